@@ -8,6 +8,7 @@
 #include "pg/role.hpp"
 #include "store/verify.hpp"
 #include "worker/wake.hpp"
+#include "apply/alter.hpp"
 
 namespace cdc::api {
 

@@ -28,7 +28,9 @@ store::EnableRequest request_of(const pg::Call& call) {
             .retention = call.optional<Interval>("retention"),
             .history_retention = call.optional<Interval>("history_retention"),
             .capture = catalog::parse_capture(call.get<String>("capture")),
-            .initial_load = call.get<String>("initial_load")};
+            .initial_load = call.get<String>("initial_load"),
+            .row_security = call.optional<bool>("row_security").value_or(true),
+            .allow_publication = call.optional<bool>("allow_publication").value_or(false)};
 }
 
 // A schema's name as it is, or else as SQL would fold it.

@@ -15,6 +15,7 @@
 #include "store/tables.hpp"
 
 extern "C" {
+#include "tcop/utility.h"
 #include "catalog/index.h"
 #include "catalog/pg_inherits.h"
 #include "commands/event_trigger.h"
@@ -87,14 +88,14 @@ void before_trigger_rename(const RenameStmt& rename) {
 }
 
 void before_command(Node* statement) {
+    before_type_command(statement);
     if (IsA(statement, AlterTableStmt)) {
         before_alter_table(*reinterpret_cast<AlterTableStmt*>(statement));
-    } else if (IsA(statement, AlterDomainStmt)) {
-        before_domain_change(*reinterpret_cast<AlterDomainStmt*>(statement));
     } else if (IsA(statement, CreateTrigStmt)) {
         before_trigger_creation(*reinterpret_cast<CreateTrigStmt*>(statement));
-    } else if (const auto* drop = reinterpret_cast<DropStmt*>(statement); IsA(statement, DropStmt)) {
-        drop->removeType == OBJECT_INDEX ? before_index_drop(*drop) : before_type_drop(*drop);
+    } else if (const auto* drop = reinterpret_cast<DropStmt*>(statement);
+               IsA(statement, DropStmt) && drop->removeType == OBJECT_INDEX) {
+        before_index_drop(*drop);
     } else if (const auto* rename = reinterpret_cast<RenameStmt*>(statement);
                IsA(statement, RenameStmt) && rename->renameType == OBJECT_TRIGGER) {
         before_trigger_rename(*rename);
@@ -172,9 +173,25 @@ void follow_virtual_columns(ObjectId id, const AlterTableStmt& alter) {
     }
 }
 
+bool may_change_tables(Node* statement) {
+    constexpr std::array tags{CMDTAG_ALTER_TABLE,
+                              CMDTAG_ALTER_FOREIGN_TABLE,
+                              CMDTAG_ALTER_VIEW,
+                              CMDTAG_ALTER_MATERIALIZED_VIEW,
+                              CMDTAG_ALTER_TYPE,
+                              CMDTAG_CREATE_TABLE,
+                              CMDTAG_CREATE_FOREIGN_TABLE,
+                              CMDTAG_CREATE_VIEW,
+                              CMDTAG_CREATE_INDEX,
+                              CMDTAG_CREATE_SCHEMA,
+                              CMDTAG_REFRESH_MATERIALIZED_VIEW};
+    return contains(tags, CreateCommandTag(statement));
+}
+
 bool after_command(Node* statement) {
-    if (IsA(statement, AlterDomainStmt)) {
-        return after_domain_change(*reinterpret_cast<AlterDomainStmt*>(statement));
+    bool followed = after_type_command(statement);
+    if (!may_change_tables(statement)) {
+        return followed;
     }
     Set<ObjectId> instances;
     for (const pg::Row& command : catalog::query(
@@ -188,7 +205,7 @@ bool after_command(Node* statement) {
         }
     }
     const auto* rename = reinterpret_cast<RenameStmt*>(statement);
-    bool followed = false;
+
     for (const ObjectId id : instances) {
         if (!followed_instance(id)) {
             continue;

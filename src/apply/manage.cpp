@@ -16,55 +16,6 @@ namespace {
 
 namespace kind = catalog::kind;
 
-struct Alterable {
-    const char* kind;
-    const char* option;
-    bool is_interval;
-    bool is_optional;
-};
-
-constexpr std::array<Alterable, 5> alterables{{{kind::task, "apply_interval", true, false},
-                                               {kind::task, "compare_interval", true, false},
-                                               {kind::table, "retention", true, true},
-                                               {kind::table, "history_retention", true, true},
-                                               {kind::table, "role_name", false, true}}};
-
-catalog::Object locked(const catalog::Object& object) {
-    catalog::require_owner(object);
-    catalog::lock_object(object.id);
-    return catalog::reread(object);
-}
-
-const Alterable& find_alterable(const catalog::Object& object, const String& option) {
-    Strings known;
-    for (const Alterable& alterable : alterables) {
-        if (object.kind == alterable.kind && option == alterable.option) {
-            return alterable;
-        }
-        if (object.kind == alterable.kind) {
-            known.push_back(alterable.option);
-        }
-    }
-    String hint = known.empty() ? String(object.is_model() ? "Declare it again with replace => true." : "")
-                                : text("Its options are {}.", join(known));
-    if (object.task != 0) {
-        hint += text(" Intervals belong to its {}.", catalog::get_object(object.task).display());
-    }
-    pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
-             text("{} has no option \"{}\" that can be altered", object.display(), option), {.hint = hint});
-}
-
-void change_reader(catalog::Object& table, const std::optional<String>& role) {
-    if (const String former = table.options.text("role_name");
-        former == "public" || get_role_oid(former.c_str(), true) != InvalidOid) {
-        store::set_reader(table.id, former, false);
-    }
-    if (role) {
-        store::set_reader(table.id, *role, true);
-    }
-    table.options.set("role_name", role);
-}
-
 Vector<catalog::Object> tables_of(const catalog::Object& task) {
     Vector<catalog::Object> tables = catalog::objects_of_kind(kind::table);
     tables.erase(std::remove_if(tables.begin(), tables.end(),
@@ -121,29 +72,10 @@ void set_paused(const catalog::Object& object, bool paused) {
         pg::fail(ERRCODE_WRONG_OBJECT_TYPE, text("{} cannot be paused", object.display()),
                  {.hint = "Pause the jobs that use it."});
     }
-    catalog::Object current = locked(object);
+    catalog::Object current = catalog::lock_own(object);
     // Its task has gone on without it.
     current.due |= current.paused && !paused && current.kind == kind::table;
     current.paused = paused;
-    catalog::update_object(current);
-}
-
-void alter(const catalog::Object& object, const String& option, const std::optional<String>& value) {
-    catalog::Object current = locked(object);
-    const Alterable& alterable = find_alterable(current, option);
-    if (!value && !alterable.is_optional) {
-        pg::fail(ERRCODE_NULL_VALUE_NOT_ALLOWED, text("{} must not be NULL", option));
-    }
-    if (alterable.is_interval) {
-        std::optional<Interval> interval;
-        if (value) {
-            interval = pg::from_datum<Interval>(pg::from_text(INTERVALOID, *value));
-            store::require_positive(option, *interval, alterable.is_optional);
-        }
-        current.options.set(option, interval);
-    } else {
-        change_reader(current, value);
-    }
     catalog::update_object(current);
 }
 

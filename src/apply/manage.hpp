@@ -1,4 +1,4 @@
-// Pausing, altering, disabling and dropping objects. Each checks that the current user owns what it touches.
+// Pausing, disabling and dropping objects. Each checks that the current user owns what it touches.
 #pragma once
 
 #include "catalog/object.hpp"
@@ -6,9 +6,6 @@
 namespace cdc::apply {
 
 void set_paused(const catalog::Object& object, bool paused);
-
-// Changes an option that needs no rebuild. Nothing removes it, where that has a meaning.
-void alter(const catalog::Object& object, const String& option, const std::optional<String>& value);
 
 // `cascade` takes along the objects that read this one, or a task's tables.
 // `check` may refuse any of them.

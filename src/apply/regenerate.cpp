@@ -5,6 +5,7 @@
 #include "pg/error.hpp"
 #include "store/ddl_locks.hpp"
 #include "store/objects.hpp"
+#include "model/model.hpp"
 
 namespace cdc::apply {
 namespace {
@@ -28,9 +29,23 @@ void regenerate_model(catalog::Object model) {
     }
 }
 
+void upgrade(catalog::Object object) {
+    if (object.is_model()) {
+        model::upgrade(object);
+    } else if (object.kind == catalog::kind::table) {
+        object.options.set("row_security", true);
+        catalog::update_object(object);
+    }
+    catalog::set_up_to_date(object.id);
+}
+
 } // namespace
 
 void regenerate(const catalog::Object& object) {
+    if (catalog::is_outdated(object.id)) {
+        store::lock_object_for_ddl(object.id);
+        upgrade(catalog::get_object(object.id));
+    }
     if (!has_views(object.id)) {
         return;
     }
@@ -38,7 +53,7 @@ void regenerate(const catalog::Object& object) {
     if (object.is_model()) {
         regenerate_model(catalog::get_object(object.id));
     } else {
-        store::refresh_views(object, catalog::get_instance(object.id));
+        store::refresh_views(catalog::get_object(object.id), catalog::get_instance(object.id));
     }
 }
 

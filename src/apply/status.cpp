@@ -9,6 +9,7 @@
 #include "store/cleanup.hpp"
 #include "store/progress.hpp"
 #include "store/readers.hpp"
+#include "model/model.hpp"
 
 namespace cdc::apply {
 namespace {
@@ -105,6 +106,9 @@ Vector<Status> statuses(const String& no_worker) {
         if (const Strings holders = object.is_model() ? Strings() : store::holding_back_cleanup(object);
             !holders.empty()) {
             details.push_back(text("cleanup waits for {}", join(holders)));
+        }
+        for (String& remark : object.is_model() ? model::remarks(object) : Strings()) {
+            details.push_back(std::move(remark));
         }
         status.detail = details.empty() ? std::nullopt : std::optional(join(details, "; "));
         rows.push_back(std::move(status));

@@ -73,14 +73,14 @@ Node* domain_of(const AlterDomainStmt& change) {
     return reinterpret_cast<Node*>(makeTypeNameFromNameList(change.typeName));
 }
 
-} // namespace
-
+// Before a DROP of types or collations, or of the schemas or extensions that hold them.
 void before_type_drop(const DropStmt& drop) {
     for (int i = 0; i < list_length(drop.objects); ++i) {
         release(drop.removeType, static_cast<Node*>(list_nth(drop.objects, i)), drop.behavior == DROP_CASCADE);
     }
 }
 
+// Old values need not meet a domain's new constraint. Afterwards the columns return to it, as if they were retyped.
 void before_domain_change(const AlterDomainStmt& change) {
     if (checks_values(change)) {
         release(OBJECT_DOMAIN, domain_of(change), true);
@@ -96,6 +96,22 @@ bool after_domain_change(const AlterDomainStmt& change) {
         }
     }
     return followed;
+}
+
+} // namespace
+
+void before_type_command(Node* statement) {
+    constexpr std::array holds_types{OBJECT_TYPE, OBJECT_DOMAIN, OBJECT_COLLATION, OBJECT_SCHEMA, OBJECT_EXTENSION};
+    if (IsA(statement, AlterDomainStmt)) {
+        before_domain_change(*reinterpret_cast<AlterDomainStmt*>(statement));
+    } else if (const auto* drop = reinterpret_cast<DropStmt*>(statement);
+               IsA(statement, DropStmt) && contains(holds_types, drop->removeType)) {
+        before_type_drop(*drop);
+    }
+}
+
+bool after_type_command(Node* statement) {
+    return IsA(statement, AlterDomainStmt) && after_domain_change(*reinterpret_cast<AlterDomainStmt*>(statement));
 }
 
 } // namespace cdc::apply

@@ -5,11 +5,8 @@
 
 namespace cdc::apply {
 
-// Before a DROP of types or collations, or of the schemas or extensions that hold them.
-void before_type_drop(const DropStmt& drop);
-
-// Old values need not meet a domain's new constraint. Afterwards the columns return to it, as if they were retyped.
-void before_domain_change(const AlterDomainStmt& change);
-bool after_domain_change(const AlterDomainStmt& change); // whether it reached a captured table
+// Called at the start and at the end of each DDL command. The second returns whether it reached a captured table.
+void before_type_command(Node* statement);
+bool after_type_command(Node* statement);
 
 } // namespace cdc::apply

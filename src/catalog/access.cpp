@@ -136,7 +136,7 @@ Inserter::~Inserter() {
 
 void Inserter::add(std::initializer_list<pg::Value> values) const {
     const int columns = table_->rd_att->natts;
-    if (columns > static_cast<int>(max_columns) || columns < static_cast<int>(values.size())) {
+    if (columns > static_cast<int>(max_columns)) {
         elog(ERROR, "table cdc.%s has an unexpected number of columns", NameStr(table_->rd_rel->relname));
     }
     std::array<Datum, max_columns> datums{};

@@ -13,8 +13,13 @@ std::optional<Cursor> read_cursor(ObjectId id, Snapshot snapshot) {
         return std::nullopt;
     }
     const pg::Row row = cursors.row();
-    return Cursor{row.get<int64>(1), row.get<int64>(2), row.get<int64>(3),
-                  row.get<int64>(4), row.get<int64>(5), row.get<int64>(6)};
+    return Cursor{row.get<int64>(1),
+                  row.get<int64>(2),
+                  row.get<int64>(3),
+                  row.get<int64>(4),
+                  row.get<int64>(5),
+                  row.get<int64>(6),
+                  cursors.slot()->tts_nvalid > 7 ? row.get<int64>(7) : no_lsn};
 }
 
 std::optional<Cursor> read_cursor(ObjectId id) {
@@ -34,7 +39,7 @@ Cursor require_cursor(ObjectId id, Snapshot snapshot) {
 void write_cursor(ObjectId id, const Cursor& cursor) {
     delete_cursor(id);
     insert("cursors", {id, cursor.lsn, pg::Timestamp{cursor.applied_at}, cursor.min_lsn,
-                       pg::Timestamp{cursor.history_from}, cursor.file_stamp, cursor.remote_lsn});
+                       pg::Timestamp{cursor.history_from}, cursor.file_stamp, cursor.remote_lsn, cursor.compared_lsn});
     CommandCounterIncrement();
 }
 

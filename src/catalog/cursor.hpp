@@ -12,6 +12,7 @@ struct Cursor {
     TimestampTz history_from = DT_NOBEGIN; // the first instant whose state is retained
     int64 file_stamp = 0;                  // of the change table, when its commit rows last listed the right pages
     Lsn remote_lsn = no_lsn;               // how far a remote source is pulled, by its own LSNs
+    Lsn compared_lsn = no_lsn;             // the last comparison with the source has mended all changes up to here
 
     friend bool operator==(const Cursor&, const Cursor&) = default;
 };

@@ -184,7 +184,7 @@ void set_start_lsn(ObjectId id, Lsn lsn) {
 }
 
 void mark_stale(ObjectId id, StringView reason) {
-    insert("stale_marks", {id, reason});
+    insert("stale_marks", {id, reason, pg::Timestamp{GetCurrentTimestamp()}});
 }
 
 Map<ObjectId, String> stale_instances() {

@@ -10,6 +10,9 @@ namespace {
 
 constexpr std::size_t longest_name = 1000;
 
+// What is stored for an object has the format of the version that made it: 1 for 0.1.0, 2 for 0.2.0.
+constexpr int32 current_format = 2;
+
 Vector<Object> objects_where(const Sql& condition, pg::Parameters parameters = {}) {
     const Sql statement = sql(R"(
         SELECT object_id, name, kind, owner, task_id, options, paused, due, last_error
@@ -62,11 +65,11 @@ void insert_object(Object& object) {
         pg::fail(ERRCODE_NAME_TOO_LONG, text("a name in pg_cdc must not be longer than {} bytes", longest_name));
     }
     const Vector<pg::Row> inserted = query(R"(
-        INSERT INTO cdc.objects (object_id, name, kind, owner, task_id, options, due)
-        VALUES (nextval('cdc.object_ids'), $1, $2, $3, nullif($4, 0), $5, $6)
+        INSERT INTO cdc.objects (object_id, name, kind, owner, task_id, options, due, format)
+        VALUES (nextval('cdc.object_ids'), $1, $2, $3, nullif($4, 0), $5, $6, $7)
         ON CONFLICT (name) DO NOTHING RETURNING object_id)",
                                            {object.name, object.kind, pg::Reference{object.declared_owner}, object.task,
-                                            object.options.to_jsonb(), object.due});
+                                            object.options.to_jsonb(), object.due, current_format});
     if (inserted.empty()) {
         const std::optional<Object> other = find_object(object.name);
         pg::fail(ERRCODE_DUPLICATE_OBJECT, text("{} already exists", other ? other->display() : object.name),
@@ -135,6 +138,18 @@ Vector<Object> due_objects() {
     return objects_where("due");
 }
 
+Vector<Object> outdated_objects() {
+    return objects_where("format < $1", {current_format});
+}
+
+bool is_outdated(ObjectId id) {
+    return !objects_where("object_id = $1 AND format < $2", {id, current_format}).empty();
+}
+
+void set_up_to_date(ObjectId id) {
+    execute("UPDATE cdc.objects SET format = $2 WHERE object_id = $1", {id, current_format});
+}
+
 Oid owner_of(const Object& object) {
     const Oid table = find_relation(object.id, role::table);
     if (table != InvalidOid) {
@@ -145,6 +160,12 @@ Oid owner_of(const Object& object) {
 
 void require_owner(const Object& object) {
     pg::require_owner(owner_of(object), object.display());
+}
+
+Object lock_own(const Object& object) {
+    require_owner(object);
+    lock_object(object.id);
+    return reread(object);
 }
 
 LOCKTAG lock_tag(ObjectId id) {

@@ -61,9 +61,17 @@ Vector<Object> objects_of_kind(const char* kind);
 Vector<Object> all_models();
 Vector<Object> due_objects();
 
+// The objects that an earlier version made, until they are upgraded after an update or a restore.
+Vector<Object> outdated_objects();
+bool is_outdated(ObjectId id);
+void set_up_to_date(ObjectId id);
+
 // Whom the object's work runs as: the owner of its table, if it has one.
 Oid owner_of(const Object& object);
 void require_owner(const Object& object);
+
+// Refuses all but the owner, locks the object, and returns it as it then is.
+Object lock_own(const Object& object);
 
 // Whoever applies, redefines or cleans an object holds its lock until their transaction ends. Writers never take it.
 void lock_object(ObjectId id);

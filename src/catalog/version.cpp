@@ -6,7 +6,7 @@ namespace cdc::catalog {
 namespace {
 
 // The default_version of pg_cdc.control.
-constexpr const char* library_version = "0.1.0";
+constexpr const char* library_version = "0.2.0";
 
 String extension_version() {
     const Vector<pg::Row> rows = query("SELECT extversion FROM pg_extension WHERE extname = 'pg_cdc'");

@@ -28,6 +28,13 @@ void rename_source_column(const catalog::Object& model, ObjectId source, const S
 // Takes back what a model that is about to be dropped has asked of others.
 void withdraw(const catalog::Object& model);
 
+// Brings what an earlier version stored for a model or a cube to this version's format, in time that doesn't grow with
+// its rows. The caller holds its lock.
+void upgrade(const catalog::Object& model);
+
+// What cdc.status.detail says of a model or a cube. It takes no lock on the model's tables.
+Strings remarks(const catalog::Object& model);
+
 // Removes what a model holds of a source's key, whose history is about to be erased; `key` is one value for each key
 // column, as text. Runs as the model's owner. Returns the number of rows removed.
 int64 forget(const catalog::Object& model, ObjectId source, const Strings& key);

@@ -94,7 +94,11 @@ SPIPlanPtr kept_plan(const Sql& statement, Parameters parameters) {
     return plan;
 }
 
+// Null for no parameters: other extensions take a list to have at least one.
 ParamListInfo bind(Parameters parameters) {
+    if (parameters.size() == 0) {
+        return nullptr;
+    }
     ParamListInfo list = makeParamList(static_cast<int>(parameters.size()));
     ParamExternData* bound = list->params;
     for (const Value& parameter : parameters) {
@@ -216,9 +220,9 @@ void PreparedQuery::run(std::span<const NullableDatum> parameters, FunctionRef<b
     Receiver receiver = receiver_for(pass_on);
     self = &receiver;
     SPIExecuteOptions execution{};
-    execution.params = makeParamList(static_cast<int>(types_.size()));
-    ParamExternData* bound = execution.params->params;
+    execution.params = types_.empty() ? nullptr : makeParamList(static_cast<int>(types_.size()));
     for (std::size_t i = 0; i < types_.size(); ++i) {
+        ParamExternData* bound = execution.params->params;
         bound[i] = {parameters[i].value, parameters[i].isnull, PARAM_FLAG_CONST, types_[i]};
     }
     execution.read_only = see_ == See::active;

@@ -14,6 +14,7 @@
 #include "store/source.hpp"
 #include "store/task.hpp"
 #include "store/triggers.hpp"
+#include "store/row_security.hpp"
 
 namespace cdc::store {
 namespace {
@@ -116,6 +117,7 @@ catalog::Object create(const EnableRequest& request, FunctionRef<Lsn()> stamp) {
     if (instance.capture == Capture::trigger) {
         install_triggers(instance, true);
     }
+    follow_row_security(object.id);
     now ? load_now(instance, stamp()) : defer_load(instance);
     warn_of_publications(object);
     return object;

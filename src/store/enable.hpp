@@ -26,6 +26,8 @@ struct EnableRequest {
     std::optional<Interval> history_retention = {};
     catalog::Capture capture = catalog::Capture::trigger;
     String initial_load = "auto";
+    bool row_security = true;
+    bool allow_publication = false;
 };
 
 // Enables a table as the current user, or checks that it is enabled just so.

@@ -7,6 +7,7 @@
 #include "store/objects.hpp"
 #include "store/source.hpp"
 #include "store/triggers.hpp"
+#include "store/row_security.hpp"
 
 extern "C" {
 #include "tcop/tcopprot.h"
@@ -199,6 +200,7 @@ void follow_table(ObjectId id) {
         follow_triggers(instance);
     }
     follow_owner(instance);
+    follow_row_security(id);
 }
 
 void check_index_drop(const Instance& instance, Oid index) {

@@ -99,6 +99,11 @@ void run_as_extension(const Sql& statement) {
     pg::execute(statement);
 }
 
+void run_as_owner(Oid relation, const Sql& statement) {
+    const Generating owner(pg::owner_of(relation));
+    pg::execute(statement);
+}
+
 Sql kind_and_name(Oid relation) {
     switch (get_rel_relkind(relation)) {
     case RELKIND_VIEW:

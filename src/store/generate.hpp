@@ -27,6 +27,10 @@ Oid create_relation(ObjectId object, StringView role, Oid owner, const Qualified
 // Runs any other such statement, for example CREATE INDEX.
 void run_as_extension(const Sql& statement);
 
+// Runs DDL on an existing relation as its owner. The server evaluates a relation's constraints, partition key and index
+// predicates as whoever alters it, and the owner may have written those.
+void run_as_owner(Oid relation, const Sql& statement);
+
 // `TABLE "s"."t"`, `VIEW "s"."v"` and so on, for ALTER, DROP and COMMENT.
 Sql kind_and_name(Oid relation);
 

@@ -9,6 +9,7 @@
 #include "store/tables.hpp"
 #include "store/task.hpp"
 #include "store/view_queries.hpp"
+#include "store/as_of.hpp"
 
 namespace cdc::store {
 namespace {

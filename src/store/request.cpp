@@ -152,6 +152,7 @@ catalog::Object describe_object(const EnableRequest& request) {
     object.options.set("supports_net_changes", request.supports_net_changes);
     object.options.set("retention", request.retention);
     object.options.set("history_retention", request.history_retention);
+    object.options.set("row_security", request.row_security);
     return object;
 }
 

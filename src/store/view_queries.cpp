@@ -135,16 +135,6 @@ Sql changes_query(const Instance& instance) {
                 {"log", pg::name_of(instance.log_table)}});
 }
 
-// LEAST makes 'infinity' an instant within the open versions.
-Sql as_of_query(const Instance& instance, const QualifiedName& live_history) {
-    return sql(
-        R"(
-        SELECT {columns} FROM {view} v
-        WHERE cdc.require_history({instance}, $1) AND NOT v.hdr__deleted
-          AND v.hdr__from_timestamp <= $1 AND v.hdr__to_timestamp > LEAST($1, timestamptz '290000-01-01 UTC'))",
-        {{"columns", column_list(instance.live_names(), "v")}, {"view", live_history}, {"instance", instance.id}});
-}
-
 void comment_on_headers(Oid view) {
     for (const auto& [name, comment] : header_comments) {
         if (const AttrNumber number = get_attnum(view, name); number != InvalidAttrNumber) {

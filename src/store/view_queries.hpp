@@ -11,7 +11,6 @@ Sql live_query(const catalog::Instance& instance);
 Sql history_query(const catalog::Instance& instance);
 Sql live_history_query(const catalog::Instance& instance);
 Sql changes_query(const catalog::Instance& instance);
-Sql as_of_query(const catalog::Instance& instance, const QualifiedName& live_history);
 
 // Describes a view's header columns for \d+.
 void comment_on_headers(Oid view);

@@ -12,7 +12,9 @@ CREATE TABLE cdc.objects (
     options    jsonb NOT NULL,
     paused     boolean NOT NULL DEFAULT false,
     due        boolean NOT NULL DEFAULT false,  -- has work to do even without a new commit
-    last_error text
+    last_error text,
+    format     int NOT NULL DEFAULT 1,          -- of what is stored for it; a dump of 0.1.0 lacks the column
+    state_since timestamptz NOT NULL DEFAULT now()  -- when it was last made, paused, disabled, put in error or mended
 );
 CREATE INDEX objects_kind_idx ON cdc.objects (kind);
 CREATE INDEX objects_due_idx ON cdc.objects (object_id) WHERE due;
@@ -68,13 +70,15 @@ CREATE TABLE cdc.cursors (
     history_from timestamptz NOT NULL,
     file_stamp   bigint NOT NULL,
     remote_lsn   bigint NOT NULL,
+    compared_lsn bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (object_id, lsn)
 );
 COMMENT ON TABLE cdc.cursors IS 'Internal: how far each object has come, and how far back it reaches';
 
 CREATE TABLE cdc.stale_marks (
     object_id int NOT NULL,
-    reason    text NOT NULL
+    reason    text NOT NULL,
+    since     timestamptz NOT NULL DEFAULT now()
 );
 ALTER TABLE cdc.stale_marks REPLICA IDENTITY FULL;
 COMMENT ON TABLE cdc.stale_marks IS 'Internal: tables whose rows changed without a trigger firing';
@@ -89,6 +93,8 @@ CREATE TABLE cdc.commits (
     pages       int[],
     login       text,
     actor       text,
+    actor_from  int[],   -- where not all changes are by that actor: the sequence numbers at which the actor changes,
+    actors      text[],  -- and the actor from each of them on
     PRIMARY KEY (object_id, lsn)
 );
 CREATE INDEX commits_lsn_idx ON cdc.commits (lsn);

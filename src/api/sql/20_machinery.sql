@@ -55,7 +55,3 @@ COMMENT ON AGGREGATE cdc.mask_union(bytea) IS 'The bits of any of some update ma
 CREATE FUNCTION cdc.copy_bit(mask bytea, from_ordinal int, to_ordinal int) RETURNS bytea
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'cdc_copy_bit';
 COMMENT ON FUNCTION cdc.copy_bit IS 'Internal: sets a bit of a mask where another is set';
-
-CREATE FUNCTION cdc.try_convert(value text, sample anyelement, modifier int) RETURNS anyelement
-LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_try_convert';
-COMMENT ON FUNCTION cdc.try_convert IS 'Internal: text as another type, or NULL if that type refuses it';

@@ -19,7 +19,9 @@ CREATE FUNCTION cdc_enable_table(
     retention interval DEFAULT '3 days',
     history_retention interval DEFAULT NULL,
     capture text DEFAULT 'trigger',
-    initial_load text DEFAULT 'auto')
+    initial_load text DEFAULT 'auto',
+    row_security boolean DEFAULT true,
+    allow_publication boolean DEFAULT false)
 RETURNS text
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_enable_table';
 COMMENT ON FUNCTION cdc_enable_table IS 'Gives a table change capture, history and live views; returns its capture instance';
@@ -39,7 +41,9 @@ CREATE FUNCTION cdc_enable_schema(
     retention interval DEFAULT '3 days',
     history_retention interval DEFAULT NULL,
     capture text DEFAULT 'trigger',
-    initial_load text DEFAULT 'auto')
+    initial_load text DEFAULT 'auto',
+    row_security boolean DEFAULT true,
+    allow_publication boolean DEFAULT false)
 RETURNS TABLE (source regclass, capture_instance text, skipped text)
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_enable_schema';
 COMMENT ON FUNCTION cdc_enable_schema IS 'Enables each table of a schema, and says why any was skipped';
