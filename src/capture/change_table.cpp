@@ -16,7 +16,8 @@ constexpr int columns_with_old_values = 128;
 
 int16 flags_of(char fired, Cause cause) {
     const bool comes_first = fired == operation::insert ? cause.is_overtaken : cause.replaces_original;
-    return static_cast<int16>((comes_first ? flag::replaces_original : 0) |
+    const int16 fate = cause.changes_key ? flag::changes_key : flag::ends_row;
+    return static_cast<int16>((comes_first ? flag::replaces_original : 0) | (fired == operation::remove ? fate : 0) |
                               (cause.may_be_late ? flag::may_be_late : 0));
 }
 
@@ -142,6 +143,7 @@ void ChangeWriter::write(Batch& batch, const Image& before, const Image& after, 
             write_update(batch, before, after, cause);
             return;
         }
+        cause.changes_key = true;
     }
     if (before) {
         start_row(batch, operation::remove, before, cause);

@@ -55,6 +55,9 @@ constexpr bool is_delete(char any) {
 namespace flag {
 inline constexpr int16 replaces_original = 1;
 inline constexpr int16 may_be_late = 2;
+// A delete has one of these two, unless version 0.1.0 stored it.
+inline constexpr int16 changes_key = 4; // the table's next insert is the same row under its new key
+inline constexpr int16 ends_row = 8;
 } // namespace flag
 
 // The columns, as CREATE TABLE lists them. What only updates have comes last, where a NULL takes no room.
@@ -91,6 +94,7 @@ struct Cause {
     bool is_overtaken = false; // the new row was gone before its trigger fired; stored as an insert's replaces_original
     bool may_be_late = false;  // a statement nested in its own has recorded a change already
     bool may_omit = false;     // the store has the old row, or will have by the time that this change is applied
+    bool changes_key = false;  // an update is stored as a delete and an insert
 };
 
 class ChangeWriter {

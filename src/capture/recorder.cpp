@@ -53,7 +53,8 @@ Cause Recorder::cause_of(HeapTuple old_row, HeapTuple new_row) {
         old_row != nullptr && !TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetRawXmin(old_row->t_data));
     return {.replaces_original = is_original,
             .is_overtaken = new_row != nullptr && is_overtaken(new_row),
-            .may_omit = is_original && HeapTupleHasExternal(old_row) && store_has_every_row()};
+            .may_omit = is_original && HeapTupleHasExternal(old_row) && store_has_every_row(),
+            .changes_key = old_row != nullptr && HeapTupleHeaderIndicatesMovedPartitions(old_row->t_data)};
 }
 
 // What could end this needs a lock that the statement's own excludes. SnapshotSelf takes no predicate locks.

@@ -87,7 +87,7 @@ void update_object(const Object& object) {
 
 void delete_object(ObjectId id) {
     for (const char* table :
-         {"relations", "dependencies", "instances", "columns", "cursors", "stale_marks", "commits", "ddl_log", "errors",
+         {"relations", "dependencies", "instances", "columns", "cursors", "stale_marks", "remote_delays", "commits", "ddl_log", "errors",
           "problems", "formulas", "schedules", "runs", "finished_steps", "traces", "step_counts", "objects"}) {
         execute(sql("DELETE FROM cdc.{table} WHERE object_id = $1", {{"table", Identifier{table}}}), {id});
     }

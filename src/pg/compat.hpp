@@ -10,6 +10,7 @@ extern "C" {
 #include "nodes/nodeFuncs.h"
 #include "optimizer/pathnode.h"
 #include "parser/parse_relation.h"
+#include "pgstat.h"
 #include "rewrite/rewriteHandler.h"
 #include "storage/proc.h"
 }
@@ -159,6 +160,15 @@ inline bool recomputes_virtual_column([[maybe_unused]] Oid table, [[maybe_unused
     }
 #endif
     return false;
+}
+
+// The table that a transaction's statistics are about.
+inline Oid counted_table(const PgStat_TableXactStatus& counts) {
+#if PG_VERSION_NUM >= 160000
+    return counts.parent->id;
+#else
+    return counts.parent->t_id;
+#endif
 }
 
 } // namespace cdc::pg::compat

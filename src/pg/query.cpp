@@ -132,6 +132,7 @@ uint64 run(const Sql& statement, Parameters parameters, QueryOptions options, Sl
     if (options.rows != nullptr) {
         SPI_register_relation(options.rows);
     }
+    std::for_each(options.more_rows.begin(), options.more_rows.end(), SPI_register_relation);
     SPIPlanPtr plan = options.as_table_owner ? prepare_as_table_owner(statement, parameters)
                       : options.keep_plan    ? kept_plan(statement, parameters)
                                              : prepare(statement, parameters);

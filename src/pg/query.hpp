@@ -25,6 +25,7 @@ struct QueryOptions {
     // Passes over FORCE ROW LEVEL SECURITY on the current user's own tables. The text must hold nothing that a user
     // wrote, since parsing a literal can call a domain's checks.
     bool as_table_owner = false;
+    std::span<const EphemeralNamedRelation> more_rows = {}; // for a statement that reads several row stores
 };
 
 // Runs one statement and returns the number of rows that it processed.

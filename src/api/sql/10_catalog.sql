@@ -83,6 +83,13 @@ CREATE TABLE cdc.stale_marks (
 ALTER TABLE cdc.stale_marks REPLICA IDENTITY FULL;
 COMMENT ON TABLE cdc.stale_marks IS 'Internal: tables whose rows changed without a trigger firing';
 
+CREATE TABLE cdc.remote_delays (
+    object_id int PRIMARY KEY,
+    since     timestamptz NOT NULL,
+    reason    text NOT NULL
+);
+COMMENT ON TABLE cdc.remote_delays IS 'Internal: remote tables whose other database is stalled';
+
 CREATE TABLE cdc.commits (
     lsn         bigint,
     object_id   int,

@@ -7,6 +7,16 @@ ALTER TABLE cdc.cursors ADD compared_lsn bigint NOT NULL DEFAULT 0;
 ALTER TABLE cdc.stale_marks ADD since timestamptz NOT NULL DEFAULT now();
 ALTER TABLE cdc.commits ADD actor_from int[], ADD actors text[];
 
+CREATE TABLE cdc.remote_delays (
+    object_id int PRIMARY KEY,
+    since     timestamptz NOT NULL,
+    reason    text NOT NULL
+);
+COMMENT ON TABLE cdc.remote_delays IS 'Internal: remote tables whose other database is stalled';
+
+SELECT pg_catalog.pg_extension_config_dump('cdc.remote_delays', '');
+GRANT SELECT ON cdc.remote_delays TO pg_database_owner;
+
 DROP FUNCTION cdc_enable_table, cdc_enable_schema;
 
 CREATE FUNCTION cdc_enable_table(
