@@ -7,9 +7,12 @@ BUILD ?= build/pg$(PG_MAJOR)$(if $(filter 1,$(SANITIZE)),-sanitize)
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 VERSIONS ?= 16 17 18
 UPGRADE_TO ?= 18
+# The commit of release 0.1.0.
+UPDATE_FROM ?= df23fd2
 TRANSACTIONS ?= 1000000
 KILLS ?= 50
 FUZZ_SECONDS ?= 60
+DISCARD_TESTS ?= $(if $(TESTS),,truncate)
 WAYS ?= clone cmake archive deb
 
 .DEFAULT_GOAL := all
@@ -37,11 +40,11 @@ endif
 SUITES := unit regress isolation tap docs
 
 test:
-	@scripts/install-packages build server unit tap
+	@scripts/install-packages build server unit tap repack
 	@$(MAKE) run-tests SUITES='$(SUITES)' TESTS=
 
 $(addprefix test-,$(SUITES)): test-%:
-	@scripts/install-packages build server $(filter unit tap,$*)
+	@scripts/install-packages build server $(filter unit tap,$*) $(if $(filter tap,$*),repack)
 	@$(MAKE) run-tests SUITES=$*
 
 demo psql:
@@ -49,7 +52,7 @@ demo psql:
 	@$(MAKE) run-$@
 
 torture:
-	@scripts/install-packages build server tap
+	@scripts/install-packages build server tap repack
 	@$(MAKE) run-torture
 
 bench:
@@ -66,6 +69,15 @@ test-mondrian:
 test-upgrade:
 	@scripts/install-packages build server
 	@$(MAKE) run-upgrade
+
+test-update:
+	@scripts/install-packages build server tap
+	@$(MAKE) run-update
+
+test-assert:
+	@scripts/install-packages build server unit tap
+	+@PG_CONFIG='$(PG_CONFIG)' BUILD='$(BUILD)' JOBS=$(JOBS) SUITES='$(SUITES)' DISCARD_TESTS='$(DISCARD_TESTS)' \
+	    scripts/tally scripts/test-assert
 
 test-install:
 	@scripts/install-packages build server $(filter cmake deb,$(WAYS))
@@ -90,4 +102,4 @@ lint:
 	@$(MAKE) run-lint
 
 .PHONY: all install clean test $(addprefix test-,$(SUITES)) test-versions test-upgrade torture bench demo psql format lint
-.PHONY: test-install dist deb fuzz test-mondrian
+.PHONY: test-update test-assert test-install dist deb fuzz test-mondrian

@@ -5,7 +5,7 @@ EXTENSION := pg_cdc
 EXTENSION_VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" pg_cdc.control)
 DATA := $(call files,$(UPDATE_FILES))
 DATA_built := $(BUILD)/pg_cdc--$(EXTENSION_VERSION).sql
-EXTRA_CLEAN := $(addprefix $(BUILD)/,obj pch results flags objects unit_tests asan_first.so pg_cdc.*)
+EXTRA_CLEAN := $(addprefix $(BUILD)/,obj pch releases results flags objects unit_tests asan_first.so pg_cdc.*)
 NO_INSTALLCHECK := 1
 override with_llvm = no
 include $(PGXS)
@@ -144,6 +144,12 @@ run-upgrade:
 	@new=$$(scripts/provide-version $(UPGRADE_TO)) && $(MAKE) -s all PG_CONFIG="$$new" BUILD='$(UPGRADE_BUILD)' && \
 	    $(RUN) scripts/tally scripts/sandbox scripts/test-upgrade "$$new" '$(UPGRADE_BUILD)'
 
+# In the sandbox, the PATH would lead to the staged pg_config.
+run-update:
+	@$(LOCK) $(MAKE) -s all
+	@$(RUN) PG_CONFIG="$$(command -v '$(PG_CONFIG)')" JOBS=$(JOBS) \
+	    scripts/tally scripts/sandbox scripts/test-update '$(UPDATE_FROM)' $(TESTS)
+
 run-deb:
 	@$(LOCK) $(MAKE) -s all
 	+@PG_CONFIG='$(PG_CONFIG)' scripts/make-deb build
@@ -156,4 +162,4 @@ run-lint: $(UNITS)
 	@$(RUN) JOBS=$(JOBS) scripts/tally scripts/lint $(UNITS)
 
 .PHONY: FORCE install-library uninstall-library run-tests run-torture run-upgrade run-bench run-demo run-psql run-lint
-.PHONY: run-deb run-install
+.PHONY: run-update run-deb run-install

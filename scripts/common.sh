@@ -24,6 +24,13 @@ extension_version() {
     sed -n "s/^default_version = '\(.*\)'/\1/p" pg_cdc.control
 }
 
+# Prints the folder that keeps other builds of PostgreSQL. Root's home is closed to the user that the server runs as.
+prefixes_folder() {
+    local cache=${XDG_CACHE_HOME:-$HOME/.cache}
+    if ((EUID == 0)); then cache=/var/cache; fi
+    echo "${PG_PREFIXES:-$cache/pg_cdc}"
+}
+
 # Prints the files of the named lists in mk/files.mk, one a line.
 list_files() {
     local list patterns file
@@ -40,9 +47,10 @@ list_tests() {
     list_files "$1" | sed 's|.*/||; s|\.[a-z]*$||'
 }
 
-# Reports an outcome (passed, failed or skipped) and its subject, for scripts/tally to count.
+# Reports an outcome (passed, failed or skipped) and its subject, for scripts/tally to count. $VARIANT tells apart
+# the runs of one test on several kinds of server.
 record() {
-    printf '%-8s%s\n' "$1" "$2" | tee -a "${TALLY:-/dev/null}"
+    printf '%-8s%s\n' "$1" "$2${VARIANT:+ [$VARIANT]}" | tee -a "${TALLY:-/dev/null}"
 }
 
 # Succeeds for only one of the runs that share the folder $CLAIMS.

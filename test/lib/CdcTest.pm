@@ -13,10 +13,10 @@ our @EXPORT_OK = qw(start_node restart sql dataset load_dataset wait_until_appli
     verifies);
 
 # Starts a server with the extension created. Options: preload => 1, settings => 'lines for postgresql.conf',
-# and init => [arguments for the node's init method].
+# init => [arguments for the node's init method], and install_path => 'another installation of PostgreSQL'.
 sub start_node {
     my ($name, %options) = @_;
-    my $node = PostgreSQL::Test::Cluster->new($name);
+    my $node = PostgreSQL::Test::Cluster->new($name, install_path => $options{install_path});
     $node->init(extra => ['--encoding=UTF8', '--locale=C'], @{ $options{init} // [] });
 
     my @settings = ("timezone = 'UTC'", 'max_prepared_transactions = 16', 'log_statement = none');
