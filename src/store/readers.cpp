@@ -4,6 +4,10 @@
 #include "store/generate.hpp"
 #include "store/objects.hpp"
 
+extern "C" {
+#include "utils/regproc.h"
+}
+
 namespace cdc::store {
 namespace {
 
@@ -27,6 +31,18 @@ void open_schema(Oid schema, const String& role) {
     }
 }
 
+void set_right_to_execute(ObjectId instance, const String& role, bool may_execute) {
+    for (const catalog::RelationUse& use : catalog::relations_of(instance)) {
+        const bool is_type = use.is_generated() && get_rel_relkind(use.relation) == RELKIND_COMPOSITE_TYPE;
+        if (const Oid function = is_type ? function_returning(use.relation) : InvalidOid; function != InvalidOid) {
+            run_as_extension(
+                sql(may_execute ? "GRANT EXECUTE ON FUNCTION {function} TO {role}"
+                                : "REVOKE EXECUTE ON FUNCTION {function} FROM {role}",
+                    {{"function", Sql::trusted(format_procedure_qualified(function))}, {"role", Identifier{role}}}));
+        }
+    }
+}
+
 } // namespace
 
 void set_reader(ObjectId instance, const String& role, bool may_read) {
@@ -36,8 +52,20 @@ void set_reader(ObjectId instance, const String& role, bool may_read) {
                                  {{"view", pg::name_of(use.relation)}, {"role", Identifier{role}}}));
         }
     }
+    // PUBLIC keeps the right that it has by default, on which other readers rely. A function gives nothing without its
+    // view.
+    if (may_read || role != "public") {
+        set_right_to_execute(instance, role, may_read);
+    }
     if (const Oid view = catalog::find_relation(instance, role::current_view); may_read && view != InvalidOid) {
         open_schema(get_rel_namespace(view), role);
+    }
+}
+
+void grant_functions(ObjectId instance, const String& role) {
+    const Oid id = get_role_oid(role.c_str(), true);
+    if (role == "public" || (id != InvalidOid && may_read(instance, id))) {
+        set_right_to_execute(instance, role, true);
     }
 }
 
