@@ -135,7 +135,8 @@ int64 load_remote(const Instance& instance, Lsn lsn) {
                  text(feed.applied ? "the other database has dropped the current view of {}"
                                    : "the other database has yet to load {}",
                       pg::display_name(instance.source)),
-                 {.hint = feed.applied ? "" : "Call cdc_apply there, or wait for its worker."});
+                 {.hint = feed.applied ? "Use capture => 'compare', with key_columns."
+                                       : "Call cdc_apply there, or wait for its worker."});
     }
     const Lsn position = *feed.applied;
     acknowledge(instance, feed, lsn, position);
@@ -147,8 +148,9 @@ int64 load_remote(const Instance& instance, Lsn lsn) {
                 {{"columns", join_each(instance.columns, stored_value)}, {"current", pg::name_of(current)}});
         rows = store_first_rows(instance, query, lsn, feed.applied_time);
     });
-    // The snapshot there is older than the lock, and a rewrite in between hides every row from it.
-    if (rows == 0 && find_feed(instance).is_rewritten) {
+    // Row security there may have changed meanwhile, as in pull(). The snapshot there is older than the lock, and a
+    // rewrite in between hides every row from it.
+    if (find_feed(instance).is_rewritten && rows == 0) {
         pg::fail(ERRCODE_T_R_SERIALIZATION_FAILURE,
                  text("the other database has rewritten {} since this transaction took its snapshot there",
                       pg::display_name(instance.source)),
@@ -168,19 +170,23 @@ void pull(const Instance& instance) {
         pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                  text("the other database has removed changes of {} that were not pulled",
                       pg::display_name(instance.source)),
-                 {.hint = "Its consumer there was dropped. Enable the table anew, under another capture_instance and "
-                          "view_name."});
+                 {.hint = "Its consumer there was dropped. Call cdc_disable_table, which keeps the history so far, and "
+                          "enable the table again under another capture_instance and view_name."});
     }
     if (const TransactionId puller = last_puller(instance.id);
         puller == InvalidTransactionId || puller != GetTopTransactionIdIfAny()) {
         acknowledge(instance, feed, instance.start_lsn, cursor.remote_lsn);
     }
-    if (feed.horizon > cursor.remote_lsn && receive_changes(instance, {cursor.remote_lsn, feed.horizon})) {
+    const bool has_pulled =
+        feed.horizon > cursor.remote_lsn && receive_changes(instance, {cursor.remote_lsn, feed.horizon});
+    if (has_pulled) {
+        find_feed(instance); // policies don't go by the snapshot, and one that is new may have hidden changes
         cursor.remote_lsn = feed.horizon;
         catalog::write_cursor(instance.id, cursor);
         last_puller(instance.id) = GetTopTransactionId();
         ForceSyncCommit();
     }
+    note_remote_delay(instance, feed, has_pulled);
 }
 
 } // namespace cdc::store

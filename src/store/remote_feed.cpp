@@ -16,7 +16,7 @@ namespace {
 
 using catalog::Instance;
 
-constexpr std::array remote_roles{role::remote_directory, role::remote_commits, role::remote_feed};
+constexpr std::array remote_roles{role::remote_directory, role::remote_commits, role::remote_feed, role::remote_status};
 
 String option_of(const List* options, StringView name, const String& fallback) {
     for (int i = 0; i < list_length(options); ++i) {
@@ -37,7 +37,7 @@ Sql server_of(Oid source) {
     const char* handler = get_func_name(GetForeignDataWrapper(server->fdwid)->fdwhandler);
     if (handler == nullptr || StringView(handler) != "postgres_fdw_handler") {
         pg::fail(ERRCODE_WRONG_OBJECT_TYPE, text("{} is not a postgres_fdw table", pg::display_name(source)),
-                 {.hint = "Use capture => 'compare'."});
+                 {.hint = "Use capture => 'compare', with key_columns."});
     }
     return Identifier{server->servername};
 }
@@ -95,7 +95,8 @@ RemoteFeed look_up(Oid source, Oid directory) {
         pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                  text("the other database does not capture {}, or does not let this user read its changes",
                       remote.display()),
-                 {.hint = "Call cdc_enable_table there, with role_name for the mapped user."});
+                 {.hint = "Call cdc_enable_table there, with role_name for the mapped user. If the table is enabled, "
+                          "set role_name with cdc_alter."});
     }
     const pg::Row& row = rows.front();
     return {row.get<String>(0),
@@ -161,6 +162,11 @@ void create_remote_tables(const Instance& instance, FunctionRef<QualifiedName(co
                             Sql(R"("__$start_lsn" bigint, "__$seqval" bigint, "__$operation" int, )") +
                                 remote_declarations(instance),
                             {catalog::schema, remote.view}));
+    const QualifiedName status = name_for("remote_status");
+    create(role::remote_status, status,
+           create_statement(instance.source, status,
+                            "name text, state text, pending_changes bigint, lag interval, detail text",
+                            {catalog::schema, "status"}));
 }
 
 QualifiedName remote_table(const Instance& instance, const char* which) {

@@ -10,6 +10,7 @@ namespace role {
 inline constexpr const char* remote_directory = "remote directory";
 inline constexpr const char* remote_commits = "remote commits";
 inline constexpr const char* remote_feed = "remote feed";
+inline constexpr const char* remote_status = "remote status";
 } // namespace role
 
 // What the other database says of the table.
@@ -34,7 +35,8 @@ void create_remote_tables(const catalog::Instance& instance, FunctionRef<Qualifi
 // One of those tables, by its role.
 QualifiedName remote_table(const catalog::Instance& instance, const char* which);
 
-// Asks the other database, after making the foreign tables anew if they no longer fit the source.
+// Asks the other database, after making the foreign tables anew if they no longer fit the source. It refuses a user
+// from whom its row security would hide rows.
 RemoteFeed find_feed(const catalog::Instance& instance);
 
 // Tells the other database that it need not keep the changes through `position` for this table.
