@@ -60,7 +60,8 @@ COMMIT;
 SELECT cdc_cleanup() > 0 AS cleaned;
 SELECT ARRAY(SELECT label FROM ods.item_changes) AS item, ARRAY(SELECT amount FROM ods.stock_changes) AS stock;
 
--- The first load is the shop's store, which the changes follow on. The source may hide rows, or be ahead of it.
+-- The first load is the shop's store, which the changes follow on. The source may be ahead of it. A user from
+-- whom row security would hide rows gets none.
 CREATE TABLE lease (id int PRIMARY KEY, holder text);
 INSERT INTO lease VALUES (1, 'puller'), (2, 'another');
 ALTER TABLE lease ENABLE ROW LEVEL SECURITY;
@@ -77,6 +78,10 @@ UPDATE price SET cents = 1;
 INSERT INTO lease VALUES (3, 'unapplied');
 \c warehouse keeper
 IMPORT FOREIGN SCHEMA public LIMIT TO (lease, price, late) FROM SERVER shop INTO public;
+SELECT cdc_enable_table('lease', capture => 'remote');
+\c :shop postgres
+SELECT cdc_alter('public_lease', 'row_security', 'false');
+\c warehouse keeper
 SELECT cdc_enable_table(source, capture => 'remote') FROM unnest('{lease, price}'::regclass[]) source;
 SELECT cdc_enable_table('late', capture => 'remote');
 \c :shop postgres
@@ -87,6 +92,18 @@ SELECT cdc_enable_table('late', capture => 'remote', initial_load => 'background
 SELECT count(*) > 0 AS applied FROM cdc_apply();
 SELECT id, holder, hdr__operation FROM ods.lease_history ORDER BY id;
 SELECT (SELECT cents FROM ods.price_current), (SELECT id FROM ods.late_current);
+
+-- Pulling stops while policies would hide rows, and misses nothing once they pass every row.
+\c :shop postgres
+SELECT cdc_alter('lease', 'row_security', 'true');
+INSERT INTO lease VALUES (4, 'puller'), (5, 'another');
+SELECT cdc_scan() > 0 AS scanned;
+\c warehouse keeper
+SELECT changes FROM cdc_apply('lease');
+\c :shop postgres
+CREATE POLICY everything ON lease TO puller USING (true);
+\c warehouse keeper
+SELECT changes FROM cdc_apply('lease');
 
 -- A rewrite in the shop hides the store's rows from an older snapshot, which a load must not take for an empty table.
 \c :shop postgres

@@ -1,4 +1,4 @@
--- A table's history has all its rows, whatever its policies. That opens no one else's table.
+-- A table's store has all its rows, whatever its policies. That opens no one else's table.
 \i sql/include/jobs.sql
 CREATE ROLE landlord;
 CREATE ROLE tenant;
@@ -19,7 +19,7 @@ GRANT SELECT ON my_lease TO tenant;
 -- A load and a comparison pass over the policies that the owner has forced on themselves, also through a view.
 SELECT cdc_enable_table('lease'), cdc_enable_table('my_lease', capture => 'compare', key_columns => '{id}');
 SELECT cdc_reload('lease'), cdc_reload('my_lease'), (SELECT count(*) FROM cdc_verify('lease')) AS problems;
-SELECT (SELECT count(*) FROM ods.lease_current), (SELECT count(*) FROM ods.my_lease_current);
+SELECT (SELECT count(*) FROM ods_internal.lease__current), (SELECT count(*) FROM ods.my_lease_current);
 
 -- An OID in a view is no table to look for policies on.
 CREATE VIEW with_oid AS SELECT id FROM lease WHERE tableoid <> '0';

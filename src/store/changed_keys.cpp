@@ -1,11 +1,14 @@
 #include "store/changed_keys.hpp"
 
+#include "store/row_security.hpp"
+
 namespace cdc::store {
 
 void list_changed_keys(const catalog::Instance& instance, capture::Range range, const pg::ResultSet& result) {
     if (pg_class_aclcheck(instance.log_table, GetUserId(), ACL_SELECT) != ACLCHECK_OK) {
         aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE, get_rel_name(instance.log_table));
     }
+    require_store_access(instance, GetUserId());
     const capture::ChangeLayout layout(instance, pg::OpenRelation(instance.change_table, AccessShareLock));
     Vector<int> positions;
     Vector<Oid> types;

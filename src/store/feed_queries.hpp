@@ -5,8 +5,12 @@
 
 namespace cdc::store {
 
+// Stands for the log table, with the changes that the source's row security lets the reader see. An update that takes
+// a row out of the reader's sight is a delete there, and one that brings a row into sight is an insert.
+Sql visible_log(const catalog::Instance& instance);
+
 // cdc.<instance>_ct.
-Sql feed_query(const catalog::Instance& instance);
+Sql feed_query(const catalog::Instance& instance, const Sql& log);
 
 // The two functions over that view: the columns that come before the table's, and their bodies.
 Sql all_changes_headers();

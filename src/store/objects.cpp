@@ -4,8 +4,10 @@
 #include "pg/error.hpp"
 #include "store/feed_queries.hpp"
 #include "store/generate.hpp"
+#include "store/readers.hpp"
 #include "store/remnants.hpp"
 #include "store/remote_feed.hpp"
+#include "store/row_security.hpp"
 #include "store/tables.hpp"
 #include "store/task.hpp"
 #include "store/view_queries.hpp"
@@ -19,9 +21,19 @@ using catalog::Instance;
 struct View {
     const char* role;
     QualifiedName name;
-    Sql (*query)(const Instance&);
+    Sql (*query)(const Instance&, bool is_protected);
     const char* comment;
 };
+
+template <Sql (*Query)(const Instance&)>
+Sql over_versions(const Instance& instance, bool is_protected) {
+    return is_protected ? visible_rows(instance, Sql("(") + Query(instance) + ")") : Query(instance);
+}
+
+template <Sql (*Query)(const Instance&, const Sql& log)>
+Sql over_log(const Instance& instance, bool is_protected) {
+    return Query(instance, is_protected ? visible_log(instance) : Sql(pg::name_of(instance.log_table)));
+}
 
 struct Function {
     const char* role;
@@ -45,19 +57,21 @@ struct Plan {
         const auto in_feed = [&](const char* prefix, const char* suffix) {
             return QualifiedName{catalog::schema, generated_name(prefix, object.name, suffix)};
         };
-        views.push_back({role::current_view, shown("current"), current_query, "The rows of {} as last applied"});
-        views.push_back({role::changes_view, shown("changes"), changes_query, "Each retained change to {}"});
-        views.push_back({role::feed_view, in_feed("", "_ct"), feed_query,
+        views.push_back(
+            {role::current_view, shown("current"), over_versions<current_query>, "The rows of {} as last applied"});
+        views.push_back({role::changes_view, shown("changes"), over_log<changes_query>, "Each retained change to {}"});
+        views.push_back({role::feed_view, in_feed("", "_ct"), over_log<feed_query>,
                          "The changes to {}, as SQL Server's change table shows them"});
         if (live) {
-            views.push_back(
-                {role::live_view, shown("live"), live_query, "The rows of {} now, unapplied changes included"});
+            views.push_back({role::live_view, shown("live"), over_versions<live_query>,
+                             "The rows of {} now, unapplied changes included"});
         }
         if (history) {
-            views.push_back(
-                {role::history_view, shown("history"), history_query, "Every applied version of the rows of {}"});
+            views.push_back({role::history_view, shown("history"), over_versions<history_query>,
+                             "Every applied version of the rows of {}"});
             views.push_back({role::live_history_view, live ? shown("live_history") : internal("live_history"),
-                             live_history_query, "Every version of the rows of {}, unapplied ones included"});
+                             over_versions<live_history_query>,
+                             "Every version of the rows of {}, unapplied ones included"});
             functions.push_back({role::as_of_type,
                                  shown("as_of"),
                                  internal("row"),
@@ -96,8 +110,8 @@ const char* name_hint(const QualifiedName& name) {
                : "Choose another stem for the views with view_name => '...', or another task.";
 }
 
-void define(const View& view, const catalog::Object& object, const Instance& instance) {
-    define_view(instance.id, view.role, instance.owner(), view.name, view.query(instance),
+void define(const View& view, const catalog::Object& object, const Instance& instance, bool is_protected) {
+    define_view(instance.id, view.role, instance.owner(), view.name, view.query(instance, is_protected),
                 text(view.comment, object.name));
     comment_on_headers(catalog::find_relation(instance.id, view.role));
 }
@@ -191,9 +205,11 @@ void create_objects(const catalog::Object& object, Instance& instance, Oid owner
         create_remote_tables(instance, free_name);
     }
     catalog::save_instance(instance);
+    const bool is_protected = needs_protection(object, instance);
     for (const View& view : plan.views) {
-        define(view, object, instance);
+        define(view, object, instance, is_protected);
     }
+    set_protection(instance, is_protected);
     for (const Function& function : plan.functions) {
         if (catalog::find_relation(instance.id, function.role) == InvalidOid) {
             require_free_function_name(function.name);
@@ -220,16 +236,19 @@ void hollow_views(const catalog::Object& object, const Instance& instance) {
 
 void refresh_views(const catalog::Object& object, const Instance& instance) {
     const Plan plan(object);
+    const bool is_protected = needs_protection(object, instance);
     for (const View& view : plan.views) {
         if (catalog::find_relation(instance.id, view.role) != InvalidOid) {
-            define(view, object, instance);
+            define(view, object, instance, is_protected);
         }
     }
+    set_protection(instance, is_protected);
     for (const Function& function : plan.functions) {
         if (exists(function, instance.id)) {
             define(function, object, instance, false);
         }
     }
+    grant_functions(instance.id, object.options.text("role_name"));
 }
 
 } // namespace cdc::store

@@ -25,7 +25,7 @@ void create_objects(const catalog::Object& object, catalog::Instance& instance, 
 // Frees the tables and types from the views and functions over them, so that a column can be dropped or retyped.
 void hollow_views(const catalog::Object& object, const catalog::Instance& instance);
 
-// Makes the views and functions that still exist match the instance's columns.
+// Makes the views and functions that still exist match the instance's columns and its source's row security.
 void refresh_views(const catalog::Object& object, const catalog::Instance& instance);
 
 } // namespace cdc::store

@@ -123,16 +123,14 @@ Sql live_history_query(const Instance& instance) {
                         "WHERE hdr__is_shown");
 }
 
-Sql changes_query(const Instance& instance) {
+Sql changes_query(const Instance& instance, const Sql& log) {
     return sql(R"(
         SELECT hdr__key_hash, hdr__operation::text AS hdr__operation, hdr__from_timestamp, hdr__to_timestamp,
                lpad(hdr__lsn::text, 19, '0') || lpad(hdr__seqval::text, 10, '0') AS hdr__change_identifier,
                hdr__from_timestamp AS hdr__timestamp, {changed} AS hdr__changed_columns,
                hdr__lsn, hdr__user, hdr__actor, {columns}
         FROM {log} v WHERE hdr__feed_operation <> 3 AND hdr__lsn IS NOT NULL)",
-               {{"changed", changed_columns(instance)},
-                {"columns", column_list(instance.all_names())},
-                {"log", pg::name_of(instance.log_table)}});
+               {{"changed", changed_columns(instance)}, {"columns", column_list(instance.all_names())}, {"log", log}});
 }
 
 void comment_on_headers(Oid view) {

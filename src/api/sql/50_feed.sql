@@ -44,7 +44,8 @@ CREATE VIEW cdc.lsn_time_mapping WITH (security_barrier) AS
 SELECT DISTINCT ON (lsn) lsn AS start_lsn, least(cdc.lsn_time(tx), commit_time) AS tran_begin_time,
        commit_time AS tran_end_time, tx AS tran_id, login AS tran_user, actor AS tran_actor
 FROM cdc.commits
-WHERE changes > 0 AND object_id = ANY (ARRAY(SELECT object_id FROM cdc.instances WHERE cdc.may_read(object_id)));
+WHERE changes > 0 AND object_id = ANY (ARRAY(SELECT object_id FROM cdc.instances
+                                            WHERE cdc.may_read(object_id) AND cdc.sees_all_rows(object_id)));
 COMMENT ON VIEW cdc.lsn_time_mapping IS 'One row for each transaction that has retained changes';
 COMMENT ON COLUMN cdc.lsn_time_mapping.start_lsn IS 'Joins to __$start_lsn';
 COMMENT ON COLUMN cdc.lsn_time_mapping.tran_begin_time IS 'When it made its first captured change';
@@ -157,7 +158,9 @@ COMMENT ON COLUMN cdc.consumers.last_execution IS 'When it last moved';
 
 CREATE VIEW cdc.remote_feeds WITH (security_barrier) AS
 SELECT t.source_schema, t.source_table, t.capture_instance, c.relname::text AS feed_view, t.key_columns,
-       t.start_lsn AS min_lsn, cdc_get_max_lsn() AS horizon, NULL::text AS consumer, NULL::bigint AS acknowledged_lsn,
+       -- Only for a row that is asked for, and before the other database reads any change.
+       CASE WHEN cdc.require_all_rows(t.object_id) THEN t.start_lsn END AS min_lsn,
+       cdc_get_max_lsn() AS horizon, NULL::text AS consumer, NULL::bigint AS acknowledged_lsn,
        n.nspname::text AS rows_schema, v.relname::text AS rows_view, k.lsn AS applied_lsn,
        s.relfilenode IS DISTINCT FROM pg_catalog.pg_relation_filenode(s.oid) AS is_rewritten, -- since the snapshot
        -- A table that is itself pulled has the commit times of its origin, which it lags behind.
