@@ -96,6 +96,15 @@ histories_agree('which then arrives');
 ok($shop->poll_query_until('postgres', 'SELECT count(*) = 0 FROM ods.item_changes'), "the shop's worker then cleans up");
 is(sql($warehouse, q{SELECT * FROM cdc_verify('item')}), '', 'the warehouse equals its source');
 
+# A prepared transaction holds the shop's horizon, and a later commit waits above it.
+sql($shop, q{BEGIN; UPDATE item SET stock = -1 WHERE id = 100; PREPARE TRANSACTION 'in doubt'});
+sql($shop, 'UPDATE item SET stock = -1 WHERE id = 101');
+ok($warehouse->poll_query_until('postgres', q{SELECT EXISTS (SELECT FROM cdc.remote_delays WHERE reason ~ 'above its horizon')}),
+    "the warehouse's worker notices commits that grow old there");
+sql($shop, q{COMMIT PREPARED 'in doubt'});
+histories_agree('which arrive when the horizon moves');
+ok($warehouse->poll_query_until('postgres', 'SELECT NOT EXISTS (TABLE cdc.remote_delays)'), 'and the delay ends');
+
 # The worker compares a foreign table on its task's schedule, and refuses an emptied one.
 sql($shop, 'GRANT SELECT ON uncaptured TO puller; INSERT INTO uncaptured SELECT generate_series(1, 150)');
 sql($warehouse, <<~'SQL');
