@@ -1,16 +1,19 @@
-# Eight clients make transfers while processes are killed; then the history is checked against what committed.
-# The run is a series of rounds, each of which starts pgbench, samples the views and ends with one kill.
+# Eight clients make transfers while processes are killed; then the history and the models are checked against what
+# committed. The run is a series of rounds, each of which starts pgbench, samples the views, does an administrator's
+# chores and ends with one kill.
 package Torture;
 
 use strict;
 use warnings;
 
 use Carp qw(croak);
-use CdcTest qw(start_node sql wait_until_applied verifies);
+use CdcTest qw(start_node sql wait_until_applied views_equal_source verifies);
+use Chores qw(change_schema change_partitions repack report_chores);
 use Exporter qw(import);
 use File::Basename qw(dirname);
 use IPC::Run;
 use List::Util qw(max shuffle);
+use Models qw(check_models);
 use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 use Time::HiRes qw(sleep time);
@@ -21,6 +24,7 @@ my $folder          = dirname(__FILE__);
 my %size            = (accounts => 1000, customers => 50_000);
 my $total           = 2 * 1000 * $size{accounts};
 my $rounds_per_load = 5;
+my $repacking_round = 3;    # of those five
 
 my $node;
 my (%count, %killed, %faults);
@@ -96,6 +100,7 @@ sub sample {
     my $previous = @horizons ? $horizons[-1]{lsn} : 0;
     my ($horizon, $changes) = split /[|]/, sql($node, <<~"SQL");
         INSERT INTO samples TABLE snapshot;
+        SELECT FROM sample_bills();
         SELECT coalesce(cdc_get_max_lsn(), 0), count(*) FROM cdc.public_checking_ct
         WHERE "__\$start_lsn" > $previous AND "__\$start_lsn" <= cdc_get_max_lsn() AND "__\$operation" = 4
         SQL
@@ -111,6 +116,12 @@ sub check_samples {
         SQL
     is($unequal,    0, "the live views equal their sources in all $samples sampled snapshots");
     is($unbalanced, 0, 'the current views balance in each of them');
+
+    my ($answers, $refusals, $wrong) = split /[|]/, sql($node, <<~'SQL');
+        SELECT count(mismatches), count(*) - count(mismatches), count(*) FILTER (WHERE mismatches > 0) FROM live_samples
+        SQL
+    ok($answers > 0 && $wrong == 0,
+        "the live views of tables that go stale or load gave $answers answers, $wrong of them wrong, and $refusals refusals");
     return;
 }
 
@@ -133,7 +144,7 @@ sub check_horizons {
 
 # First loads
 
-sub is_loading { return sql($node, q{SELECT NOT EXISTS (SELECT FROM crm.customers_current)}) eq 't' }
+sub is_loading { return sql($node, q{SELECT state FROM cdc.status WHERE name = 'public_customers'}) eq 'loading' }
 
 # Returns once the worker is at the load, or past it.
 sub start_load {
@@ -142,6 +153,7 @@ sub start_load {
         SELECT FROM cdc_enable_table('customers', task => 'crm', initial_load => 'background');
         SELECT sum(visits) FROM customers;
         COMMIT;
+        SELECT FROM sample_live('customers', 'crm.customers_live', 'id, visits');
         SQL
     my $waiting = q{SELECT state = 'loading' AND progress IS NULL FROM cdc.status WHERE name = 'public_customers'};
     for (1 .. 500) {
@@ -198,12 +210,17 @@ sub play_round {
     my $clients = start_clients($round, $output);
     sample();
     resolve_orphans($round);
+    change_schema($node);
+    if ($round % $rounds_per_load == $repacking_round) {
+        fault(repack => $_) for repack($node);
+    }
     while (begun() < $goal) {
         $clients->reap_nb;
         croak "the clients have stopped:\n" . slurp_file($output) if !$clients->pumpable;
         sample();
         sleep rand 0.4;
     }
+    change_partitions($node);
     start_load() if $round % $rounds_per_load == 1;
     $count{interrupted_loads}++ if defined $visits_at_enabling && is_loading() && $kill ne 'client terminated';
 
@@ -240,7 +257,8 @@ sub check_history {
         SELECT DISTINCT (SELECT sum(balance) FROM ods.checking_as_of(t)) + (SELECT sum(balance) FROM ods.savings_as_of(t))
         FROM (SELECT hdr__from_timestamp AS t FROM ods.checking_history ORDER BY random() LIMIT 5) instants
         SQL
-    verifies($node, $_) for qw(checking savings);
+    verifies($node, $_) for qw(checking savings bills);
+    views_equal_source($node, 'bills');
     return;
 }
 
@@ -260,7 +278,7 @@ sub torture {
         log_checkpoints = off
         jit = off
         SETTINGS
-    sql($node, join "\n", (map { "\\set $_ $size{$_}" } keys %size), slurp_file("$folder/schema.sql"));
+    sql($node, join "\n", (map { "\\set $_ $size{$_}" } keys %size), map { slurp_file("$folder/$_.sql") } qw(schema models));
 
     my ($round, $committed, @deck) = (0, 0);
     while ($round < $goal{kills} || $committed < $goal{transactions}) {
@@ -281,11 +299,14 @@ sub torture {
     note committed(), " transactions committed; $count{orphans} were found prepared after a kill";
     note "$round kills: ", join ', ', map { "$killed{$_} $_" } sort keys %killed;
     note "$count{interrupted_loads} first loads were unfinished as their worker was about to be killed";
+    report_chores();
+    passes(repack => 'pg_repack met no error');
     passes(client => 'no client met an error other than its kill');
     check_samples();
     passes(horizon => 'nothing appeared or vanished below their horizons, or below ' . @horizons . ' more noted between kills');
     passes(load    => "all $count{loads} background first loads are exact");
     check_history();
+    check_models($node);
     is(sql($node, 'SELECT DISTINCT message FROM cdc.error_log'), '', 'apply logged no error');
     unlike(slurp_file($node->logfile), qr/terminated by signal (?!9:)/, 'no process crashed by itself');
     note sprintf 'done in %d s', time - $started;

@@ -9,6 +9,7 @@
 \elif :kind <= 25
     SELECT cdc_scan();
     INSERT INTO samples TABLE snapshot;
+    SELECT sample_bills();
 \elif :kind <= 35
     BEGIN;
     SELECT transfer(:payer, :payee, :customer);
