@@ -88,7 +88,11 @@ inline bool same_image(Datum a, bool a_is_null, Datum b, bool b_is_null, bool by
     if (a_is_null || b_is_null) {
         return a_is_null == b_is_null;
     }
-    return a == b || (!by_value && same_image_by_reference(a, b, length));
+    if (by_value) {
+        // Only the type's own bytes count: hashtext() returns an integer without extending its sign, as a row does.
+        return (a ^ b) << (BITS_PER_BYTE * (sizeof(Datum) - length)) == 0;
+    }
+    return a == b || same_image_by_reference(a, b, length);
 }
 
 } // namespace cdc::pg
