@@ -1,10 +1,5 @@
 #include "pg/memory.hpp"
 
-extern "C" {
-#include "storage/lwlock.h"
-#include "storage/shmem.h"
-}
-
 namespace cdc::arena {
 
 void* current() noexcept {
@@ -33,17 +28,6 @@ namespace cdc::pg {
 
 MemoryContext create_context(MemoryContext parent) {
     return AllocSetContextCreateInternal(parent, "pg_cdc", ALLOCSET_DEFAULT_SIZES);
-}
-
-void* shared_memory(const char* name, std::size_t bytes) {
-    bool found = false;
-    LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-    void* memory = ShmemInitStruct(name, bytes, &found);
-    if (!found) {
-        std::memset(memory, 0, bytes);
-    }
-    LWLockRelease(AddinShmemInitLock);
-    return memory;
 }
 
 } // namespace cdc::pg

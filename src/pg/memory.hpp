@@ -40,7 +40,8 @@ T* make(Arguments&&... arguments) {
     return new (palloc(sizeof(T))) T(std::forward<Arguments>(arguments)...);
 }
 
-// A zeroed structure in shared memory. It needs no preloading: the server keeps some room to spare.
+// A structure in shared memory, zeroed when first asked for, that lasts until the server restarts. It needs no
+// preloading, and no room in the server's own segment.
 void* shared_memory(const char* name, std::size_t bytes);
 
 } // namespace cdc::pg
