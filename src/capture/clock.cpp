@@ -1,5 +1,6 @@
 #include "capture/clock.hpp"
 
+#include "pg/error.hpp"
 #include "pg/memory.hpp"
 
 extern "C" {
@@ -100,10 +101,15 @@ void end_commit() {
 Lsn settle() {
     constexpr long longest_pause = 10000;
     const Lsn drawn = draw();
+    const TimestampTz since = GetCurrentTimestamp();
     for (const Cell& cell : std::span(cells + 1, MaxBackends)) {
         long pause = 20;
         for (int64 lsn = cell.load(); lsn != idle && lsn < drawn && &cell != &own_cell(); lsn = cell.load()) {
             CHECK_FOR_INTERRUPTS();
+            if (LockTimeout > 0 && TimestampDifferenceExceeds(since, GetCurrentTimestamp(), LockTimeout)) {
+                pg::fail(ERRCODE_LOCK_NOT_AVAILABLE, "canceling statement due to lock timeout",
+                         {.detail = "It was waiting for another transaction to finish committing."});
+            }
             pg_usleep(pause);
             pause = std::min(pause * 2, longest_pause);
         }

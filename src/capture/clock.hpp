@@ -16,7 +16,7 @@ int64 leaders_key();
 Lsn begin_commit();
 void end_commit();
 
-// Draws a value, and waits until each commit with a lower LSN has called end_commit().
+// Draws a value, and waits until each commit with a lower LSN has called end_commit(), or for lock_timeout.
 Lsn settle();
 
 } // namespace cdc::capture::clock
