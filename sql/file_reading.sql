@@ -82,3 +82,15 @@ SELECT to_regproc('cdc.read_region'), to_regtype('cdc.read_region_row');
 DROP TYPE cdc.read_word_row CASCADE;
 SELECT cdc_create_flow('unharmed', 'SELECT 1 AS id', 'clean'), cdc_drop('word');
 SELECT * FROM cdc.file_rows(NULL::clean, 'clean.csv');
+
+-- A cursor outlasts the subtransaction of its first FETCH. A query that fails leaves no file open.
+SELECT cdc_create_file_format('many', 'n int'), save('many.csv', E'n\n' || string_agg(g::text, E'\n')) FROM generate_series(1, 50000) g;
+BEGIN;
+DECLARE many CURSOR FOR SELECT n FROM cdc.read_many('many.csv');
+SAVEPOINT first;
+FETCH 1 FROM many;
+ROLLBACK TO first;
+MOVE 49998 IN many;
+FETCH ALL FROM many;
+COMMIT;
+SELECT outcome($$SELECT 1 / (n - 1) FROM cdc.read_many('many.csv')$$), count(*) FROM generate_series(1, 1500) GROUP BY 1;

@@ -1,6 +1,8 @@
 #include "job/lines.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "core/fields.hpp"
 #include "pg/error.hpp"
@@ -39,6 +41,36 @@ void remove_returns_before_newlines(char* field) {
     *kept = '\0';
 }
 
+void close_file(void* argument) {
+    if (FILE* file = std::exchange(*static_cast<FILE**>(argument), nullptr); file != nullptr) {
+        fclose(file);
+        ReleaseExternalFD();
+    }
+}
+
+// The server would close a file of its own with the subtransaction that opened it, which a cursor can outlast. This
+// one is closed with the current memory context. Without O_NONBLOCK, opening a pipe would wait beyond any cancel.
+FILE*& open_file(const String& path) {
+    auto* file = pg::make<FILE*>(nullptr);
+    auto* closing = pg::make<MemoryContextCallback>(MemoryContextCallback{close_file, file, nullptr});
+    MemoryContextRegisterResetCallback(CurrentMemoryContext, closing);
+    if (!AcquireExternalFD()) {
+        fail_on_file("open", path);
+    }
+    const int descriptor = BasicOpenFile(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC | PG_BINARY);
+    *file = descriptor < 0 ? nullptr : fdopen(descriptor, PG_BINARY_R);
+    if (*file == nullptr) {
+        const int cause = errno;
+        if (descriptor >= 0) {
+            close(descriptor);
+        }
+        ReleaseExternalFD();
+        errno = cause;
+        fail_on_file("open", path);
+    }
+    return *file;
+}
+
 } // namespace
 
 void fail_on_file(const char* action, const String& path) {
@@ -47,9 +79,9 @@ void fail_on_file(const char* action, const String& path) {
 }
 
 LineReader::LineReader(const Format& format, const String& path)
-    : format_(format), path_(path), file_(AllocateFile(path.c_str(), PG_BINARY_R)) {
+    : format_(format), path_(path), file_(open_file(path)) {
     struct stat status {};
-    if (file_ == nullptr || fstat(fileno(file_), &status) != 0) {
+    if (fstat(fileno(file_), &status) != 0) {
         fail_on_file("open", path);
     }
     if (!S_ISREG(status.st_mode)) {
@@ -141,7 +173,7 @@ double LineReader::share_read() const {
 
 void LineReader::close() {
     EndCopyFrom(copy_);
-    FreeFile(file_);
+    close_file(&file_);
 }
 
 } // namespace cdc::job

@@ -7,7 +7,7 @@ struct CopyFromStateData;
 
 namespace cdc::job {
 
-// Checks no privilege. An abort closes the file, and the memory is the current context's.
+// Checks no privilege. Its memory and its file last no longer than the current memory context.
 class LineReader {
 public:
     LineReader(const Format& format, const String& path);
@@ -38,7 +38,7 @@ private:
 
     const Format& format_;
     String path_;
-    FILE* file_;
+    FILE*& file_;
     int64 size_ = 0;
     CopyFromStateData* copy_ = nullptr;
     std::span<char*> fields_;
