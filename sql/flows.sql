@@ -115,3 +115,20 @@ SELECT outcome(format('SELECT cdc_create_flow(%s)', arguments)) FROM unnest(ARRA
     $$'f', 'TABLE shape', 'shape'$$, $$'f', 'TABLE source', 'a.b.c'$$]) arguments;
 SELECT cdc_alter('sync', 'colour', 'red');
 SELECT count(*), to_regclass('fresh') FROM cdc.objects WHERE name = 'f';
+
+-- Each mode fires the target's triggers, those of statements too.
+CREATE TABLE watched (id int PRIMARY KEY, v int);
+CREATE TABLE fired (n int GENERATED ALWAYS AS IDENTITY, event text);
+CREATE FUNCTION note_firing() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO fired (event) VALUES (TG_LEVEL || ' ' || TG_OP);
+    RETURN NULL;
+END $$;
+CREATE TRIGGER each_row AFTER INSERT OR UPDATE OR DELETE ON watched FOR EACH ROW EXECUTE FUNCTION note_firing();
+CREATE TRIGGER each_statement AFTER INSERT OR UPDATE OR DELETE ON watched EXECUTE FUNCTION note_firing();
+SELECT cdc_create_flow('watched ' || mode, query, 'watched', mode => mode) FROM (VALUES
+    ('append', 'SELECT 1 AS id, 1 AS v'), ('upsert', 'SELECT 1 AS id, 2 AS v'), ('sync', 'SELECT 2 AS id, 1 AS v'),
+    ('replace', 'SELECT 3 AS id, 1 AS v')) f (mode, query);
+SELECT cdc_create_job('watched', '{watched append, watched upsert, watched sync, watched replace}');
+CALL cdc_run_job('watched');
+SELECT event, count(*) FROM fired GROUP BY 1 ORDER BY 1;

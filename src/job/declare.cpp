@@ -136,7 +136,10 @@ void require_at_rest(const catalog::Object& object) {
     if (const std::optional<Run> run = last_run(object.id);
         run && run->status == run_status::running && is_under_way(*run)) {
         pg::fail(ERRCODE_OBJECT_IN_USE, text("{} is running", object.display()),
-                 {.hint = "Pause it and wait, or stop it with pg_cancel_backend."});
+                 {.hint = run->pid == 0 ? String("Pause it with cdc_pause, and wait for the run to end.")
+                                        : text("Pause it with cdc_pause, and wait for the run to end or stop it with "
+                                               "pg_cancel_backend({}).",
+                                               run->pid)});
     }
 }
 

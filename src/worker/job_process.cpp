@@ -13,6 +13,7 @@ extern "C" {
 #include "catalog/pg_authid.h"
 #include "pgstat.h"
 #include "postmaster/bgworker.h"
+#include "storage/ipc.h"
 #include "storage/procarray.h"
 }
 
@@ -71,7 +72,7 @@ BackgroundWorkerHandle* launch_job(const catalog::Object& job, job::RunId run) {
 
 [[noreturn]] void fail_for_want_of_slot(const catalog::Object& job) {
     pg::fail(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED, text("there is no free worker slot for {}", job.display()),
-             {.hint = "Try again later, or raise max_worker_processes."});
+             {.hint = "Try again later, or raise max_worker_processes and restart the server."});
 }
 
 // A job could leave settings, temporary objects or prepared statements in a session, so only one that was never
@@ -107,7 +108,13 @@ ErrorData* run_elsewhere(job::RunId id, BackgroundWorkerHandle* process, const p
     });
 }
 
+// The server expects no session lock but advisory ones at a process's exit. Those on a run and on a file may be left.
+void release_session_locks(int /*code*/, Datum /*argument*/) {
+    LockReleaseSession(DEFAULT_LOCKMETHOD);
+}
+
 void carry_out(const Order& order) {
+    before_shmem_exit(release_session_locks, 0); // runs after the abort that connecting registers
     connect_as(order.database, order.owner, order.owner_can_log_in);
     StartTransactionCommand();
     job::hold_run(order.lock);

@@ -125,7 +125,7 @@ void log_shortage(TimestampTz now) {
     if (now - last > between_shortages) {
         pg::report(LOG_SERVER_ONLY, ERRCODE_CONFIGURATION_LIMIT_EXCEEDED, "pg_cdc is waiting for a free worker slot",
                    {.detail = "Changes are still captured, and will be applied later.",
-                    .hint = "Raise max_worker_processes."});
+                    .hint = "Raise max_worker_processes, and restart the server."});
     }
 }
 
