@@ -1,112 +1,136 @@
 #include "store/revert.hpp"
 
-#include "capture/commit_log.hpp"
 #include "pg/error.hpp"
+#include "store/change_scan.hpp"
 #include "store/compare.hpp"
 #include "store/generate.hpp"
 #include "store/objects.hpp"
 #include "store/readers.hpp"
+#include "store/revert_check.hpp"
+#include "store/revert_keys.hpp"
+#include "store/revert_write.hpp"
 #include "store/source.hpp"
 
 extern "C" {
 #include "parser/parser.h"
+#include "utils/rls.h"
 }
 
 namespace cdc::store {
+namespace revert {
 namespace {
 
 using catalog::Instance;
 
-// What to do to one table. `rows` gives each key that must change: hdr__is_there, hdr__is_wanted, the wanted values,
-// and hdr__expected, the row that is there.
-struct Reversal {
-    Instance instance;
-    Sql rows;
+// Makes active what the next statement would see: the caller's own may miss an earlier call in the same query.
+struct StatementSnapshot {
+    StatementSnapshot() {
+        CommandCounterIncrement();
+        PushCopiedSnapshot(GetTransactionSnapshot());
+        UpdateActiveSnapshotCommandId();
+    }
+    ~StatementSnapshot() { PopActiveSnapshot(); }
+    StatementSnapshot(const StatementSnapshot&) = delete;
+    StatementSnapshot& operator=(const StatementSnapshot&) = delete;
 };
 
 Instance writable_instance(const catalog::Object& table) {
     require_readable(table.id);
     Instance instance = catalog::get_instance(table.id);
-    if (instance.source == InvalidOid || !instance.enabled) {
+    if (instance.source == InvalidOid) {
+        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                 text("{} has no source in this database to write to", table.display()),
+                 {.hint = instance.capture == catalog::Capture::remote
+                              ? "Make the call in the database that has the source."
+                              : "Copy the rows that you need from its history view into a new table."});
+    }
+    if (!instance.enabled) {
         pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, text("{} is disabled", table.display()),
-                 {.hint = "Call cdc_enable_table first."});
+                 {.hint = "Call cdc_enable_table and cdc_apply first."});
     }
     return instance;
 }
 
-// A row as one value, to compare by stored image.
-Sql image_of(const Instance& instance, const Sql& alias) {
-    const auto value = [&](const String& name) {
-        return column_of(alias, name) + "::" + instance.find_column(name)->type.name();
-    };
-    return Sql("ROW(") + join_each(instance.live_names(), value) + ")";
+bool is_under_row_security(const Instance& instance) {
+    return check_enable_rls(instance.source, InvalidOid, true) == RLS_ENABLED;
 }
 
-// The server computes generated columns, and lets only an insert set an identity that is GENERATED ALWAYS.
-Strings writable_columns(const Instance& instance, bool by_update) {
-    const pg::OpenRelation source(instance.source, AccessShareLock);
-    Strings names;
-    for (const pg::Column& column : pg::columns_of(source->rd_att)) {
-        const bool is_fixed = TupleDescAttr(source->rd_att, column.position)->attidentity == ATTRIBUTE_IDENTITY_ALWAYS;
-        if (instance.find_column(column.name) != nullptr && !column.is_generated && !(by_update && is_fixed)) {
-            names.push_back(column.name);
+// Returns the error, if any, with nothing changed.
+ErrorData* try_writing(const Plans& plans, bool dry_run, int64 (*write)(const Plans&)) {
+    bool has_passed = false;
+    ErrorData* error = pg::attempt([&] {
+        const pg::Footprint footprint;
+        require_as_planned(plans, footprint, write(plans));
+        require_same_at_commit(plans, footprint, dry_run);
+        has_passed = true;
+        if (dry_run) {
+            pg::fail(ERRCODE_TRANSACTION_ROLLBACK, "end of a dry run");
         }
-    }
-    return names;
+    });
+    return has_passed && dry_run ? nullptr : error;
 }
 
-// Each step waits for the one before it, which may free a unique value. A row that is no longer as expected is left.
-Sql steps_for(const Reversal& reversal) {
-    const Instance& instance = reversal.instance;
-    const Strings updated = writable_columns(instance, true);
-    const Strings inserted = writable_columns(instance, false);
-    const Sql matches = sql("{same_key} AND pg_catalog.record_image_eq({row}, w.hdr__expected)",
-                            {{"same_key", pg::same_key(instance.key(), "s", "w")}, {"row", image_of(instance, "s")}});
-    const Sql update = sql(updated.empty() ? "SELECT WHERE false" : R"(
-        UPDATE {source} s SET ({columns}) = ROW({values}) FROM wanted_{id} w
-        WHERE w.hdr__is_there AND w.hdr__is_wanted AND {matches} AND (SELECT count(*) FROM deleted_{id}) >= 0 RETURNING 1)",
-                           {{"source", pg::name_of(instance.source)},
-                            {"columns", column_list(updated)},
-                            {"values", column_list(updated, "w")},
-                            {"id", instance.id},
-                            {"matches", matches}});
+bool is_conflict_in_plan(const Plans& plans, const ErrorData& error) {
+    return (error.sqlerrcode == ERRCODE_UNIQUE_VIOLATION || error.sqlerrcode == ERRCODE_EXCLUSION_VIOLATION) &&
+           error.schema_name != nullptr && error.table_name != nullptr && error.constraint_name != nullptr &&
+           plans.find(get_relname_relid(error.table_name, get_namespace_oid(error.schema_name, true))) != nullptr;
+}
+
+// Within one statement, a row can meet a value that another is about to give up, and the cascade of one key can reach
+// the rows that were put back under another.
+bool order_may_help(const Plans& plans, const ErrorData& error) {
+    const auto any = [&](auto test) { return std::any_of(plans.tables.begin(), plans.tables.end(), test); };
+    const bool is_refusal = error.sqlerrcode == ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE ||
+                            ERRCODE_TO_CATEGORY(error.sqlerrcode) == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION;
+    return is_refusal && plans.size() > 1 && !any([](const Plan* plan) { return !plan->has_positions; }) &&
+           (is_conflict_in_plan(plans, error) || any([](const Plan* plan) { return hands_keys_on(*plan); }));
+}
+
+int64 carry_out(const Plans& plans, bool dry_run) {
+    ErrorData* error = plans.size() == 0 ? nullptr : try_writing(plans, dry_run, write_at_once);
+    if (error != nullptr && order_may_help(plans, *error)) {
+        error = try_writing(plans, dry_run, write_row_by_row);
+    }
+    if (error != nullptr && is_conflict_in_plan(plans, *error)) {
+        pg::fail(error->sqlerrcode,
+                 text("cannot {}: a row cannot take back its value under constraint \"{}\" while another row holds it",
+                      plans.task, error->constraint_name),
+                 {.detail = error->detail == nullptr ? "" : error->detail,
+                  .hint = "If the rows have swapped values, add the constraint again as DEFERRABLE. Otherwise change "
+                          "the other row first."});
+    }
+    if (error != nullptr) {
+        ReThrowError(error);
+    }
+    return plans.size();
+}
+
+// Of the states of keys, keeps those that differ or that a row may have moved from or to.
+Sql relevant_states(const Instance& instance, const Sql& states) {
     return sql(R"(
-        wanted_{id} AS MATERIALIZED ({rows}),
-        deleted_{id} AS (DELETE FROM {source} s USING wanted_{id} w WHERE NOT w.hdr__is_wanted AND {matches} RETURNING 1),
-        updated_{id} AS ({update}),
-        inserted_{id} AS (
-            INSERT INTO {source} ({columns}) OVERRIDING SYSTEM VALUE SELECT {columns} FROM wanted_{id}
-            WHERE NOT hdr__is_there AND (SELECT count(*) FROM deleted_{id}) + (SELECT count(*) FROM updated_{id}) >= 0
-            RETURNING 1))",
-               {{"id", instance.id},
-                {"rows", reversal.rows},
-                {"source", pg::name_of(instance.source)},
-                {"matches", matches},
-                {"update", update},
-                {"columns", column_list(inserted)}});
+        SELECT w.hdr__is_there, w.hdr__is_wanted, w.hdr__there_matches, w.hdr__wanted_matches, w.hdr__expected, {values}
+        FROM ({states}) w LEFT JOIN (SELECT DISTINCT true AS hdr__found, {key} FROM hdr__events) e ON {same_key}
+        WHERE (w.hdr__is_there OR w.hdr__is_wanted)
+          AND (e.hdr__found OR ((w.hdr__there_matches OR w.hdr__wanted_matches)
+                                AND (w.hdr__is_there <> w.hdr__is_wanted OR NOT pg_catalog.record_image_eq({row}, w.hdr__expected)))))",
+               {{"values", stored_values(instance, instance.live_names(), "w")},
+                {"states", states},
+                {"key", column_list(instance.key_names())},
+                {"same_key", pg::same_key(instance.key(), "e", "w")},
+                {"row", image_of(instance, "w")}});
 }
 
-int64 carry_out(const Vector<Reversal>& reversals) {
-    const auto total = [&](const char* pattern) {
-        return join_each(
-            reversals,
-            [&](const Reversal& reversal) {
-                return sql(pattern, {{"id", reversal.instance.id}});
-            },
-            " + ");
-    };
-    const Sql statement = sql("WITH {steps} SELECT {wanted}, {done}",
-                              {{"steps", join_each(reversals, steps_for)},
-                               {"wanted", total("(SELECT count(*) FROM wanted_{id})")},
-                               {"done", total("(SELECT count(*) FROM deleted_{id}) + (SELECT count(*) FROM "
-                                              "updated_{id}) + (SELECT count(*) FROM inserted_{id})")}});
-    const pg::Row counts = pg::query(statement).front();
-    if (counts.get<int64>(0) != counts.get<int64>(1)) {
-        pg::fail(ERRCODE_T_R_SERIALIZATION_FAILURE,
-                 text("only {} of {} rows could be put back, so none was", counts.get<int64>(1), counts.get<int64>(0)),
-                 {.detail = "The others have just changed, or a trigger or a row security policy kept them."});
-    }
-    return counts.get<int64>(0);
+// `check` sees the states that the plan is made from.
+const Plan& add_plan(Plans& plans, const Instance& instance, KeyEvents& events, const Sql& query,
+                     FunctionRef<void(const pg::RowStore& states)> check) {
+    pg::RowStore states(state_columns(instance));
+    pg::QueryOptions options = events.rows().as_table("hdr__events");
+    options.see = pg::See::active; // as the events were read
+    fill(states, relevant_states(instance, query), options);
+    check(states);
+    pg::RowStore moves(move_columns(instance));
+    events.find_moves(states, moves);
+    return plans.add(instance, states, moves);
 }
 
 // The filter runs as the caller, but must be one expression and no more.
@@ -121,34 +145,80 @@ Sql filter_condition(const std::optional<String>& filter) {
     return Sql("(") + Sql::trusted(*filter) + "\n)";
 }
 
-Sql rows_to_restore(const Instance& instance, const RestoreRequest& request) {
+Oid as_of_function(const Instance& instance) {
     const Oid type = catalog::find_relation(instance.id, role::as_of_type);
     const Oid as_of = type == InvalidOid ? InvalidOid : function_returning(type);
-    if (as_of == InvalidOid) {
+    if (as_of == InvalidOid || catalog::find_relation(instance.id, role::live_history_view) == InvalidOid) {
         pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                  text("{} keeps no history", pg::display_name(instance.source)),
                  {.hint = "cdc_undo can revert a retained transaction."});
     }
+    return as_of;
+}
+
+Sql states_to_restore(const Instance& instance, const RestoreRequest& request) {
+    const Oid as_of = as_of_function(instance);
     const Sql table = Identifier{pg::name_of(instance.source).name};
     const auto wanted = [&](const String& name) {
         return sql(instance.find_column(name)->key_position > 0 ? "coalesce(o.{name}, s.{name}) AS {name}" : "o.{name}",
                    {{"name", Identifier{name}}});
     };
+    const Sql past = sql("{as_of}(cdc.lsn_time({instant})) {table}",
+                         {{"as_of", QualifiedName{get_namespace_name(get_func_namespace(as_of)), get_func_name(as_of)}},
+                          {"instant", Literal{text("{}", request.as_of)}},
+                          {"table", table}});
+    const Sql present = Sql(pg::name_of(instance.source)) + " " + table;
+    const Sql filter = filter_condition(request.filter);
+    // With a filter, only the keys that it finds are compared, and those that a row may have moved from or to.
+    const Sql is_candidate = sql(request.filter ? "EXISTS (SELECT FROM hdr__keys WHERE {same_key})" : "true",
+                                 {{"same_key", pg::same_key(instance.key(), "hdr__keys", table)}});
     return sql(R"(
-        SELECT s.hdr__matches IS NOT NULL AS hdr__is_there, o.hdr__matches IS NOT NULL AS hdr__is_wanted, {wanted}, s.hdr__row AS hdr__expected
-        FROM (SELECT {columns}, {row} AS hdr__row, {filter} IS TRUE AS hdr__matches FROM {as_of}(cdc.lsn_time({instant})) {table}) o
-        FULL JOIN (SELECT {key}, {row} AS hdr__row, {filter} IS TRUE AS hdr__matches FROM {source} {table}) s ON {same_key}
-        WHERE (o.hdr__matches OR s.hdr__matches) AND pg_catalog.record_image_eq(o.hdr__row, s.hdr__row) IS NOT TRUE)",
+        WITH hdr__keys AS MATERIALIZED (
+            SELECT {key} FROM {past} WHERE {filter} UNION SELECT {key} FROM {present} WHERE {filter}
+            UNION SELECT {key} FROM hdr__events),
+        hdr__past AS {kept} (SELECT {columns}, {filter} IS TRUE AS hdr__matches FROM {past} WHERE {is_candidate})
+        SELECT s.hdr__matches IS NOT NULL AS hdr__is_there, o.hdr__matches IS NOT NULL AS hdr__is_wanted,
+               s.hdr__matches IS TRUE AS hdr__there_matches, o.hdr__matches IS TRUE AS hdr__wanted_matches,
+               s.hdr__row AS hdr__expected, {wanted}
+        FROM hdr__past o
+        FULL JOIN (SELECT {key}, {row} AS hdr__row, {filter} IS TRUE AS hdr__matches FROM {present} WHERE {is_candidate}) s
+        ON {same_key})",
                {{"wanted", join_each(instance.live_names(), wanted)},
                 {"columns", column_list(instance.live_names())},
                 {"key", column_list(instance.key_names())},
                 {"row", image_of(instance, table)},
-                {"filter", filter_condition(request.filter)},
-                {"as_of", QualifiedName{get_namespace_name(get_func_namespace(as_of)), get_func_name(as_of)}},
-                {"instant", Literal{text("{}", request.as_of)}},
-                {"table", table},
-                {"source", pg::name_of(instance.source)},
+                {"filter", filter},
+                {"past", past},
+                {"present", present},
+                {"kept", request.filter ? Sql("MATERIALIZED") : Sql()},
+                {"is_candidate", is_candidate},
                 {"same_key", pg::same_key(instance.key(), "o", "s")}});
+}
+
+// A policy may hide the row that a key had then, so only a key that has been inserted since is known to be new.
+void require_deleted_rows_new(const Plans& plans, const Plan& plan, const KeyEvents& events) {
+    const Instance& instance = plan.instance;
+    const Sql unknown =
+        sql(R"(
+        SELECT ROW({key})::text FROM plan w
+        WHERE NOT w.hdr__is_wanted AND NOT EXISTS (
+            SELECT FROM (SELECT {key} FROM events w GROUP BY {key} HAVING 2 * sum(w.hdr__is_insert::int) > count(*)) e
+            WHERE {same_key})
+        LIMIT 1)",
+            {{"key", column_list(instance.key_names(), "w")}, {"same_key", pg::same_key(instance.key(), "e", "w")}});
+    for (const pg::Row& row : pg::query(unknown, {}, reading({{"plan", &plan.rows}, {"events", &events.rows()}}))) {
+        pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE,
+                 text("cannot {}: row security hides what row ({})={} was then", plans.task, join(instance.key_names()),
+                      row.get<String>(0)),
+                 {.hint = "Leave the row out with a filter, or make the call as a role that sees all rows."});
+    }
+}
+
+void check_deletes(const Plan& plan, double max_deleted) {
+    if (plan.deletes > 0 && max_deleted < 1) {
+        const auto rows = pg::query(Sql("SELECT count(*) FROM ") + plan.source()).front().get<int64>(0);
+        check_deleted_share(pg::display_name(plan.instance.source), plan.deletes, rows, max_deleted);
+    }
 }
 
 QualifiedName feed_of(const Instance& instance) {
@@ -156,21 +226,20 @@ QualifiedName feed_of(const Instance& instance) {
     if (feed == InvalidOid) {
         pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                  text("the change feed of {} has been dropped", pg::display_name(instance.source)),
-                 {.hint = "cdc_restore can put its rows back."});
+                 {.hint = instance.keeps_history() ? "cdc_restore can put its rows back." : ""});
     }
     return pg::name_of(feed);
 }
 
 // A key goes back to what its first change replaced, from what its last change left.
-Sql rows_to_undo(const Instance& instance, Lsn lsn) {
+Sql states_to_undo(const Instance& instance, Lsn lsn) {
     return sql(R"(
-        SELECT * FROM (
-            SELECT DISTINCT ON ({key}) last_value(c."__$operation") OVER key <> 1 AS hdr__is_there,
-                   c."__$operation" <> 2 AS hdr__is_wanted, {columns}, last_value({row}) OVER key AS hdr__expected
-            FROM {feed} c WHERE c."__$start_lsn" = {lsn}
-            WINDOW key AS (PARTITION BY {key} ORDER BY c."__$seqval", c."__$operation" ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)
-            ORDER BY {key}, c."__$seqval", c."__$operation") c
-        WHERE hdr__is_there <> hdr__is_wanted OR (hdr__is_there AND NOT pg_catalog.record_image_eq({row}, hdr__expected)))",
+        SELECT DISTINCT ON ({key}) last_value(c."__$operation") OVER key <> 1 AS hdr__is_there,
+               c."__$operation" <> 2 AS hdr__is_wanted, true AS hdr__there_matches, true AS hdr__wanted_matches,
+               last_value({row}) OVER key AS hdr__expected, {columns}
+        FROM {feed} c WHERE c."__$start_lsn" = {lsn}
+        WINDOW key AS (PARTITION BY {key} ORDER BY c."__$seqval", c."__$operation" ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)
+        ORDER BY {key}, c."__$seqval", c."__$operation")",
                {{"key", column_list(instance.key_names(), "c")},
                 {"columns", column_list(instance.live_names(), "c")},
                 {"row", image_of(instance, "c")},
@@ -178,27 +247,49 @@ Sql rows_to_undo(const Instance& instance, Lsn lsn) {
                 {"lsn", lsn}});
 }
 
+// The feed gives an update as two rows, as the change table does only for a wide one.
+void require_all_changes_seen(const Plans& plans, const Instance& instance, Lsn lsn) {
+    const capture::ChangeLayout layout(instance, pg::OpenRelation(instance.change_table, AccessShareLock));
+    uint64 stored = 0;
+    scan_changes(instance, layout, {.snapshot = GetActiveSnapshot(), .range = {lsn - 1, lsn}},
+                 [&](TupleTableSlot* row, const Commit&) {
+                     const char operation = capture::operation::fired(pg::Row(row).get<char>(layout.operation));
+                     stored += operation == capture::operation::update ? 2 : operation != capture::operation::before;
+                 });
+    if (pg::execute(sql(R"(SELECT FROM {feed} WHERE "__$start_lsn" = {lsn})",
+                        {{"feed", feed_of(instance)}, {"lsn", lsn}})) < stored) {
+        pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE,
+                 text("cannot {}: row security hides some of its changes to {}", plans.task,
+                      pg::display_name(instance.source)),
+                 {.hint = "Make the call as a role that sees all rows."});
+    }
+}
+
 // By the feed, and by the source itself, which shows what is uncommitted or was never captured.
-void require_unchanged(const Reversal& reversal, Lsn lsn) {
-    const Instance& instance = reversal.instance;
+void require_unchanged(const Plans& plans, const Instance& instance, const pg::RowStore& states, Lsn lsn) {
     const Sql changed = sql(R"(
-        SELECT ROW({key})::text FROM ({rows}) w LEFT JOIN {source} s ON {in_source}
-        WHERE EXISTS (SELECT FROM {feed} c WHERE c."__$start_lsn" > {lsn} AND {in_feed})
+        SELECT ROW({key})::text FROM states w LEFT JOIN {source} s ON {in_source}
+        LEFT JOIN (SELECT DISTINCT true AS hdr__found, {feed_key} FROM {feed} c WHERE c."__$start_lsn" > {lsn}) c ON {in_feed}
+        WHERE c.hdr__found
            OR CASE WHEN w.hdr__is_there THEN NOT pg_catalog.record_image_eq({row}, w.hdr__expected) ELSE {in_source} END
-        LIMIT 1)",
+        ORDER BY {key} LIMIT 1)",
                             {{"key", column_list(instance.key_names(), "w")},
-                             {"rows", reversal.rows},
                              {"source", pg::name_of(instance.source)},
                              {"in_source", pg::same_key(instance.key(), "s", "w")},
+                             {"feed_key", column_list(instance.key_names(), "c")},
                              {"feed", feed_of(instance)},
                              {"lsn", lsn},
                              {"in_feed", pg::same_key(instance.key(), "c", "w")},
                              {"row", image_of(instance, "s")}});
-    for (const pg::Row& row : pg::query(changed)) {
+    for (const pg::Row& row : pg::query(changed, {}, states.as_table("states"))) {
         pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                 text("cannot undo transaction {}: row ({})={} of {} has changed since", lsn,
-                      join(instance.key_names()), row.get<String>(0), pg::display_name(instance.source)),
-                 {.hint = "Use cdc_restore with a filter to put it back all the same."});
+                 text("cannot {}: row ({})={} of {} has changed since", plans.task, join(instance.key_names()),
+                      row.get<String>(0), pg::display_name(instance.source)),
+                 {.hint = instance.keeps_history()
+                              ? text("To put rows back all the same, call cdc_restore with a filter, as of "
+                                     "cdc_map_lsn_to_time({}) - interval '1 microsecond'.",
+                                     lsn)
+                              : text("The transaction's old values are in {}.", pg::display_name(feed_of(instance)))});
     }
 }
 
@@ -224,32 +315,36 @@ Vector<ObjectId> tables_changed_by(Lsn lsn) {
 }
 
 } // namespace
+} // namespace revert
 
 int64 restore_table(const catalog::Object& table, const RestoreRequest& request) {
-    const Instance instance = writable_instance(table);
-    const Reversal reversal{instance, rows_to_restore(instance, request)};
-    const pg::Row counts = pg::query(sql("SELECT count(*), count(*) FILTER (WHERE NOT hdr__is_wanted), (SELECT "
-                                         "count(*) FROM {source}) FROM ({rows}) w",
-                                         {{"source", pg::name_of(instance.source)}, {"rows", reversal.rows}}))
-                               .front();
-    check_deleted_share(pg::display_name(instance.source), counts.get<int64>(1), counts.get<int64>(2),
-                        request.max_deleted);
-    return request.dry_run || counts.get<int64>(0) == 0 ? counts.get<int64>(0) : carry_out({reversal});
+    const catalog::Instance instance = revert::writable_instance(table);
+    const Sql states = revert::states_to_restore(instance, request);
+    const revert::StatementSnapshot snapshot;
+    const bool may_miss_rows = revert::is_under_row_security(instance);
+    revert::Plans plans(text("restore {}", pg::display_name(instance.source)));
+    revert::KeyEvents events(instance, {.after = request.as_of}, may_miss_rows);
+    const revert::Plan& plan = revert::add_plan(plans, instance, events, states, [](const pg::RowStore&) {});
+    if (may_miss_rows) {
+        revert::require_deleted_rows_new(plans, plan, events);
+    }
+    revert::check_deletes(plan, request.max_deleted);
+    return revert::carry_out(plans, request.dry_run);
 }
 
 int64 undo_transaction(Lsn lsn, bool dry_run) {
-    Vector<Reversal> reversals;
-    int64 rows = 0;
-    for (const ObjectId id : tables_changed_by(lsn)) {
-        const Instance instance = writable_instance(catalog::get_object(id));
-        reversals.push_back({instance, rows_to_undo(instance, lsn)});
-        require_unchanged(reversals.back(), lsn);
-        rows += dry_run ? pg::query(sql("SELECT count(*) FROM ({rows}) w", {{"rows", reversals.back().rows}}))
-                              .front()
-                              .get<int64>(0)
-                        : 0;
+    const revert::StatementSnapshot snapshot;
+    revert::Plans plans(text("undo transaction {}", lsn));
+    for (const ObjectId id : revert::tables_changed_by(lsn)) {
+        const catalog::Instance instance = revert::writable_instance(catalog::get_object(id));
+        if (revert::is_under_row_security(instance)) {
+            revert::require_all_changes_seen(plans, instance, lsn);
+        }
+        revert::KeyEvents events(instance, {lsn - 1, lsn}, false);
+        revert::add_plan(plans, instance, events, revert::states_to_undo(instance, lsn),
+                         [&](const pg::RowStore& states) { revert::require_unchanged(plans, instance, states, lsn); });
     }
-    return dry_run ? rows : carry_out(reversals);
+    return revert::carry_out(plans, dry_run);
 }
 
 } // namespace cdc::store

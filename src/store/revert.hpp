@@ -1,5 +1,5 @@
-// Putting a source's rows back, by one statement of the caller's own. Foreign keys are checked at its end, so the
-// order of rows and tables can't break them.
+// Putting a source's rows back, with the caller's rights. The rows are planned, written in a subtransaction and then
+// checked; a refusal or a dry run rolls the subtransaction back.
 #pragma once
 
 #include "catalog/object.hpp"
