@@ -1,5 +1,6 @@
 #include "store/policy_plan.hpp"
 
+#include "catalog/relations.hpp"
 #include "pg/error.hpp"
 #include "pg/memory.hpp"
 #include "store/policies.hpp"

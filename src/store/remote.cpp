@@ -8,6 +8,7 @@
 #include "pg/memory.hpp"
 #include "store/load.hpp"
 #include "store/remote_feed.hpp"
+#include "store/source.hpp"
 #include "store/version.hpp"
 
 namespace cdc::store {

@@ -2,6 +2,10 @@
 
 #include "pg/memory.hpp"
 
+extern "C" {
+#include "postmaster/bgworker.h"
+}
+
 namespace cdc::store {
 namespace {
 
@@ -13,7 +17,7 @@ constexpr int64 longest_usual_delay = 5 * USECS_PER_SEC;
 // The other database works out the status of all its tables for each answer, so a worker doesn't ask at every pull.
 bool is_time_to_ask(ObjectId table) {
     static Map<ObjectId, TimestampTz>* last_asked = nullptr;
-    if (!IsBackgroundWorker) {
+    if (MyBgworkerEntry == nullptr) {
         return true;
     }
     const pg::InContext session(TopMemoryContext);
