@@ -58,6 +58,7 @@ CDC_FUNCTION(cdc_verify) {
     const catalog::Object named = find_named(call.get<String>("name"));
     const catalog::Object object = named.is_model() ? named : table_argument(call);
     catalog::require_owner(object);
+    catalog::hold_tables(object.id);
     const pg::ResultSet rows(call);
     const auto report = [&](const String& key, const String& problem) { rows.add({key, problem}); };
     if (object.is_model()) {

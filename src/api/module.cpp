@@ -10,6 +10,10 @@
 #include "store/live_plan.hpp"
 #include "store/replaced_rows.hpp"
 #include "worker/wake.hpp"
+#include "store/planning.hpp"
+#include "pg/trust.hpp"
+#include "catalog/access.hpp"
+#include "pg/role.hpp"
 
 namespace cdc::api {
 
@@ -36,6 +40,8 @@ void _PG_init() { // NOLINT(bugprone-reserved-identifier)
         capture::name_trigger_function(cdc_capture);
         capture::watch_statements();
         store::offer_live_scans(cdc_is_live);
+        store::watch_planning();
+        pg::watch_function_calls();
         worker::initialize();
     });
 }
@@ -46,6 +52,14 @@ CDC_FUNCTION(cdc_follow_ddl) {
         worker::wake_at_commit();
     }
     return Datum{};
+}
+
+CDC_FUNCTION(cdc_guard_catalog) {
+    if (!pg::acts_for(catalog::owner())) {
+        pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE, "permission denied to write the catalog of pg_cdc",
+                 {.hint = "Use cdc_alter, cdc_drop and the other functions."});
+    }
+    return PointerGetDatum(nullptr);
 }
 
 CDC_FUNCTION(cdc_wrapper) {

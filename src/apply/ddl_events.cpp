@@ -6,13 +6,13 @@
 #include "capture/trigger.hpp"
 #include "catalog/relations.hpp"
 #include "catalog/restore.hpp"
-#include "catalog/settings.hpp"
 #include "model/model.hpp"
 #include "pg/compat.hpp"
 #include "pg/error.hpp"
 #include "store/ddl_locks.hpp"
 #include "store/follow.hpp"
 #include "store/tables.hpp"
+#include "pg/ddl.hpp"
 
 extern "C" {
 #include "tcop/utility.h"
@@ -234,7 +234,7 @@ bool on_ddl_event(FunctionCallInfo call) {
     if (!CALLED_AS_EVENT_TRIGGER(call)) {
         pg::fail(ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED, "cdc.follow_ddl() can only run as an event trigger");
     }
-    if (settings::generating || !catalog::is_in_service()) {
+    if (pg::is_generating || !catalog::is_in_service()) {
         return false;
     }
     const auto* event = reinterpret_cast<EventTriggerData*>(call->context);

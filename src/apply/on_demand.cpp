@@ -55,6 +55,7 @@ void record_changes(Run& run, const Set<ObjectId>& tables) {
 
 void require_whole_database() {
     catalog::require_own_version();
+    catalog::hold_positions();
     if (catalog::is_being_restored() && !catalog::all_objects().empty()) {
         catalog::put_in_service();
     }

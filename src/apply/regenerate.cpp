@@ -6,6 +6,7 @@
 #include "store/ddl_locks.hpp"
 #include "store/objects.hpp"
 #include "model/model.hpp"
+#include "store/task.hpp"
 
 namespace cdc::apply {
 namespace {
@@ -32,6 +33,8 @@ void regenerate_model(catalog::Object model) {
 void upgrade(catalog::Object object) {
     if (object.is_model()) {
         model::upgrade(object);
+    } else if (object.kind == catalog::kind::task) {
+        store::note_shared_schemas(object);
     } else if (object.kind == catalog::kind::table) {
         object.options.set("row_security", true);
         catalog::update_object(object);

@@ -204,6 +204,7 @@ bool Run::apply_model(const catalog::Object& model) {
         }
         const pg::RunAs owner(catalog::owner_of(object));
         owner.settings().pin_formats();
+        catalog::hold_tables(object.id);
         const pg::LatestSnapshot snapshot;
         const model::Outcome outcome =
             keeper_of(object).apply(object, cursor ? std::optional(cursor->lsn) : std::nullopt, *through);

@@ -161,6 +161,7 @@ bool Schedule::work_on(Item item, TimestampTz now) {
 
 std::optional<TimestampTz> Schedule::step() {
     const TimestampTz now = GetCurrentTimestamp();
+    catalog::hold_positions();
     if (round_.empty() && !plan_round(now)) {
         return std::nullopt;
     }

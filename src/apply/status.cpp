@@ -71,6 +71,7 @@ void remove_dropped(Vector<Status>& rows) {
 } // namespace
 
 Vector<Status> statuses(const String& no_worker) {
+    catalog::hold_positions();
     const pg::LatestSnapshot snapshot;
     const Map<ObjectId, String> stale = catalog::stale_instances();
     Strings general;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "catalog/access.hpp"
+#include "catalog/writer.hpp"
 
 namespace cdc::capture {
 
@@ -42,7 +43,7 @@ public:
     void write(const Batch& batch, Lsn lsn, TimestampTz commit_time, const Author& author, int32 tables = 1) const;
 
 private:
-    catalog::Inserter log_{"commits"};
+    catalog::Writer log_{"commits"};
 };
 
 // A row of cdc.commits. It is valid until its scan moves.

@@ -2,6 +2,7 @@
 
 #include "capture/clock.hpp"
 #include "capture/commit_log.hpp"
+#include "catalog/writer.hpp"
 
 extern "C" {
 #include "access/subtrans.h"

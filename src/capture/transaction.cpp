@@ -86,13 +86,14 @@ void seal(Transaction& open) {
         return;
     }
     const pg::InContext scope(TopTransactionContext);
+    // This finishes what the transaction did before any SET TRANSACTION READ ONLY.
+    const bool is_read_only = std::exchange(XactReadOnly, false);
     // Storing a long value out of line needs a snapshot, and a committing transaction has none.
     PushActiveSnapshot(GetLatestSnapshot());
     capture_callback();
     const Lsn lsn = write_commits(open);
     PopActiveSnapshot();
-    // The actions finish what the transaction did before any SET TRANSACTION READ ONLY.
-    const bool is_read_only = std::exchange(XactReadOnly, false);
+
     for (const PendingAction& pending : open.actions) {
         const pg::LatestSnapshot snapshot;
         pending.action(pending.instance, lsn, pending.argument);

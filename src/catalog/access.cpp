@@ -4,7 +4,6 @@
 #include "pg/role.hpp"
 
 extern "C" {
-#include "access/heapam.h"
 #include "catalog/index.h"
 }
 
@@ -12,7 +11,6 @@ namespace cdc::catalog {
 namespace {
 
 constexpr pg::QueryOptions latest_rows{.see = pg::See::latest, .keep_plan = true};
-constexpr std::size_t max_columns = 16;
 
 // Each captured commit and each read of a live view asks for several relations, so the last answers are kept until a
 // relation or a schema changes.
@@ -61,21 +59,6 @@ Oid find(const char* name) {
     return found;
 }
 
-// The catalog's indexes are all over plain columns, and none that this is used for is partial.
-void add_index_entry(Relation table, Relation index, ItemPointer row, const Datum* values, const bool* nulls) {
-    std::array<Datum, INDEX_MAX_KEYS> key;
-    std::array<bool, INDEX_MAX_KEYS> key_nulls;
-    const int16* columns = index->rd_index->indkey.values;
-    for (int i = 0; i < index->rd_index->indnatts; ++i) {
-        key[i] = values[columns[i] - 1];
-        key_nulls[i] = nulls[columns[i] - 1];
-    }
-    if (index->rd_index->indisready) {
-        index_insert(index, key.data(), key_nulls.data(), row, table,
-                     index->rd_index->indisunique ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO, false, nullptr);
-    }
-}
-
 } // namespace
 
 // Anyone who may create a schema could make a cdc.objects where the extension is absent, but not this wrapper.
@@ -120,39 +103,9 @@ void scan(const char* table, const char* index, Datum key, Snapshot snapshot, pg
     }
 }
 
-Inserter::Inserter(const char* table) : table_(relation(table), RowExclusiveLock) {
-    const List* indexes = RelationGetIndexList(table_);
-    indexes_.reserve(list_length(indexes));
-    for (int i = 0; i < list_length(indexes); ++i) {
-        indexes_.push_back(index_open(list_nth_oid(indexes, i), RowExclusiveLock));
-    }
-}
-
-Inserter::~Inserter() {
-    for (Relation index : indexes_) {
-        index_close(index, NoLock);
-    }
-}
-
-void Inserter::add(std::initializer_list<pg::Value> values) const {
-    const int columns = table_->rd_att->natts;
-    if (columns > static_cast<int>(max_columns)) {
-        elog(ERROR, "table cdc.%s has an unexpected number of columns", NameStr(table_->rd_rel->relname));
-    }
-    std::array<Datum, max_columns> datums{};
-    std::array<bool, max_columns> nulls{};
-    nulls.fill(true);
-    std::size_t column = 0;
-    for (const pg::Value& value : values) {
-        datums[column] = value.datum;
-        nulls[column++] = value.is_null;
-    }
-    HeapTuple row = heap_form_tuple(table_->rd_att, datums.data(), nulls.data());
-    simple_heap_insert(table_, row);
-    for (Relation index : indexes_) {
-        add_index_entry(table_, index, &row->t_self, datums.data(), nulls.data());
-    }
-    heap_freetuple(row);
+void hold_positions() {
+    LockRelationOid(relation("commits"), AccessShareLock);
+    LockRelationOid(relation("cursors"), AccessShareLock);
 }
 
 } // namespace cdc::catalog

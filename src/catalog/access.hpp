@@ -34,24 +34,8 @@ Vector<pg::Row> query(const Sql& statement, pg::Parameters parameters = {});
 // Visits the rows of a table whose index starts with `key`.
 void scan(const char* table, const char* index, Datum key, Snapshot snapshot, pg::RowVisitor visit);
 
-// Adds rows without running a statement, so from anywhere: a trigger, or a transaction that is committing. Making one
-// takes every lock that this needs.
-class Inserter {
-public:
-    explicit Inserter(const char* table);
-    ~Inserter();
-    Inserter(const Inserter&) = delete;
-    Inserter& operator=(const Inserter&) = delete;
-
-    void add(std::initializer_list<pg::Value> values) const;
-
-private:
-    pg::OpenRelation table_;
-    Vector<Relation> indexes_;
-};
-
-inline void insert(const char* table, std::initializer_list<pg::Value> values) {
-    Inserter(table).add(values);
-}
+// Keeps the commit log and the cursors from being rewritten until the transaction ends. pg_repack hides rows from
+// older snapshots, so call it before taking one.
+void hold_positions();
 
 } // namespace cdc::catalog

@@ -2,6 +2,7 @@
 
 #include "catalog/object.hpp"
 #include "pg/error.hpp"
+#include "catalog/writer.hpp"
 
 namespace cdc::catalog {
 
@@ -23,6 +24,7 @@ std::optional<Cursor> read_cursor(ObjectId id, Snapshot snapshot) {
 }
 
 std::optional<Cursor> read_cursor(ObjectId id) {
+    LockRelationOid(relation("cursors"), AccessShareLock);
     return read_cursor(id, pg::LatestSnapshot());
 }
 
@@ -51,12 +53,12 @@ void advance_cursor(ObjectId id, Lsn lsn) {
 }
 
 void delete_cursor(ObjectId id) {
+    const Writer table("cursors");
     const pg::LatestSnapshot snapshot;
-    const pg::OpenRelation table(relation("cursors"), RowExclusiveLock);
-    pg::IndexScan cursors(table->rd_id, relation("cursors_pkey"), snapshot);
+    pg::IndexScan cursors(relation("cursors"), relation("cursors_pkey"), snapshot);
     cursors.seek({{0, BTEqualStrategyNumber, Int32GetDatum(id)}});
     if (cursors.next(BackwardScanDirection)) {
-        simple_table_tuple_delete(table, &cursors.slot()->tts_tid, snapshot);
+        table.remove(cursors.slot()->tts_tid);
     }
 }
 

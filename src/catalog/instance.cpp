@@ -2,6 +2,7 @@
 
 #include "catalog/relations.hpp"
 #include "pg/error.hpp"
+#include "catalog/writer.hpp"
 
 namespace cdc::catalog {
 namespace {
@@ -47,13 +48,13 @@ void invalidate(const Instance& instance) {
     CommandCounterIncrement();
 }
 
-void visit_stale_marks(ObjectId id, Snapshot snapshot, LOCKMODE lock, FunctionRef<void(Relation, ItemPointer)> visit) {
-    const pg::OpenRelation marks(relation("stale_marks"), lock);
+void visit_stale_marks(ObjectId id, Snapshot snapshot, FunctionRef<void(TupleTableSlot*)> visit) {
+    const pg::OpenRelation marks(relation("stale_marks"), AccessShareLock);
     TupleTableSlot* mark = table_slot_create(marks, nullptr);
     TableScanDesc scan = table_beginscan(marks, snapshot, 0, nullptr);
     while (table_scan_getnextslot(scan, ForwardScanDirection, mark)) {
         if (pg::Row(mark).get<int32>(0) == id) {
-            visit(marks, &mark->tts_tid);
+            visit(mark);
         }
     }
     table_endscan(scan);
@@ -195,15 +196,23 @@ Map<ObjectId, String> stale_instances() {
     return reasons;
 }
 
-bool is_stale(ObjectId id, Snapshot snapshot) {
-    bool found = false;
-    visit_stale_marks(id, snapshot, AccessShareLock, [&](Relation, ItemPointer) { found = true; });
-    return found;
+std::optional<Staleness> staleness(ObjectId id, Snapshot snapshot) {
+    std::optional<Staleness> earliest;
+    visit_stale_marks(id, snapshot, [&](TupleTableSlot* mark) {
+        const pg::Row row(mark);
+        // Version 0.1.0 noted no time.
+        const TimestampTz since =
+            mark->tts_nvalid > 2 && !row.is_null(2) ? row.get<int64>(2) : GetCurrentTransactionStartTimestamp();
+        if (!earliest || since < earliest->since) {
+            earliest = {since, row.get<String>(1)};
+        }
+    });
+    return earliest;
 }
 
 void clear_stale_marks(ObjectId id, Snapshot snapshot) {
-    visit_stale_marks(id, snapshot, RowExclusiveLock,
-                      [&](Relation marks, ItemPointer mark) { simple_table_tuple_delete(marks, mark, snapshot); });
+    const Writer marks("stale_marks");
+    visit_stale_marks(id, snapshot, [&](TupleTableSlot* mark) { marks.remove(mark->tts_tid); });
 }
 
 } // namespace cdc::catalog

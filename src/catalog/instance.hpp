@@ -85,7 +85,16 @@ void set_start_lsn(ObjectId id, Lsn lsn);
 // Notes that rows changed without a trigger firing. It never waits, and may be called from a trigger.
 void mark_stale(ObjectId id, StringView reason);
 
-bool is_stale(ObjectId id, Snapshot snapshot);
+// The earliest of an instance's stale marks.
+struct Staleness {
+    TimestampTz since;
+    String reason;
+};
+std::optional<Staleness> staleness(ObjectId id, Snapshot snapshot);
+
+inline bool is_stale(ObjectId id, Snapshot snapshot) {
+    return staleness(id, snapshot).has_value();
+}
 
 // Why each stale instance is.
 Map<ObjectId, String> stale_instances();

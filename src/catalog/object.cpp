@@ -49,6 +49,9 @@ bool lock(ObjectId id, bool wait) {
     const LOCKTAG tag = lock_tag(id);
     const bool acquired = LockAcquire(&tag, ExclusiveLock, false, !wait) != LOCKACQUIRE_NOT_AVAIL;
     AcceptInvalidationMessages();
+    if (acquired) {
+        hold_positions();
+    }
     return acquired;
 }
 
@@ -86,9 +89,9 @@ void update_object(const Object& object) {
 }
 
 void delete_object(ObjectId id) {
-    for (const char* table :
-         {"relations", "dependencies", "instances", "columns", "cursors", "stale_marks", "remote_delays", "commits", "ddl_log", "errors",
-          "problems", "formulas", "schedules", "runs", "finished_steps", "traces", "step_counts", "objects"}) {
+    for (const char* table : {"relations", "dependencies", "instances", "columns", "cursors", "stale_marks",
+                              "remote_delays", "commits", "ddl_log", "errors", "problems", "formulas", "schedules",
+                              "runs", "finished_steps", "traces", "step_counts", "objects"}) {
         execute(sql("DELETE FROM cdc.{table} WHERE object_id = $1", {{"table", Identifier{table}}}), {id});
     }
     execute("DELETE FROM cdc.dependencies WHERE reads_id = $1", {id});
@@ -236,6 +239,19 @@ Set<ObjectId> tables_behind(const Object& object) {
         SELECT object_id FROM behind WHERE (SELECT true FROM cdc.instances i WHERE i.object_id = behind.object_id))",
                                         object.id);
     return {ids.begin(), ids.end()};
+}
+
+void hold_tables(ObjectId id) {
+    Vector<ObjectId> ids = dependencies_of(id);
+    ids.push_back(id);
+    for (const ObjectId each : ids) {
+        for (const RelationUse& use : relations_of(each)) {
+            if (use.is_generated() && get_rel_relkind(use.relation) == RELKIND_RELATION) {
+                LockRelationOid(use.relation, AccessShareLock);
+            }
+        }
+    }
+    hold_positions();
 }
 
 void log_error(const Object& object, int sqlstate, const String& message, const std::optional<String>& row_data) {

@@ -3,6 +3,7 @@
 
 #include "catalog/access.hpp"
 #include "catalog/options.hpp"
+#include "catalog/writer.hpp"
 
 namespace cdc::catalog {
 
@@ -97,6 +98,10 @@ Set<ObjectId> with_input_models(ObjectId id);
 
 // The captured tables that an object reads, directly or through models; for a captured table, itself.
 Set<ObjectId> tables_behind(const Object& object);
+
+// Keeps the generated tables of an object, and of those that it reads, from being rewritten until the transaction ends.
+// A rewrite by pg_repack or ALTER TABLE hides rows from older snapshots, so call it before taking one.
+void hold_tables(ObjectId id);
 
 // Adds a line to cdc.error_log.
 void log_error(const Object& object, int sqlstate, const String& message, const std::optional<String>& row_data = {});

@@ -1,5 +1,7 @@
 #include "catalog/relations.hpp"
 
+#include "catalog/writer.hpp"
+
 namespace cdc::catalog {
 namespace {
 

@@ -4,6 +4,7 @@
 #include "catalog/version.hpp"
 #include "pg/error.hpp"
 #include "pg/role.hpp"
+#include "pg/ddl.hpp"
 
 namespace cdc::catalog {
 namespace {
@@ -24,6 +25,7 @@ std::optional<bool> sign() {
 
 void run(const Sql& statement) {
     const pg::RunAs extension(owner());
+    pg::start_generating();
     pg::execute(statement);
 }
 

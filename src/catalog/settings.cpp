@@ -1,13 +1,13 @@
 #include "catalog/settings.hpp"
 
 #include "pg/server.hpp"
+#include "pg/ddl.hpp"
 
 namespace cdc::settings {
 
 bool background = true;
 int max_workers = 3;
 char* actor = nullptr;
-bool generating = false;
 
 void define() {
     DefineCustomBoolVariable("pg_cdc.background", "Lets background workers apply changes.",
@@ -18,9 +18,9 @@ void define() {
                             nullptr, nullptr);
     DefineCustomStringVariable("pg_cdc.actor", "Names who is making this transaction's changes.",
                                "It is recorded in hdr__actor.", &actor, "", PGC_USERSET, 0, nullptr, nullptr, nullptr);
-    DefineCustomBoolVariable("pg_cdc.generating", "Shows whether pg_cdc is running its own DDL.", nullptr, &generating,
-                             false, PGC_INTERNAL, GUC_NO_SHOW_ALL | GUC_NOT_IN_SAMPLE | GUC_DISALLOW_IN_FILE, nullptr,
-                             nullptr, nullptr);
+    DefineCustomBoolVariable("pg_cdc.generating", "Shows whether pg_cdc is running its own DDL.", nullptr,
+                             &pg::is_generating, false, PGC_INTERNAL,
+                             GUC_NO_SHOW_ALL | GUC_NOT_IN_SAMPLE | GUC_DISALLOW_IN_FILE, nullptr, nullptr, nullptr);
     MarkGUCPrefixReserved("pg_cdc");
 }
 

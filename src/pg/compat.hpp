@@ -141,6 +141,16 @@ inline bool walk_expression(Node* node, bool (*visit)(Node*, void*), void* conte
 #endif
 }
 
+// Visits each entry of a query's range table too.
+inline bool walk_query(Query* query, bool (*visit)(Node*, void*), void* context) {
+#if PG_VERSION_NUM >= 160000
+    return query_tree_walker(query, visit, context, QTW_EXAMINE_RTES_BEFORE);
+#else
+    return query_tree_walker(query, reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(visit)), context,
+                             QTW_EXAMINE_RTES_BEFORE);
+#endif
+}
+
 // The expression of a virtual generated column, whose value is in no stored row; null for any other column.
 inline Expr* virtual_column([[maybe_unused]] Relation relation, [[maybe_unused]] int position) {
 #if PG_VERSION_NUM >= 180000

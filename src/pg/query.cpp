@@ -3,6 +3,7 @@
 #include "pg/error.hpp"
 #include "pg/memory.hpp"
 #include "pg/role.hpp"
+#include "pg/ddl.hpp"
 
 extern "C" {
 #include "executor/spi.h"
@@ -169,6 +170,9 @@ Row copy_of(TupleTableSlot* slot) {
 } // namespace
 
 uint64 execute(const Sql& statement, Parameters parameters, QueryOptions options) {
+    if (is_generating && !options.keep_plan && run_if_ddl(statement)) {
+        return 0;
+    }
     return run(statement, parameters, options, [](TupleTableSlot*) {});
 }
 

@@ -186,6 +186,14 @@ double estimated_rows(Oid relation) {
     return rows;
 }
 
+bool is_partial(Relation index) {
+    return !heap_attisnull(index->rd_indextuple, Anum_pg_index_indpred, nullptr);
+}
+
+bool has_expressions(Relation index) {
+    return !heap_attisnull(index->rd_indextuple, Anum_pg_index_indexprs, nullptr);
+}
+
 PrimaryKey primary_key_of(Oid table) {
     Oid constraint = InvalidOid;
     if (get_primary_key_attnos(table, true, &constraint) == nullptr) {

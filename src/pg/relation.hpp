@@ -64,6 +64,10 @@ std::optional<QualifiedName> find_name(Oid relation);
 // The planner's estimate, over all partitions. 0 for a view.
 double estimated_rows(Oid relation);
 
+// These two load no expression, which could call a user's function.
+bool is_partial(Relation index);
+bool has_expressions(Relation index);
+
 struct PrimaryKey {
     String constraint;
     Strings columns;

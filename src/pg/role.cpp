@@ -1,6 +1,11 @@
 #include "pg/role.hpp"
 
 #include "pg/error.hpp"
+#include "pg/query.hpp"
+
+extern "C" {
+#include "catalog/pg_authid.h"
+}
 
 namespace cdc::pg {
 
@@ -19,9 +24,44 @@ void LocalSettings::pin_formats() const {
 
 RunAs::RunAs(Oid role) {
     GetUserIdAndSecContext(&previous_role_, &previous_context_);
-    SetUserIdAndSecContext(role, previous_context_ | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
+    SetUserIdAndSecContext(role, previous_context_ | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION |
+                                     security::run_as);
     settings_.set("search_path", "pg_catalog, pg_temp");
     settings_.set("row_security", "off");
+    // The planner would otherwise evaluate the CHECK constraints of other roles' tables.
+    settings_.set("constraint_exclusion", "off");
+}
+
+bool security::has(int bit) {
+    Oid user = InvalidOid;
+    int context = 0;
+    GetUserIdAndSecContext(&user, &context);
+    return (context & bit) != 0;
+}
+
+void use_own_search_path(const LocalSettings& settings, const Set<Oid>& schemas) {
+    const Oid user = GetUserId();
+    Strings path{"pg_catalog"};
+    {
+        const RunAs reader_of_settings(BOOTSTRAP_SUPERUSERID);
+        const Sql configured = R"(
+            SELECT coalesce(
+                (SELECT substr(s, length('search_path=') + 1) FROM pg_db_role_setting, unnest(setconfig) s
+                 WHERE starts_with(s, 'search_path=') AND setrole IN (0, $1) AND setdatabase IN (0, $2)
+                 ORDER BY setrole DESC, setdatabase DESC LIMIT 1),
+                (SELECT setting FROM pg_file_settings WHERE name = 'search_path' AND applied LIMIT 1),
+                '"$user", public'))";
+        path.push_back(
+            query(configured, {Reference{user}, Reference{MyDatabaseId}}, {.keep_plan = true}).front().get<String>(0));
+    }
+    if (path.back().empty()) {
+        path.pop_back();
+    }
+    for (const Oid schema : schemas) {
+        path.emplace_back(quote_identifier(get_namespace_name(schema)));
+    }
+    path.emplace_back("pg_temp");
+    settings.set("search_path", join(path).c_str());
 }
 
 String role_name(Oid role) {

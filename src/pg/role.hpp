@@ -5,6 +5,14 @@
 
 namespace cdc::pg {
 
+// Bits that pg_cdc adds to the server's security context, which an abort restores.
+namespace security {
+inline constexpr int run_as = 1 << 20;
+inline constexpr int trusted_code_only = 1 << 21;
+
+bool has(int bit);
+} // namespace security
+
 // Undoes the settings made in a scope.
 class LocalSettings {
 public:
@@ -38,6 +46,9 @@ private:
     Oid previous_role_ = InvalidOid;
     int previous_context_ = 0;
 };
+
+// Sets the search_path that a new session of the current user has, followed by these schemas. No caller can steer it.
+void use_own_search_path(const LocalSettings& settings, const Set<Oid>& schemas);
 
 String role_name(Oid role);
 

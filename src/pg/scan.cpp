@@ -2,8 +2,10 @@
 
 #include "pg/compat.hpp"
 #include "pg/memory.hpp"
+#include "pg/error.hpp"
 
 extern "C" {
+#include "catalog/pg_trigger.h"
 #include "catalog/pg_am.h"
 #include "utils/typcache.h"
 }
@@ -14,7 +16,7 @@ namespace {
 // Whether an index orders its first columns as these columns' own types and collations do.
 bool starts_with(Relation table, Relation index, std::span<const int> positions) {
     if (index->rd_rel->relam != BTREE_AM_OID || !index->rd_index->indisvalid ||
-        index->rd_index->indnkeyatts < static_cast<int>(positions.size()) || RelationGetIndexPredicate(index) != NIL) {
+        index->rd_index->indnkeyatts < static_cast<int>(positions.size()) || is_partial(index)) {
         return false;
     }
     const int16* columns = index->rd_index->indkey.values;
@@ -29,6 +31,28 @@ bool starts_with(Relation table, Relation index, std::span<const int> positions)
     return true;
 }
 
+// pg_repack gives the rows that it copies the visibility of its own transactions, so an older snapshot finds some or
+// none of them. It waits for the snapshots that are older than its trigger, so any that it passes by sees that trigger.
+void require_not_repacked_since(Relation table, Snapshot snapshot) {
+    if (!IsMVCCSnapshot(snapshot) || table->rd_id < FirstNormalObjectId) {
+        return;
+    }
+    HeapTuple entry = SearchSysCache1(RELOID, ObjectIdGetDatum(table->rd_id));
+    const TransactionId changed_by = HeapTupleHeaderGetXmin(entry->t_data);
+    ReleaseSysCache(entry);
+    if (TransactionIdPrecedes(changed_by, snapshot->xmin)) {
+        return;
+    }
+    IndexScan earlier(RelationRelationId, ClassOidIndexId, snapshot);
+    earlier.seek({{0, BTEqualStrategyNumber, ObjectIdGetDatum(table->rd_id)}});
+    if (earlier.next() && earlier.row().get<Oid>(Anum_pg_class_relfilenode - 1) != table->rd_rel->relfilenode &&
+        trigger_firing(table->rd_id, "repack_trigger", snapshot)) {
+        fail(ERRCODE_T_R_SERIALIZATION_FAILURE,
+             text("{} has been repacked since this snapshot was taken", display_name(table->rd_id)),
+             {.hint = "Try the transaction again."});
+    }
+}
+
 } // namespace
 
 Oid find_index(Relation table, std::span<const int> positions) {
@@ -41,9 +65,19 @@ Oid find_index(Relation table, std::span<const int> positions) {
     return InvalidOid;
 }
 
+std::optional<char> trigger_firing(Oid table, const char* name, Snapshot snapshot) {
+    NameData key;
+    namestrcpy(&key, name);
+    IndexScan trigger(TriggerRelationId, TriggerRelidNameIndexId, snapshot);
+    trigger.seek({{0, BTEqualStrategyNumber, ObjectIdGetDatum(table)}, {1, BTEqualStrategyNumber, NameGetDatum(&key)}});
+    return trigger.next() ? trigger.row().optional<char>(Anum_pg_trigger_tgenabled - 1) : std::nullopt;
+}
+
 IndexScan::IndexScan(Oid table, Oid index, Snapshot snapshot)
     : table_(table, AccessShareLock), index_(index, AccessShareLock), snapshot_(snapshot),
-      slot_(table_slot_create(table_, nullptr)) {}
+      slot_(table_slot_create(table_, nullptr)) {
+    require_not_repacked_since(table_, snapshot);
+}
 
 IndexScan::~IndexScan() {
     ExecDropSingleTupleTableSlot(slot_);

@@ -9,6 +9,9 @@ namespace cdc::pg {
 // The valid, plain B-tree index of a table that starts with these columns; InvalidOid if there is none.
 Oid find_index(Relation table, std::span<const int> positions);
 
+// A trigger's tgenabled as a snapshot sees it; nothing if there is no such trigger. It takes no lock on the table.
+std::optional<char> trigger_firing(Oid table, const char* name, Snapshot snapshot);
+
 // A condition on one column of the index, counted from 0.
 struct Bound {
     int column;

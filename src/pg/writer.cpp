@@ -4,6 +4,7 @@
 #include "pg/error.hpp"
 
 extern "C" {
+#include "catalog/catalog.h"
 #include "access/heapam.h"
 #include "catalog/pg_constraint.h"
 #include "commands/trigger.h"
@@ -64,11 +65,12 @@ void NewRow::copy(TupleTableSlot* row) const {
     std::copy_n(row->tts_isnull, count, slot_->tts_isnull);
 }
 
-TableWriter::TableWriter(Oid table)
+TableWriter::TableWriter(Oid table, Inserts inserts)
     : table_(table, RowExclusiveLock), state_(CreateExecutorState()), target_(open_target(table_, state_)),
-      row_(table_slot_create(table_, &state_->es_tupleTable)),
-      can_batch_(table_->trigdesc == nullptr && !table_->rd_rel->relispartition &&
-                 (table_->rd_att->constr == nullptr || !table_->rd_att->constr->has_generated_stored)) {
+      triggers_(target_, state_), row_(table_slot_create(table_, &state_->es_tupleTable)),
+      can_batch_(!StatementTriggers::watch_inserted_rows(table_) && !table_->rd_rel->relispartition &&
+                 (table_->rd_att->constr == nullptr || !table_->rd_att->constr->has_generated_stored)),
+      hides_inserts_(inserts == Inserts::provisional && RelationIsLogicallyLogged(table_)) {
     compat::init_recheck(&recheck_, state_);
     make_constraints_immediate(table_);
     AfterTriggerBeginQuery();
@@ -79,9 +81,13 @@ void TableWriter::insert(const NewRow& row) {
     ResetPerTupleExprContext(state_);
     TupleTableSlot* slot = row.finish();
     if (!can_batch_) {
-        ExecSimpleRelationInsert(target_, state_, slot);
+        triggers_.write_row(CMD_INSERT, nullptr, slot, [&] {
+            ExecSimpleRelationInsert(target_, state_, slot);
+            require_written(ItemPointerIsValid(&slot->tts_tid));
+        });
         return;
     }
+    triggers_.begin(CMD_INSERT);
     if (table_->rd_att->constr != nullptr) {
         ExecConstraints(target_, slot, state_);
     }
@@ -104,7 +110,14 @@ void TableWriter::flush() {
     }
     {
         const InContext per_batch(GetPerTupleMemoryContext(state_));
-        table_multi_insert(table_, batch_.data(), static_cast<int>(batched_rows_), state_->es_output_cid, 0, nullptr);
+        if (hides_inserts_) {
+            for (TupleTableSlot* slot : std::span(batch_.data(), batched_rows_)) {
+                table_tuple_insert(table_, slot, state_->es_output_cid, TABLE_INSERT_NO_LOGICAL, nullptr);
+            }
+        } else {
+            table_multi_insert(table_, batch_.data(), static_cast<int>(batched_rows_), state_->es_output_cid, 0,
+                               nullptr);
+        }
     }
     for (TupleTableSlot* slot : std::span(batch_.data(), batched_rows_)) {
         if (target_->ri_NumIndices > 0) {
@@ -119,19 +132,38 @@ void TableWriter::flush() {
 void TableWriter::update(TupleTableSlot* old_row, const NewRow& row) {
     const InContext query(state_->es_query_cxt);
     ResetPerTupleExprContext(state_);
-    ExecSimpleRelationUpdate(target_, state_, &recheck_, old_row, row.finish());
+    TupleTableSlot* slot = row.finish();
+    triggers_.write_row(CMD_UPDATE, &old_row->tts_tid, slot, [&] {
+        ExecSimpleRelationUpdate(target_, state_, &recheck_, old_row, slot);
+        require_written(ItemPointerIsValid(&slot->tts_tid));
+    });
 }
 
 void TableWriter::remove(TupleTableSlot* old_row) {
     const InContext query(state_->es_query_cxt);
     ResetPerTupleExprContext(state_);
-    ExecSimpleRelationDelete(target_, state_, &recheck_, old_row);
+    triggers_.write_row(CMD_DELETE, &old_row->tts_tid, nullptr, [&] {
+        ExecSimpleRelationDelete(target_, state_, &recheck_, old_row);
+        if (target_->ri_TrigDesc != nullptr && target_->ri_TrigDesc->trig_delete_before_row) {
+            require_written(!table_tuple_fetch_row_version(table_, &old_row->tts_tid, SnapshotSelf,
+                                                           ExecGetTriggerOldSlot(state_, target_)));
+        }
+    });
+}
+
+void TableWriter::require_written(bool is_written) const {
+    if (!is_written) {
+        fail(ERRCODE_TRIGGERED_ACTION_EXCEPTION,
+             text("a trigger on {} kept pg_cdc from writing a row", display_name(table_->rd_id)),
+             {.hint = "Have the table's BEFORE triggers return their row, or drop them."});
+    }
 }
 
 void TableWriter::finish() {
     {
         const InContext query(state_->es_query_cxt);
         flush();
+        triggers_.finish();
     }
     AfterTriggerEndQuery(state_);
     EvalPlanQualEnd(&recheck_);

@@ -4,6 +4,7 @@
 
 #include "pg/memory.hpp"
 #include "pg/relation.hpp"
+#include "pg/statement_triggers.hpp"
 
 namespace cdc::pg {
 
@@ -12,6 +13,7 @@ class NewRow {
 public:
     explicit NewRow(TupleTableSlot* slot) : slot_(slot) {
         ExecClearTuple(slot);
+        ItemPointerSetInvalid(&slot->tts_tid);
         std::memset(slot->tts_isnull, 1, slot->tts_tupleDescriptor->natts);
     }
 
@@ -33,7 +35,10 @@ private:
 // that are open together must finish in the reverse order of their making.
 class TableWriter {
 public:
-    explicit TableWriter(Oid table);
+    // Logical decoding passes over provisional inserts, which must be gone by the commit.
+    enum class Inserts { lasting, provisional };
+
+    explicit TableWriter(Oid table, Inserts inserts = Inserts::lasting);
     TableWriter(const TableWriter&) = delete;
     TableWriter& operator=(const TableWriter&) = delete;
     ~TableWriter() = default;
@@ -53,13 +58,16 @@ public:
 
 private:
     void flush();
+    void require_written(bool is_written) const;
 
     OpenRelation table_;
     EState* state_;
     ResultRelInfo* target_;
+    StatementTriggers triggers_;
     EPQState recheck_{};
     TupleTableSlot* row_;
     bool can_batch_;
+    bool hides_inserts_;
     Vector<TupleTableSlot*> batch_;
     std::size_t batched_rows_ = 0;
     std::size_t batched_bytes_ = 0;

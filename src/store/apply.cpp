@@ -5,6 +5,7 @@
 #include "pg/role.hpp"
 #include "store/fold.hpp"
 #include "store/progress.hpp"
+#include "catalog/object.hpp"
 
 namespace cdc::store {
 namespace {
@@ -75,6 +76,7 @@ void report_missing(const catalog::Instance& instance, int64 rows) {
 int64 apply_changes(const catalog::Instance& instance, capture::Range range) {
     const pg::RunAs owner(instance.owner());
     owner.settings().pin_formats();
+    catalog::hold_tables(instance.id);
     const pg::LatestSnapshot snapshot;
     ChangeCompleter completer(instance);
     ChangeReader reader(instance, {.snapshot = snapshot, .range = range}, nullptr, &completer);

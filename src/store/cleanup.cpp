@@ -44,8 +44,8 @@ Lsn cleaned_through(const catalog::Instance& instance, const catalog::Cursor& cu
 
 // Whole transactions go, oldest first, so what is left of the feed has no holes.
 CleanupStep remove_changes(const catalog::Instance& instance, catalog::Cursor& cursor, Lsn limit) {
+    const catalog::Writer commit_log("commits");
     const pg::LatestSnapshot snapshot;
-    const pg::OpenRelation commit_log(catalog::relation("commits"), RowExclusiveLock);
     const pg::OpenRelation changes(instance.change_table, RowExclusiveLock);
     const Lsn start = cleaned_through(instance, cursor);
     capture::Range range{start, start};
@@ -59,8 +59,7 @@ CleanupStep remove_changes(const catalog::Instance& instance, catalog::Cursor& c
         }
         rows += commit.changes() + 1;
         step.has_more = rows >= rows_per_step;
-        ItemPointerData position = commit.position();
-        simple_table_tuple_delete(commit_log, &position, snapshot);
+        commit_log.remove(commit.position());
     }
     scan_changes(instance, capture::ChangeLayout(instance, changes), {.snapshot = snapshot, .range = range},
                  [&](TupleTableSlot* row, const Commit&) {

@@ -12,6 +12,7 @@
 #include "store/source.hpp"
 #include "store/triggers.hpp"
 #include "store/view_queries.hpp"
+#include "catalog/object.hpp"
 
 extern "C" {
 #include "utils/tuplestore.h"
@@ -189,6 +190,7 @@ std::optional<int64> record_difference(const Instance& instance, double max_dele
     owner.settings().pin_formats();
     // Locked before the snapshot is taken: TRUNCATE and rewrites hide rows from older snapshots.
     pg::leaves_of(instance.source, AccessShareLock);
+    catalog::hold_tables(instance.id);
     // A mark can go only if the triggers fired again before the comparison's snapshot, and still do at its end.
     const pg::LatestSnapshot marks;
     const bool fired_at_start = triggers_fire(instance);

@@ -8,6 +8,7 @@
 #include "store/source.hpp"
 #include "store/triggers.hpp"
 #include "store/row_security.hpp"
+#include "catalog/writer.hpp"
 
 extern "C" {
 #include "tcop/tcopprot.h"

@@ -4,6 +4,8 @@
 #include "pg/compat.hpp"
 #include "pg/error.hpp"
 #include "store/dependents.hpp"
+#include "pg/ddl.hpp"
+#include "pg/trust.hpp"
 
 extern "C" {
 #include "catalog/dependency.h"
@@ -63,7 +65,7 @@ void replace_view(ObjectId object, StringView role, Oid old_view, const Sql& que
 } // namespace
 
 Generating::Generating(Oid role) : RunAs(role) {
-    set_config_option("pg_cdc.generating", "on", PGC_INTERNAL, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+    pg::start_generating();
     settings().set("client_min_messages", "warning");
     settings().set("default_table_access_method", "heap");
     settings().set("default_tablespace", "");
@@ -96,6 +98,7 @@ void require_free_name(const QualifiedName& name, const String& hint) {
 
 void run_as_extension(const Sql& statement) {
     const Generating extension(catalog::owner());
+    const pg::TrustedCodeOnly guard;
     pg::execute(statement);
 }
 
@@ -155,7 +158,12 @@ Sql hollow_query(Oid relation) {
     const auto null_column = [](const pg::Column& column) {
         return sql("NULL::{type} AS {name}", {{"type", column.type.declaration()}, {"name", Identifier{column.name}}});
     };
-    return sql("SELECT {columns} WHERE false", {{"columns", join_each(pg::columns_of(relation), null_column)}});
+    // The call lets function_returning() know a function that has this body.
+    const Sql never = get_rel_relkind(relation) == RELKIND_COMPOSITE_TYPE
+                          ? Sql("false AND cdc.require_history(0, NULL)")
+                          : Sql("false");
+    return sql("SELECT {columns} WHERE {never}",
+               {{"columns", join_each(pg::columns_of(relation), null_column)}, {"never", never}});
 }
 
 void hollow_view(Oid view) {
@@ -193,15 +201,16 @@ void drop_relations(const Vector<catalog::RelationUse>& relations, bool cascade)
     CommandCounterIncrement();
 }
 
-// Its comment tells it from a function of the user that returns the same type.
+// Only a generated function both returns the type and calls one of these.
 Oid function_returning(Oid composite_type) {
-    const Vector<pg::Row> rows =
-        catalog::query(R"(
+    const Vector<pg::Row> rows = catalog::query(R"(
         SELECT p.oid FROM pg_depend d JOIN pg_proc p ON p.oid = d.objid
         WHERE d.refclassid = 'pg_type'::regclass AND d.refobjid = $1 AND d.classid = 'pg_proc'::regclass
-          AND p.prorettype = $1 AND p.proowner = $2 AND obj_description(p.oid, 'pg_proc') LIKE 'pg_cdc: %'
+          AND p.prorettype = $1 AND EXISTS (
+            SELECT FROM pg_depend c WHERE (c.classid, c.objid, c.refclassid) = (d.classid, p.oid, d.classid)
+               AND c.refobjid = ANY ('{cdc.require_history, cdc.require_range, cdc.file_rows}'::regproc[]::oid[]))
         ORDER BY p.oid LIMIT 1)",
-                       {pg::Reference{get_rel_type_id(composite_type)}, pg::Reference{pg::owner_of(composite_type)}});
+                                                {pg::Reference{get_rel_type_id(composite_type)}});
     return rows.empty() ? InvalidOid : rows.front().get<Oid>(0);
 }
 
@@ -226,7 +235,7 @@ void define_function(Oid result_type, const QualifiedName& name, const Sql& argu
             WHERE refclassid = 'pg_type'::regclass AND refobjid = $1 AND classid = 'pg_proc'::regclass ORDER BY objid DESC)",
                                                     {pg::Reference{get_rel_type_id(result_type)}});
         const Oid function = made.front().get<Oid>(0);
-        CreateComments(function, ProcedureRelationId, 0, (String("pg_cdc: ") + comment).c_str());
+        CreateComments(function, ProcedureRelationId, 0, comment.c_str());
         set_function_owner(function, pg::owner_of(result_type));
     }
 }

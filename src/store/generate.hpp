@@ -6,7 +6,7 @@
 
 namespace cdc::store {
 
-// Runs a scope as a role, with DDL that pg_cdc's event triggers let pass and that prints no notices.
+// Runs a scope as a role, with DDL that fires no event triggers and prints no notices.
 class Generating : public pg::RunAs {
 public:
     explicit Generating(Oid role);

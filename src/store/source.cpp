@@ -33,8 +33,7 @@ Vector<UniqueIndex> unique_indexes(Oid source) {
     for (int i = 0; i < list_length(indexes); ++i) {
         const pg::OpenRelation index(list_nth_oid(indexes, i), AccessShareLock);
         const FormData_pg_index* form = index->rd_index;
-        if (form->indisunique && form->indisvalid && RelationGetIndexPredicate(index) == NIL &&
-            RelationGetIndexExpressions(index) == NIL) {
+        if (form->indisunique && form->indisvalid && !pg::is_partial(index) && !pg::has_expressions(index)) {
             found.push_back({index->rd_id, {}, form->indisprimary, !form->indimmediate});
             for (const int16 number : std::span(static_cast<const int16*>(form->indkey.values), form->indnkeyatts)) {
                 found.back().columns.push_back(get_attname(source, number, false));

@@ -42,7 +42,7 @@ void create_tables(const catalog::Object& object, catalog::Instance& instance, O
                            const char* comment) {
         const Oid made = create(part, role, "CREATE TABLE {name} ({columns}) {options}", columns, options, comment);
         // Without one, a publication of all tables would forbid updates and deletes.
-        run_as_extension(sql("ALTER TABLE {table} REPLICA IDENTITY FULL", {{"table", pg::name_of(made)}}));
+        run_as_owner(made, sql("ALTER TABLE {table} REPLICA IDENTITY FULL", {{"table", pg::name_of(made)}}));
         return made;
     };
     const auto foreign_table = [&](const char* role, const Headers& headers, const char* comment) {

@@ -23,6 +23,9 @@ catalog::Object create_task(const TaskRequest& request);
 // A task that the current user may add a table to. The default one is made on first use.
 catalog::Object task_to_join(const String& name);
 
+// Records which schemas of a task that version 0.1.0 made are open to every table's owner.
+void note_shared_schemas(const catalog::Object& task);
+
 // Waits for the tables that are joining a task, and keeps others out until this transaction ends.
 void close_task(ObjectId task);
 

@@ -39,6 +39,11 @@ CREATE TABLE cdc.dependencies (
 CREATE INDEX dependencies_reads_idx ON cdc.dependencies (reads_id);
 COMMENT ON TABLE cdc.dependencies IS 'Internal: which objects each object reads';
 
+CREATE TABLE cdc.shared_schemas (
+    name text PRIMARY KEY
+);
+COMMENT ON TABLE cdc.shared_schemas IS 'Internal: the schemas made for the default task, which any table''s owner may use';
+
 CREATE TABLE cdc.instances (
     object_id            int PRIMARY KEY,
     capture              text NOT NULL,

@@ -4,6 +4,10 @@ CREATE FUNCTION cdc.capture() RETURNS trigger
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_capture';
 COMMENT ON FUNCTION cdc.capture IS 'Internal: the trigger on a captured table';
 
+CREATE FUNCTION cdc.guard_catalog() RETURNS trigger
+    LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_guard_catalog';
+COMMENT ON FUNCTION cdc.guard_catalog IS 'Internal: keeps all but the owner of the extension from writing its catalog';
+
 CREATE FUNCTION cdc.wrapper() RETURNS fdw_handler
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_wrapper';
 COMMENT ON FUNCTION cdc.wrapper IS 'Internal: reads change tables for the generated views';

@@ -7,6 +7,11 @@ ALTER TABLE cdc.cursors ADD compared_lsn bigint NOT NULL DEFAULT 0;
 ALTER TABLE cdc.stale_marks ADD since timestamptz NOT NULL DEFAULT now();
 ALTER TABLE cdc.commits ADD actor_from int[], ADD actors text[];
 
+CREATE TABLE cdc.shared_schemas (
+    name text PRIMARY KEY
+);
+COMMENT ON TABLE cdc.shared_schemas IS 'Internal: the schemas made for the default task, which any table''s owner may use';
+
 CREATE TABLE cdc.remote_delays (
     object_id int PRIMARY KEY,
     since     timestamptz NOT NULL,
@@ -14,10 +19,10 @@ CREATE TABLE cdc.remote_delays (
 );
 COMMENT ON TABLE cdc.remote_delays IS 'Internal: remote tables whose other database is stalled';
 
-SELECT pg_catalog.pg_extension_config_dump('cdc.remote_delays', '');
-GRANT SELECT ON cdc.remote_delays TO pg_database_owner;
 
-DROP FUNCTION cdc_enable_table, cdc_enable_schema;
+
+ALTER FUNCTION cdc_enable_table RENAME TO old_cdc_enable_table;
+ALTER FUNCTION cdc_enable_schema RENAME TO old_cdc_enable_schema;
 
 CREATE FUNCTION cdc_enable_table(
     source regclass,
@@ -66,10 +71,95 @@ RETURNS TABLE (source regclass, capture_instance text, skipped text)
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_enable_schema';
 COMMENT ON FUNCTION cdc_enable_schema IS 'Enables each table of a schema, and says why any was skipped';
 
+-- A function that has gained arguments keeps its grants.
+DO $$
+DECLARE
+    statement text;
+BEGIN
+    FOR statement IN
+        WITH pair AS (
+            SELECT new.oid::regprocedure AS function, new.proacl AS given, old.proacl AS kept, old.proowner AS owner
+            FROM pg_catalog.pg_proc old JOIN pg_catalog.pg_proc new
+              ON old.proname = 'old_' || new.proname AND old.pronamespace = new.pronamespace
+            WHERE old.oid IN ('old_cdc_enable_table'::regproc, 'old_cdc_enable_schema'::regproc)
+              AND new.probin = old.probin AND old.proacl IS DISTINCT FROM new.proacl)
+        SELECT pg_catalog.format(pattern, function, CASE WHEN grantee = 0 THEN 'PUBLIC' ELSE grantee::regrole::text END,
+                                 CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END)
+        FROM pair, LATERAL (VALUES (1, given, 'REVOKE ALL ON FUNCTION %s FROM %s'),
+                                   (2, kept, 'GRANT ALL ON FUNCTION %s TO %s %s')) steps (step, acl, pattern),
+             pg_catalog.aclexplode(coalesce(acl, pg_catalog.acldefault('f', owner)))
+        ORDER BY step
+    LOOP
+        EXECUTE statement;
+    END LOOP;
+END
+$$;
+DROP FUNCTION old_cdc_enable_table, old_cdc_enable_schema;
+
+CREATE FUNCTION cdc.guard_catalog() RETURNS trigger
+    LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_guard_catalog';
+COMMENT ON FUNCTION cdc.guard_catalog IS 'Internal: keeps all but the owner of the extension from writing its catalog';
+
 DROP EVENT TRIGGER pg_cdc_ddl_start, pg_cdc_ddl_end;
 CREATE EVENT TRIGGER pg_cdc_ddl_start ON ddl_command_start EXECUTE FUNCTION cdc.follow_ddl();
 CREATE EVENT TRIGGER pg_cdc_ddl_end ON ddl_command_end EXECUTE FUNCTION cdc.follow_ddl();
 ALTER EVENT TRIGGER pg_cdc_ddl_start ENABLE ALWAYS;
 ALTER EVENT TRIGGER pg_cdc_ddl_end ENABLE ALWAYS;
+
+-- Nobody keeps a right to write the catalog. Rights to read it, and to call the functions that manage, stay as they are.
+DO $$
+DECLARE
+    statement text;
+BEGIN
+    -- pg_dump saves the rows of every catalog table. The database's owner can read them, and so can still dump it.
+    FOR statement IN
+        SELECT pg_catalog.format('SELECT pg_catalog.pg_extension_config_dump(%1$L, %2$L); '
+                                 'GRANT SELECT ON %1$s TO pg_database_owner', oid::regclass, '')
+        FROM pg_catalog.pg_class WHERE relnamespace = 'cdc'::regnamespace AND relkind IN ('r', 'S') ORDER BY relname
+    LOOP
+        EXECUTE statement;
+    END LOOP;
+
+    -- Privileges don't stop a member of pg_write_all_data, who could otherwise have a job run as anyone.
+    FOR statement IN
+        SELECT pg_catalog.format('CREATE OR REPLACE TRIGGER pg_cdc_guard BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE '
+                                 'ON %1$s EXECUTE FUNCTION cdc.guard_catalog(); '
+                                 'ALTER TABLE %1$s ENABLE ALWAYS TRIGGER pg_cdc_guard', oid::regclass)
+        FROM pg_catalog.pg_class WHERE relnamespace = 'cdc'::regnamespace AND relkind = 'r'
+    LOOP
+        EXECUTE statement;
+    END LOOP;
+
+    FOR statement IN
+        WITH member AS (
+            SELECT classid, objid, e.extowner
+            FROM pg_catalog.pg_depend d JOIN pg_catalog.pg_extension e ON (e.tableoid, e.oid) = (refclassid, refobjid)
+            WHERE e.extname = 'pg_cdc' AND deptype = 'e'),
+        granted AS (
+            SELECT 'TABLE ' || c.oid::regclass AS object, m.*, a.*
+            FROM member m JOIN pg_catalog.pg_class c ON (c.tableoid, c.oid) = (classid, objid),
+                 pg_catalog.aclexplode(c.relacl) a
+            WHERE NOT (c.relkind = 'v' AND (privilege_type = 'SELECT'
+                                            OR c.relname = 'remote_feeds' AND privilege_type = 'INSERT'))
+            UNION ALL
+            SELECT 'SCHEMA cdc', m.*, a.*
+            FROM member m JOIN pg_catalog.pg_namespace n ON (n.tableoid, n.oid) = (classid, objid),
+                 pg_catalog.aclexplode(n.nspacl) a
+            WHERE privilege_type <> 'USAGE')
+        SELECT pg_catalog.format('REVOKE %s ON %s FROM %s CASCADE', privilege_type, object,
+                                 CASE WHEN grantee = 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
+        FROM granted
+        WHERE grantee <> extowner AND privilege_type <> 'SELECT'
+        UNION ALL
+        -- Each function checks the rights that it needs.
+        SELECT pg_catalog.format('GRANT EXECUTE ON ROUTINE %s TO PUBLIC', p.oid::regprocedure)
+        FROM member m JOIN pg_catalog.pg_proc p ON (p.tableoid, p.oid) = (classid, objid)
+        WHERE (p.pronamespace = 'cdc'::regnamespace OR p.provolatile <> 'v')
+          AND NOT pg_catalog.has_function_privilege('public', p.oid, 'EXECUTE')
+    LOOP
+        EXECUTE statement;
+    END LOOP;
+END
+$$;
 
 SELECT cdc.regenerate();
