@@ -11,6 +11,7 @@
 #include "pg/error.hpp"
 #include "store/ddl_locks.hpp"
 #include "store/follow.hpp"
+#include "store/row_security.hpp"
 #include "store/tables.hpp"
 #include "pg/ddl.hpp"
 
@@ -194,6 +195,7 @@ bool after_command(Node* statement) {
         return followed;
     }
     Set<ObjectId> instances;
+    Vector<Oid> relations;
     for (const pg::Row& command : catalog::query(
              "SELECT DISTINCT objid FROM pg_event_trigger_ddl_commands() WHERE classid = 'pg_class'::regclass")) {
         const Oid relation = command.get<Oid>(0);
@@ -202,6 +204,7 @@ bool after_command(Node* statement) {
         } else if (pg::relation_exists(relation)) {
             check_generated_below(relation);
             add_instances_near(relation, instances);
+            relations.push_back(relation);
         }
     }
     const auto* rename = reinterpret_cast<RenameStmt*>(statement);
@@ -224,6 +227,7 @@ bool after_command(Node* statement) {
         store::log_ddl(id);
         followed = true;
     }
+    std::for_each(relations.begin(), relations.end(), store::follow_row_security_of);
     // Refreshing cdc.restored is the end of a restore.
     return followed || IsA(statement, RefreshMatViewStmt);
 }

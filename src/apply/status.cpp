@@ -9,6 +9,7 @@
 #include "store/cleanup.hpp"
 #include "store/progress.hpp"
 #include "store/readers.hpp"
+#include "store/row_security.hpp"
 #include "model/model.hpp"
 
 namespace cdc::apply {
@@ -99,7 +100,9 @@ Vector<Status> statuses(const String& no_worker) {
         status.applied_lsn = applied_through(object, snapshot);
         status.last_execution = cursor ? std::optional(cursor->applied_at) : std::nullopt;
         status.progress = store::progress_of(object.id);
-        status.last_error = object.last_error.empty() ? std::nullopt : std::optional(object.last_error);
+        if (!object.last_error.empty()) {
+            status.last_error = store::sees_all_rows(object.id) ? object.last_error : "hidden by row security";
+        }
         Strings details = general;
         if (const auto reason = stale.find(object.id); reason != stale.end()) {
             details.insert(details.begin(), reason->second);

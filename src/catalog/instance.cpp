@@ -28,9 +28,14 @@ void read_relations(Instance& instance) {
 void read_columns(Instance& instance) {
     // Whoever changes the columns holds the change table exclusively. It is the only one that a writer may wait for.
     const Vector<pg::Column> stored = pg::columns_of(instance.change_table);
+    const bool catalog_has_kept_columns = get_attnum(relation("columns"), "misfit_of") != InvalidAttrNumber;
     scan("columns", "columns_pkey", Int32GetDatum(instance.id), SnapshotSelf, [&](const pg::Row& row) {
         StoredColumn column{row.get<String>(2), row.get<int32>(1), row.get<int32>(3), row.get<bool>(4),
                             row.get<bool>(5)};
+        if (catalog_has_kept_columns) {
+            column.original_of = row.get<int32>(6);
+            column.misfit_of = row.get<int32>(7);
+        }
         const pg::Column* found = pg::find_column(stored, column.name);
         if (found == nullptr) {
             pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
@@ -172,9 +177,11 @@ void save_instance(const Instance& instance) {
              pg::Value(INT8OID, Int64GetDatum(instance.start_lsn), instance.start_lsn == no_lsn),
              instance.captures_new_columns, instance.excluded_columns, instance.deferrable_key});
     for (const StoredColumn& column : instance.columns) {
-        insert("columns", {instance.id, column.ordinal, column.name,
-                           pg::Value(INT4OID, Int32GetDatum(column.key_position), column.key_position == 0),
-                           column.ignored, column.dropped});
+        insert("columns",
+               {instance.id, column.ordinal, column.name,
+                pg::Value(INT4OID, Int32GetDatum(column.key_position), column.key_position == 0), column.ignored,
+                column.dropped, pg::Value(INT4OID, Int32GetDatum(column.original_of), column.original_of == 0),
+                pg::Value(INT4OID, Int32GetDatum(column.misfit_of), column.misfit_of == 0)});
     }
     invalidate(instance);
 }

@@ -28,6 +28,10 @@ struct StoredColumn {
     bool ignored = false; // a change to it alone makes no version
     bool dropped = false; // gone from the source, kept in history
 
+    // A dropped column that a retyping has added keeps old values of another, whose ordinal one of these gives.
+    int original_of = 0; // all values, as they were before a conversion that can't be reversed
+    int misfit_of = 0;   // only the values that have no form in the new type
+
     // From the change table. Not saved.
     pg::ColumnType type = {};
     int16 length = 0;

@@ -22,20 +22,6 @@ using catalog::Instance;
 constexpr const char* key_hint =
     "Its history is kept by that key. Call cdc_disable_table first, or replace the constraint within one ALTER TABLE.";
 
-enum class Views { keep, hollow };
-
-void change_columns(ObjectId id, Views views, FunctionRef<void(Instance&)> change) {
-    lock_relations_for_ddl(id);
-    const catalog::Object object = catalog::get_object(id);
-    Instance instance = catalog::get_instance(id);
-    if (views == Views::hollow) {
-        hollow_views(object, instance);
-    }
-    change(instance);
-    catalog::save_instance(instance);
-    refresh_views(object, catalog::get_instance(id));
-}
-
 // What the rows that were there before a column was added show in it.
 struct InitialValue {
     std::optional<String> text;
@@ -136,6 +122,18 @@ void stamp_ddl(ObjectId id, Lsn lsn, int64 /*argument*/) {
 }
 
 } // namespace
+
+void change_columns(ObjectId id, Views views, FunctionRef<void(Instance&)> change) {
+    lock_relations_for_ddl(id);
+    const catalog::Object object = catalog::get_object(id);
+    Instance instance = catalog::get_instance(id);
+    if (views == Views::hollow) {
+        hollow_views(object, instance);
+    }
+    change(instance);
+    catalog::save_instance(instance);
+    refresh_views(object, catalog::get_instance(id));
+}
 
 bool is_followed(const Instance& instance) {
     return instance.enabled && pg::relation_exists(instance.source) &&

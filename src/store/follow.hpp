@@ -14,6 +14,11 @@ bool follow_columns(ObjectId id);
 bool follow_dropped_column(ObjectId id, const String& name);
 bool follow_renamed_column(ObjectId id, const String& old_name, const String& new_name);
 
+enum class Views { keep, hollow };
+
+// Locks an instance's relations, lets `change` alter their columns, saves the instance and refreshes its views.
+void change_columns(ObjectId id, Views views, FunctionRef<void(catalog::Instance&)> change);
+
 // Gives a stored column a built-in type, until follow_columns finds that the source has another.
 void release_column_type(ObjectId id, int ordinal);
 

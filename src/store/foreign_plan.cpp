@@ -6,6 +6,7 @@
 #include "catalog/relations.hpp"
 #include "pg/compat.hpp"
 #include "pg/error.hpp"
+#include "store/row_security.hpp"
 #include "store/version.hpp"
 
 extern "C" {
@@ -148,6 +149,8 @@ double estimate_rows(const catalog::Instance& instance, bool pending) {
 
 void get_size(PlannerInfo* root, RelOptInfo* relation, Oid table) {
     const catalog::Instance& instance = instance_behind(table);
+    require_store_access(instance, relation->userid == InvalidOid ? GetUserId() : relation->userid);
+    root->glob->dependsOnRole |= relation->userid == InvalidOid;
     relation->tuples = estimate_rows(instance, table == instance.pending_table);
     relation->rows = clamp_row_est(relation->tuples *
                                    clauselist_selectivity(root, relation->baserestrictinfo, 0, JOIN_INNER, nullptr));

@@ -63,6 +63,8 @@ CREATE TABLE cdc.columns (
     key_position int,
     ignored      boolean NOT NULL,
     dropped      boolean NOT NULL,
+    original_of  int,  -- the column whose values this one holds as they were before a conversion
+    misfit_of    int,  -- the column whose values this one holds where they have no form in that column's type
     PRIMARY KEY (object_id, ordinal)
 );
 COMMENT ON TABLE cdc.columns IS 'Internal: the stored columns of each captured table';

@@ -37,7 +37,8 @@ COMMENT ON COLUMN cdc.ddl_history.ddl_command IS 'What the client sent';
 CREATE VIEW cdc.error_log WITH (security_barrier) AS
 SELECT run_id, logged_at, step, sqlstate, message, line, row_data
 FROM cdc.errors LEFT JOIN cdc.objects o USING (object_id)
-WHERE CASE WHEN run_id IS NULL THEN cdc.may_read(object_id) ELSE pg_has_role(coalesce(o.owner, 0), 'USAGE') END;
+WHERE CASE WHEN run_id IS NULL THEN cdc.may_read(object_id) AND cdc.sees_all_rows(object_id)
+           ELSE pg_has_role(coalesce(o.owner, 0), 'USAGE') END;
 COMMENT ON VIEW cdc.error_log IS 'The errors of the last 30 days';
 COMMENT ON COLUMN cdc.error_log.run_id IS 'NULL for an error of apply';
 COMMENT ON COLUMN cdc.error_log.logged_at IS 'When it happened';

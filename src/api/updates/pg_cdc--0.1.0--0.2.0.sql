@@ -3,6 +3,7 @@
 ALTER TABLE cdc.objects
     ADD format int NOT NULL DEFAULT 1,
     ADD state_since timestamptz NOT NULL DEFAULT now();
+ALTER TABLE cdc.columns ADD original_of int, ADD misfit_of int;
 ALTER TABLE cdc.cursors ADD compared_lsn bigint NOT NULL DEFAULT 0;
 ALTER TABLE cdc.stale_marks ADD since timestamptz NOT NULL DEFAULT now();
 ALTER TABLE cdc.commits ADD actor_from int[], ADD actors text[];
@@ -99,6 +100,59 @@ DROP FUNCTION old_cdc_enable_table, old_cdc_enable_schema;
 CREATE FUNCTION cdc.guard_catalog() RETURNS trigger
     LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_guard_catalog';
 COMMENT ON FUNCTION cdc.guard_catalog IS 'Internal: keeps all but the owner of the extension from writing its catalog';
+
+CREATE FUNCTION cdc.expand_policies(request internal) RETURNS internal
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'cdc_expand_policies';
+COMMENT ON FUNCTION cdc.expand_policies IS 'Internal: gives the planner the reader''s policies in place of cdc.is_visible';
+
+CREATE FUNCTION cdc.is_visible(current_table regclass, stored_row record) RETURNS boolean
+LANGUAGE c STABLE PARALLEL SAFE SUPPORT cdc.expand_policies AS 'MODULE_PATHNAME', 'cdc_is_visible';
+COMMENT ON FUNCTION cdc.is_visible IS 'Internal: whether the policies of a source let the current user see a stored row';
+
+CREATE FUNCTION cdc.check_row_security(source regclass) RETURNS boolean
+LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'cdc_check_row_security';
+COMMENT ON FUNCTION cdc.check_row_security IS 'Internal: refuses to apply policies while the setting row_security is off';
+
+CREATE FUNCTION cdc.sees_all_rows(object_id int) RETURNS boolean
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'cdc_sees_all_rows';
+COMMENT ON FUNCTION cdc.sees_all_rows IS 'Internal: false if row security keeps some of an object''s rows from the current user';
+
+CREATE FUNCTION cdc.require_all_rows(instance int) RETURNS boolean
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'cdc_require_all_rows';
+COMMENT ON FUNCTION cdc.require_all_rows IS 'Internal: refuses a user to whom a table''s views would show only some rows';
+
+CREATE OR REPLACE VIEW cdc.error_log WITH (security_barrier) AS
+SELECT run_id, logged_at, step, sqlstate, message, line, row_data
+FROM cdc.errors LEFT JOIN cdc.objects o USING (object_id)
+WHERE CASE WHEN run_id IS NULL THEN cdc.may_read(object_id) AND cdc.sees_all_rows(object_id)
+           ELSE pg_has_role(coalesce(o.owner, 0), 'USAGE') END;
+
+CREATE OR REPLACE VIEW cdc.lsn_time_mapping WITH (security_barrier) AS
+SELECT DISTINCT ON (lsn) lsn AS start_lsn, least(cdc.lsn_time(tx), commit_time) AS tran_begin_time,
+       commit_time AS tran_end_time, tx AS tran_id, login AS tran_user, actor AS tran_actor
+FROM cdc.commits
+WHERE changes > 0 AND object_id = ANY (ARRAY(SELECT object_id FROM cdc.instances
+                                            WHERE cdc.may_read(object_id) AND cdc.sees_all_rows(object_id)));
+
+CREATE OR REPLACE VIEW cdc.remote_feeds WITH (security_barrier) AS
+SELECT t.source_schema, t.source_table, t.capture_instance, c.relname::text AS feed_view, t.key_columns,
+       -- Only for a row that is asked for, and before the other database reads any change.
+       CASE WHEN cdc.require_all_rows(t.object_id) THEN t.start_lsn END AS min_lsn,
+       cdc_get_max_lsn() AS horizon, NULL::text AS consumer, NULL::bigint AS acknowledged_lsn,
+       n.nspname::text AS rows_schema, v.relname::text AS rows_view, k.lsn AS applied_lsn,
+       s.relfilenode IS DISTINCT FROM pg_catalog.pg_relation_filenode(s.oid) AS is_rewritten, -- since the snapshot
+       -- A table that is itself pulled has the commit times of its origin, which it lags behind.
+       CASE WHEN t.capture <> 'remote' THEN cdc.lsn_time(k.lsn) ELSE least(cdc.lsn_time(k.remote_lsn), (
+           SELECT min(commit_time) - interval '1 microsecond' FROM cdc.commits
+           WHERE object_id = t.object_id AND lsn > k.lsn AND changes > 0)) END AS applied_time
+FROM cdc.change_tables t
+JOIN pg_catalog.pg_class c ON c.oid = t.change_table
+LEFT JOIN cdc.cursors k ON k.object_id = t.object_id
+LEFT JOIN cdc.relations r ON r.object_id = t.object_id AND r.role = 'current view'
+LEFT JOIN pg_catalog.pg_class v ON v.oid = r.relation
+LEFT JOIN pg_catalog.pg_namespace n ON n.oid = v.relnamespace
+LEFT JOIN cdc.relations u ON u.object_id = t.object_id AND u.role = 'table'
+LEFT JOIN pg_catalog.pg_class s ON s.oid = u.relation;
 
 DROP EVENT TRIGGER pg_cdc_ddl_start, pg_cdc_ddl_end;
 CREATE EVENT TRIGGER pg_cdc_ddl_start ON ddl_command_start EXECUTE FUNCTION cdc.follow_ddl();
