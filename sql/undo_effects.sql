@@ -149,24 +149,8 @@ SET ROLE regress_clerk;
 SELECT undo();
 RESET ROLE;
 
--- A caller who sees only some rows neither undoes part of a transaction nor deletes a row whose past is hidden.
-CREATE TABLE memo (id int PRIMARY KEY, reader text);
-INSERT INTO memo VALUES (1, 'boss'), (2, 'clerk');
-ALTER TABLE memo ENABLE ROW LEVEL SECURITY;
-CREATE POLICY own ON memo USING (reader = 'clerk');
-GRANT ALL ON memo TO regress_clerk;
-SELECT cdc_enable_table('memo', role_name => 'regress_clerk');
-SELECT clock_timestamp() AS before \gset
-UPDATE memo SET reader = 'clerk';
-SELECT last_lsn() AS lsn \gset
-INSERT INTO memo VALUES (3, 'clerk');
-SET ROLE regress_clerk;
-SELECT undo(:lsn);
-SELECT restore('memo', :'before');
-SELECT restore('memo', :'before', 'id > 1');
-RESET ROLE;
-
 -- The hints of refusals.
+SELECT clock_timestamp() AS before \gset
 INSERT INTO person VALUES (3, 'c');
 SELECT last_lsn() AS lsn \gset
 UPDATE person SET email = 'd' WHERE id = 3;

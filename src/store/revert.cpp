@@ -1,7 +1,6 @@
 #include "store/revert.hpp"
 
 #include "pg/error.hpp"
-#include "store/change_scan.hpp"
 #include "store/compare.hpp"
 #include "store/generate.hpp"
 #include "store/objects.hpp"
@@ -9,11 +8,11 @@
 #include "store/revert_check.hpp"
 #include "store/revert_keys.hpp"
 #include "store/revert_write.hpp"
+#include "store/row_security.hpp"
 #include "store/source.hpp"
 
 extern "C" {
 #include "parser/parser.h"
-#include "utils/rls.h"
 }
 
 namespace cdc::store {
@@ -48,11 +47,8 @@ Instance writable_instance(const catalog::Object& table) {
         pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, text("{} is disabled", table.display()),
                  {.hint = "Call cdc_enable_table and cdc_apply first."});
     }
+    require_whole_source(instance);
     return instance;
-}
-
-bool is_under_row_security(const Instance& instance) {
-    return check_enable_rls(instance.source, InvalidOid, true) == RLS_ENABLED;
 }
 
 // Returns the error, if any, with nothing changed.
@@ -123,6 +119,8 @@ Sql relevant_states(const Instance& instance, const Sql& states) {
 // `check` sees the states that the plan is made from.
 const Plan& add_plan(Plans& plans, const Instance& instance, KeyEvents& events, const Sql& query,
                      FunctionRef<void(const pg::RowStore& states)> check) {
+    const pg::LocalSettings settings;
+    settings.set("jit", "off"); // row stores have no statistics, so their joins look far costlier than they are
     pg::RowStore states(state_columns(instance));
     pg::QueryOptions options = events.rows().as_table("hdr__events");
     options.see = pg::See::active; // as the events were read
@@ -195,25 +193,6 @@ Sql states_to_restore(const Instance& instance, const RestoreRequest& request) {
                 {"same_key", pg::same_key(instance.key(), "o", "s")}});
 }
 
-// A policy may hide the row that a key had then, so only a key that has been inserted since is known to be new.
-void require_deleted_rows_new(const Plans& plans, const Plan& plan, const KeyEvents& events) {
-    const Instance& instance = plan.instance;
-    const Sql unknown =
-        sql(R"(
-        SELECT ROW({key})::text FROM plan w
-        WHERE NOT w.hdr__is_wanted AND NOT EXISTS (
-            SELECT FROM (SELECT {key} FROM events w GROUP BY {key} HAVING 2 * sum(w.hdr__is_insert::int) > count(*)) e
-            WHERE {same_key})
-        LIMIT 1)",
-            {{"key", column_list(instance.key_names(), "w")}, {"same_key", pg::same_key(instance.key(), "e", "w")}});
-    for (const pg::Row& row : pg::query(unknown, {}, reading({{"plan", &plan.rows}, {"events", &events.rows()}}))) {
-        pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE,
-                 text("cannot {}: row security hides what row ({})={} was then", plans.task, join(instance.key_names()),
-                      row.get<String>(0)),
-                 {.hint = "Leave the row out with a filter, or make the call as a role that sees all rows."});
-    }
-}
-
 void check_deletes(const Plan& plan, double max_deleted) {
     if (plan.deletes > 0 && max_deleted < 1) {
         const auto rows = pg::query(Sql("SELECT count(*) FROM ") + plan.source()).front().get<int64>(0);
@@ -245,24 +224,6 @@ Sql states_to_undo(const Instance& instance, Lsn lsn) {
                 {"row", image_of(instance, "c")},
                 {"feed", feed_of(instance)},
                 {"lsn", lsn}});
-}
-
-// The feed gives an update as two rows, as the change table does only for a wide one.
-void require_all_changes_seen(const Plans& plans, const Instance& instance, Lsn lsn) {
-    const capture::ChangeLayout layout(instance, pg::OpenRelation(instance.change_table, AccessShareLock));
-    uint64 stored = 0;
-    scan_changes(instance, layout, {.snapshot = GetActiveSnapshot(), .range = {lsn - 1, lsn}},
-                 [&](TupleTableSlot* row, const Commit&) {
-                     const char operation = capture::operation::fired(pg::Row(row).get<char>(layout.operation));
-                     stored += operation == capture::operation::update ? 2 : operation != capture::operation::before;
-                 });
-    if (pg::execute(sql(R"(SELECT FROM {feed} WHERE "__$start_lsn" = {lsn})",
-                        {{"feed", feed_of(instance)}, {"lsn", lsn}})) < stored) {
-        pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE,
-                 text("cannot {}: row security hides some of its changes to {}", plans.task,
-                      pg::display_name(instance.source)),
-                 {.hint = "Make the call as a role that sees all rows."});
-    }
 }
 
 // By the feed, and by the source itself, which shows what is uncommitted or was never captured.
@@ -321,13 +282,9 @@ int64 restore_table(const catalog::Object& table, const RestoreRequest& request)
     const catalog::Instance instance = revert::writable_instance(table);
     const Sql states = revert::states_to_restore(instance, request);
     const revert::StatementSnapshot snapshot;
-    const bool may_miss_rows = revert::is_under_row_security(instance);
     revert::Plans plans(text("restore {}", pg::display_name(instance.source)));
-    revert::KeyEvents events(instance, {.after = request.as_of}, may_miss_rows);
+    revert::KeyEvents events(instance, {.after = request.as_of});
     const revert::Plan& plan = revert::add_plan(plans, instance, events, states, [](const pg::RowStore&) {});
-    if (may_miss_rows) {
-        revert::require_deleted_rows_new(plans, plan, events);
-    }
     revert::check_deletes(plan, request.max_deleted);
     return revert::carry_out(plans, request.dry_run);
 }
@@ -337,10 +294,7 @@ int64 undo_transaction(Lsn lsn, bool dry_run) {
     revert::Plans plans(text("undo transaction {}", lsn));
     for (const ObjectId id : revert::tables_changed_by(lsn)) {
         const catalog::Instance instance = revert::writable_instance(catalog::get_object(id));
-        if (revert::is_under_row_security(instance)) {
-            revert::require_all_changes_seen(plans, instance, lsn);
-        }
-        revert::KeyEvents events(instance, {lsn - 1, lsn}, false);
+        revert::KeyEvents events(instance, {lsn - 1, lsn});
         revert::add_plan(plans, instance, events, revert::states_to_undo(instance, lsn),
                          [&](const pg::RowStore& states) { revert::require_unchanged(plans, instance, states, lsn); });
     }

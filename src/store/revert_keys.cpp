@@ -47,9 +47,9 @@ bool has_fixed_key(const Instance& instance) {
 
 } // namespace
 
-KeyEvents::KeyEvents(const Instance& instance, capture::Range range, bool always)
+KeyEvents::KeyEvents(const Instance& instance, capture::Range range)
     : instance_(instance), key_(instance.key_indexes()), rows_(event_columns(instance)) {
-    if (instance.capture != catalog::Capture::trigger && !always) {
+    if (instance.capture != catalog::Capture::trigger) {
         return;
     }
     const Lsn retained = catalog::read_cursor(instance.id, GetActiveSnapshot()).value_or(catalog::Cursor{}).min_lsn;
@@ -58,11 +58,11 @@ KeyEvents::KeyEvents(const Instance& instance, capture::Range range, bool always
         read_history(range.after, expired);
         range.after = expired;
     }
-    read_changes(range, always || !events_.empty());
+    read_changes(range);
     pair_deletes_with_inserts();
 }
 
-void KeyEvents::read_changes(capture::Range range, bool always) {
+void KeyEvents::read_changes(capture::Range range) {
     const Selection selection{
         .snapshot = GetActiveSnapshot(), .range = range, .with_own_changes = range.through == last_lsn};
     const capture::ChangeLayout layout(instance_, pg::OpenRelation(instance_.change_table, AccessShareLock));
@@ -79,12 +79,13 @@ void KeyEvents::read_changes(capture::Range range, bool always) {
         return (flags & capture::flag::changes_key) != 0 ? Fate::moved : Fate::unknown;
     };
     bool may_guess = false;
+    bool may_move = !events_.empty();
     scan_changes(instance_, layout, selection, [&](TupleTableSlot* slot, const Commit&) {
         const std::optional<Fate> fate = fate_of(pg::Row(slot));
         may_guess |= fate == Fate::unknown;
-        always |= may_guess || fate == Fate::moved;
+        may_move |= may_guess || fate == Fate::moved;
     });
-    if (!always) {
+    if (!may_move) {
         return;
     }
     const capture::Image image = capture::Image::allocate(instance_.columns.size());

@@ -13,10 +13,10 @@ namespace cdc::store::revert {
 class KeyEvents {
 public:
     // Reads the inserts and deletes of a range of transactions; one that is open-ended takes in this transaction.
-    // Unless `always`, it keeps none if no key has changed.
-    KeyEvents(const catalog::Instance& instance, capture::Range range, bool always);
+    // It keeps none if no key has changed.
+    KeyEvents(const catalog::Instance& instance, capture::Range range);
 
-    // hdr__is_insert and the key, among other columns.
+    // The key of each, among other columns.
     const pg::RowStore& rows() const { return rows_; }
 
     // Fills `moves`, which has move_columns(). `states` has each key of rows() that is there or is wanted.
@@ -36,7 +36,7 @@ private:
         Fate fate;
     };
 
-    void read_changes(capture::Range range, bool always);
+    void read_changes(capture::Range range);
     void read_history(Lsn after, Lsn through);
     void add(Event event, const capture::Image& image, bool may_guess);
     void pair_deletes_with_inserts();
