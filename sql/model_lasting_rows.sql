@@ -33,7 +33,7 @@ SELECT id, version, level_1, level_2, level_3, level_4, depth, path, signs, sign
        'secret' = ANY (tree_order) AS is_in_order
 FROM dw.dim_staff ORDER BY id, version;
 
--- Nothing says which rows got their values from a row that was looked up, and the caller is told so.
+-- It finds the values that were looked up, too.
 \set VERBOSITY terse
 SELECT cdc_forget('shop', '{1}') > 0;
 SELECT id, note, name FROM dw.dim_placed ORDER BY start_date;

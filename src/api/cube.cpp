@@ -8,6 +8,7 @@
 #include "cube/members.hpp"
 #include "cube/query.hpp"
 #include "cube/structure.hpp"
+#include "model/request.hpp"
 #include "pg/memory.hpp"
 #include "worker/wake.hpp"
 #include "cube/housekeeping.hpp"
@@ -16,11 +17,7 @@ namespace cdc::api {
 namespace {
 
 catalog::Object cube_argument(const pg::Call& call) {
-    catalog::Object object = find_named(call.get<String>("cube"));
-    if (object.kind != cube::kind) {
-        pg::fail(ERRCODE_WRONG_OBJECT_TYPE, text("{} is not a cube", object.display()));
-    }
-    return object;
+    return model::model_of_kind(call.get<String>("cube"), {cube::kind});
 }
 
 cube::Request cube_request(const pg::Call& call) {
@@ -45,8 +42,9 @@ CDC_FUNCTION(cdc_create_cube) {
     if (const std::optional<pg::Value> names = call.value("column_names")) {
         cube::add_column_names(options, catalog::Options::from_jsonb(names->datum));
     }
-    const catalog::Object declared = cube::declare(call.get<String>("name"), find_named(call.get<String>("fact")),
-                                                   options, call.get<bool>("replace"));
+    const catalog::Object declared =
+        cube::declare(call.get<String>("name"), model::model_of_kind(call.get<String>("fact"), {"fact"}), options,
+                      call.get<bool>("replace"));
     worker::wake_at_commit();
     return call.result(declared.name);
 }

@@ -1,6 +1,7 @@
 // SQL functions that declare and rebuild models.
 #include "api/names.hpp"
 #include "apply/keeper.hpp"
+#include "apply/restate.hpp"
 #include "model/declare.hpp"
 #include "model/dimension/description.hpp"
 #include "model/vault/generate.hpp"
@@ -26,7 +27,12 @@ model::Request request_of(const pg::Call& call, const char* kind) {
 }
 
 Datum declare_model(const pg::Call& call, const char* kind) {
-    return call.result(model::declare(request_of(call, kind)).name);
+    const model::Request request = request_of(call, kind);
+    const catalog::Object declared = model::declare(request);
+    if (request.arguments.flag("replace")) {
+        apply::restate_readers(declared);
+    }
+    return call.result(declared.name);
 }
 
 Datum hash_parts(const pg::Call& call, model::Cell (*hash)(model::Cells, model::HashProfile)) {
@@ -122,6 +128,7 @@ CDC_FUNCTION(cdc_rebuild) {
     pg::require_read_committed("cdc_rebuild()");
     const catalog::Object object = find_named(call.get<String>("name"));
     const int64 written = apply::keeper_of(object).rebuild(object);
+    apply::restate_readers(object);
     worker::wake_at_commit();
     return call.result(written);
 }

@@ -1,9 +1,15 @@
 #include "apply/forget.hpp"
 
 #include "apply/on_demand.hpp"
+#include "apply/restate.hpp"
 #include "catalog/cursor.hpp"
+#include "catalog/relations.hpp"
+#include "cube/cube.hpp"
 #include "model/declare.hpp"
-#include "model/model.hpp"
+#include "model/fact/references.hpp"
+#include "model/journal.hpp"
+#include "model/kinds.hpp"
+#include "model/problems.hpp"
 #include "pg/error.hpp"
 #include "pg/role.hpp"
 #include "store/change_scan.hpp"
@@ -119,26 +125,103 @@ Vector<catalog::Object> lock_with_models(ObjectId table) {
     return models;
 }
 
-void apply_models(const Vector<catalog::Object>& models) {
-    Run run(Run::Mode::caller);
-    for (const catalog::Object& model : models) {
-        run.apply_model(model);
-    }
+bool has_rows(const catalog::Object& model) {
+    const pg::RunAs owner(catalog::owner_of(model));
+    const bool has_ghost = model.kind != cube::kind && model::kind_of(model).origin != nullptr;
+    return pg::execute(sql("SELECT FROM {table} OFFSET {ghosts} LIMIT 1",
+                           {{"table", pg::name_of(model::table_of(model))}, {"ghosts", has_ghost ? 1 : 0}})) > 0;
 }
 
-// A satellite finds its rows through its hub, so it goes first.
+// Returns those that have rows to erase. A paused model stays where it is in its sources' history.
+Vector<catalog::Object> apply_models(const Vector<catalog::Object>& models) {
+    Run run(Run::Mode::caller);
+    Vector<catalog::Object> filled;
+    for (const catalog::Object& each : models) {
+        run.apply_model(catalog::get_object(each.id));
+        const catalog::Object model = catalog::get_object(each.id);
+        if (catalog::read_cursor(model.id)) {
+            filled.push_back(model);
+        } else if (model.kind != cube::kind && has_rows(model)) {
+            pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                     text("cannot forget the key: {} has yet to be recomputed", model.display()),
+                     {.hint = "cdc.status says what it waits for. Resume or mend that, or remove it with cdc_drop()."});
+        }
+    }
+    return filled;
+}
+
+int64 as_owner_of(const catalog::Object& model, FunctionRef<int64(const catalog::Object&)> work) {
+    const pg::RunAs owner(catalog::owner_of(model));
+    owner.settings().pin_formats();
+    catalog::hold_tables(model.id);
+    const pg::LatestSnapshot snapshot;
+    return work(catalog::get_object(model.id));
+}
+
+// A satellite finds its rows through its hub, so it goes first. Then each model follows those that it reads.
 int64 erase_from_models(const Vector<catalog::Object>& models, const Instance& instance, const Key& key) {
+    const auto reads_table = [&](const catalog::Object& model) {
+        return contains(catalog::dependencies_of(model.id), instance.id);
+    };
+    for (const catalog::Object& model : models) {
+        if (model.paused || model.due) {
+            apply_in_place(model);
+        }
+    }
     int64 erased = 0;
     for (auto each = models.rbegin(); each != models.rend(); ++each) {
-        if (contains(catalog::dependencies_of(each->id), instance.id)) {
-            const catalog::Object model = catalog::get_object(each->id);
-            const pg::RunAs owner(catalog::owner_of(model));
-            owner.settings().pin_formats();
-            const pg::LatestSnapshot snapshot;
-            erased += model::forget(model, instance.id, key.texts);
+        if (reads_table(*each)) {
+            erased += as_owner_of(
+                *each, [&](const catalog::Object& model) { return model::forget(model, instance.id, key.texts); });
         }
     }
     return erased;
+}
+
+int64 follow_erasure(const Vector<catalog::Object>& models, ObjectId table) {
+    int64 erased = 0;
+    for (const catalog::Object& each : models) {
+        if (each.kind != cube::kind && model::kind_of(each).is_dimension) {
+            erased +=
+                as_owner_of(each, [](const catalog::Object& model) { return model::forget_lost_vault_rows(model); });
+        }
+        apply_in_place(each);
+        if (!contains(catalog::dependencies_of(each.id), table)) {
+            model::Problems::erase_log(each.id, std::nullopt);
+        }
+    }
+    for (const catalog::Object& each : models) {
+        model::trim_journal(each.id);
+    }
+    return erased;
+}
+
+// Nothing says which inferred members the forgotten row once referred to, and those that no fact needs can all go.
+int64 erase_inferred_members(const Vector<catalog::Object>& models) {
+    Set<ObjectId> ids;
+    for (const catalog::Object& model : models) {
+        ids.merge(catalog::with_input_models(model.id));
+    }
+    int64 erased = 0;
+    for (const ObjectId id : ids) {
+        const catalog::Object model = catalog::get_object(id);
+        if (model.kind == cube::kind || !model::kind_of(model).is_dimension) {
+            continue;
+        }
+        const int64 removed = model::remove_unused_members(model);
+        for (const ObjectId fact : removed > 0 ? catalog::dependents_of(id) : Vector<ObjectId>()) {
+            restate_readers(catalog::get_object(fact));
+        }
+        erased += removed;
+    }
+    return erased;
+}
+
+void erase_errors(ObjectId table, const Key& key) {
+    catalog::execute(R"(
+        DELETE FROM cdc.errors
+        WHERE object_id = $1 AND EXISTS (SELECT FROM unnest($2) part WHERE strpos(concat(message, row_data), part) > 0))",
+                     {table, key.texts});
 }
 
 void warn_of_consumers(ObjectId table, Lsn last_erased) {
@@ -162,8 +245,8 @@ int64 forget(const catalog::Object& table, const Strings& key_values) {
     const Key key(instance, key_values);
     const Lsn applied = catalog::require_cursor(table.id, pg::LatestSnapshot()).lsn;
     require_deleted(instance, key);
-    apply_models(models);
-    int64 erased = erase_from_models(models, instance, key);
+    const Vector<catalog::Object> filled = apply_models(models);
+    int64 erased = erase_from_models(filled, instance, key);
     erased += erase_versions(instance, key);
     const Map<Lsn, int64> changes = erase_changes(instance, key, applied);
     for (const auto& [lsn, count] : changes) {
@@ -171,7 +254,9 @@ int64 forget(const catalog::Object& table, const Strings& key_values) {
                          {table.id, lsn, count});
         erased += count;
     }
-    apply_models(models);
+    erased += follow_erasure(filled, table.id);
+    erased += erase_inferred_members(filled);
+    erase_errors(table.id, key);
     if (!changes.empty()) {
         warn_of_consumers(table.id, changes.rbegin()->first);
     }

@@ -21,6 +21,7 @@ bool has_new_signs(const Cube& cube, const Dimension& dimension) {
 
 Cuboid cuboid_for(const Question& question) {
     const Cube& cube = question.cube;
+    require_filled(cube);
     Combination needed = 0;
     for (std::size_t i = 0; i < cube.dimensions.size(); ++i) {
         const Dimension& dimension = cube.dimensions[i];

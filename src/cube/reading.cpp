@@ -31,6 +31,25 @@ bool sees_columns(Oid table) {
                        {.see = pg::See::active, .keep_plan = true}) > 0;
 }
 
+// Why an object has yet to be filled, looking down through what it reads.
+std::optional<pg::Advice> obstacle_to_filling(const catalog::Object& object) {
+    check_stack_depth();
+    if (object.paused) {
+        return pg::Advice{text("The {} is paused.", object.display()), "Call cdc_resume for it, and then cdc_apply."};
+    }
+    if (!object.last_error.empty()) {
+        return pg::Advice{text("The {} is in error.", object.display()), "cdc.status has the error in last_error."};
+    }
+    for (const ObjectId id : catalog::dependencies_of(object.id)) {
+        const std::optional<catalog::Object> input = catalog::find_object(id);
+        if (std::optional<pg::Advice> found =
+                input && !catalog::read_cursor(id) ? obstacle_to_filling(*input) : std::nullopt) {
+            return found;
+        }
+    }
+    return std::nullopt;
+}
+
 } // namespace
 
 // The planner's guesses at the rows of a path or a formula run high, and would have it compile a brief query.
@@ -63,16 +82,21 @@ CellSnapshot::CellSnapshot(const Cube& cube) {
     newer_.emplace();
 }
 
+void require_filled(const Cube& cube) {
+    if (!catalog::read_cursor(cube.object.id, GetActiveSnapshot())) {
+        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, text("{} has yet to be filled", cube.object.display()),
+                 obstacle_to_filling(cube.object)
+                     .value_or(pg::Advice{"It has not been applied since it was declared.",
+                                          "Call cdc_apply, or wait for the worker."}));
+    }
+}
+
 Vector<Cuboid> readable_cuboids(const Cube& cube) {
     std::optional<Vector<Cuboid>> cuboids = cuboids_of(cube);
     if (!cuboids) {
         pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                  text("{} has yet to follow a change to its star", cube.object.display()),
                  {.hint = "Call cdc_apply, or wait for the worker."});
-    }
-    if (!catalog::read_cursor(cube.object.id, GetActiveSnapshot())) {
-        pg::report(WARNING, ERRCODE_WARNING, text("{} has yet to be filled", cube.object.display()),
-                   {.hint = "Call cdc_apply, or wait for the worker."});
     }
     // An aggregate would add up the rows that a policy hides.
     const bool has_policy = check_enable_rls(cube.table(), InvalidOid, true) == RLS_ENABLED;

@@ -25,6 +25,9 @@ private:
     std::optional<pg::LatestSnapshot> newer_;
 };
 
+// An error with the reason, unless the active snapshot sees the cube filled.
+void require_filled(const Cube& cube);
+
 // Its own table, and the aggregates that the user may read. An error while they lag behind a change to the star's
 // shape.
 Vector<Cuboid> readable_cuboids(const Cube& cube);

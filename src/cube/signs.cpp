@@ -30,8 +30,8 @@ void index_own_table(const Cube& cube, const Dimension& dimension) {
     const Oid table = cube.table();
     const std::array position{get_attnum(table, dimension.fact_column.c_str()) - 1};
     if (pg::find_index(pg::OpenRelation(table, AccessShareLock), position) == InvalidOid) {
-        store::run_as_extension(sql("CREATE INDEX ON {table} ({key})",
-                                    {{"table", pg::name_of(table)}, {"key", Identifier{dimension.fact_column}}}));
+        store::run_as_owner(table, sql("CREATE INDEX ON {table} ({key})",
+                                       {{"table", pg::name_of(table)}, {"key", Identifier{dimension.fact_column}}}));
     }
 }
 

@@ -2,11 +2,13 @@
 
 #include "catalog/cursor.hpp"
 #include "catalog/restore.hpp"
+#include "model/basis.hpp"
 #include "model/journal.hpp"
 #include "model/journal_writer.hpp"
 #include "model/lending.hpp"
 #include "model/model.hpp"
 #include "model/problems.hpp"
+#include "model/provenance.hpp"
 #include "model/table.hpp"
 #include "pg/error.hpp"
 #include "store/generate.hpp"
@@ -88,6 +90,19 @@ void conform_to(Plan& plan, const Definition& earlier) {
     }
 }
 
+// Reshaping notes the sources' types, after which only the basis can say that the stored hashes are those of others.
+void reconform_to(Plan& plan, const Definition& earlier) {
+    const Strings types = earlier.state.list("read_types");
+    const bool is_retyped = types != plan.design.stages.front().feed->read_types() &&
+                            (types.empty() || &earlier == &plan.definition || plan.object.kind != satellite_kind.name);
+    note_untraced_rows(plan);
+    conform_to(plan, earlier);
+    if (is_retyped && kind_of(plan.object).origin != nullptr) {
+        outdate_basis(plan.object.options);
+        catalog::update_object(plan.object);
+    }
+}
+
 Oid table_to_adopt(const catalog::Object& model, const QualifiedName& table) {
     const Oid existing = pg::find_relation(table);
     if (existing == InvalidOid || !kind_of(model).adopts_tables || get_rel_relkind(existing) != RELKIND_RELATION ||
@@ -119,6 +134,7 @@ catalog::Object create(const Request& request, const QualifiedName& table) {
     if (adopted == InvalidOid) {
         create_table(plan, table);
     }
+    note_basis(plan);
     conform_to(plan, definition);
     return model;
 }
@@ -142,11 +158,14 @@ int64 recompute(const catalog::Object& model) {
     return outcome.changes;
 }
 
-// Those that hold its keys can't tell by themselves that these may have changed.
+// Those that hold its keys can't tell by themselves that these may have changed. Facts and cubes keep their cursors, so
+// that they can be restated at once, and go on serving.
 void restart_dependents(ObjectId model) {
+    start_readers_over(model);
     for (const ObjectId id : catalog::dependents_of(model)) {
         catalog::lock_object(id);
-        if (catalog::Object dependent = catalog::get_object(id); dependent.is_model()) {
+        if (catalog::Object dependent = catalog::get_object(id);
+            dependent.is_model() && dependent.kind != fact_kind.name && dependent.kind != "cube") {
             catalog::delete_cursor(id);
             dependent.due = true;
             catalog::update_object(dependent);
@@ -165,7 +184,7 @@ void redefine(catalog::Object& model, const Definition& earlier, const Definitio
 
     const pg::RunAs owner(catalog::owner_of(model));
     Plan plan(model);
-    conform_to(plan, earlier);
+    reconform_to(plan, earlier);
     recompute(model);
 }
 
@@ -263,7 +282,7 @@ void amend(const catalog::Object& model, FunctionRef<bool(Definition&)> change) 
     }
     const pg::RunAs owner(catalog::owner_of(latest));
     Plan plan(latest);
-    conform_to(plan, earlier);
+    reconform_to(plan, earlier);
 }
 
 int64 rebuild(const catalog::Object& model) {
@@ -272,7 +291,7 @@ int64 rebuild(const catalog::Object& model) {
     catalog::Object latest = locked(model);
     const pg::RunAs owner(catalog::owner_of(latest));
     Plan plan(latest);
-    conform_to(plan, plan.definition);
+    reconform_to(plan, plan.definition);
     return recompute(latest);
 }
 

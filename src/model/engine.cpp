@@ -1,13 +1,15 @@
 // The timeline engine. Appending, filling, rebuilding, verifying and forgetting are one pass: read the timelines of
 // some keys, let the kind's rules say which rows each should have, and hand the difference to a sink.
 #include "catalog/cursor.hpp"
-#include "model/alterations.hpp"
+#include "model/basis.hpp"
 #include "model/journal.hpp"
 #include "model/key_cache.hpp"
+#include "model/left_out.hpp"
 #include "model/model.hpp"
 #include "model/problems.hpp"
 #include "model/sinks.hpp"
 #include "model/table.hpp"
+#include "model/traces.hpp"
 #include "pg/error.hpp"
 #include "store/progress.hpp"
 
@@ -89,7 +91,8 @@ Counts write_pass(const Plan& plan, const Stage& stage, const Extent& extent, On
     Counts others;
     Stack<WritingSink> sinks;
     for (const Rules* rules : stage.tables) {
-        sinks.add(plan.object, rules->layout, &rules->layout == plan.layouts().front() ? own : others);
+        sinks.add(plan.object, rules->layout,
+                  StringView(rules->layout.role) == plan.layouts().front()->role ? own : others);
     }
     run_pass(plan, stage, extent, on_error,
              {[&](std::size_t table) -> Sink& { return sinks[table]; }, [](const Timeline&) { return true; },
@@ -175,16 +178,49 @@ void note_pending_keys(const Stage& stage, const Extent& extent, KeyCache<bool>&
     stage.feed->read(unread, {}, OnError::skip, [&](Timeline& timeline) { pending[timeline.key] = true; });
 }
 
-void warn_of_traces(const Plan& plan, ObjectId source) {
-    const Vector<const Layout*> layouts = plan.layouts();
-    const auto has_old_rows = [&](const Layout* layout) {
-        return layout->time && has_expired_rows(plan, *layout, layout->name(*layout->time));
+bool is_outdated(const Plan& plan) {
+    return has_new_basis(plan) || types_have_changed(plan);
+}
+
+// `recompute` runs while the provenance still says which keys are concerned.
+int64 erase_traces(const Plan& plan, const Extent& extent, FunctionRef<int64()> recompute) {
+    const Vector<Traces> found =
+        plan.design.sources == nullptr ? Vector<Traces>() : traces_in(plan.object, *plan.design.sources, extent);
+    int64 removed = 0;
+    for (const Traces& traces : found) {
+        removed += write_stage(plan, erasing_stage(plan, traces), extent).removed;
+    }
+    removed += recompute();
+    std::for_each(found.begin(), found.end(), [](const Traces& traces) { erase(traces); });
+    return removed;
+}
+
+// The key as errors show it, if the forgotten row can have had a part in no other of the model's.
+std::optional<String> sole_key_reached(const Plan& plan, const Extent& extent) {
+    const SourceFeed* feed = plan.design.sources;
+    if (feed == nullptr || plan.object.kind == hierarchy_kind.name || feed->inputs.size() != 1) {
+        return std::nullopt;
+    }
+    const Projection& input = *feed->inputs.front();
+    const auto is_as_written = [](const KeyColumn& column) {
+        return column.sameness == Sameness::equal && !column.has_many_spellings;
     };
-    if (plan.design.stages.front().feed->may_keep_traces_of(source) &&
-        std::any_of(layouts.begin(), layouts.end(), has_old_rows)) {
+    const auto reads_it = [&](const Lookup& lookup) { return lookup.origin().object.id == extent.forgets_in; };
+    if (input.input().key != input.source().row_key || !feed->keying.is_row_key(input) ||
+        !std::all_of(feed->keying.columns.begin(), feed->keying.columns.end(), is_as_written) ||
+        std::any_of(input.lookups().begin(), input.lookups().end(), reads_it)) {
+        return std::nullopt;
+    }
+    const KeyType key(feed->keying.group_fields());
+    return display(key.fields(), key.from_text(extent.forgotten_key));
+}
+
+void warn_of_untraced_rows(const Plan& plan, ObjectId source) {
+    if (has_untraced_rows(plan) && plan.design.stages.front().feed->may_keep_traces_of(source)) {
         pg::report(WARNING, ERRCODE_WARNING,
-                   text("{} may keep values of the key in rows older than the retained history", plan.object.display()),
-                   {.detail = "Nothing says any more which source row each of them came from.",
+                   text("{} may keep values of the key in rows whose history expired under pg_cdc 0.1.0",
+                        plan.object.display()),
+                   {.detail = "That version didn't record which source row each of them came from.",
                     .hint = "Update or delete such rows yourself."});
     }
 }
@@ -202,18 +238,25 @@ Outcome apply(const catalog::Object& model, std::optional<Lsn> from, Lsn through
     Plan plan(object);
     const pg::LatestSnapshot snapshot;
     const Vector<Unread> unread = unread_by(plan);
-    if (types_have_changed(plan)) {
-        reshape_tables(plan, plan.definition);
-        start_readers_over(model.id);
+    bool has_moved_keys = false;
+    if (is_outdated(plan)) {
+        has_moved_keys = move_to_basis(plan);
         from.reset();
     }
     const Extent extent{
         .model = model.id, .through = through, .changed_after = must_start_over(unread) ? std::nullopt : from};
+    count_keyless_rows(plan, extent);
     const Counts counts = write_and_grow(object, plan, extent);
     for (const Unread& each : unread) {
         each.mark_read();
     }
-    return {counts.written, Problems::summary(model.id)};
+    return {counts.written, Problems::summary(model.id), extent.is_everything(),
+            has_moved_keys || (counts.removed > 0 && kind_of(model).is_dimension)};
+}
+
+bool is_outdated(const catalog::Object& model) {
+    catalog::Object object = model;
+    return is_outdated(Plan(object));
 }
 
 // An apply may commit meanwhile, so the definition is read on both sides of taking the snapshot.
@@ -228,7 +271,7 @@ void verify(const catalog::Object& model, FunctionRef<void(const String& key, co
         return;
     }
     const std::optional<catalog::Cursor> cursor = catalog::read_cursor(model.id, snapshot);
-    if (!cursor || must_start_over(unread_by(plan)) || types_have_changed(plan)) {
+    if (!cursor || must_start_over(unread_by(plan)) || is_outdated(plan)) {
         return;
     }
     const Extent extent{.model = model.id, .through = cursor->lsn, .is_check = true};
@@ -252,16 +295,28 @@ void verify(const catalog::Object& model, FunctionRef<void(const String& key, co
 }
 
 int64 forget(const catalog::Object& model, ObjectId source, const Strings& key) {
-    const std::optional<catalog::Cursor> cursor = catalog::read_cursor(model.id);
-    if (!cursor) {
-        return 0;
-    }
     catalog::Object object = model;
     Plan plan(object);
-    warn_of_traces(plan, source);
-    return write_and_grow(object, plan,
-                          {.model = model.id, .through = cursor->lsn, .forgets_in = source, .forgotten_key = key})
-        .removed;
+    warn_of_untraced_rows(plan, source);
+    const Extent extent{.model = model.id,
+                        .through = catalog::require_cursor(model.id, GetActiveSnapshot()).lsn,
+                        .forgets_in = source,
+                        .forgotten_key = key};
+    // A model that is paused may count the row as live.
+    if (noted_count(plan.definition.state, keyless_rows_state) > 0) {
+        count_keyless_rows(plan, extent);
+    }
+    const int64 removed = erase_traces(plan, extent, [&] { return write_and_grow(object, plan, extent).removed; });
+    Problems::erase_log(model.id, sole_key_reached(plan, extent));
+    return removed;
+}
+
+int64 forget_lost_vault_rows(const catalog::Object& model) {
+    catalog::Object object = model;
+    Plan plan(object);
+    const Lsn applied = catalog::require_cursor(model.id, GetActiveSnapshot()).lsn;
+    const Extent extent{.model = model.id, .through = applied, .changed_after = applied};
+    return erase_traces(plan, extent, [] { return int64{0}; });
 }
 
 } // namespace cdc::model

@@ -16,6 +16,7 @@ void Feed::read(const Extent& extent, const Sql& stored_keys, OnError on_error, 
     const auto finish_key = [&] {
         if (timeline) {
             const pg::InContext scope(per_key);
+            complete(*timeline);
             visit(*timeline);
         }
         timeline.reset();

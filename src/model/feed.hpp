@@ -29,6 +29,9 @@ public:
     // The types of the sources' columns. With another type, the same data may hash or compute to something else.
     virtual Strings read_types() const { return {}; }
 
+    // Its part of the model's basis: see basis.hpp.
+    virtual Strings basis() const { return {}; }
+
     virtual double expected_keys() const { return 1; }
     virtual void index_sources() const {}
 
@@ -44,6 +47,9 @@ protected:
 
     // The rest of the row starts at `first`.
     virtual void add(Timeline& timeline, TimestampTz from, const pg::Row& row, int first) = 0;
+
+    // Called once a timeline has all its rows.
+    virtual void complete(Timeline& /*timeline*/) const {}
 };
 
 } // namespace cdc::model

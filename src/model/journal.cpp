@@ -42,15 +42,29 @@ void Unread::mark_read() const {
     }
     catalog::execute("UPDATE cdc.dependencies SET first_unread = NULL WHERE object_id = $1 AND reads_id = $2",
                      {reader_, model_});
+    trim_journal(model_);
+}
+
+void trim_journal(ObjectId model) {
     const pg::Row needed =
         catalog::query("SELECT min(first_unread) FROM cdc.dependencies WHERE reads_id = $1 AND first_unread > 0",
-                       {model_})
+                       {model})
             .front();
-    if (const Oid journal = catalog::find_relation(model_, journal_role); journal != InvalidOid) {
+    if (const Oid journal = catalog::find_relation(model, journal_role); journal != InvalidOid) {
         const pg::RunAs owner(pg::owner_of(journal));
         pg::execute(sql("DELETE FROM {journal} WHERE hdr__batch < $1", {{"journal", pg::name_of(journal)}}),
                     {needed.optional<int64>(0).value_or(PG_INT64_MAX)});
     }
+}
+
+Vector<ObjectId> readers_behind(ObjectId model) {
+    Vector<ObjectId> readers;
+    for (const pg::Row& row : catalog::query(
+             "SELECT object_id FROM cdc.dependencies WHERE reads_id = $1 AND first_unread IS NOT NULL ORDER BY 1",
+             {model})) {
+        readers.push_back(row.get<int32>(0));
+    }
+    return readers;
 }
 
 bool has_unread(ObjectId reader) {

@@ -35,6 +35,12 @@ private:
     std::optional<int64> first_batch_;
 };
 
+// Removes from a model's journal what every reader has read.
+void trim_journal(ObjectId model);
+
+// The readers of a model that have yet to read some of its changes.
+Vector<ObjectId> readers_behind(ObjectId model);
+
 // Whether any model that this one reads has changes for it.
 bool has_unread(ObjectId reader);
 

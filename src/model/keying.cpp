@@ -1,68 +1,35 @@
 #include "model/keying.hpp"
 
+#include "model/conversion.hpp"
+
 namespace cdc::model {
-namespace {
-
-bool is_integer(Oid type) {
-    return type == INT2OID || type == INT4OID || type == INT8OID;
-}
-
-bool is_exact_text(const pg::ColumnType& type) {
-    return (type.type == TEXTOID || type.type == VARCHAROID) && get_collation_isdeterministic(type.collation);
-}
-
-pg::ColumnType common_type(const pg::ColumnType& a, const pg::ColumnType& b) {
-    if (a == b) {
-        return a;
-    }
-    if (is_integer(a.type) && is_integer(b.type)) {
-        return get_typlen(a.type) > get_typlen(b.type) ? a : b;
-    }
-    return plain_type(a.type == b.type ? a.type : TEXTOID);
-}
-
-// Comparing values as they are lets the sources' own indexes serve, so it is done wherever it comes to the same.
-Sameness simplest(Sameness sameness, const pg::ColumnType& type) {
-    constexpr auto one_spelling =
-        std::to_array<Oid>({UUIDOID, DATEOID, BOOLOID, TIMEOID, TIMESTAMPOID, TIMESTAMPTZOID, BYTEAOID});
-    const bool has_one_spelling = is_integer(type.type) || contains(one_spelling, type.type) ||
-                                  (type.type == NUMERICOID && type.modifier >= 0) || type_is_enum(type.type);
-    return has_one_spelling || (sameness == Sameness::same_text && is_exact_text(type)) ? Sameness::equal : sameness;
-}
-
-} // namespace
-
-Field KeyColumn::normal_field() const {
-    return sameness == Sameness::equal ? field : Field(field.name, plain_type(TEXTOID));
-}
-
-Sql KeyColumn::normal(const Sql& value) const {
-    if (sameness == Sameness::equal) {
-        return cast_to(value, field.type);
-    }
-    const Sql as_text = sql(R"((CAST({value} AS text) COLLATE "default"))", {{"value", value}});
-    return sameness == Sameness::same_text ? as_text : sql("nullif(upper(btrim({text})), '')", {{"text", as_text}});
-}
 
 Keying::Keying(const Strings& names, const Vector<Projection*>& inputs, Sameness sameness, const WantedTypes& wanted,
                const WantedTypes& kept) {
     for (std::size_t i = 0; i < names.size(); ++i) {
-        const auto type_in = [&](const Projection* input) {
-            return input->source().column(input->input().key.at(i)).type;
-        };
-        const auto old = kept.find(names[i]);
-        pg::ColumnType type = old != kept.end() ? old->second : type_in(inputs.front());
+        Vector<pg::ColumnType> types;
         for (const Projection* input : inputs) {
-            type = common_type(type, type_in(input));
+            types.push_back(input->source().column(input->input().key.at(i)).type);
         }
-        pg::equality_operator(type.type); // refuses a type that has no order
-        const auto stored = wanted.find(names[i]);
-        const Field stored_field(names[i], stored == wanted.end() ? type : stored->second);
-        columns.push_back({{names[i], type}, simplest(sameness, type)});
+        if (const auto old = kept.find(names[i]); old != kept.end()) {
+            types.push_back(old->second);
+        }
+        KeyColumn& column = columns.emplace_back(key_column(names[i], types, sameness));
+        if (const auto stored = wanted.find(names[i]); stored != wanted.end()) {
+            column.stored_type = stored->second;
+        }
         group.push_back(i);
-        stored_key.push_back({stored_field, part(i)});
-        values.push_back({stored_field, raw(i)});
+        stored_key.push_back({column.stored_field(), if_exact(part(i), column.field.type, column.stored_type)});
+        values.push_back({column.stored_field(), raw(i)});
     }
+}
+
+// A nondeterministic collation that isn't the key's would win over the default one.
+Sql Keying::own_value(const Projection& input, std::size_t column, const Sql& alias) const {
+    const pg::Column& own = input.source().column(input.input().key[column]);
+    const bool is_recollated =
+        is_loosely_collated(own.type) && own.type.collation != columns[column].field.type.collation;
+    return sql(is_recollated ? R"(({value} COLLATE "default"))" : "{value}", {{"value", column_of(alias, own.name)}});
 }
 
 Fields Keying::group_fields() const {
@@ -81,17 +48,36 @@ Sql Keying::parts() const {
 Sql Keying::raw_list(const Projection& input) const {
     Vector<Sql> list;
     for (std::size_t i = 0; i < columns.size(); ++i) {
-        list.push_back(sql("{value}::{type} AS hdr__c{n}", {{"value", column_of("s", input.input().key[i])},
-                                                            {"type", columns[i].field.type.declaration()},
-                                                            {"n", i + 1}}));
+        list.push_back(
+            sql("{value}::{type} AS hdr__c{n}",
+                {{"value", own_value(input, i, "s")}, {"type", columns[i].field.type.declaration()}, {"n", i + 1}}));
     }
     return join(list);
 }
 
 Sql Keying::part_list(const Projection& input) const {
-    return join_each(group, [&](std::size_t i) {
-        return columns[i].normal(column_of("s", input.input().key[i])) + " AS " + part_name(i);
-    });
+    return join_each(
+        group, [&](std::size_t i) { return columns[i].normal(own_value(input, i, "s")) + " AS " + part_name(i); });
+}
+
+Sql Keying::is_keyless(const Projection& input) const {
+    Vector<Sql> required;
+    Vector<Sql> all;
+    for (const std::size_t i : group) {
+        const KeyColumn& column = columns[i];
+        const String& name = input.input().key[i];
+        const bool is_given = contains(input.source().row_key, name) || contains(input.source().key, name);
+        all.push_back(if_exact(column.normal(own_value(input, i, "s")), column.field.type, column.stored_type));
+        if (!column.may_be_null && (!is_given || column.sameness == Sameness::folded_text ||
+                                    may_round(column.field.type, column.stored_type))) {
+            required.push_back(all.back());
+        }
+    }
+    if (needs_a_part &&
+        std::all_of(group.begin(), group.end(), [&](std::size_t i) { return columns[i].may_be_null; })) {
+        return sql("num_nonnulls({parts}) = 0", {{"parts", join(all)}});
+    }
+    return required.empty() ? Sql() : sql("num_nulls({parts}) > 0", {{"parts", join(required)}});
 }
 
 bool Keying::covers_row_key(const Projection& input) const {
@@ -102,8 +88,13 @@ bool Keying::covers_row_key(const Projection& input) const {
     return includes(names, input.source().row_key);
 }
 
+// A row that is respelled stays one row, and changes its key where keys are told apart by their text.
 bool Keying::is_row_key(const Projection& input) const {
-    return covers_row_key(input) && group.size() == input.source().row_key.size();
+    const auto splits_rows = [&](std::size_t i) {
+        return !columns[i].has_many_spellings && has_many_spellings(input.source().column(input.input().key[i]).type);
+    };
+    return covers_row_key(input) && group.size() == input.source().row_key.size() &&
+           std::none_of(group.begin(), group.end(), splits_rows);
 }
 
 // Where the source's key is among the columns, its index finds the row and the others only have to agree.
@@ -124,13 +115,12 @@ bool Keying::is_plain(const Projection& input, std::size_t column) const {
     const KeyColumn& key = columns[column];
     const pg::Column& own = input.source().column(input.input().key[column]);
     const bool is_nullable = key.may_be_null && !contains(input.source().row_key, own.name);
-    const bool is_converted = key.field.type.type == TEXTOID && !is_exact_text(own.type) && own.type != key.field.type;
-    return key.sameness == Sameness::equal && !is_nullable && !is_converted;
+    return !is_nullable && key.is_plain_in(own.type);
 }
 
 // Arrays are equal where their elements are both NULL, and can be indexed.
 Sql Keying::term(const Projection& input, std::size_t column, const Sql& alias) const {
-    Sql own = column_of(alias, input.input().key[column]);
+    Sql own = own_value(input, column, alias);
     if (is_plain(input, column)) {
         return own;
     }

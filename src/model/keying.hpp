@@ -4,25 +4,10 @@
 // columns in their normal form as hdr__k1, ….
 #pragma once
 
+#include "model/key_column.hpp"
 #include "model/projection.hpp"
 
 namespace cdc::model {
-
-// When two values of a key column are the same key.
-enum class Sameness {
-    equal,       // as their type has it
-    same_text,   // for a hash of their text
-    folded_text, // ignoring letter case and blanks around them; an empty one is NULL
-};
-
-struct KeyColumn {
-    Field field; // has a type that the column of every input converts to
-    Sameness sameness;
-    bool may_be_null = false;
-
-    Field normal_field() const;
-    Sql normal(const Sql& value) const;
-};
 
 // A value that a query computes.
 struct Computed {
@@ -41,7 +26,8 @@ public:
     Vector<std::size_t> group;   // the columns that make the key; if they aren't all, the rest only describe a version
     Vector<Computed> stored_key; // from `k`; a key for which it has a NULL is left out
     Vector<Computed> values;     // from `v`: what the values of each span start with
-    bool is_hashed = false;      // the stored key
+    bool is_hashed = false;      // the stored key, or it is otherwise not in the order of its parts
+    bool needs_a_part = false;   // a key whose parts may each be NULL is left out if all are
 
     static Sql raw(std::size_t column) { return sql("v.hdr__c{n}", {{"n", column + 1}}); }
     static Sql part(std::size_t column) { return sql("k.hdr__k{n}", {{"n", column + 1}}); }
@@ -58,12 +44,16 @@ public:
     Sql matches(const Projection& input) const;
     void index(const Projection& input) const;
 
+    // Whether a version `s` of an input's source has no key, and so is left out. Empty if none can be such.
+    Sql is_keyless(const Projection& input) const;
+
     // Whether each key belongs to one row of the source for ever; and whether, besides, the row's key tells which.
     bool covers_row_key(const Projection& input) const;
     bool is_row_key(const Projection& input) const;
 
 private:
     bool is_plain(const Projection& input, std::size_t column) const;
+    Sql own_value(const Projection& input, std::size_t column, const Sql& alias) const;
     Vector<std::size_t> indexed(const Projection& input) const;
     Sql term(const Projection& input, std::size_t column, const Sql& alias) const;
 };

@@ -25,6 +25,9 @@ struct Kind {
 
     bool adopts_tables = false;
 
+    // Whether facts hold the keys of its versions.
+    bool is_dimension = false;
+
     // The inputs that it adds to the models that it references, so that they hold each key that it does.
     LentInputs (*inputs_for_references)(const catalog::Object& model, const Definition& definition) = nullptr;
 

@@ -8,6 +8,8 @@ namespace cdc::model {
 struct Outcome {
     int64 changes = 0; // rows of the model that were written
     String problem;    // bad data that is current, naming its key: the model shows `error` until this is empty
+    bool is_recomputed = false;
+    bool strands_readers = false; // keys have gone that the models built on it may still hold
 };
 
 // Whether a model needs applying although no captured table has changed.
@@ -36,7 +38,13 @@ void upgrade(const catalog::Object& model);
 Strings remarks(const catalog::Object& model);
 
 // Removes what a model holds of a source's key, whose history is about to be erased; `key` is one value for each key
-// column, as text. Runs as the model's owner. Returns the number of rows removed.
+// column, as text. The model has a cursor. Runs as the model's owner. Returns the number of rows removed.
 int64 forget(const catalog::Object& model, ObjectId source, const Strings& key);
+
+// Likewise removes from rows older than the retained history what they have from rows that the vault has forgotten.
+int64 forget_lost_vault_rows(const catalog::Object& model);
+
+// Whether the model's next apply would reshape and recompute it. Runs as its owner.
+bool is_outdated(const catalog::Object& model);
 
 } // namespace cdc::model

@@ -1,5 +1,7 @@
 #include "model/plan.hpp"
 
+#include "model/provenance.hpp"
+
 namespace cdc::model {
 
 // The engine's queries are index lookups by the thousand, which look dear enough to compile and aren't.
@@ -9,7 +11,9 @@ Plan::Settings::Settings() {
 }
 
 Plan::Plan(catalog::Object& model)
-    : object(model), definition(Definition::of(model)), design(*kind_of(model).design(model, definition)) {}
+    : object(model), definition(Definition::of(model)), design(*kind_of(model).design(model, definition)) {
+    add_provenance(model, design);
+}
 
 Vector<const Layout*> Plan::layouts() const {
     Vector<const Layout*> all;

@@ -46,6 +46,14 @@ void Problems::clear(ObjectId model) {
     catalog::execute("DELETE FROM cdc.problems WHERE object_id = $1", {model});
 }
 
+void Problems::erase_log(ObjectId model, const std::optional<String>& sole_key) {
+    catalog::execute(R"(
+        DELETE FROM cdc.errors e
+        WHERE object_id = $1 AND NOT coalesce(message ^@ 'key (' AND NOT message ^@ ('key ' || $2 || ':'), false)
+          AND NOT EXISTS (SELECT FROM cdc.problems p WHERE p.object_id = $1 AND e.message COLLATE "C" ^@ p.message))",
+                     {model, sole_key});
+}
+
 String Problems::summary(ObjectId model) {
     const pg::Row found =
         catalog::query("SELECT min(message), count(*) FROM cdc.problems WHERE object_id = $1", {model}).front();

@@ -15,6 +15,10 @@ public:
 
     static void clear(ObjectId model);
 
+    // Removes the model's lines from the error log that may speak of a forgotten row: all but those of its present
+    // problems, or given the only key that the row reached, all but those of other keys.
+    static void erase_log(ObjectId model, const std::optional<String>& sole_key);
+
     // One of a model's problems, and how many more there are. Empty if it has none.
     static String summary(ObjectId model);
 

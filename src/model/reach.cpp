@@ -70,14 +70,15 @@ Vector<Sql> keys_reached_by_lookups(const Keying& keying, const Projection& inpu
     return queries;
 }
 
-// They are compared in the table's types, which may have values that the source's don't.
+// They are compared in the table's types, which may have values that the source's don't, unless spellings differ.
 Sql keys_once_held(const Keying& keying, const Projection& input, const Extent& extent, const HeldKeys& held) {
     Vector<Sql> parts;
     Vector<Sql> tests;
     for (const std::size_t i : keying.group) {
-        const KeyColumn stored{held.columns.at(i), keying.columns[i].sameness};
-        const Sql value = column_of("h", stored.field.name);
-        parts.push_back(keying.columns[i].normal(value) + " AS " + Keying::part_name(i));
+        const KeyColumn& own = keying.columns[i];
+        const KeyColumn stored = own.has_many_spellings ? own : KeyColumn{held.columns.at(i), own.sameness};
+        const Sql value = column_of("h", held.columns.at(i).name);
+        parts.push_back(own.normal(value) + " AS " + Keying::part_name(i));
         if (const String& name = input.input().key[i]; contains(input.source().row_key, name)) {
             tests.push_back(stored.normal(value) + " " + pg::equality_operator(stored.normal_field().type.type) + " " +
                             stored.normal(column_of("c", name)));

@@ -1,13 +1,27 @@
 #include "model/request.hpp"
 
 #include "catalog/lookup.hpp"
+#include "catalog/relations.hpp"
 #include "pg/error.hpp"
 
 namespace cdc::model {
 
 Strings Request::identifiers(StringView argument) const {
     Strings names = arguments.list(argument);
-    std::transform(names.begin(), names.end(), names.begin(), pg::parse_identifier);
+    for (String& name : names) {
+        ErrorData* error = pg::attempt([&] { name = pg::parse_identifier(name); });
+        if (error != nullptr && error->sqlerrcode == ERRCODE_INVALID_PARAMETER_VALUE) {
+            pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
+                     text("{} takes columns, not expressions such as \"{}\"", argument, name),
+                     {.hint = argument.starts_with("type")
+                                  ? "Compute the value in attributes, as 'expression AS name', and list its name here."
+                                  : "Add a generated column to the source for the value. Put a name that holds blanks "
+                                    "or signs in double quotes."});
+        }
+        if (error != nullptr) {
+            ReThrowError(error);
+        }
+    }
     return names;
 }
 
@@ -55,11 +69,27 @@ void require_right_to_build_on(const catalog::Object& model, Oid owner) {
     }
 }
 
-catalog::Object named_model(const String& name, const Strings& kinds, Oid owner) {
-    catalog::Object model = catalog::find_named(name);
-    if (!contains(kinds, model.kind)) {
-        pg::fail(ERRCODE_WRONG_OBJECT_TYPE, text("{} is not a {}", model.display(), join(kinds, " or a ")));
+// Capturing a table doesn't make it a model, so the advice for a name that is not captured would mislead.
+catalog::Object model_of_kind(const String& name, const Strings& kinds) {
+    std::optional<catalog::Object> model = catalog::find_object(name);
+    Oid relation = InvalidOid;
+    if (!model) {
+        pg::attempt([&] { relation = DatumGetObjectId(pg::from_text(REGCLASSOID, name)); });
     }
+    if (!pg::relation_exists(relation) || catalog::find_user(relation, catalog::role::table) != 0) {
+        model = catalog::find_named(name);
+    }
+    if (!model || !contains(kinds, model->kind)) {
+        pg::fail(
+            ERRCODE_WRONG_OBJECT_TYPE,
+            text("{} is not a {}", model ? model->display() : pg::display_name(relation), join(kinds, " or a ")),
+            {.hint = model ? String() : text("Declare one with cdc_create_{}(), and pass its name.", kinds.front())});
+    }
+    return std::move(*model);
+}
+
+catalog::Object named_model(const String& name, const Strings& kinds, Oid owner) {
+    catalog::Object model = model_of_kind(name, kinds);
     require_right_to_build_on(model, owner);
     return model;
 }

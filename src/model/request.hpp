@@ -45,7 +45,10 @@ String checked_filter(const String& written, const QualifiedName& table, const V
 // A model's readers add members and sources to it and empty its journal, so their owners need its owner's rights.
 void require_right_to_build_on(const catalog::Object& model, Oid owner);
 
-// Another model that a definition names, with that check.
+// The model that a name stands for; an error unless it is of one of these kinds.
+catalog::Object model_of_kind(const String& name, const Strings& kinds);
+
+// Likewise another model that a definition names, with the check above.
 catalog::Object named_model(const String& name, const Strings& kinds, Oid owner);
 
 ReferenceClause read_reference(const String& written);

@@ -2,9 +2,12 @@
 // All of these live as long as the current memory context.
 #pragma once
 
+#include "model/erasure.hpp"
 #include "model/feed.hpp"
 
 namespace cdc::model {
+
+class SourceFeed;
 
 // The rules of one table.
 class Rules {
@@ -13,6 +16,9 @@ public:
 
     // The rows that should replace `stored`: those from the timeline's start on, and the last before it.
     virtual Rows rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips) = 0;
+
+    // All of a key's stored rows, without what they have from a forgotten row.
+    virtual Rows without(const Erasure& /*erasure*/, const Rows& stored) { return stored; }
 
     // Around each pass.
     virtual void open(const Extent& /*extent*/) {}
@@ -38,6 +44,18 @@ struct View {
 class Design {
 public:
     Vector<Stage> stages;
+
+    // The first stage's feed, in a kind that keeps the history of business keys.
+    SourceFeed* sources = nullptr;
+
+    // Among a span's values, its business time or its tie, where that says which row of its key it makes.
+    std::optional<std::size_t> traced_value;
+
+    // Its part of the model's basis: see basis.hpp.
+    virtual Strings basis() const { return {}; }
+
+    // Gives the stored rows their hashes again. Returns whether keys have changed.
+    virtual bool rehash() const { return false; }
 
     // Asked once the tables exist.
     virtual Vector<View> views() const { return {}; }

@@ -70,7 +70,8 @@ Vector<State> states_of(Timeline& timeline, Vector<Skip>& skips) {
         if (const ErrorData* fault = fault_of(holders)) {
             skips.push_back({from, fault->sqlerrcode, fault->message, to == DT_NOEND});
         } else {
-            states.push_back({from, holders.empty() ? Cells() : holders[0]->values});
+            states.push_back(holders.empty() ? State{from, {}}
+                                             : State{from, holders[0]->values, holders[0]->changed_at == from});
         }
     });
     return states;

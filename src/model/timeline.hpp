@@ -13,6 +13,7 @@ struct Span {
     const ErrorData* error = nullptr; // why it has no values, if so
     TimestampTz committed = 0;        // when this version of the row began; a lookup may cut it into several spans
     int input = 0;
+    TimestampTz changed_at = DT_NOBEGIN; // when its values last changed in a way that a conversion may have hidden
 };
 
 // Every span that reaches past `since`. What the model holds of the time before that is taken to be right.
@@ -40,6 +41,7 @@ void sort_by_start(Vector<Span>& spans);
 struct State {
     TimestampTz from;
     Cells values;
+    bool is_distinct = false; // see kept_versions.hpp
 };
 
 // A time of bad data. The key keeps the state that it had before.

@@ -1,10 +1,10 @@
 // Dimensions: a source's rows, with what they look up, as versions by commit time or by business time.
 #include "model/dimension/adoption.hpp"
 #include "model/dimension/business_time.hpp"
+#include "model/dimension/dimension_feed.hpp"
 #include "model/dimension/versions.hpp"
 #include "model/kinds.hpp"
 #include "model/resolver.hpp"
-#include "model/source_feed.hpp"
 #include "pg/error.hpp"
 
 namespace cdc::model {
@@ -86,7 +86,7 @@ void define_dimension(const Declaration& declaration, Definition& definition) {
 Vector<Attribute> attributes_of(const Definition& definition, const Projection& input) {
     Vector<Attribute> attributes;
     for (const Field& field : input.fields()) {
-        if (definition.inputs.front().find_value(field.name)->is_attribute()) {
+        if (!is_reserved(field.name)) {
             attributes.push_back({field});
         }
     }
@@ -107,12 +107,15 @@ public:
           ignores_deletes_(definition.settings.text("on_delete") == "ignore") {
         const Input& input = definition.inputs.front();
         stages.push_back({&feed, {this}});
+        sources = &feed;
         if (input.find_value(is_delete) != nullptr) {
             is_delete_ = feed.place_of(is_delete);
         }
         if (input.find_value(effective_time) != nullptr) {
-            const Fields fields = feed.fields();
+            Fields fields = feed.fields();
             const std::size_t row_key = feed.place_of(row_key_name(0));
+            fields.erase(fields.begin() + static_cast<std::ptrdiff_t>(row_key + source_.row_key.size()), fields.end());
+            traced_value = feed.place_of(effective_time);
             business_time_.emplace(
                 BusinessTime{feed.place_of(effective_time), is_delete_, row_key,
                              KeyType({fields.begin() + static_cast<std::ptrdiff_t>(row_key), fields.end()}),
@@ -125,11 +128,17 @@ public:
 
     Vector<View> views() const override { return {current_view(pg::name_of(table_of(model_)))}; }
 
-    void open(const Extent& /*extent*/) override {
+    void open(const Extent& extent) override {
+        forgets_keys_ =
+            extent.forgets_in == source_.object.id && sources->keying.covers_row_key(*sources->inputs.front());
         has_lost_events_ = business_time_ && business_time_->needs_history() && source_.has_expired();
     }
 
     Rows rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips) override {
+        // Adopted rows go with a forgotten key too.
+        if (forgets_keys_ && timeline.since == DT_NOBEGIN && timeline.spans.empty()) {
+            return {};
+        }
         const bool lacks_events = has_lost_events_ && timeline.since != DT_NOBEGIN;
         const Vector<State> known = lacks_events ? states_behind(stored) : Vector<State>();
         Vector<State> states =
@@ -156,6 +165,7 @@ private:
     const Origin& source_;
     bool ignores_deletes_;
     bool has_lost_events_ = false;
+    bool forgets_keys_ = false;
     std::optional<std::size_t> is_delete_;
     std::optional<BusinessTime> business_time_;
 };
@@ -167,14 +177,17 @@ Design* design_dimension(const catalog::Object& model, const Definition& definit
             wanted.emplace(column.name, column.type.base());
         }
     }
-    const Vector<Projection*> inputs = projections_of(model, definition, wanted);
-    auto* feed = pg::make<SourceFeed>(inputs, Keying(definition.key_names, inputs, Sameness::equal, wanted));
+    const Vector<Projection*> inputs = projections_of(model, with_row_keys(model, definition), wanted);
+    auto* feed = pg::make<DimensionFeed>(model, definition, inputs, wanted);
     return pg::make<Dimension>(model, definition, *feed);
 }
 
 } // namespace
 
-const Kind dimension_kind{
-    .name = "dimension", .define = define_dimension, .design = design_dimension, .adopts_tables = true};
+const Kind dimension_kind{.name = "dimension",
+                          .define = define_dimension,
+                          .design = design_dimension,
+                          .adopts_tables = true,
+                          .is_dimension = true};
 
 } // namespace cdc::model

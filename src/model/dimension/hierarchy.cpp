@@ -1,8 +1,13 @@
 // Hierarchies: a parent-child table as a type 2 dimension, each member with its place in each tree.
+#include "model/conversion.hpp"
 #include "model/dimension/tree_columns.hpp"
 #include "model/kinds.hpp"
 #include "model/resolver.hpp"
 #include "pg/error.hpp"
+
+extern "C" {
+#include "parser/parse_coerce.h"
+}
 
 namespace cdc::model {
 namespace {
@@ -56,6 +61,7 @@ public:
           feed_(feed), trees_(trees_of(definition)), depths_(tree_depths(definition.state)),
           end_date_(definition.housekeeping_name("end_date")) {
         stages.push_back({&feed, {this}});
+        sources = &feed;
         starts_.push_back(1 + definition.inputs.front().attribute_names().size());
         for (const StarHierarchy& tree : trees_) {
             starts_.push_back(starts_.back() + tree_attributes(tree, feed).size());
@@ -83,7 +89,7 @@ public:
         return has_grown;
     }
 
-    void open(const Extent& extent) override { forgotten_ = feed_.forgotten_member(extent); }
+    void open(const Extent& extent) override { forgotten_ = feed_.forgotten_places(extent); }
 
     Rows rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips) override {
         feed_.forget_ancestors();
@@ -103,7 +109,7 @@ public:
         }
         timeline.spans = std::move(places);
         const Vector<State> states = states_across_trees(timeline, skips);
-        Rows wanted = versions(states, timeline.since, forgotten_ ? without_ancestor(stored, *forgotten_) : stored);
+        Rows wanted = versions(states, timeline.since, forgotten_ != nullptr ? without_places(stored) : stored);
         for (std::size_t tree = 0; tree < trees_.size(); ++tree) {
             overwrite_place(tree, timeline.key.front(), states, wanted);
         }
@@ -131,13 +137,17 @@ private:
     // Likewise among a row's columns.
     std::size_t others_in_row(std::size_t tree) const { return column_of_attribute(others_of(tree) - 1); }
 
-    Rows without_ancestor(const Rows& stored, Cell ancestor) const {
-        Rows rows;
-        for (const Cells old : stored) {
-            const Cells row = rows.emplace_back(layout.copy(old));
-            for (std::size_t tree = 0; tree < trees_.size(); ++tree) {
-                const std::size_t others = others_in_row(tree);
-                cut_below(feed_, ancestor, row.first(others).last(trees_[tree].levels.size()), row.subspan(others));
+    Rows without_places(const Rows& stored) const {
+        Rows rows = layout.rows_before(stored, DT_NOEND);
+        for (std::size_t tree = 0; tree < trees_.size(); ++tree) {
+            const std::size_t others = others_in_row(tree);
+            const auto last = std::find_if(stored.rbegin(), stored.rend(),
+                                           [&](Cells row) { return !row[others + depth_column].isnull; });
+            for (const Cells row : last == stored.rend() ? Rows() : rows) {
+                erase_from_order(feed_, *forgotten_, last->subspan(others), time_of((*last)[*layout.time]),
+                                 end_of(*last), row.subspan(others));
+                erase_places(feed_, *forgotten_, time_of(row[*layout.time]), end_of(row),
+                             row.first(others).last(trees_[tree].levels.size()), row.subspan(others));
             }
         }
         return rows;
@@ -224,14 +234,25 @@ private:
     Columns starts_; // of each tree's columns among a state's values, and their end
     TreeDepths depths_;
     String end_date_;
-    std::optional<Cell> forgotten_;
+    KeyCache<Vector<TreeFeed::ForgottenPlace>>* forgotten_ = nullptr;
     bool is_outgrown_ = false;
     MemoryContext memory_ = CurrentMemoryContext;
 };
 
 Design* design_hierarchy(const catalog::Object& model, const Definition& definition) {
     const Input& input = definition.inputs.front();
-    const pg::ColumnType member = origin_of(dependency(model, input.source())).column(input.key.front()).type;
+    const Origin& source = origin_of(dependency(model, input.source()));
+    const pg::ColumnType member = source.column(input.key.front()).type;
+    // A parent that the member's type can't hold is no member.
+    Definition& projected = *pg::make<Definition>(with_row_keys(model, definition));
+    for (Mapping& value : projected.inputs.front().values) {
+        if (value.name == tree_value::parent) {
+            const pg::ColumnType& parent = source.column(pg::parse_identifier(value.expression)).type;
+            if (TypeCategory(parent.type) == TypeCategory(member.type)) {
+                value.expression = if_exact(Sql::trusted(value.expression), parent, {member.type}).text();
+            }
+        }
+    }
     const WantedTypes wanted{{tree_value::parent, {member.type, -1, member.collation}},
                              {tree_value::tree, plain_type(TEXTOID)},
                              {tree_value::sign, plain_type(TEXTOID)}};
@@ -239,12 +260,13 @@ Design* design_hierarchy(const catalog::Object& model, const Definition& definit
     for (const StarHierarchy& tree : trees_of(definition)) {
         paths.push_back(tree.tree->path);
     }
-    auto* feed = pg::make<TreeFeed>(model, definition, projections_of(model, definition, wanted), std::move(paths));
+    auto* feed = pg::make<TreeFeed>(model, definition, projections_of(model, projected, wanted), std::move(paths));
     return pg::make<Hierarchy>(model, definition, *feed);
 }
 
 } // namespace
 
-const Kind hierarchy_kind{.name = "hierarchy", .define = define_hierarchy, .design = design_hierarchy};
+const Kind hierarchy_kind{
+    .name = "hierarchy", .define = define_hierarchy, .design = design_hierarchy, .is_dimension = true};
 
 } // namespace cdc::model

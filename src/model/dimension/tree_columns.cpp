@@ -87,7 +87,6 @@ const ErrorData* fill_signs(const TreeFeed& feed, const Lineage& lineage, Cells 
     return nullptr;
 }
 
-// It is that of the member's last place, which an older version's path may not lead to.
 void cut_order_below(const TreeFeed& feed, Cell ancestor, Cell& tree_order) {
     const Cells order = elements_of(tree_order);
     const Field part("", {TEXTOID});
@@ -97,6 +96,38 @@ void cut_order_below(const TreeFeed& feed, Cell ancestor, Cell& tree_order) {
         if (part.same(order[end - 1], key)) {
             tree_order = array_cell(order.subspan(end), TEXTOID);
         }
+    }
+}
+
+void clear_sort_order(const TreeFeed& feed, Cell member, Cell& tree_order) {
+    const Cells order = elements_of(tree_order);
+    const Field part("", {TEXTOID});
+    const Cell key = sort_key_of(feed.member(), member);
+    for (std::size_t i = 1; i < order.size(); i += 2) {
+        if (part.same(order[i], key)) {
+            order[i - 1] = {0, true};
+            tree_order = array_cell(order, TEXTOID);
+        }
+    }
+}
+
+// Makes a version's columns what they would be if an ancestor had never been.
+void cut_below(const TreeFeed& feed, Cell ancestor, Cells levels, Cells others) {
+    const Cells path = elements_of(others[path_column]);
+    const auto found =
+        std::find_if(path.begin(), path.end(), [&](Cell each) { return feed.same_member(each, ancestor); });
+    const auto gone = static_cast<std::size_t>(found - path.begin()) + 1;
+    if (gone >= path.size()) {
+        return;
+    }
+    std::fill(std::shift_left(levels.begin(), levels.end(), static_cast<std::ptrdiff_t>(gone)), levels.end(),
+              Cell{0, true});
+    others[depth_column] = {Int32GetDatum(static_cast<int32>(path.size() - gone)), false};
+    others[path_column] = array_cell(path.subspan(gone), feed.member().type.type);
+    const Cells signs = feed.field(tree_value::sign) != nullptr ? elements_of(others[signs_column]) : Cells();
+    if (signs.size() == path.size()) {
+        others[signs_column] = array_cell(signs.subspan(gone), INT2OID);
+        others[sign_column] = signs[gone - 1];
     }
 }
 
@@ -178,23 +209,37 @@ const ErrorData* fill_tree_columns(const TreeFeed& feed, const Lineage& lineage,
     return feed.field(tree_value::sign) == nullptr ? nullptr : fill_signs(feed, lineage, others);
 }
 
-void cut_below(const TreeFeed& feed, Cell ancestor, Cells levels, Cells others) {
-    cut_order_below(feed, ancestor, others[tree_order_column]);
+void erase_places(const TreeFeed& feed, KeyCache<Vector<TreeFeed::ForgottenPlace>>& places, TimestampTz from,
+                  TimestampTz to, Cells levels, Cells others) {
     const Cells path = elements_of(others[path_column]);
-    const auto found =
-        std::find_if(path.begin(), path.end(), [&](Cell each) { return feed.same_member(each, ancestor); });
-    const auto gone = static_cast<std::size_t>(found - path.begin()) + 1;
-    if (gone >= path.size()) {
-        return;
+    Vector<Cell> gone;
+    for (std::size_t level = 0; level < path.size(); ++level) {
+        const Cells member = path.subspan(level, 1);
+        for (const auto& place : places.has(member) ? places[member] : Vector<TreeFeed::ForgottenPlace>()) {
+            if (place.from < to && place.to > from && place.has_label) {
+                levels[level] = {0, true};
+            }
+            if (place.from < to && place.to > from && place.is_gone) {
+                gone.push_back(member.front());
+            }
+        }
     }
-    std::fill(std::shift_left(levels.begin(), levels.end(), static_cast<std::ptrdiff_t>(gone)), levels.end(),
-              Cell{0, true});
-    others[depth_column] = {Int32GetDatum(static_cast<int32>(path.size() - gone)), false};
-    others[path_column] = array_cell(path.subspan(gone), feed.member().type.type);
-    const Cells signs = feed.field(tree_value::sign) != nullptr ? elements_of(others[signs_column]) : Cells();
-    if (signs.size() == path.size()) {
-        others[signs_column] = array_cell(signs.subspan(gone), INT2OID);
-        others[sign_column] = signs[gone - 1];
+    for (const Cell ancestor : gone) {
+        cut_below(feed, ancestor, levels, others);
+    }
+}
+
+void erase_from_order(const TreeFeed& feed, KeyCache<Vector<TreeFeed::ForgottenPlace>>& places, Cells last_place,
+                      TimestampTz from, TimestampTz to, Cells others) {
+    const Cells path = elements_of(last_place[path_column]);
+    for (Cell& member : path) {
+        for (const auto& place : places.has({&member, 1}) ? places[{&member, 1}] : Vector<TreeFeed::ForgottenPlace>()) {
+            if (place.from < to && place.to > from && place.is_gone) {
+                cut_order_below(feed, member, others[tree_order_column]);
+            } else if (place.from < to && place.to > from && place.has_sort_order) {
+                clear_sort_order(feed, member, others[tree_order_column]);
+            }
+        }
     }
 }
 

@@ -24,7 +24,13 @@ Vector<Attribute> tree_attributes(const StarHierarchy& tree, const TreeFeed& fee
 // Fills all of them but is_leaf. Returns what is wrong with an operator, if anything.
 const ErrorData* fill_tree_columns(const TreeFeed& feed, const Lineage& lineage, Cells levels, Cells others);
 
-// Makes them what they would be if an ancestor had never been: its child is the root.
-void cut_below(const TreeFeed& feed, Cell ancestor, Cells levels, Cells others);
+// Takes out of a version's columns what its ancestors, or it itself, had from a forgotten row during [from, to). The
+// child of an ancestor that is gone becomes the root.
+void erase_places(const TreeFeed& feed, KeyCache<Vector<TreeFeed::ForgottenPlace>>& places, TimestampTz from,
+                  TimestampTz to, Cells levels, Cells others);
+
+// Likewise for tree_order, which every version has from the member's last place: the columns and period of that.
+void erase_from_order(const TreeFeed& feed, KeyCache<Vector<TreeFeed::ForgottenPlace>>& places, Cells last_place,
+                      TimestampTz from, TimestampTz to, Cells others);
 
 } // namespace cdc::model

@@ -1,11 +1,13 @@
 #include "model/dimension/tree_feed.hpp"
 
+#include "model/conversion.hpp"
+
 namespace cdc::model {
 
 TreeFeed::TreeFeed(const catalog::Object& model, const Definition& definition, const Vector<Projection*>& projections,
                    Strings paths)
-    : SourceFeed(projections, Keying(definition.key_names, projections, Sameness::equal)), model_(model),
-      paths_(std::move(paths)), fields_(fields()), member_order_({member()}),
+    : DimensionFeed(model, definition, projections), paths_(std::move(paths)), fields_(fields()),
+      member_order_({member()}),
       parent_column_(pg::parse_identifier(definition.inputs.front().find_value(tree_value::parent)->expression)) {
     reads_all_history = true;
     for (const Mapping& mapping : definition.inputs.front().values) {
@@ -30,15 +32,66 @@ String TreeFeed::tree_of(const Span& span) const {
     return name.isnull ? String(main_tree) : pg::from_datum<String>(name.value);
 }
 
-std::optional<Cell> TreeFeed::forgotten_member(const Extent& extent) const {
+std::optional<Sql> TreeFeed::forgotten_places_query(const Extent& extent) const {
+    if (extent.forgets_in == 0) {
+        return std::nullopt;
+    }
     const Projection& input = *inputs.front();
-    return extent.forgets_in == input.source().object.id && keying.is_row_key(input)
-               ? std::optional(member_order_.from_text(extent.forgotten_key).front())
-               : std::nullopt;
+    const auto flag = [](bool value) { return value ? Sql("true") : Sql("false"); };
+    Vector<Sql> queries;
+    if (extent.forgets_in == input.source().object.id && keying.is_row_key(input)) {
+        queries.push_back(sql("SELECT {member}, timestamptz '-infinity', timestamptz 'infinity', true, false, false",
+                              {{"member", cast_to(Literal{extent.forgotten_key.front()}, member().type)}}));
+    }
+    for (const Traces& traces : traces_in(model_, *this, extent)) {
+        queries.push_back(sql(R"(
+            SELECT {member}, {from}::timestamptz, {to}::timestamptz, {is_gone}, {has_label}, {has_sort_order}
+            FROM {provenance} p WHERE {is_forgotten})",
+                              {{"member", cast_to(column_of("p", member().name), member().type)},
+                               {"from", column_of("p", provenance_column::from)},
+                               {"to", column_of("p", provenance_column::to)},
+                               {"is_gone", flag(traces.table.lookup == 0)},
+                               {"has_label", flag(contains(traces.values, tree_value::label))},
+                               {"has_sort_order", flag(contains(traces.values, tree_value::sort_order))},
+                               {"provenance", traces.provenance},
+                               {"is_forgotten", traces.is_forgotten}}));
+    }
+    return queries.empty() ? std::nullopt : std::optional(join(queries, " UNION ALL "));
+}
+
+// The cache goes by a key's bytes, so a member is entered under each spelling that the model's rows have for it.
+KeyCache<Vector<TreeFeed::ForgottenPlace>>* TreeFeed::forgotten_places(const Extent& extent) const {
+    const std::optional<Sql> query = forgotten_places_query(extent);
+    if (!query || paths_.empty()) {
+        return nullptr;
+    }
+    const Fields key{member()};
+    Sql rows = *query;
+    if (keying.columns.front().has_many_spellings) {
+        rows = sql(R"(
+            SELECT DISTINCT ON (CAST(a.member AS text) COLLATE "C", f.a, f.b, f.c, f.d, f.e) a.member, f.a, f.b, f.c, f.d, f.e
+            FROM ({places}) f (member, a, b, c, d, e), {table}, unnest({paths}) a (member) WHERE a.member {equals} f.member)",
+                   {{"places", *query},
+                    {"table", pg::name_of(table_of(model_))},
+                    {"paths", join_each(
+                                  paths_, [](const String& path) { return Sql(Identifier{path}); }, " || ")},
+                    {"equals", pg::equality_operator(member().type.type)}});
+    }
+    auto* places = pg::make<KeyCache<Vector<ForgottenPlace>>>(key);
+    pg::for_each_row(rows, {}, {.see = pg::See::active}, [&](const pg::Row& row) {
+        (*places)[copy_cells(key, row)].push_back(
+            {row.get<int64>(1), row.get<int64>(2), row.get<bool>(3), row.get<bool>(4), row.get<bool>(5)});
+    });
+    return places;
+}
+
+Strings TreeFeed::basis() const {
+    const pg::ColumnType& parent = inputs.front()->source().column(parent_column_).type;
+    return may_round(parent, {member().type.type}) ? Strings{"exact parents"} : Strings();
 }
 
 void TreeFeed::index_sources() const {
-    SourceFeed::index_sources();
+    DimensionFeed::index_sources();
     inputs.front()->source().index({parent_column_});
 }
 
@@ -47,12 +100,11 @@ Sql TreeFeed::is_child_of(const Sql& parent) const {
 }
 
 // The model's own rows know of times that the source no longer does.
-Sql TreeFeed::once_below(Cell ancestor) const {
-    const Oid type = member().type.type;
+Sql TreeFeed::once_below(const Sql& ancestors) const {
     const auto has_it = [&](const String& path) {
-        return sql("{ancestor} {equals} ANY ({path})",
-                   {{"ancestor", cast_to(Literal{pg::to_text(type, ancestor.value)}, {type})},
-                    {"equals", pg::equality_operator(type)},
+        return sql("EXISTS (SELECT FROM unnest({path}) a (member) WHERE (a.member {equals} ANY ({ancestors})) IS TRUE)",
+                   {{"ancestors", Sql("SELECT f.member FROM (") + ancestors + ") f (member)"},
+                    {"equals", pg::equality_operator(member().type.type)},
                     {"path", Identifier{path}}});
     };
     return sql("SELECT {member} AS hdr__k1, timestamptz '-infinity' AS hdr__since FROM {table} WHERE {is_below}",
@@ -84,8 +136,8 @@ Sql TreeFeed::moved_members(const Extent& extent, const Sql& changes) const {
 // A member that moves takes its subtree along, and may make or unmake a leaf of its parents.
 Vector<Sql> TreeFeed::changed_keys(const Extent& extent) const {
     const Projection& input = *inputs.front();
-    Vector<Sql> keys = SourceFeed::changed_keys(extent);
-    if (const std::optional<Cell> forgotten = forgotten_member(extent); forgotten && !paths_.empty()) {
+    Vector<Sql> keys = DimensionFeed::changed_keys(extent);
+    if (const std::optional<Sql> forgotten = forgotten_places_query(extent); forgotten && !paths_.empty()) {
         keys.push_back(once_below(*forgotten));
     }
     Vector<Sql> moved = keys_reached_by_lookups(keying, input, extent);
@@ -126,7 +178,7 @@ std::optional<Sql> TreeFeed::query(const Extent& extent, const Sql& stored_keys,
     member_probe_ = probe(is_member + " AND s.hdr__end > " + time_literal(start_));
     child_probe_ = probe(is_child_of("$1") + " AND s.hdr__to = 'infinity'");
     ancestors_ = pg::make<KeyCache<Ancestor>>(Fields{member()});
-    return SourceFeed::query(extent, stored_keys, on_error);
+    return DimensionFeed::query(extent, stored_keys, on_error);
 }
 
 Vector<Span> TreeFeed::read_spans(const pg::PreparedQuery& probe, Cell key,

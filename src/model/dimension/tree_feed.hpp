@@ -1,7 +1,7 @@
 // The rows of a parent-child table, with the ways up and down its trees.
 #pragma once
 
-#include "model/source_feed.hpp"
+#include "model/dimension/dimension_feed.hpp"
 
 namespace cdc::model {
 
@@ -20,7 +20,7 @@ inline constexpr const char* main_tree = "main";
 // A member's row and those of its ancestors, up to the root.
 using Lineage = Vector<const Span*>;
 
-class TreeFeed final : public SourceFeed {
+class TreeFeed final : public DimensionFeed {
 public:
     // `paths` are the model's columns that list a version's ancestors.
     TreeFeed(const catalog::Object& model, const Definition& definition, const Vector<Projection*>& projections,
@@ -32,8 +32,19 @@ public:
     String tree_of(const Span& span) const;
     bool same_member(Cell a, Cell b) const { return member_order_.compare(0, a, b) == 0; }
 
-    // The member that an extent forgets, if the source's key says which.
-    std::optional<Cell> forgotten_member(const Extent& extent) const;
+    // A time during which a forgotten row was a member, or gave one its label or its sort order through a lookup.
+    struct ForgottenPlace {
+        TimestampTz from;
+        TimestampTz to;
+        bool is_gone;
+        bool has_label;
+        bool has_sort_order;
+    };
+
+    // Those of an extent, by member.
+    KeyCache<Vector<ForgottenPlace>>* forgotten_places(const Extent& extent) const;
+
+    Strings basis() const override;
 
     // Visits each period from `since` on during which a row has the same ancestors, or a fault. They last until the
     // next call of forget_ancestors().
@@ -54,8 +65,9 @@ private:
     Vector<Sql> changed_keys(const Extent& extent) const override;
     std::optional<Sql> query(const Extent& extent, const Sql& stored_keys, OnError on_error) override;
 
+    std::optional<Sql> forgotten_places_query(const Extent& extent) const;
     Sql is_child_of(const Sql& parent) const;
-    Sql once_below(Cell ancestor) const;
+    Sql once_below(const Sql& ancestors) const;
     Sql moved_members(const Extent& extent, const Sql& changes) const;
     Vector<Span> read_spans(const pg::PreparedQuery& probe, Cell key, FunctionRef<bool(const Vector<Span>&)> is_enough);
     const Vector<Span>& rows_of(Cell key);
@@ -64,7 +76,6 @@ private:
     void finish_climb(const Lineage& lineage, TimestampTz from, TimestampTz to, LineageVisitor visit);
     void note_fault(std::span<const Span* const> rows, const Span& fault);
 
-    const catalog::Object& model_;
     Strings paths_;
     Fields fields_;
     Map<String, std::size_t> places_;

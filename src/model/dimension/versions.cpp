@@ -14,7 +14,8 @@ Cell open_end_of(const Definition& definition) {
 // The end of a row's period is in no index, so that closing it can be a heap-only update.
 Versions::Versions(const catalog::Object& model, const Definition& definition, const Fields& key,
                    Vector<Attribute> attributes)
-    : attributes_(std::move(attributes)), companions_(attributes_.size()), open_end_(open_end_of(definition)) {
+    : attributes_(std::move(attributes)), companions_(attributes_.size()), open_end_(open_end_of(definition)),
+      kept_versions_(definition) {
     layout.comment =
         text("A {} that pg_cdc keeps from the history of {}", model.kind, definition.inputs.front().source());
     layout.fill_factor = 85;
@@ -165,6 +166,37 @@ void Versions::overwrite(std::size_t attribute, const Vector<State>& states, con
     }
 }
 
+// Other types than 2 carry the key's first or last value, or the one before that, into all its versions.
+void Versions::clear_values(const Erasure& erasure, Cells row, bool is_taken) const {
+    const bool has_first = erasure.periods.front().is_forgotten;
+    const bool has_last = erasure.periods.back().is_forgotten;
+    for (std::size_t i = 0; i < attributes_.size(); ++i) {
+        const Scd scd = attributes_[i].scd;
+        if (scd == Scd::other || (erasure.is_lookup && !contains(erasure.values, attributes_[i].field.name))) {
+            continue;
+        }
+        if (scd == Scd::type0 ? has_first : (scd == Scd::type1 || scd == Scd::type3 ? has_last : is_taken)) {
+            row[column_of_attribute(i)] = {0, true};
+        }
+        if (scd == Scd::type3 || (scd == Scd::type6 && has_last)) {
+            row[companions_[i]] = {0, true};
+        }
+    }
+}
+
+Rows Versions::without(const Erasure& erasure, const Rows& stored) {
+    Rows kept;
+    for (const Cells row : stored) {
+        const bool is_taken = erasure.takes(time_of(row[*layout.time]), end_of(row));
+        if (is_inferred(row)) {
+            kept.push_back(row);
+        } else if (erasure.is_lookup || (!is_taken && !erasure.takes_all())) {
+            clear_values(erasure, kept.emplace_back(layout.copy(row)), is_taken);
+        }
+    }
+    return kept;
+}
+
 Vector<State> Versions::states_behind(const Rows& stored) const {
     Vector<State> states;
     for (const Cells row : stored) {
@@ -198,7 +230,8 @@ Rows Versions::versions(Vector<State> states, TimestampTz since, const Rows& sto
     for (const State& state : states) {
         const bool is_present = !state.values.empty();
         if (!open.empty()) {
-            if (is_present && continues(open, state.values)) {
+            if (is_present && continues(open, state.values) &&
+                !kept_versions_.starts_version(state, stored, *layout.time)) {
                 continue;
             }
             set_end(open, int64_cell(state.from), is_present ? updated_ : deleted_);

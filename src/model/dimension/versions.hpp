@@ -1,6 +1,7 @@
 // The rows of a dimension: one for each period during which a business key has the same type 2 attributes.
 #pragma once
 
+#include "model/kept_versions.hpp"
 #include "model/rules.hpp"
 
 namespace cdc::model {
@@ -26,6 +27,7 @@ Cell open_end_of(const Definition& definition);
 class Versions : public Rules {
 public:
     View current_view(const QualifiedName& table) const;
+    Rows without(const Erasure& erasure, const Rows& stored) override;
 
 protected:
     Versions(const catalog::Object& model, const Definition& definition, const Fields& key,
@@ -43,6 +45,8 @@ protected:
         return first_value_ + layout.key.size() + attribute;
     }
 
+    TimestampTz end_of(Cells row) const { return is_open(row) ? DT_NOEND : time_of(row[end_date_]); }
+
     bool uses_commit_time = true;
 
 private:
@@ -50,6 +54,7 @@ private:
     bool is_adopted(Cells row) const;
     bool is_inferred(Cells row) const;
     bool continues(Cells row, Cells values) const;
+    void clear_values(const Erasure& erasure, Cells row, bool is_taken) const;
     void keep_after_adopted(Vector<State>& states, Cells last) const;
     Cells add_version(Rows& rows, const State& state) const;
     void set_end(Cells row, Cell end, Cell status) const;
@@ -63,6 +68,7 @@ private:
     std::size_t version_ = 0;
     std::size_t record_status_ = 0;
     Cell open_end_;
+    KeptVersions kept_versions_;
     Cell ok_{};
     Cell updated_{};
     Cell deleted_{};

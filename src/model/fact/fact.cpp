@@ -1,4 +1,5 @@
 // Facts: the last state of each source row, with the versions of its dimensions that were valid at its time.
+#include "model/conversion.hpp"
 #include "model/dimension/calendar.hpp"
 #include "model/dimension/description.hpp"
 #include "model/fact/fact_definition.hpp"
@@ -12,9 +13,8 @@
 namespace cdc::model {
 namespace {
 
-const char* role_of_rows(const Definition& definition) {
-    return definition.settings.flag("aggregate") ? "detail" : "table";
-}
+// A value that has a reference's own, where converting that to the dimension's type would round it, and else is NULL.
+constexpr StringView inexact_prefix = "hdr__inexact_";
 
 class FactFeed final : public SourceFeed {
 public:
@@ -107,8 +107,16 @@ public:
         if (definition.inputs.front().find_value(event_time_value) != nullptr) {
             given_time_ = feed.place_of(event_time_value);
         }
+        const Fields fields = feed.fields();
+        for (std::size_t i = first_value_; i < fields.size(); ++i) {
+            if (const StringView name = fields[i].name; name.starts_with(inexact_prefix)) {
+                inexact_.push_back({i, fields[i].type, fields[feed.place_of(name.substr(inexact_prefix.size()))].type});
+            }
+        }
         definition.settings.flag("aggregate") ? add_summary(model) : journal_everything();
     }
+
+    Strings basis() const override { return inexact_.empty() ? Strings() : Strings{"exact references"}; }
 
     void open(const Extent& extent) override {
         is_incremental_ = !extent.is_everything();
@@ -123,13 +131,19 @@ public:
     }
 
     Rows rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips) override {
-        std::for_each(timeline.spans.begin(), timeline.spans.end(), [&](Span& span) { check_days(span); });
+        std::for_each(timeline.spans.begin(), timeline.spans.end(), [&](Span& span) { check_references(span); });
         const Vector<State> states = states_of(timeline, skips);
-        if (states.empty()) {
+        // A row that has been bad ever since it came has no state to keep.
+        const auto is_first = [&](const Span& span) {
+            return span.from >= timeline.since && !span.values.empty() &&
+                   span.from == time_of(span.values[first_value_ - 1]);
+        };
+        if (states.empty() &&
+            (is_incremental_ || std::none_of(timeline.spans.begin(), timeline.spans.end(), is_first))) {
             return stored;
         }
         Rows wanted;
-        if (!states.back().values.empty()) {
+        if (!states.empty() && !states.back().values.empty()) {
             wanted.push_back(row_of(states.back().values));
         }
         if (summary_ != nullptr && is_incremental_) {
@@ -140,6 +154,12 @@ public:
     }
 
 private:
+    struct Inexact {
+        std::size_t place; // among a span's values
+        pg::ColumnType own;
+        pg::ColumnType wanted;
+    };
+
     void journal_everything() {
         for (LayoutColumn& column : layout.columns) {
             column.is_journaled = true;
@@ -154,7 +174,15 @@ private:
         stages.push_back(summary_->stage());
     }
 
-    void check_days(Span& span) const {
+    void check_references(Span& span) const {
+        for (const auto& [place, own, wanted] : inexact_) {
+            if (span.error == nullptr && !span.values[place].isnull) {
+                span.error =
+                    data_error(ERRCODE_DATA_EXCEPTION, text("reference {} is no value of the business key's type, {}",
+                                                            pg::to_text(own.type, span.values[place].value),
+                                                            format_type_with_typemod(wanted.type, wanted.modifier)));
+            }
+        }
         for (std::size_t i = 0; span.error == nullptr && i < roles_.size(); ++i) {
             const Cell day = span.values[references_[i]];
             if (feed_.star.dimensions[i].is_date && !day.isnull && !date_key(DatumGetDateADT(day.value))) {
@@ -182,6 +210,7 @@ private:
     std::size_t value_count_; // of measures and attributes
     Columns references_;      // likewise, each dimension's business key
     std::optional<std::size_t> given_time_;
+    Vector<Inexact> inexact_;
     Columns roles_;
     std::size_t event_time_ = 0;
     Vector<Members*> members_;
@@ -205,6 +234,29 @@ Star describe_fact(const catalog::Object& fact, const Definition& definition) {
     return star;
 }
 
+// Most references have their dimension's types already, and need no second projection.
+Vector<Projection*> fact_projections(const catalog::Object& model, const Definition& definition,
+                                     const WantedTypes& wanted) {
+    Vector<Projection*> plain = projections_of(model, definition);
+    Definition& checked = *pg::make<Definition>(definition);
+    bool is_converted = false;
+    for (const Field& field : plain.front()->fields()) {
+        const auto type = wanted.find(field.name);
+        if (type == wanted.end() || type->second == field.type) {
+            continue;
+        }
+        is_converted = true;
+        if (field.name != event_time_value && may_round(field.type, type->second)) {
+            const Sql value =
+                Sql("(") + Sql::trusted(definition.inputs.front().find_value(field.name)->expression) + ")";
+            const Sql inexact = sql("CASE WHEN NOT {is_exact} THEN {value} END",
+                                    {{"is_exact", is_exact(value, field.type, type->second)}, {"value", value}});
+            checked.inputs.front().values.push_back({String(inexact_prefix) + field.name, inexact.text()});
+        }
+    }
+    return is_converted ? projections_of(model, checked, wanted) : plain;
+}
+
 Design* design_fact(const catalog::Object& model, const Definition& definition) {
     const Input& input = definition.inputs.front();
     Star star = describe_fact(model, definition);
@@ -219,7 +271,7 @@ Design* design_fact(const catalog::Object& model, const Definition& definition) 
             wanted[reference_value(i, part)] = key[part].type;
         }
     }
-    auto* feed = pg::make<FactFeed>(model, definition, projections_of(model, definition, wanted), std::move(star));
+    auto* feed = pg::make<FactFeed>(model, definition, fact_projections(model, definition, wanted), std::move(star));
     return pg::make<Fact>(model, definition, *feed);
 }
 

@@ -12,8 +12,8 @@ extern "C" {
 namespace cdc::model {
 namespace {
 
-// A date, a timestamp or yyyymmdd, as a date.
-String as_day(Resolver& resolver, const Request& request, const String& written) {
+// A date, a timestamp or yyyymmdd, as a date. `repeated` is the value that the same call has made before.
+String as_day(Resolver& resolver, const Request& request, const String& written, const Mapping* repeated) {
     const Oid type = resolver.expression(written).type().base().type;
     const auto with = [&](const char* pattern) {
         return sql(pattern,
@@ -30,8 +30,15 @@ String as_day(Resolver& resolver, const Request& request, const String& written)
         pg::fail(ERRCODE_DATATYPE_MISMATCH,
                  text("\"{}\" is of type {}, not a date, a timestamp or yyyymmdd", written, format_type_be(type)));
     }
-    return with(
+    String whole = with(
         "pg_catalog.make_date(nullif(({value})::int, 0) / 10000, ({value})::int / 100 % 100, ({value})::int % 100)");
+    if ((type != NUMERICOID && type != FLOAT4OID && type != FLOAT8OID) ||
+        (repeated != nullptr && repeated->expression == resolver.deparsed(whole))) {
+        return whole;
+    }
+    // By way of its text, a number with a fraction fails instead of being rounded.
+    return with("pg_catalog.make_date(nullif(pg_catalog.trim_scale(({value})::float8::numeric)::text::int, 0) / 10000, "
+                "({value})::int / 100 % 100, ({value})::int % 100)");
 }
 
 void add_dimension(const Declaration& declaration, const String& written, Resolver& resolver, Definition& definition) {
@@ -40,10 +47,12 @@ void add_dimension(const Declaration& declaration, const String& written, Resolv
     const Definition referenced = Definition::of(dimension);
     require_columns(clause, dimension, referenced.key_names);
     for (std::size_t i = 0; i < clause.columns.size(); ++i) {
-        resolver.add_value(reference_value(definition.references.size(), i),
-                           dimension.kind == date_dimension_kind.name
-                               ? as_day(resolver, declaration.request, clause.columns[i])
-                               : clause.columns[i]);
+        const String name = reference_value(definition.references.size(), i);
+        const Definition* repeated = declaration.repeated();
+        resolver.add_value(name, dimension.kind == date_dimension_kind.name
+                                     ? as_day(resolver, declaration.request, clause.columns[i],
+                                              repeated != nullptr ? repeated->inputs.front().find_value(name) : nullptr)
+                                     : clause.columns[i]);
     }
     add_reference(definition, dimension, role_of(clause, referenced));
 }
@@ -62,6 +71,10 @@ void add_measures(const Request& request, Resolver& resolver, Definition& defini
 }
 
 } // namespace
+
+const char* role_of_rows(const Definition& definition) {
+    return definition.settings.flag("aggregate") ? "detail" : "table";
+}
 
 String reference_value(std::size_t reference, std::size_t part) {
     return text("hdr__reference_{}_{}", reference + 1, part + 1);

@@ -8,6 +8,9 @@ namespace cdc::model {
 
 inline constexpr const char* event_time_value = "hdr__event_time";
 
+// That of the table with a row for each source row.
+const char* role_of_rows(const Definition& definition);
+
 String reference_value(std::size_t reference, std::size_t part);
 
 void define_fact(const Declaration& declaration, Definition& definition);

@@ -30,26 +30,33 @@ void define_hub(const Declaration& declaration, Definition& definition) {
 }
 
 Design* design_hub(const catalog::Object& model, const Definition& definition) {
-    VaultTable hub(model);
+    const VaultTable hub(model);
     auto* feed = pg::make<VaultFeed>(model, definition, hub);
     auto* sightings = pg::make<Sightings>(definition, *feed);
     Layout& layout = sightings->layout;
     layout.primary_key = layout.add_housekeeping(definition, key_column_for(definition.stem), hub.key_type().type,
                                                  hub.has_sequence() ? Filling::row_number : Filling::rules);
     Columns business_key;
-    Vector<Sql> parts;
-    for (const KeyColumn& column : feed->keying.columns) {
-        parts.push_back(Keying::part(business_key.size()));
-        business_key.push_back(layout.add(column.field));
+    Keying& keying = feed->keying;
+    for (std::size_t i = 0; i < keying.columns.size(); ++i) {
+        business_key.push_back(layout.add(keying.columns[i].stored_field()));
+        keying.values[i] = feed->version_column(i);
+        keying.stored_key[i].value = feed->key.spelled(i, feed->parts(), Keying::part(i));
     }
     layout.key = hub.has_sequence() ? business_key : Columns{0};
     if (!hub.has_sequence()) {
-        feed->keying.stored_key = {{layout.columns.front().field, hub.key_from(parts)}};
+        keying.stored_key = {{layout.columns.front().field, feed->key.key_of(feed->parts())}};
         layout.indexes.push_back(business_key);
+    }
+    if (feed->key.keeps_spellings()) {
+        if (!hub.has_sequence()) {
+            keying.values.insert(keying.values.begin(), feed->version_hash(layout.columns.front().field));
+        }
+        feed->take_key_from_values();
     }
     sightings->finish_layout(definition);
     layout.ghost.front() = hub.ghost_key();
-    return pg::make<PresenceDesign>(std::move(hub), definition, *feed, *sightings);
+    return pg::make<PresenceDesign>(definition, *feed, *sightings);
 }
 
 } // namespace

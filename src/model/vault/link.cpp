@@ -59,22 +59,6 @@ void define_link(const Declaration& declaration, Definition& definition) {
     keep_added_inputs(declaration, definition);
 }
 
-// Visits each hub with the place of its key among the link's columns.
-void for_each_hub(const VaultTable& link,
-                  FunctionRef<void(const Reference&, const VaultTable& hub, std::size_t first)> visit) {
-    const std::size_t size = link.definition.key_names.size() - link.extra_key().size();
-    std::size_t first = 0;
-    for (std::size_t i = 0; i < link.definition.references.size(); ++i) {
-        const VaultTable hub = link.referenced(i);
-        const std::size_t end = first + hub.definition.key_names.size();
-        if (end > size || (i + 1 == link.definition.references.size() && end < size)) {
-            fail_for_new_key(link.object, hub.object.name);
-        }
-        visit(link.definition.references[i], hub, first);
-        first = end;
-    }
-}
-
 LentInputs inputs_for_hubs(const catalog::Object& model, const Definition& definition) {
     LentInputs lent;
     for_each_hub(VaultTable(model), [&](const Reference& reference, const VaultTable& hub, std::size_t first) {
@@ -99,52 +83,50 @@ void keep_links(const catalog::Object& model, Definition& definition) {
 
 // With a driving key, a timeline has all the relationships of one row of that hub.
 Design* design_link(const catalog::Object& model, const Definition& definition) {
-    VaultTable link(model);
+    const VaultTable link(model);
     auto* feed = pg::make<VaultFeed>(model, definition, link);
     auto* sightings = pg::make<Sightings>(definition, *feed);
+    const VaultKey& key = feed->key;
     Keying& keying = feed->keying;
     Layout& layout = sightings->layout;
-    const auto parts_of = [&](const Columns& columns, bool of_version) {
-        Vector<Sql> parts;
-        for (const std::size_t i : columns) {
-            parts.push_back(of_version ? keying.columns[i].normal(Keying::raw(i)) : Keying::part(i));
-        }
-        return parts;
-    };
-    const Columns all = keying.group;
     std::for_each(keying.columns.begin(), keying.columns.end(), [](KeyColumn& column) { column.may_be_null = true; });
     layout.primary_key = layout.add_housekeeping(definition, key_column_for(definition.stem), BYTEAOID);
     layout.key = {0};
-    keying.stored_key = {{layout.columns.front().field, link.key_from(parts_of(all, false))}};
+    keying.stored_key = {{layout.columns.front().field, key.key_of(feed->parts())}};
     keying.values.clear();
     Vector<Cell> ghost{link.ghost_key()};
-    for_each_hub(link, [&](const Reference& reference, const VaultTable& hub, std::size_t first) {
-        Columns own(hub.definition.key_names.size());
-        std::iota(own.begin(), own.end(), first);
-        const std::size_t column =
-            layout.add_housekeeping(definition, key_column_for(reference.role), hub.key_type().type);
+    for (std::size_t i = 0; i < key.hubs.size(); ++i) {
+        const VaultTable& hub = key.hubs[i].key->table;
+        const String& role = definition.references[i].role;
+        const std::size_t column = layout.add_housekeeping(definition, key_column_for(role), hub.key_type().type);
         const Field& field = layout.columns[column].field;
         keying.values.push_back(
-            {field, Sql("coalesce(") + hub.key_from(parts_of(own, true)) + ", " + hub.ghost_literal() + ")"});
+            {field, Sql("coalesce(") + key.hub_key_of(i, feed->version_parts()) + ", " + hub.ghost_literal() + ")"});
         ghost.push_back(hub.ghost_key());
         layout.indexes.push_back({column});
-        if (reference.role == definition.settings.text("driving_key")) {
-            std::for_each(own.begin(), own.end(), [&](std::size_t i) { keying.columns[i].may_be_null = false; });
-            keying.group = own;
-            keying.stored_key = {{field, hub.key_from(parts_of(own, false))}};
-            keying.values.insert(keying.values.begin(),
-                                 {layout.columns.front().field, link.key_from(parts_of(all, true))});
+        if (role == definition.settings.text("driving_key")) {
+            keying.group = key.hubs[i].columns;
+            for (const std::size_t part : keying.group) {
+                keying.columns[part].may_be_null = false;
+            }
+            keying.stored_key = {{field, key.hub_key_of(i, feed->parts())}};
             layout.key = {column};
             layout.ties = {0};
         }
-    });
-    for (std::size_t i = all.size() - link.extra_key().size(); i < all.size(); ++i) {
-        layout.add(keying.columns[i].field);
-        keying.values.push_back({keying.columns[i].field, Keying::raw(i)});
+    }
+    for (const std::size_t i : key.stored) {
+        layout.add(keying.columns[i].stored_field());
+        keying.values.push_back(feed->version_column(i));
+    }
+    if (!layout.ties.empty() || key.keeps_spellings()) {
+        keying.values.insert(keying.values.begin(), feed->version_hash(layout.columns.front().field));
+    }
+    if (layout.ties.empty() && key.keeps_spellings()) {
+        feed->take_key_from_values();
     }
     sightings->finish_layout(definition);
     std::copy(ghost.begin(), ghost.end(), layout.ghost.begin());
-    return pg::make<PresenceDesign>(std::move(link), definition, *feed, *sightings);
+    return pg::make<PresenceDesign>(definition, *feed, *sightings);
 }
 
 } // namespace

@@ -2,6 +2,8 @@
 
 #include "catalog/cursor.hpp"
 #include "catalog/relations.hpp"
+#include "model/left_out.hpp"
+#include "model/vault/rehash.hpp"
 
 namespace cdc::model {
 namespace {
@@ -35,7 +37,8 @@ PresenceRules::PresenceRules(const Definition& definition)
     layout.only_grows = true;
 }
 
-Sightings::Sightings(const Definition& definition, const SourceFeed& feed) : PresenceRules(definition) {
+Sightings::Sightings(const Definition& definition, const VaultFeed& feed)
+    : PresenceRules(definition), table_(feed.key.table) {
     for (const Projection* input : feed.inputs) {
         labels_.push_back({pg::Value(input->input().label).datum, false});
     }
@@ -86,13 +89,44 @@ Rows Sightings::rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips
     return all;
 }
 
-Validity::Validity(const catalog::Object& model, const Definition& definition, const Layout& sightings)
-    : PresenceRules(definition) {
+bool Sightings::is_referred_to(Cell key) const {
+    const Vector<Referrer> referrers = referrers_of(table_);
+    return std::any_of(referrers.begin(), referrers.end(), [&](const Referrer& referrer) {
+        const pg::RunAs owner(catalog::owner_of(referrer.table.object));
+        return pg::execute(sql("SELECT FROM {table} WHERE {column} = $1 LIMIT 1",
+                               {{"table", referrer.table.table()}, {"column", Identifier{referrer.column}}}),
+                           {{table_.key_type().type, key.value}}, {.see = pg::See::active}) > 0;
+    });
+}
+
+// A row goes if no other source row is known to have held its key. The retained history settles that for newer rows.
+Rows Sightings::without(const Erasure& erasure, const Rows& stored) {
+    erased_ = pg::make<Strings>();
+    Rows kept;
+    for (const Cells row : stored) {
+        const String tie = tie_of(layout, row.front());
+        const auto has_holder = [&](bool is_forgotten) {
+            return std::any_of(erasure.periods.begin(), erasure.periods.end(), [&](const Erasure::Period& period) {
+                return period.is_forgotten == is_forgotten && tie_of(layout, period.tie) == tie;
+            });
+        };
+        if (time_of(row[load_date_]) < erasure.history_from && has_holder(true) && !has_holder(false) &&
+            !is_referred_to(row.front())) {
+            erased_->push_back(tie);
+        } else {
+            kept.push_back(row);
+        }
+    }
+    return kept;
+}
+
+Validity::Validity(const catalog::Object& model, const Definition& definition, const Sightings& sightings)
+    : PresenceRules(definition), sightings_(sightings) {
     layout.role = validity_role;
     layout.comment = text("When each row of {} came and went", model.name);
-    for (const std::size_t column : sightings.identity()) {
-        (contains(sightings.key, column) ? layout.key : layout.ties).push_back(layout.columns.size());
-        layout.columns.push_back(sightings.columns[column]);
+    for (const std::size_t column : sightings.layout.identity()) {
+        (contains(sightings.layout.key, column) ? layout.key : layout.ties).push_back(layout.columns.size());
+        layout.columns.push_back(sightings.layout.columns[column]);
     }
     layout.time = layout.add_housekeeping(definition, "load_date", TIMESTAMPTZOID);
     for (LayoutColumn& column : layout.columns) {
@@ -118,6 +152,12 @@ void Validity::add_kept_spans(const Rows& stored, Vector<Span>& spans) const {
     }
 }
 
+void Validity::open(const Extent& extent) {
+    PresenceRules::open(extent);
+    extent_ = extent;
+    displaced_ = 0;
+}
+
 Rows Validity::rows(Timeline& timeline, const Rows& stored, Vector<Skip>& /*skips*/) {
     add_kept_spans(stored, timeline.spans);
     Rows wanted = layout.rows_before(stored, timeline.since);
@@ -136,13 +176,21 @@ Rows Validity::rows(Timeline& timeline, const Rows& stored, Vector<Skip>& /*skip
         return span->error != nullptr ? std::pair(DT_NOBEGIN, String())
                                       : std::pair(span->committed, tie_of(layout, span->values.front()));
     };
-    sweep(timeline, [&](TimestampTz from, TimestampTz /*to*/, Holders holders) {
+    sweep(timeline, [&](TimestampTz from, TimestampTz to, Holders holders) {
         const auto found =
             layout.ties.empty()
                 ? std::find_if(holders.begin(), holders.end(), [](const Span* span) { return span->error == nullptr; })
                 : std::max_element(holders.begin(), holders.end(),
                                    [&](const Span* a, const Span* b) { return rank(a) < rank(b); });
         const Span* winner = found == holders.end() || (*found)->error != nullptr ? nullptr : *found;
+        if (winner != nullptr && !layout.ties.empty()) {
+            const auto is_displaced = [&](const Span* span) {
+                return span->error == nullptr && span->committed != DT_NOEND &&
+                       rank(span).second != rank(winner).second;
+            };
+            const int weight = (to == DT_NOEND ? 1 : 0) - (from == timeline.since && extent_.changed_after ? 1 : 0);
+            displaced_ += weight == 0 ? 0 : weight * std::count_if(holders.begin(), holders.end(), is_displaced);
+        }
         const bool stays = winner == nullptr ? !holders.empty()
                                              : open && tie_of(layout, *open) == tie_of(layout, winner->values.front());
         if (stays) {
@@ -159,12 +207,42 @@ Rows Validity::rows(Timeline& timeline, const Rows& stored, Vector<Skip>& /*skip
     return wanted;
 }
 
-PresenceDesign::PresenceDesign(VaultTable table, const Definition& definition, SourceFeed& feed, Sightings& sightings)
-    : table_(std::move(table)) {
-    sightings.layout.comment = text("A {} that pg_cdc keeps", table_.object.kind);
-    sightings.is_folded = table_.profile() == HashProfile::automatedv;
+Rows Validity::without(const Erasure& /*erasure*/, const Rows& stored) {
+    Rows kept;
+    std::copy_if(stored.begin(), stored.end(), std::back_inserter(kept),
+                 [&](Cells row) { return !sightings_.has_erased(tie_of(layout, row[tie()])); });
+    return kept;
+}
+
+void Validity::note_displaced(catalog::Options& state) const {
+    if (extent_.forgets_in == 0) {
+        note_count(state, displaced_rows_state,
+                   displaced_ + (extent_.changed_after ? noted_count(state, displaced_rows_state) : 0));
+    }
+}
+
+PresenceDesign::PresenceDesign(const Definition& definition, VaultFeed& feed, Sightings& sightings)
+    : feed_(feed), sightings_(sightings), validity_(pg::make<Validity>(feed.key.table.object, definition, sightings)) {
+    const VaultTable& table = feed.key.table;
+    sightings.layout.comment = text("A {} that pg_cdc keeps", table.object.kind);
+    sightings.is_folded = table.profile() == HashProfile::automatedv;
     feed.needs_only_presence = sightings.layout.ties.empty();
-    stages.push_back({&feed, {&sightings, pg::make<Validity>(table_.object, definition, sightings.layout)}});
+    stages.push_back({&feed, {&sightings, validity_}});
+    sources = &feed;
+    traced_value = sightings.layout.ties.empty() ? std::nullopt : std::optional<std::size_t>(0);
+}
+
+bool PresenceDesign::learn(catalog::Options& state) const {
+    if (feed_.may_displace()) {
+        validity_->note_displaced(state);
+    } else {
+        state.set(displaced_rows_state, std::optional<int64>());
+    }
+    return false;
+}
+
+bool PresenceDesign::rehash() const {
+    return rehash_keys(feed_.key);
 }
 
 } // namespace cdc::model

@@ -1,8 +1,7 @@
 // The two tables of a hub or link: when each key was first seen, and when it came and went.
 #pragma once
 
-#include "model/source_feed.hpp"
-#include "model/vault/vault_table.hpp"
+#include "model/vault/vault_feed.hpp"
 
 namespace cdc::model {
 
@@ -29,7 +28,7 @@ private:
 // which comes first among them.
 class Sightings final : public PresenceRules {
 public:
-    Sightings(const Definition& definition, const SourceFeed& feed);
+    Sightings(const Definition& definition, const VaultFeed& feed);
 
     bool is_folded = false; // one key has many spellings
 
@@ -37,34 +36,54 @@ public:
     void finish_layout(const Definition& definition);
 
     Rows rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips) override;
+    Rows without(const Erasure& erasure, const Rows& stored) override;
+
+    // Whether the last call of without() removed the row that has this tie.
+    bool has_erased(const String& tie) const { return contains(*erased_, tie); }
 
 private:
+    bool is_referred_to(Cell key) const;
+
+    const VaultTable& table_;
     Vector<Cell> labels_; // of the inputs
+    Strings* erased_ = nullptr;
     std::size_t load_date_ = 0;
 };
 
 // With a tie, a key has one row of the first table open at a time: the one whose source row changed last.
 class Validity final : public PresenceRules {
 public:
-    Validity(const catalog::Object& model, const Definition& definition, const Layout& sightings);
+    Validity(const catalog::Object& model, const Definition& definition, const Sightings& sightings);
 
+    void open(const Extent& extent) override;
     Rows rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips) override;
+    Rows without(const Erasure& erasure, const Rows& stored) override;
+
+    // Notes how many source rows have a relationship other than the open one of their driving key, after a pass.
+    void note_displaced(catalog::Options& state) const;
 
 private:
     std::size_t tie() const { return layout.ties.empty() ? 0 : layout.ties.front(); }
     void add_kept_spans(const Rows& stored, Vector<Span>& spans) const;
 
+    const Sightings& sightings_;
     std::size_t is_deleted_;
+    Extent extent_;
+    int64 displaced_ = 0; // in a pass over changed keys, how many more than before
 };
 
 class PresenceDesign final : public Design {
 public:
-    PresenceDesign(VaultTable table, const Definition& definition, SourceFeed& feed, Sightings& sightings);
+    PresenceDesign(const Definition& definition, VaultFeed& feed, Sightings& sightings);
 
-    Vector<View> views() const override { return table_.views(stages.front().tables.front()->layout); }
+    Vector<View> views() const override { return feed_.key.table.views(sightings_.layout); }
+    bool learn(catalog::Options& state) const override;
+    bool rehash() const override;
 
 private:
-    VaultTable table_;
+    const VaultFeed& feed_;
+    const Sightings& sightings_;
+    Validity* validity_;
 };
 
 } // namespace cdc::model

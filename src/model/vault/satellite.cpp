@@ -1,6 +1,9 @@
 // Satellites: a row for each change of a parent's attributes.
+#include "core/ascii.hpp"
 #include "model/declare.hpp"
+#include "model/kept_versions.hpp"
 #include "model/kinds.hpp"
+#include "model/vault/rehash.hpp"
 #include "model/vault/sources.hpp"
 #include "model/vault/vault_feed.hpp"
 #include "model/vault/vault_origin.hpp"
@@ -70,20 +73,30 @@ LentInputs input_for_parent(const catalog::Object& model, const Definition& defi
              lent_input(model, input, 0, input.key.size() - definition.settings.list("extra_key").size())}};
 }
 
+Fields attribute_fields(const SourceFeed& feed) {
+    const Fields& all = feed.inputs.front()->fields();
+    Fields attributes;
+    std::copy_if(all.begin(), all.end(), std::back_inserter(attributes),
+                 [](const Field& field) { return !is_reserved(field.name); });
+    return attributes;
+}
+
 class Satellite final : public Design, public Rules {
 public:
-    Satellite(VaultTable table, const VaultTable& parent, const Definition& definition, SourceFeed& feed)
-        : table_(std::move(table)), attributes_(feed.inputs.front()->fields()), profile_(parent.profile()),
+    Satellite(VaultTable table, const VaultTable& parent, const Definition& definition, VaultFeed& feed)
+        : kept_versions_(definition), table_(std::move(table)), attributes_(attribute_fields(feed)),
+          profile_(parent.profile()),
           is_historized_(definition.settings.flag("historized")), label_{
                                                                       pg::Value(definition.inputs.front().label).datum,
                                                                       false} {
         stages.push_back({&feed, {this}});
+        sources = &feed;
         layout.comment = text("A satellite of {} that pg_cdc keeps from the history of {}", parent.object.name,
                               definition.inputs.front().source());
         layout.key = {layout.add_housekeeping(definition, key_column_for(definition.references.front().role),
                                               parent.key_type().type)};
         layout.columns.front().is_required = true;
-        key_by_parent(feed.keying, parent);
+        key_by_parent(feed);
         load_date_ = add_load_columns(layout, definition);
         for (LayoutColumn& column : std::span(layout.columns.data(), load_date_ + 1)) {
             column.is_journaled = true;
@@ -107,6 +120,44 @@ public:
 
     Vector<View> views() const override { return table_.views(layout); }
 
+    // An enum's label may have been renamed, and version 0.1.0 ordered the attributes by their upper-case names.
+    Strings basis() const override {
+        Strings terms;
+        const auto is_users = [](const Field& field) { return field.type.type >= FirstNormalObjectId; };
+        if (std::any_of(attributes_.begin(), attributes_.end(), is_users)) {
+            terms.emplace_back("attributes of user-defined types");
+        }
+        Strings names = hashed_names();
+        for (String& name : names) {
+            std::transform(name.begin(), name.end(), name.begin(), pg_ascii_toupper);
+        }
+        if (profile_ == HashProfile::automatedv && !std::is_sorted(names.begin(), names.end())) {
+            terms.emplace_back("attributes in lower-case order");
+        }
+        return terms;
+    }
+
+    bool rehash() const override {
+        rehash_attributes(table_, hashed_names(), profile_);
+        return false;
+    }
+
+    // What came from the forgotten row becomes a time of absence.
+    Rows without(const Erasure& erasure, const Rows& stored) override {
+        Rows kept;
+        for (auto row = stored.begin(); row != stored.end() && !erasure.takes_all(); ++row) {
+            const TimestampTz from = time_of((*row)[load_date_]);
+            const TimestampTz to = std::next(row) == stored.end() ? DT_NOEND : time_of((*std::next(row))[load_date_]);
+            const bool is_gone = is_true((*row)[is_deleted_]) || erasure.takes(from, to);
+            if (!is_gone || (!is_historized_ && is_true((*row)[is_deleted_]))) {
+                kept.push_back(*row);
+            } else if (!kept.empty() && !is_true(kept.back()[is_deleted_])) {
+                kept.push_back(row_of(row->first(layout.key.size()), {from, {}}, false));
+            }
+        }
+        return kept;
+    }
+
     Rows rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips) override {
         Rows wanted;
         for (const Cells row : stored) {
@@ -117,12 +168,14 @@ public:
                 wanted.push_back(row);
             }
         }
+        // A multi-active key keeps the spelling that it has.
+        const Cells key = stored.empty() ? timeline.key : stored.back().first(timeline.key.size());
         for (const State& state : states_of(timeline, skips)) {
             const bool was_present = !wanted.empty() && !is_true(wanted.back()[is_deleted_]);
             const bool is_present = state.values.data() != nullptr;
-            if (was_present != is_present ||
+            if (was_present != is_present || (is_present && kept_versions_.starts_version(state, stored, load_date_)) ||
                 (is_present && !same_cells(attributes_, wanted.back().subspan(is_deleted_ + 1), state.values))) {
-                wanted.push_back(row_of(timeline.key, state, is_present));
+                wanted.push_back(row_of(key, state, is_present));
             }
         }
         if (!is_historized_ && !wanted.empty()) {
@@ -133,32 +186,34 @@ public:
 
 private:
     // The columns after the parent's are the multi-active key.
-    void key_by_parent(Keying& keying, const VaultTable& parent) {
-        const std::size_t parent_size = keying.columns.size() - table_.extra_key().size();
-        if (parent_size != parent.definition.key_names.size()) {
-            fail_for_new_key(table_.object, parent.object.name);
-        }
-        Vector<Sql> parts;
+    void key_by_parent(VaultFeed& feed) {
+        Keying& keying = feed.keying;
+        const std::size_t parent_size = feed.key.columns.size();
         for (std::size_t i = 0; i < parent_size; ++i) {
-            keying.columns[i].may_be_null = parent.is_link();
-            parts.push_back(Keying::part(i));
+            keying.columns[i].may_be_null = feed.key.table.is_link();
         }
         keying.values.clear();
-        keying.stored_key = {{layout.columns.front().field, parent.key_from(parts)}};
+        keying.stored_key = {{layout.columns.front().field, feed.key.key_of(feed.parts())}};
         for (std::size_t i = parent_size; i < keying.columns.size(); ++i) {
-            keying.columns[i].sameness = Sameness::equal;
+            keying.columns[i] =
+                key_column(keying.columns[i].field.name, {keying.columns[i].stored_type}, Sameness::equal);
             keying.stored_key.push_back({keying.columns[i].field, Keying::part(i)});
             layout.key.push_back(layout.add(keying.columns[i].field));
         }
     }
 
     void order_by_name() {
-        const auto upper = [&](const std::pair<std::size_t, TextCast>& column) {
-            String name = layout.name(column.first);
-            std::transform(name.begin(), name.end(), name.begin(), pg_ascii_toupper);
-            return name;
-        };
-        std::sort(hashed_.begin(), hashed_.end(), [&](const auto& a, const auto& b) { return upper(a) < upper(b); });
+        std::sort(hashed_.begin(), hashed_.end(), [&](const auto& a, const auto& b) {
+            return lower_case(layout.name(a.first)) < lower_case(layout.name(b.first));
+        });
+    }
+
+    Strings hashed_names() const {
+        Strings names;
+        for (const auto& [column, cast] : hashed_) {
+            names.push_back(layout.name(column));
+        }
+        return names;
     }
 
     Cells row_of(Cells key, const State& state, bool is_present) {
@@ -176,6 +231,7 @@ private:
         return row;
     }
 
+    KeptVersions kept_versions_;
     VaultTable table_;
     Fields attributes_;
     HashProfile profile_;

@@ -32,25 +32,9 @@ Sql VaultTable::ghost_literal() const {
     return cast_to(Literal{pg::to_text(key_type().type, ghost_key().value)}, key_type());
 }
 
-Sql VaultTable::key_from(const Vector<Sql>& parts) const {
-    if (has_sequence()) {
-        const Vector<pg::Column> columns = pg::columns_of(table_of(object));
-        Vector<Sql> tests;
-        for (const String& name : definition.key_names) {
-            const pg::Column* own = pg::find_column(columns, name);
-            const pg::ColumnType type = own != nullptr ? own->type : plain_type(TEXTOID);
-            tests.push_back(column_of("h", name) + " " + pg::equality_operator(type.type) + " " +
-                            cast_to(parts.at(tests.size()), type));
-        }
-        return sql("(SELECT {key} FROM {hub} h WHERE {tests})",
-                   {{"key", column_of("h", key())}, {"hub", table()}, {"tests", join(tests, " AND ")}});
-    }
-    const Sql hash =
-        sql("cdc.hash_key(ARRAY[{parts}], {profile})",
-            {{"parts", join_each(parts, [](const Sql& part) { return cast_to(part, {TEXTOID}) + R"( COLLATE "C")"; })},
-             {"profile", Literal{definition.settings.text("hash_profile")}}});
-    return is_hub() ? sql("CASE WHEN num_nulls({parts}) = 0 THEN {hash} END", {{"parts", join(parts)}, {"hash", hash}})
-                    : hash;
+Sql VaultTable::hash_of(const Vector<Sql>& texts) const {
+    return sql("cdc.hash_key(ARRAY[{texts}], {profile})",
+               {{"texts", join(texts)}, {"profile", Literal{definition.settings.text("hash_profile")}}});
 }
 
 // The second table of a hub with a sequence goes by the business key, since both are written in one pass.

@@ -41,8 +41,8 @@ public:
     Cell ghost_key() const { return has_sequence() ? int64_cell(0) : zero_hash(profile()); }
     Sql ghost_literal() const;
 
-    // The key of the row that has these parts, which are in their normal form. NULL if there can be none.
-    Sql key_from(const Vector<Sql>& parts) const;
+    // The hash of these texts.
+    Sql hash_of(const Vector<Sql>& texts) const;
 
     // The rows `t`, each with the rows `p` at which a period of it starts, and that period's bounds.
     Sql periods() const;

@@ -1,0 +1,117 @@
+#include "model/fact/references.hpp"
+
+#include "model/dimension/description.hpp"
+#include "model/fact/fact_definition.hpp"
+#include "model/fact/members.hpp"
+#include "model/journal_writer.hpp"
+#include "model/kinds.hpp"
+
+namespace cdc::model {
+namespace {
+
+Sql single_rows_of(const catalog::Object& fact) {
+    return pg::name_of(table_of(fact, role_of_rows(Definition::of(fact))));
+}
+
+Sql is_orphan(const StarDimension& dimension) {
+    return sql("NOT EXISTS (SELECT FROM {dimension} d WHERE {key} = {role})",
+               {{"dimension", pg::name_of(dimension.table)},
+                {"key", column_of("d", dimension.key)},
+                {"role", column_of("f", dimension.fact_column)}});
+}
+
+// The sums that were on the versions that went join those of the unknown member.
+void sum_unknown_again(const catalog::Object& fact, const Star& star, const StarDimension& dimension) {
+    Strings keys;
+    for (const StarDimension& each : star.dimensions) {
+        keys.push_back(each.fact_column);
+    }
+    Sql sums;
+    Strings names = keys;
+    for (const String& measure : star.measures) {
+        names.push_back(measure);
+        sums += sql(", sum({value} ORDER BY {value})", {{"value", Identifier{measure}}});
+    }
+    const auto run = [&](const char* statement) {
+        pg::execute(sql(statement, {{"sums_table", pg::name_of(star.table)},
+                                    {"detail", single_rows_of(fact)},
+                                    {"role", column_of("f", dimension.fact_column)},
+                                    {"is_orphan", is_orphan(dimension)},
+                                    {"names", column_list(names)},
+                                    {"keys", column_list(keys)},
+                                    {"sums", sums}}));
+    };
+    run("DELETE FROM {sums_table} f WHERE {role} = 0 OR {is_orphan}");
+    run("INSERT INTO {sums_table} ({names}) SELECT {keys} {sums} FROM {detail} f WHERE {role} = 0 GROUP BY {keys} "
+        "ON CONFLICT DO NOTHING");
+}
+
+} // namespace
+
+bool has_orphans(const catalog::Object& fact) {
+    const Star star = star_of(fact);
+    return std::any_of(star.dimensions.begin(), star.dimensions.end(), [&](const StarDimension& dimension) {
+        return !dimension.is_date &&
+               pg::execute(sql("SELECT count(*) FROM {rows} f WHERE {is_orphan} HAVING count(*) > 0",
+                               {{"rows", single_rows_of(fact)}, {"is_orphan", is_orphan(dimension)}})) > 0;
+    });
+}
+
+void point_orphans_at_unknown(const catalog::Object& fact) {
+    const Star star = star_of(fact);
+    for (const StarDimension& dimension : star.dimensions) {
+        if (dimension.is_date || pg::execute(sql("UPDATE {rows} f SET {role} = 0 WHERE {is_orphan}",
+                                                 {{"rows", single_rows_of(fact)},
+                                                  {"role", Identifier{dimension.fact_column}},
+                                                  {"is_orphan", is_orphan(dimension)}})) == 0) {
+            continue;
+        }
+        Members(catalog::get_object(dimension.id), dimension, true).key_for(make_cells(1), 0);
+        if (star.event_time.empty()) {
+            sum_unknown_again(fact, star, dimension);
+        }
+        start_readers_over(fact.id);
+    }
+}
+
+// An adopted table may lack record_status.
+int64 remove_unused_members(const catalog::Object& dimension) {
+    const Definition definition = Definition::of(dimension);
+    const StarDimension described = describe_dimension(dimension);
+    const String status = definition.housekeeping_name("record_status");
+    const Oid owner = pg::owner_of(described.table);
+    const auto keys_from = [](Oid role, const Sql& query, pg::Parameters parameters) {
+        const pg::RunAs as_role(role);
+        return pg::Value(INT8ARRAYOID, pg::query(Sql("SELECT ARRAY(") + query + ")", parameters).front().datum(0));
+    };
+    pg::Value unused = keys_from(
+        owner,
+        sql("SELECT {key}::bigint FROM {table} WHERE {start} = '-infinity' AND {key} > $1::bigint AND {is_inferred}",
+            {{"key", Identifier{described.key}},
+             {"table", pg::name_of(described.table)},
+             {"start", Identifier{described.start_date}},
+             {"is_inferred", pg::find_column(pg::columns_of(described.table), status) == nullptr
+                                 ? Sql("true")
+                                 : Sql(Identifier{status}) + " = 'INFERRED'"}}),
+        {definition.state.has("last_adopted_key") ? definition.state.text("last_adopted_key") : String("0")});
+    for (const ObjectId id : catalog::dependents_of(dimension.id)) {
+        const catalog::Object fact = catalog::get_object(id);
+        for (const StarDimension& role :
+             fact.kind == fact_kind.name ? star_of(fact).dimensions : Vector<StarDimension>()) {
+            if (role.id == dimension.id) {
+                unused = keys_from(catalog::owner_of(fact),
+                                   sql("SELECT key FROM unnest($1) u (key) WHERE NOT EXISTS (SELECT FROM {rows} f "
+                                       "WHERE {role} = u.key)",
+                                       {{"rows", single_rows_of(fact)}, {"role", column_of("f", role.fact_column)}}),
+                                   {unused});
+            }
+        }
+    }
+    const pg::RunAs as_owner(owner);
+    return static_cast<int64>(
+        pg::execute(sql("DELETE FROM {table} WHERE {key} = ANY ($1)",
+                        {{"table", pg::name_of(described.table)}, {"key", Identifier{described.key}}}),
+                    {unused}));
+}
+
+} // namespace cdc::model

@@ -1,0 +1,26 @@
+// Giving a vault's stored rows their hashes again, once their values print or compare differently: after a change of
+// type, a renamed enum label or an update of pg_cdc. It goes by the stored values, and so reaches the rows that are
+// older than the retained history.
+#pragma once
+
+#include "model/vault/vault_key.hpp"
+
+namespace cdc::model {
+
+// A column of a link or satellite that holds the keys of a hub or link.
+struct Referrer {
+    VaultTable table;
+    String column;
+    bool is_driving;
+};
+
+Vector<Referrer> referrers_of(const VaultTable& table);
+
+// Gives each row of a hub or link the hash of its business key and merges the rows whose keys are equal, also in the
+// links and satellites that refer to it. Returns whether any key changed.
+bool rehash_keys(const VaultKey& key);
+
+// `attributes` are in the order of the hash.
+void rehash_attributes(const VaultTable& satellite, const Strings& attributes, HashProfile profile);
+
+} // namespace cdc::model
