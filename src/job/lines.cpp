@@ -57,7 +57,7 @@ FILE*& open_file(const String& path) {
     if (!AcquireExternalFD()) {
         fail_on_file("open", path);
     }
-    const int descriptor = BasicOpenFile(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC | PG_BINARY);
+    const int descriptor = BasicOpenFile(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     *file = descriptor < 0 ? nullptr : fdopen(descriptor, PG_BINARY_R);
     if (*file == nullptr) {
         const int cause = errno;
