@@ -3,6 +3,7 @@
 #include "capture/route.hpp"
 #include "catalog/object.hpp"
 #include "catalog/relations.hpp"
+#include "model/retyping.hpp"
 #include "pg/error.hpp"
 #include "store/ddl_locks.hpp"
 #include "store/disable.hpp"
@@ -17,6 +18,7 @@ namespace role = catalog::role;
 struct Dropped {
     catalog::RelationUse use;
     std::optional<String> column; // nothing if it is the whole relation
+    bool is_named;                // by the command, rather than reached by CASCADE
 
     bool is_storage() const {
         return contains(std::array{role::table, role::changes, role::prior, role::pending, role::log}, use.role);
@@ -26,10 +28,10 @@ struct Dropped {
 Vector<Dropped> dropped_relations() {
     Vector<Dropped> dropped;
     for (const pg::Row& row : catalog::query(R"(
-            SELECT objid, CASE WHEN objsubid > 0 THEN address_names[3] END
+            SELECT objid, CASE WHEN objsubid > 0 THEN address_names[3] END, original
             FROM pg_event_trigger_dropped_objects() WHERE classid = 'pg_class'::regclass AND NOT is_temporary)")) {
         for (catalog::RelationUse& use : catalog::uses_of(row.get<Oid>(0))) {
-            dropped.push_back({std::move(use), row.optional<String>(1)});
+            dropped.push_back({std::move(use), row.optional<String>(1), row.get<bool>(2)});
         }
     }
     return dropped;
@@ -38,15 +40,25 @@ Vector<Dropped> dropped_relations() {
 // A store can go with its source, or after its triggers, as in a restore with --clean; not from under a writer.
 void lose_storage(const Dropped& dropped) {
     const std::optional<catalog::Object> object = catalog::find_object(dropped.use.object);
-    if (!object || (dropped.column && object->is_model())) {
+    if (!object) {
+        return;
+    }
+    if (dropped.column && !dropped.is_named &&
+        (!object->is_model() || model::keeps_column(*object, dropped.use, *dropped.column))) {
+        pg::fail(
+            ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+            text("cannot drop column \"{}\" from the history that {} keeps", *dropped.column, object->display()),
+            {.hint = "First drop the column's type or collation, or the relation whose row type it has, by name."});
+    }
+    if (dropped.column && object->is_model()) {
         return;
     }
     const Oid source = catalog::find_relation(object->id, role::source);
     if (pg::relation_exists(source) && (dropped.column || store::has_row_trigger(source))) {
         pg::fail(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST, text("cannot drop part of the store of {}", object->display()),
-                 {.hint = dropped.column
-                              ? "Drop or retype the source's column first."
-                              : "Call cdc_disable_table first; with keep_history => false it drops the store."});
+                 {.hint = dropped.column ? "Drop or retype the source's column first."
+                                         : "The store holds the table's history. cdc_disable_table ends its capture "
+                                           "and keeps the history; cdc_drop with drop_data => true removes both."});
     }
     store::lock_object_for_ddl(object->id);
     recheck_dependents(object->id);

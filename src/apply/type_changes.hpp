@@ -1,4 +1,4 @@
-// History must not stand in the way of DDL on the types of its columns, so those turn to built-in types beforehand.
+// DDL on types: the past is converted with a column, and neither stands in the way of a type's change nor goes with it.
 #pragma once
 
 #include "pg/server.hpp"

@@ -1,5 +1,8 @@
 #include "model/alterations.hpp"
 
+#include "catalog/instance.hpp"
+#include "pg/callback.hpp"
+#include "pg/conversion.hpp"
 #include "pg/error.hpp"
 #include "store/generate.hpp"
 
@@ -106,7 +109,7 @@ private:
         if (!found && !column.is_absent) {
             add(index);
         } else if (found && !layout_.is_adopted && found->type != column.field.type) {
-            retype(column.field, contains(layout_.key, index));
+            retype(*found, column.field.type, contains(layout_.key, index));
         }
     }
 
@@ -118,21 +121,64 @@ private:
                                                                                  : plain_declaration(column.field)));
     }
 
-    // If the values don't convert by themselves, only those that recomputing won't bring back have to.
-    void retype(const Field& field, bool is_key) const {
-        const Sql action = sql("ALTER COLUMN {name} TYPE {type}",
-                               {{"name", Identifier{field.name}}, {"type", field.type.declaration()}});
-        before_change_();
-        if (pg::attempt([&] { alter(action); }) == nullptr) {
+    // The checks of the domains in a type run as the owner of the table that has it.
+    Oid role_for(const pg::ColumnType& type) const {
+        for (const ObjectId id : catalog::tables_behind(plan_.object)) {
+            const catalog::Instance table = catalog::get_instance(id);
+            const auto has_it = [&](const catalog::StoredColumn& each) { return each.type.base().type == type.type; };
+            if (!pg::is_built_in(type.type) && std::any_of(table.columns.begin(), table.columns.end(), has_it)) {
+                return table.owner();
+            }
+        }
+        return GetUserId();
+    }
+
+    // A new definition asks for its types, even if they round. Otherwise a value converts only if it stays the same.
+    pg::Conversion conversion_of(const pg::Column& column, const pg::ColumnType& type) const {
+        const bool is_asked_for =
+            &earlier_ != &plan_.definition && pg::is_built_in(column.type.type) && pg::is_built_in(type.type);
+        return is_asked_for ? pg::Conversion::as_altered(pg::Scope({column}), 0, nullptr, type, GetUserId())
+                            : pg::Conversion::exact(column, type, role_for(type));
+    }
+
+    // The pass that follows brings back what doesn't convert, unless it is older than the retained history.
+    void retype(const pg::Column& column, const pg::ColumnType& type, bool is_key) const {
+        const pg::Conversion conversion = conversion_of(column, type);
+        const Sql name = Identifier{column.name};
+        const Sql action = sql("ALTER COLUMN {name} TYPE {type}", {{"name", name}, {"type", type.declaration()}});
+        if (conversion.is_relabeling()) {
+            alter(action + " USING " + name + "::" + type.name());
             return;
         }
-        Sql is_kept = is_key ? Sql("true") : Sql("false");
-        if (const std::optional<std::size_t> age = layout_.time ? layout_.time : layout_.first_seen; age && !is_key) {
-            is_kept = Sql(Identifier{layout_.name(*age)}) + " < " + time_literal(plan_.history_from());
+        const auto answer = [&](int asks_if_it_fails, const pg::Row& row) {
+            const std::optional<NullableDatum> value = conversion(row);
+            return asks_if_it_fails == 0 ? value.value_or(Cell{0, true}) : bool_cell(!value);
+        };
+        pg::Callback callback(answer);
+        const Vector<pg::TypedSql> arguments{{name, column.type.type}};
+        const Sql failing = sql("FROM {table} WHERE {fails}",
+                                {{"table", pg::name_of(table_)}, {"fails", callback.call(1, BOOLOID, arguments)}});
+        before_change_();
+        callback.run([&] {
+            require_old_rows_fit(failing, column.name, type);
+            if (is_key) {
+                pg::execute("DELETE " + failing);
+            }
+            alter(action + " USING " + callback.call(0, type.type, arguments));
+        });
+    }
+
+    void require_old_rows_fit(const Sql& failing, const String& column, const pg::ColumnType& type) const {
+        const std::optional<std::size_t> age = layout_.time ? layout_.time : layout_.first_seen;
+        if (age && pg::execute(sql("SELECT {failing} AND {time} < $1 AND {time} > '1900-01-02' LIMIT 1",
+                                   {{"failing", failing}, {"time", Identifier{layout_.name(*age)}}}),
+                               {pg::Timestamp{plan_.history_from()}}) > 0) {
+            pg::fail(ERRCODE_CANNOT_COERCE,
+                     text("column \"{}\" of {} has old values that have no form in type {}", column,
+                          plan_.object.display(), format_type_with_typemod(type.type, type.modifier)),
+                     {.detail = "They are older than its source's retained history.",
+                      .hint = "Update or delete those rows, or declare a model of another name."});
         }
-        alter(sql(
-            "{action} USING CASE WHEN {is_kept} THEN {name}::text::{type} END",
-            {{"action", action}, {"is_kept", is_kept}, {"name", Identifier{field.name}}, {"type", field.type.name()}}));
     }
 
     const Plan& plan_;

@@ -5,6 +5,8 @@
 #include "catalog/instance.hpp"
 #include "pg/error.hpp"
 #include "pg/memory.hpp"
+#include "store/misfits.hpp"
+#include "store/row_security.hpp"
 
 namespace cdc::model {
 namespace {
@@ -18,6 +20,7 @@ public:
         for (const catalog::StoredColumn& stored : instance_.columns) {
             if (!stored.dropped) {
                 columns.push_back({.name = stored.name, .type = stored.type.base()});
+                add_extra_columns(stored);
             }
             if (!stored.dropped && !stored.ignored) {
                 attributes.push_back(stored.name);
@@ -37,7 +40,7 @@ public:
                        hdr__to_timestamp, true, {headers}
                 FROM {prior}) s
             WHERE hdr__lsn <= {through} AND hdr__operation <> 'D' AND hdr__operation <> 'd' AND {is_kept})",
-                   {{"columns", column_list(instance_.live_names())},
+                   {{"columns", column_list(instance_.live_names()) + extra_values_},
                     {"headers", "hdr__inserted_timestamp AS hdr__inserted, hdr__operation = 'L' AS hdr__is_first_load, "
                                 "hdr__lsn, hdr__operation"},
                     {"current", pg::name_of(instance_.current_table)},
@@ -89,7 +92,7 @@ public:
     }
 
     void index(const Strings& names, const Sql& terms) const override {
-        if (terms.empty() && includes(names, row_key)) {
+        if ((terms.empty() && includes(names, row_key)) || !includes(instance_.live_names(), names)) {
             return;
         }
         const auto require_owner = [&] {
@@ -126,8 +129,10 @@ public:
         if (!instance_.keeps_history()) {
             pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, text("{} is captured without history", name.display()),
                      {.detail = "A model is computed from its source's history.",
-                      .hint = "Disable the table with keep_history => false, and enable it with history => true."});
+                      .hint = "Call cdc_disable_table, and enable the table again under another capture_instance and "
+                              "view_name, with history => true."});
         }
+        store::require_store_access(instance_, role);
         for (const Oid table : {instance_.current_table, instance_.prior_table, instance_.log_table}) {
             if (pg_class_aclcheck(table, role, ACL_SELECT) != ACLCHECK_OK) {
                 pg::fail(
@@ -141,6 +146,21 @@ public:
     }
 
 private:
+    void add_extra_columns(const catalog::StoredColumn& stored) {
+        const auto add = [&](const char* prefix, const pg::ColumnType& type, const Sql& value) {
+            extra_columns.push_back({.name = text("hdr__{}_{}", prefix, stored.ordinal), .type = type});
+            extra_values_ += Sql(", ") + value + " AS " + Identifier{extra_columns.back().name};
+            return extra_columns.back().name;
+        };
+        if (!store::misfit_columns(instance_, stored).empty()) {
+            readable[stored.name] =
+                add("readable", store::readable_type(instance_, stored), store::readable_value(instance_, stored));
+        }
+        if (const std::optional<Sql> changed = store::changed_original(instance_, stored)) {
+            original_changed[stored.name] = add("changed", {BOOLOID}, *changed);
+        }
+    }
+
     // The store isn't locked, so it may be applied or cleaned at any time. Only this cursor fits the rows that are
     // read.
     catalog::Cursor cursor() const {
@@ -168,6 +188,7 @@ private:
     }
 
     catalog::Instance instance_;
+    Sql extra_values_;
 };
 
 } // namespace

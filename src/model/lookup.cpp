@@ -1,5 +1,7 @@
 #include "model/lookup.hpp"
 
+#include "model/stored_expression.hpp"
+
 namespace cdc::model {
 namespace {
 
@@ -37,7 +39,7 @@ Join::Join(const pg::Scope& scope, std::size_t table, const pg::Expression& cond
 
 Lookup::Lookup(const Origin& origin, const pg::Scope& scope, const String& condition, Set<int>& positions_read)
     : origin_(&origin), table_(scope.tables().size() - 1) {
-    const pg::Expression expression = pg::parse_condition(condition, scope);
+    const pg::Expression expression = read_stored(condition, scope, true);
     const Join join(scope, table_, expression);
     positions_read.merge(expression.positions());
     columns_ = join.columns;

@@ -1,6 +1,7 @@
 #include "model/origin.hpp"
 
 #include "core/names.hpp"
+#include "pg/compat.hpp"
 #include "pg/error.hpp"
 #include "store/generate.hpp"
 
@@ -18,6 +19,7 @@ void Origin::fail_for_lost(const String& column_name) const {
 
 const pg::Column& Origin::column(const String& column_name) const {
     const pg::Column* found = pg::find_column(columns, column_name);
+    found = found != nullptr ? found : pg::find_column(extra_columns, column_name);
     if (found == nullptr) {
         fail_for_lost(column_name);
     }
@@ -39,6 +41,16 @@ Sql versions_where(const Origin& origin, const Extent& extent, const Sql& condit
 
 bool includes(const Strings& whole, const Strings& part) {
     return std::all_of(part.begin(), part.end(), [&](const String& name) { return contains(whole, name); });
+}
+
+// Where the owner may not create objects in the schema, the extension's owner runs the statement. CREATE INDEX itself
+// becomes the table's owner before it evaluates anything.
+void create_index(Oid table, const Sql& statement) {
+    if (pg::compat::may_create_in_schema(get_rel_namespace(table), pg::owner_of(table))) {
+        store::run_as_owner(table, statement);
+    } else {
+        store::run_as_extension(statement);
+    }
 }
 
 // An index on expressions is known by its name, which holds a hash of them.
@@ -69,7 +81,7 @@ void ensure_index(Oid table, const Strings& names, const Sql& terms, FunctionRef
     const Sql statement =
         sql("CREATE INDEX {name} ON {table} ({terms})",
             {{"name", index_name}, {"table", table_name}, {"terms", terms.empty() ? column_list(names) : terms}});
-    ErrorData* error = pg::attempt([&] { store::run_as_extension(statement); });
+    ErrorData* error = pg::attempt([&] { create_index(table, statement); });
     if (error != nullptr && error->sqlerrcode == ERRCODE_INVALID_OBJECT_DEFINITION) {
         pg::fail(ERRCODE_DATATYPE_MISMATCH,
                  text("columns ({}) cannot be compared as text for a hashed key", join(names)),

@@ -31,6 +31,11 @@ public:
     Strings row_key;            // what changes() names rows by
     bool keeps_history = true;
 
+    // What versions() has besides, for the columns that were retyped with a loss; see store/misfits.hpp.
+    Vector<pg::Column> extra_columns;
+    Map<String, String> readable;         // the extra column that has a column's values and its misfits
+    Map<String, String> original_changed; // the one that says whether a version changed a column's original value
+
     const pg::Column& column(const String& column_name) const; // an error if there is none
     Vector<pg::Column> columns_named(const Strings& names) const;
 
@@ -78,6 +83,9 @@ Sql versions_where(const Origin& origin, const Extent& extent, const Sql& condit
 
 // Whether each of `part` is among `whole`.
 bool includes(const Strings& whole, const Strings& part);
+
+// Runs a CREATE INDEX on a generated table.
+void create_index(Oid table, const Sql& statement);
 
 // Makes an index unless the table has it. Indexes are shared between models, and stay.
 void ensure_index(Oid table, const Strings& names, const Sql& terms, FunctionRef<void()> before_making);

@@ -79,6 +79,9 @@ TimestampTz SourceFeed::history_from() const {
     for (const Origin* origin : origins()) {
         first = origin->has_expired() ? std::max(first, origin->history_from()) : first;
     }
+    for (const Projection* input : inputs) {
+        first = std::max(first, input->computable_from());
+    }
     return first;
 }
 

@@ -3,9 +3,14 @@
 #include "core/names.hpp"
 #include "model/alterations.hpp"
 #include "model/journal_writer.hpp"
+#include "model/kept_versions.hpp"
 #include "model/target.hpp"
 #include "pg/error.hpp"
 #include "store/generate.hpp"
+
+extern "C" {
+#include "commands/defrem.h"
+}
 
 namespace cdc::model {
 namespace {
@@ -72,9 +77,35 @@ bool has_index(const Plan& plan, const Layout& layout, const Columns& columns) {
     return find_index_on(pg::OpenRelation(plan.table(layout), AccessShareLock), layout, columns) != InvalidOid;
 }
 
-void run_on_columns(const Plan& plan, const Layout& layout, const char* statement, const Columns& columns) {
-    store::run_as_extension(
-        sql(statement, {{"table", pg::name_of(plan.table(layout))}, {"columns", column_list(layout.names(columns))}}));
+void index_columns(const Plan& plan, const Layout& layout, const Sql& kind_of_index, const Columns& columns) {
+    const Oid table = plan.table(layout);
+    create_index(table,
+                 sql("CREATE {index} ON {table} ({columns})", {{"index", kind_of_index},
+                                                               {"table", pg::name_of(table)},
+                                                               {"columns", column_list(layout.names(columns))}}));
+}
+
+// In two steps, since only the table's owner may evaluate its constraints, and may be unable to make the index.
+void add_primary_key(const Plan& plan, const Layout& layout, const Columns& columns) {
+    const Oid table = plan.table(layout);
+    const String index = ChooseRelationName(get_rel_name(table), nullptr, "pkey", get_rel_namespace(table), true);
+    index_columns(plan, layout, Sql("UNIQUE INDEX ") + Identifier{index}, columns);
+    store::run_as_owner(table, sql("ALTER TABLE {table} ADD PRIMARY KEY USING INDEX {index}",
+                                   {{"table", pg::name_of(table)}, {"index", Identifier{index}}}));
+}
+
+void identify_by_whole_row(Oid table) {
+    store::run_as_owner(table, Sql("ALTER TABLE ") + pg::name_of(table) + " REPLICA IDENTITY FULL");
+}
+
+// Versions that a conversion has made equal stay apart only while the model computes the same values.
+bool computes_the_same(const Definition& earlier, const Definition& definition) {
+    const auto is_kept = [&](const Mapping& value) {
+        const Mapping* kept = definition.inputs.front().find_value(value.name);
+        return kept != nullptr && kept->expression == value.expression;
+    };
+    return earlier.settings.all() == definition.settings.all() &&
+           std::all_of(earlier.inputs.front().values.begin(), earlier.inputs.front().values.end(), is_kept);
 }
 
 // A table without a primary key or a replica identity couldn't be updated under a publication of all tables.
@@ -86,13 +117,13 @@ void ensure_row_index(const Plan& plan, const Layout& layout) {
     const bool is_primary = !layout.primary_key && std::all_of(identity.begin(), identity.end(), [&](std::size_t i) {
         return layout.columns[i].is_required || layout.time == i;
     });
-    run_on_columns(plan, layout,
-                   is_primary          ? "ALTER TABLE {table} ADD PRIMARY KEY ({columns})"
-                   : layout.is_adopted ? "CREATE INDEX ON {table} ({columns})"
-                                       : "CREATE UNIQUE INDEX ON {table} ({columns})",
-                   identity);
-    if (!is_primary && !layout.primary_key) {
-        run_on_columns(plan, layout, "ALTER TABLE {table} REPLICA IDENTITY FULL", {});
+    if (is_primary) {
+        add_primary_key(plan, layout, identity);
+        return;
+    }
+    index_columns(plan, layout, layout.is_adopted ? Sql("INDEX") : Sql("UNIQUE INDEX"), identity);
+    if (!layout.primary_key) {
+        identify_by_whole_row(plan.table(layout));
     }
 }
 
@@ -200,6 +231,9 @@ void reshape_tables(Plan& plan, const Definition& earlier) {
     }
     drop_other_tables(plan);
     reshape_journal(plan);
+    if (state.has(converted_until_state) && !computes_the_same(earlier, plan.definition)) {
+        state.set(converted_until_state, std::optional<String>());
+    }
     state.set("read_types", types_read_by(plan));
     plan.definition.state = state;
     plan.save();
@@ -218,7 +252,7 @@ void index_filled_tables(const Plan& plan, const Stage& stage) {
     for (const Rules* rules : stage.tables) {
         for (const Columns& columns : rules->layout.indexes) {
             if (!has_index(plan, rules->layout, columns)) {
-                run_on_columns(plan, rules->layout, "CREATE INDEX ON {table} ({columns})", columns);
+                index_columns(plan, rules->layout, "INDEX", columns);
             }
         }
     }
@@ -240,8 +274,9 @@ void create_journal(const Plan& plan) {
         sql("CREATE TABLE {name} (hdr__batch bigint NOT NULL, hdr__sign smallint NOT NULL, {columns})",
             {{"name", name}, {"columns", join_each(journaled_fields(plan), declaration)}}),
         text("Internal: the changes to {} that the models built on it have yet to read", plan.object.name));
-    store::run_as_extension(sql("CREATE INDEX ON {name} (hdr__batch)", {{"name", name}}));
-    store::run_as_extension(sql("ALTER TABLE {name} REPLICA IDENTITY FULL", {{"name", name}}));
+    const Oid journal = table_of(plan.object, journal_role);
+    create_index(journal, sql("CREATE INDEX ON {name} (hdr__batch)", {{"name", name}}));
+    identify_by_whole_row(journal);
 }
 
 bool types_have_changed(const Plan& plan) {

@@ -3,6 +3,7 @@
 #include "pg/compat.hpp"
 #include "pg/error.hpp"
 #include "pg/error_position.hpp"
+#include "pg/query.hpp"
 
 extern "C" {
 #include "nodes/makefuncs.h"
@@ -11,6 +12,7 @@ extern "C" {
 #include "parser/parse_coerce.h"
 #include "parser/parse_collate.h"
 #include "parser/parse_expr.h"
+#include "parser/parse_type.h"
 #include "parser/parser.h"
 #include "parser/scansup.h"
 #include "utils/ruleutils.h"
@@ -18,8 +20,6 @@ extern "C" {
 
 namespace cdc::pg {
 namespace {
-
-using NodeVisitor = FunctionRef<void(Node*)>;
 
 bool visit_tree(Node* node, void* visitor) {
     if (node == nullptr) {
@@ -31,6 +31,14 @@ bool visit_tree(Node* node, void* visitor) {
 
 void for_each_node(Node* tree, NodeVisitor visit) {
     visit_tree(tree, &visit);
+}
+
+bool visit_part(Node* node, void* visitor) {
+    if (node == nullptr) {
+        return false;
+    }
+    guard([&] { (*static_cast<NodeVisitor*>(visitor))(node); });
+    return compat::walk_expression(node, visit_part, visitor);
 }
 
 // This mode of the grammar takes what may follow the word SELECT, short of a second query.
@@ -132,17 +140,21 @@ Node* analyze(ParseState* state, Node* raw, const String& source) {
     return tree;
 }
 
-Expression parse(const String& source, const Scope& scope, bool is_condition) {
-    const ErrorsPointInto errors(source);
-    Expression result;
+ParseState* parse_state_for(const Scope& scope) {
     ParseState* state = make_parsestate(nullptr);
-    state->p_sourcetext = source.c_str();
     state->p_ref_hook_state = const_cast<Scope*>(&scope);
     state->p_pre_columnref_hook = [](ParseState* parse_state, ColumnRef* reference) {
         return guard(
             [&] { return resolve_column(*static_cast<Scope*>(parse_state->p_ref_hook_state), names_in(reference)); });
     };
+    return state;
+}
 
+Expression parse(const String& source, const Scope& scope, bool is_condition, NodeVisitor adjust) {
+    const ErrorsPointInto errors(source);
+    Expression result;
+    ParseState* state = parse_state_for(scope);
+    state->p_sourcetext = source.c_str();
     Node* tree = nullptr;
     if (const Column* column = bare_column(source, scope)) {
         tree = variable(scope, *column);
@@ -152,6 +164,7 @@ Expression parse(const String& source, const Scope& scope, bool is_condition) {
             fail(ERRCODE_SYNTAX_ERROR, text("\"{}\" is not a single condition", source));
         }
         result.name = target->name == nullptr ? "" : target->name;
+        for_each_node(target->val, adjust);
         tree = analyze(state, target->val, source);
     }
     if (result.name.empty() && IsA(tree, Var)) {
@@ -182,6 +195,16 @@ void add_equalities(Expr* condition, Vector<Equality>& equalities) {
         equalities.push_back({left, right, test->opno});
         equalities.push_back({right, left, get_commutator(test->opno)});
     }
+}
+
+// The text of a constant of an enum, or of an array of it, with a label renamed.
+String with_label(const char* constant, bool is_array, const String& old_label, const String& new_label) {
+    if (!is_array) {
+        return old_label == constant ? new_label : String(constant);
+    }
+    return query("SELECT array_replace($1::text[], $2, $3)::text", {constant, old_label, new_label})
+        .front()
+        .get<String>(0);
 }
 
 } // namespace
@@ -254,11 +277,27 @@ std::optional<int> Expression::position() const {
 }
 
 Expression parse_expression(const String& source, const Scope& scope) {
-    return parse(source, scope, false);
+    return parse(source, scope, false, [](Node*) {});
 }
 
 Expression parse_condition(const String& source, const Scope& scope) {
-    return parse(source, scope, true);
+    return parse(source, scope, true, [](Node*) {});
+}
+
+Expression parse_adjusted(const String& source, const Scope& scope, bool is_condition, NodeVisitor adjust) {
+    return parse(source, scope, is_condition, adjust);
+}
+
+Expression analyze_clause(Node* clause, const Scope& scope) {
+    ParseState* state = parse_state_for(scope);
+    Node* tree = analyze(state, static_cast<Node*>(copyObjectImpl(clause)), "USING");
+    assign_expr_collations(state, tree);
+    free_parsestate(state);
+    return {reinterpret_cast<Expr*>(tree), {}};
+}
+
+void for_each_part(const Expression& expression, NodeVisitor visit) {
+    visit_part(reinterpret_cast<Node*>(expression.tree), &visit);
 }
 
 void pin_syntax(const LocalSettings& settings) {
@@ -309,6 +348,43 @@ String rename_column(const String& deparsed, const String& alias, const String& 
         renamed += deparsed.view().substr(copied, place - copied);
         renamed += quote_identifier(new_name.c_str());
         copied = place + length_at(place, old_name);
+    }
+    return renamed += deparsed.view().substr(copied);
+}
+
+// A deparsed constant doubles its quotes and nothing else.
+String rename_label(const String& deparsed, Oid type, const String& old_label, const String& new_label) {
+    const LocalSettings settings;
+    pin_syntax(settings);
+    const auto quoted = [](StringView constant) {
+        String result = "'";
+        for (const char byte : constant) {
+            result.append(byte == '\'' ? 2 : 1, byte);
+        }
+        return result += '\'';
+    };
+    Map<std::size_t, std::pair<String, String>> changes;
+    for_each_node(parse_target(deparsed)->val, [&](Node* node) {
+        const auto* cast = reinterpret_cast<TypeCast*>(node);
+        if (!IsA(node, TypeCast) || !IsA(cast->arg, A_Const) || castNode(A_Const, cast->arg)->isnull ||
+            !IsA(&castNode(A_Const, cast->arg)->val, String)) {
+            return;
+        }
+        const A_Const* constant = castNode(A_Const, cast->arg);
+        const Oid named = LookupTypeNameOid(nullptr, cast->typeName, true);
+        const Oid base = named == InvalidOid ? InvalidOid : getBaseType(named);
+        if (base != InvalidOid && (base == type || get_element_type(base) == type)) {
+            const char* written = constant->val.sval.sval;
+            changes[constant->location] = {quoted(written),
+                                           quoted(with_label(written, base != type, old_label, new_label))};
+        }
+    });
+    String renamed;
+    std::size_t copied = 0;
+    for (const auto& [place, change] : changes) {
+        renamed += deparsed.view().substr(copied, place - copied);
+        renamed += change.second;
+        copied = place + change.first.size();
     }
     return renamed += deparsed.view().substr(copied);
 }

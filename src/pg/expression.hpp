@@ -66,6 +66,16 @@ Expression parse_expression(const String& source, const Scope& scope);
 // The same for a boolean, which takes no name.
 Expression parse_condition(const String& source, const Scope& scope);
 
+// The same as these two, but `adjust` may first change each node that the grammar has made.
+using NodeVisitor = FunctionRef<void(Node*)>;
+Expression parse_adjusted(const String& source, const Scope& scope, bool is_condition, NodeVisitor adjust);
+
+// Reads a clause of the running command, as the grammar made it.
+Expression analyze_clause(Node* clause, const Scope& scope);
+
+// Visits each node of an expression, parents first.
+void for_each_part(const Expression& expression, NodeVisitor visit);
+
 // Text that means the same to everybody under pin_syntax(). Only the joined tables' columns are qualified.
 String deparse(const Expression& expression, const Scope& scope);
 
@@ -74,6 +84,9 @@ void pin_syntax(const LocalSettings& settings);
 
 // Deparsed text with a column renamed. `alias` is empty for the first table. It looks nothing up and runs nothing.
 String rename_column(const String& deparsed, const String& alias, const String& old_name, const String& new_name);
+
+// Deparsed text with an enum's label renamed, where it is a constant of that type or an element of one.
+String rename_label(const String& deparsed, Oid type, const String& old_label, const String& new_label);
 
 // Evaluates expressions as the current user. Preparing one already runs its constant parts.
 class Evaluator {
@@ -89,6 +102,9 @@ public:
     void set(int position, NullableDatum value) const {
         context_->ecxt_scantuple->tts_values[position] = value.value;
         context_->ecxt_scantuple->tts_isnull[position] = value.isnull;
+    }
+    NullableDatum get(int position) const {
+        return {context_->ecxt_scantuple->tts_values[position], context_->ecxt_scantuple->tts_isnull[position]};
     }
     NullableDatum evaluate(ExprState* expression) const;
     bool holds(ExprState* condition) const;

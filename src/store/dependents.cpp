@@ -4,6 +4,7 @@
 #include "store/generate.hpp"
 
 extern "C" {
+#include "commands/comment.h"
 #include "commands/view.h"
 #include "parser/analyze.h"
 #include "parser/parser.h"
@@ -12,13 +13,38 @@ extern "C" {
 namespace cdc::store {
 namespace {
 
+Query* analyze_view(const Dependent& view) {
+    const List* statements = raw_parser(view.definition.c_str(), RAW_PARSE_DEFAULT);
+    return parse_analyze_fixedparams(static_cast<RawStmt*>(linitial(statements)), view.definition.c_str(), nullptr, 0,
+                                     nullptr);
+}
+
 void rebind_view(const Dependent& view) {
     LockRelationOid(view.id, AccessExclusiveLock);
-    const List* statements = raw_parser(view.definition.c_str(), RAW_PARSE_DEFAULT);
-    Query* query = parse_analyze_fixedparams(static_cast<RawStmt*>(linitial(statements)), view.definition.c_str(),
-                                             nullptr, 0, nullptr);
-    StoreViewQuery(view.id, query, true);
+    StoreViewQuery(view.id, analyze_view(view), true);
     CommandCounterIncrement();
+}
+
+// A query without rows that has the columns which a view's definition now gives. The owner may have written that
+// definition, so only the owner reads it.
+Sql stub_for(const Dependent& view) {
+    const Generating owner(view.owner);
+    owner.settings().set("standard_conforming_strings", "on");
+    const auto null_column = [](const pg::Column& column) {
+        return sql("NULL::{type} AS {name}", {{"type", column.type.declaration()}, {"name", Identifier{column.name}}});
+    };
+    return sql(
+        "SELECT {columns} WHERE false",
+        {{"columns", join_each(pg::columns_of(ExecCleanTypeFromTL(analyze_view(view)->targetList)), null_column)}});
+}
+
+Dependent as_dependent(Oid view) {
+    const Generating formats(catalog::owner());
+    formats.settings().set("standard_conforming_strings", "on");
+    const pg::Row row = catalog::query("SELECT pg_describe_object('pg_class'::regclass, $1, 0), pg_get_viewdef($1)",
+                                       {pg::Reference{view}})
+                            .front();
+    return {view, true, pg::owner_of(view), row.get<String>(0), Sql::trusted(row.get<String>(1)), {}};
 }
 
 [[noreturn]] void refuse(const char* action, const String& column, const Dependent& dependent, const String& source) {
@@ -107,6 +133,23 @@ void rebind(const Vector<Dependent>& dependents) {
         if (error != nullptr) {
             ReThrowError(error);
         }
+    }
+}
+
+void retype_under_views(ObjectId object, FunctionRef<void()> retype) {
+    Vector<std::pair<String, Dependent>> views;
+    for (const catalog::RelationUse& use : catalog::relations_of(object)) {
+        if (use.is_generated() && get_rel_relkind(use.relation) == RELKIND_VIEW) {
+            views.emplace_back(use.role, as_dependent(use.relation));
+            hollow_view(use.relation);
+        }
+    }
+    retype();
+    for (auto& [role, view] : views) {
+        const char* comment = GetComment(view.id, RelationRelationId, 0);
+        define_view(object, role, view.owner, pg::name_of(view.id), stub_for(view), comment == nullptr ? "" : comment);
+        view.id = catalog::find_relation(object, role);
+        rebind({view});
     }
 }
 

@@ -1,7 +1,7 @@
 // Moving what users have built on a generated view to the view that replaces it.
 #pragma once
 
-#include "pg/server.hpp"
+#include "catalog/access.hpp"
 
 namespace cdc::store {
 
@@ -25,6 +25,10 @@ void require_column_unused(Oid composite_type, const String& column, const char*
 
 // Parses each definition again, as its owner. The objects keep their identity, grants and rows.
 void rebind(const Vector<Dependent>& dependents);
+
+// Runs `retype`, which alters the tables of an object, while its views are out of the way. The views keep their
+// queries, and take the types that those then give.
+void retype_under_views(ObjectId object, FunctionRef<void()> retype);
 
 void copy_grants(Oid old_view, Oid new_view);
 
