@@ -180,3 +180,17 @@ SELECT restore('shown', :'before');
 DELETE FROM below;
 SELECT restore('shown', :'before');
 TABLE base;
+
+-- An old value that has no form in its column's new type stops only a call that needs it.
+CREATE TABLE part (id int PRIMARY KEY, size text);
+INSERT INTO part VALUES (1, 'large'), (2, '2');
+SELECT cdc_enable_table('part');
+SELECT clock_timestamp() AS before \gset
+UPDATE part SET size = '1' WHERE id = 1;
+SELECT last_lsn() AS lsn \gset
+UPDATE part SET size = '3' WHERE id = 2;
+ALTER TABLE part ALTER size TYPE int USING size::int;
+SELECT undo(:lsn);
+SELECT restore('part', :'before');
+SELECT restore('part', :'before', 'id = 2');
+TABLE part ORDER BY id;

@@ -3,6 +3,7 @@
 #include "pg/error.hpp"
 #include "store/compare.hpp"
 #include "store/generate.hpp"
+#include "store/misfits.hpp"
 #include "store/objects.hpp"
 #include "store/readers.hpp"
 #include "store/revert_check.hpp"
@@ -212,15 +213,19 @@ QualifiedName feed_of(const Instance& instance) {
 
 // A key goes back to what its first change replaced, from what its last change left.
 Sql states_to_undo(const Instance& instance, Lsn lsn) {
+    const auto checked = [&](const String& name) {
+        return checked_value(instance, *instance.find_column(name), "c") + " AS " + Identifier{name};
+    };
     return sql(R"(
         SELECT DISTINCT ON ({key}) last_value(c."__$operation") OVER key <> 1 AS hdr__is_there,
                c."__$operation" <> 2 AS hdr__is_wanted, true AS hdr__there_matches, true AS hdr__wanted_matches,
                last_value({row}) OVER key AS hdr__expected, {columns}
-        FROM {feed} c WHERE c."__$start_lsn" = {lsn}
+        FROM (SELECT c."__$seqval", c."__$operation", {checked} FROM {feed} c WHERE c."__$start_lsn" = {lsn}) c
         WINDOW key AS (PARTITION BY {key} ORDER BY c."__$seqval", c."__$operation" ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)
         ORDER BY {key}, c."__$seqval", c."__$operation")",
                {{"key", column_list(instance.key_names(), "c")},
                 {"columns", column_list(instance.live_names(), "c")},
+                {"checked", join_each(instance.live_names(), checked)},
                 {"row", image_of(instance, "c")},
                 {"feed", feed_of(instance)},
                 {"lsn", lsn}});
