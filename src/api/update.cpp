@@ -25,7 +25,10 @@ CDC_FUNCTION(cdc_regenerate) {
         for (const catalog::Object& object : catalog::all_objects()) {
             const pg::Scratch memory;
             const pg::InContext scope(memory);
-            object.kind == catalog::kind::file_format ? job::refresh_reader(object) : apply::regenerate(object);
+            apply::regenerate(object);
+            if (object.kind == catalog::kind::file_format) {
+                job::refresh_reader(object);
+            }
         }
     });
     worker::wake_at_commit();

@@ -4,6 +4,9 @@
 #include "store/readers.hpp"
 #include "store/row_security.hpp"
 #include "store/task.hpp"
+#include "store/follow.hpp"
+#include "store/request.hpp"
+#include "apply/dropped_objects.hpp"
 
 namespace cdc::apply {
 namespace {
@@ -52,6 +55,15 @@ void set_row_security(catalog::Object& table, const char* option, const OptionVa
     store::follow_row_security(table.id);
 }
 
+void set_excluded_columns(catalog::Object& table, const char* /*option*/, const OptionValue& value) {
+    Strings names = value ? pg::from_datum<Strings>(pg::from_text(TEXTARRAYOID, *value)) : Strings();
+    std::transform(names.begin(), names.end(), names.begin(), pg::parse_identifier);
+    store::check_exclusions(catalog::get_instance(table.id), names);
+    if (store::set_exclusions(table.id, names)) {
+        recheck_dependents(table.id);
+    }
+}
+
 struct Alterable {
     const char* kind;
     const char* option;
@@ -63,7 +75,8 @@ constexpr std::array alterables{Alterable{catalog::kind::task, "apply_interval",
                                 Alterable{catalog::kind::table, "retention", set_retention},
                                 Alterable{catalog::kind::table, "history_retention", set_retention},
                                 Alterable{catalog::kind::table, "role_name", set_role},
-                                Alterable{catalog::kind::table, "row_security", set_row_security}};
+                                Alterable{catalog::kind::table, "row_security", set_row_security},
+                                Alterable{catalog::kind::table, "excluded_columns", set_excluded_columns}};
 
 String hint_on_options(const catalog::Object& object) {
     if (object.is_model()) {

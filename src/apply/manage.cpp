@@ -75,7 +75,9 @@ void set_paused(const catalog::Object& object, bool paused) {
     catalog::Object current = catalog::lock_own(object);
     // Its task has gone on without it.
     current.due |= current.paused && !paused && current.kind == kind::table;
-    current.paused = paused;
+    if (std::exchange(current.paused, paused) != paused) {
+        catalog::note_new_state(current.id);
+    }
     catalog::update_object(current);
 }
 

@@ -10,8 +10,10 @@
 #include "pg/role.hpp"
 #include "store/cleanup.hpp"
 #include "store/compare.hpp"
-#include "store/follow.hpp"
 #include "store/load.hpp"
+#include "store/health.hpp"
+#include "apply/checks.hpp"
+#include "apply/regenerate.hpp"
 
 namespace cdc::apply {
 namespace {
@@ -84,6 +86,12 @@ Vector<Applied> apply_now(const std::optional<catalog::Object>& named) {
                    {.hint = "Call cdc_resume to apply it again."});
     }
     const Scope scope(named);
+    upgrade_outdated();
+    if (named && named->kind != catalog::kind::task) {
+        std::for_each(scope.tables().begin(), scope.tables().end(), check_table);
+    } else {
+        check_next_tables();
+    }
     const Fetches fetches(scope);
     Run run(Run::Mode::caller, named ? named->id : 0);
     // Only the caller whose turn it is to record holds a lock while it waits, so no two callers wait for each other.
@@ -131,7 +139,7 @@ int64 reload(const catalog::Object& table, double max_deleted) {
         }
         store::load_later(instance);
     }
-    store::follow_columns(table.id);
+    store::prepare_comparison(table.id);
     std::optional<int64> changes;
     while (!changes) {
         if (const String obstacle = store::obstacle_to_comparing(instance, store::Stamp::at_commit);

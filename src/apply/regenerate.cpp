@@ -7,6 +7,10 @@
 #include "store/objects.hpp"
 #include "model/model.hpp"
 #include "store/task.hpp"
+#include "store/triggers.hpp"
+#include "store/prior_key.hpp"
+#include "store/ddl_log.hpp"
+#include "pg/memory.hpp"
 
 namespace cdc::apply {
 namespace {
@@ -38,6 +42,11 @@ void upgrade(catalog::Object object) {
     } else if (object.kind == catalog::kind::table) {
         object.options.set("row_security", true);
         catalog::update_object(object);
+        store::lock_relations_for_ddl(object.id);
+        const catalog::Instance instance = catalog::get_instance(object.id);
+        store::watch_current_table(instance);
+        store::begin_prior_key(instance);
+        store::trim_ddl_log(object.id);
     }
     catalog::set_up_to_date(object.id);
 }
@@ -57,6 +66,18 @@ void regenerate(const catalog::Object& object) {
         regenerate_model(catalog::get_object(object.id));
     } else {
         store::refresh_views(catalog::get_object(object.id), catalog::get_instance(object.id));
+    }
+}
+
+void upgrade_outdated() {
+    for (const catalog::Object& object : catalog::outdated_objects()) {
+        const pg::Scratch memory;
+        const pg::InContext scope(memory);
+        if (const ErrorData* error = pg::attempt([&] { regenerate(object); })) {
+            pg::report(WARNING, error->sqlerrcode,
+                       text("{} is still to be upgraded: {}", object.display(), error->message),
+                       {.hint = "The next apply tries again."});
+        }
     }
 }
 

@@ -5,7 +5,11 @@
 
 namespace cdc::apply {
 
-// For a captured table or a model. Names, grants and users' views over them stay, and no row is touched.
+// It first upgrades what an earlier version stored for the object. Names, grants and users' views over them stay, and
+// no row is touched.
 void regenerate(const catalog::Object& object);
+
+// Does so for the objects of an earlier version that a restore has brought. One that fails is left, with a warning.
+void upgrade_outdated();
 
 } // namespace cdc::apply

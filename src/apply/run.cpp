@@ -5,10 +5,10 @@
 #include "pg/role.hpp"
 #include "store/apply.hpp"
 #include "store/compare.hpp"
-#include "store/follow.hpp"
 #include "store/load.hpp"
 #include "store/remote.hpp"
 #include "store/triggers.hpp"
+#include "store/health.hpp"
 
 extern "C" {
 #include "pgstat.h"
@@ -31,13 +31,14 @@ bool is_stale(ObjectId table) {
 
 // While a trigger is off the table goes stale again at once, so a worker waits for it.
 void repair(const catalog::Instance& instance, bool insist) {
-    if ((!store::triggers_fire(instance) && !insist) ||
-        !store::obstacle_to_comparing(instance, store::Stamp::at_once).empty()) {
+    if (!store::obstacle_to_comparing(instance, store::Stamp::at_once).empty()) {
         return;
     }
-    store::follow_columns(instance.id);
-    store::record_difference(catalog::get_instance(instance.id),
-                             instance.capture == Capture::trigger ? 1 : max_deleted_unasked, store::Stamp::at_once);
+    store::prepare_comparison(instance.id);
+    if (insist || store::triggers_fire(instance)) {
+        store::record_difference(catalog::get_instance(instance.id),
+                                 instance.capture == Capture::trigger ? 1 : max_deleted_unasked, store::Stamp::at_once);
+    }
 }
 
 // Locks the tables of a task, which move together. False if the task should wait for whoever holds one of them. A
@@ -108,9 +109,13 @@ void Run::record_state(catalog::Object& object, bool due, int sqlstate, const St
         catalog::log_error(object, sqlstate, error);
     }
     if (is_news || due != object.due) {
+        const bool flips = error.empty() != object.last_error.empty();
         object.due = due;
         object.last_error = error;
         catalog::update_object(object);
+        if (flips) {
+            catalog::note_new_state(object.id);
+        }
     }
 }
 
@@ -126,6 +131,7 @@ void Run::fetch(ObjectId table, bool compare) {
         }
         const bool is_first = !catalog::read_cursor(table);
         if (is_first) {
+            store::require_mendable(table);
             const int64 rows = store::load_later(instance);
             result_for(object) = {object.name, object.kind, true, rows, instance.start_lsn};
         }
@@ -205,6 +211,7 @@ bool Run::apply_model(const catalog::Object& model) {
         const pg::RunAs owner(catalog::owner_of(object));
         owner.settings().pin_formats();
         catalog::hold_tables(object.id);
+        store::require_mendable(object.id);
         const pg::LatestSnapshot snapshot;
         const model::Outcome outcome =
             keeper_of(object).apply(object, cursor ? std::optional(cursor->lsn) : std::nullopt, *through);

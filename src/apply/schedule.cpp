@@ -6,6 +6,8 @@
 #include "catalog/instance.hpp"
 #include "pg/error.hpp"
 #include "store/cleanup.hpp"
+#include "apply/checks.hpp"
+#include "apply/regenerate.hpp"
 
 namespace cdc::apply {
 namespace {
@@ -93,6 +95,11 @@ void Schedule::clean_up(ObjectId table, TimestampTz now) {
 // Returns false if there is nothing that could ever need work.
 bool Schedule::plan_round(TimestampTz now) {
     next_round_ = now + USECS_PER_SEC;
+    if (now >= next_check_ || next_check_ > next_round_) {
+        next_check_ = next_round_;
+        upgrade_outdated();
+        check_next_tables();
+    }
     const Vector<catalog::Object> tasks = catalog::objects_of_kind(catalog::kind::task);
     Vector<ObjectId> due_tasks;
     for (const catalog::Object& task : tasks) {

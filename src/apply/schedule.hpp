@@ -40,6 +40,7 @@ private:
     Map<ObjectId, Lsn> reached_; // by each task's last batch; its cursor stays behind while one of its tables is held
     Map<ObjectId, Retry> retries_;
     TimestampTz next_cleanup_ = 0;
+    TimestampTz next_check_ = 0;
 };
 
 } // namespace cdc::apply

@@ -11,6 +11,7 @@
 #include "store/readers.hpp"
 #include "store/row_security.hpp"
 #include "model/model.hpp"
+#include "apply/states.hpp"
 
 namespace cdc::apply {
 namespace {
@@ -42,23 +43,6 @@ std::optional<String> sources_of(const catalog::Object& object) {
     return names.empty() ? std::nullopt : std::optional(join(names));
 }
 
-// It takes no lock on the store, so that it answers while DDL or a rebuild holds one.
-const char* state_of(const catalog::Object& object, bool is_loaded, bool is_stale) {
-    if (!object.is_model() && !catalog::instance_state(object.id).enabled) {
-        return "disabled";
-    }
-    if (is_paused(object)) {
-        return "paused";
-    }
-    if (!object.last_error.empty()) {
-        return "error";
-    }
-    if (!is_loaded || (object.is_model() && object.due)) {
-        return "loading";
-    }
-    return is_stale ? "stale" : "streaming";
-}
-
 // Nothing is locked, so an object can be dropped while its row is put together, which then describes no real state.
 void remove_dropped(Vector<Status>& rows) {
     Set<String> names;
@@ -74,7 +58,7 @@ void remove_dropped(Vector<Status>& rows) {
 Vector<Status> statuses(const String& no_worker) {
     catalog::hold_positions();
     const pg::LatestSnapshot snapshot;
-    const Map<ObjectId, String> stale = catalog::stale_instances();
+    States states(snapshot);
     Strings general;
     if (!no_worker.empty()) {
         general.push_back(no_worker);
@@ -95,17 +79,19 @@ Vector<Status> statuses(const String& no_worker) {
         status.name = object.name;
         status.kind = object.kind;
         status.source = sources_of(object);
-        status.state = state_of(object, cursor.has_value(), stale.contains(object.id));
+        const State state = states.of(object);
+        status.state = state.name;
+        status.lag_microseconds = state.since ? std::max<int64>(GetCurrentTimestamp() - *state.since, 0) : 0;
         count_pending(status, catalog::tables_behind(object), cursor ? cursor->lsn : no_lsn, snapshot);
         status.applied_lsn = applied_through(object, snapshot);
         status.last_execution = cursor ? std::optional(cursor->applied_at) : std::nullopt;
         status.progress = store::progress_of(object.id);
-        if (!object.last_error.empty()) {
-            status.last_error = store::sees_all_rows(object.id) ? object.last_error : "hidden by row security";
+        if (!state.error.empty()) {
+            status.last_error = store::sees_all_rows(object.id) ? state.error : "hidden by row security";
         }
         Strings details = general;
-        if (const auto reason = stale.find(object.id); reason != stale.end()) {
-            details.insert(details.begin(), reason->second);
+        if (!state.reason.empty()) {
+            details.insert(details.begin(), state.reason);
         }
         if (const Strings holders = object.is_model() ? Strings() : store::holding_back_cleanup(object);
             !holders.empty()) {

@@ -58,6 +58,8 @@ inline constexpr int16 may_be_late = 2;
 // A delete has one of these two, unless version 0.1.0 stored it.
 inline constexpr int16 changes_key = 4; // the table's next insert is the same row under its new key
 inline constexpr int16 ends_row = 8;
+// Apply sets this where an omitted value is lost.
+inline constexpr int16 lacks_values = 16;
 } // namespace flag
 
 // The columns, as CREATE TABLE lists them. What only updates have comes last, where a NULL takes no room.

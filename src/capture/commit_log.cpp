@@ -35,8 +35,18 @@ Author current_author() {
 
 void CommitWriter::write(const Batch& batch, Lsn lsn, TimestampTz commit_time, const Author& author,
                          int32 tables) const {
+    const pg::Value none(InvalidOid, 0, true);
+    const bool has_one_actor = batch.actors.empty();
     log_.add({lsn, batch.instance, tables, batch.tx, batch.changes, pg::Timestamp{commit_time}, batch.pages.runs(),
-              author.login, author.actor});
+              author.login, author.actor, has_one_actor ? none : pg::Value(batch.actors.starts()),
+              has_one_actor ? none : pg::Value(batch.actors.actors())});
+}
+
+ActorRuns CommitRow::actors() const {
+    if (slot_->tts_nvalid <= actors_column || row_.is_null(actors_column)) {
+        return {};
+    }
+    return {row_.get<Vector<int32>>(actor_from_column), row_.get<Strings>(actors_column)};
 }
 
 std::span<const int32> CommitRow::page_runs() const {

@@ -7,6 +7,7 @@
 
 #include "catalog/access.hpp"
 #include "catalog/writer.hpp"
+#include "capture/actors.hpp"
 
 namespace cdc::capture {
 
@@ -26,6 +27,7 @@ struct Batch {
     int64 tx = 0; // the key in its change rows; also when its first change was made
     int64 changes = 0;
     PageRuns pages = {};
+    ActorRuns actors = {};
 };
 
 struct Author {
@@ -60,6 +62,7 @@ public:
     NullableDatum login() const { return {row_.datum(login_column), row_.is_null(login_column)}; }
     NullableDatum actor() const { return {row_.datum(actor_column), row_.is_null(actor_column)}; }
     Author author() const { return {row_.optional<String>(login_column), row_.optional<String>(actor_column)}; }
+    ActorRuns actors() const;
     int32 tables() const { return row_.get<int32>(tables_column); }
     ItemPointerData position() const { return slot_->tts_tid; }
     bool is_rewritten() const {
@@ -76,7 +79,9 @@ private:
         time_column,
         pages_column,
         login_column,
-        actor_column
+        actor_column,
+        actor_from_column,
+        actors_column
     };
 
     TupleTableSlot* slot_;

@@ -4,6 +4,7 @@
 #include "catalog/relations.hpp"
 #include "catalog/restore.hpp"
 #include "pg/compat.hpp"
+#include "capture/transaction.hpp"
 
 extern "C" {
 #include "catalog/partition.h"
@@ -28,16 +29,12 @@ void map_columns(Route& route, Relation table) {
     }
 }
 
-bool uses_triggers(const std::optional<catalog::Instance>& instance) {
-    return instance && instance->enabled && instance->capture == catalog::Capture::trigger;
-}
-
 const Route* build_route(Relation table, Vector<Oid>& watched) {
     if (!catalog::is_in_service()) {
         return nullptr;
     }
     std::optional<catalog::Instance> instance = catalog::find_instance(instance_of(table->rd_id));
-    if (!uses_triggers(instance)) {
+    if (!instance || !catalog::uses_triggers(instance->id)) {
         return nullptr;
     }
     watched.push_back(instance->change_table);
@@ -45,6 +42,12 @@ const Route* build_route(Relation table, Vector<Oid>& watched) {
     auto* route = pg::make<Route>(Route{std::move(*instance), std::move(layout), {}});
     map_columns(*route, table);
     return route;
+}
+
+void note_write_during_restore(Oid table) {
+    if (const ObjectId id = catalog::is_being_restored() ? instance_of(table) : 0; id != 0) {
+        catalog::mark_stale(id, catalog::written_during_restore);
+    }
 }
 
 } // namespace
@@ -59,7 +62,7 @@ ObjectId instance_of(Oid table) {
     }
     if (ids.size() > 1) {
         for (const ObjectId id : ids) {
-            if (uses_triggers(catalog::find_instance(id))) {
+            if (catalog::uses_triggers(id)) {
                 return id;
             }
         }
@@ -71,6 +74,7 @@ const Route* route_from(Relation table) {
     const auto build = [table](Vector<Oid>& watched) { return build_route(table, watched); };
     const Route* route = routes.get(table->rd_id, build);
     if (route == nullptr) {
+        note_write_during_restore(table->rd_id);
         return nullptr;
     }
     // Taking the lock may show that the change table has been altered.
@@ -78,6 +82,10 @@ const Route* route_from(Relation table) {
     route = routes.get(table->rd_id, build);
     if (route != nullptr && !route->fits) {
         catalog::mark_stale(route->instance.id, "its columns changed while event triggers were off");
+        return nullptr;
+    }
+    if (route != nullptr && is_suspended(route->instance.id)) {
+        catalog::mark_stale(route->instance.id, "it was written while its key had no constraint");
         return nullptr;
     }
     return route;

@@ -21,7 +21,7 @@ struct Route {
 ObjectId instance_of(Oid table);
 
 // Locks the change table for writing. Valid for a statement. A write never fails for want of one: it is null if the
-// table isn't captured, as during a restore, and if it doesn't fit, which marks the table stale.
+// table isn't captured. It is also null, and the table stale, during a restore or a suspension and if it doesn't fit.
 const Route* route_from(Relation table);
 
 } // namespace cdc::capture

@@ -19,12 +19,19 @@ struct PendingAction {
     int64 argument;
 };
 
+struct Suspension {
+    SubTransactionId subtransaction;
+    ObjectId instance;
+    bool begins;
+};
+
 // Lives in TopTransactionContext.
 struct Transaction {
     int64 key = clock::draw();
     Map<ObjectId, OpenBatch*> batches;
     OpenBatch* last_used = nullptr;
     Vector<PendingAction> actions;
+    Vector<Suspension> suspensions;
     std::optional<String> first_actor; // for a setting that is over by the commit, as a function's SET clause is
     bool sealed = false;
 };
@@ -58,9 +65,29 @@ OpenBatch& find_or_open(Transaction& open, ObjectId instance) {
     return *batch;
 }
 
+// Until a first actor is set, nothing is noted: most transactions have none.
+void note_actor(OpenBatch& batch) {
+    const pg::InContext scope(TopTransactionContext);
+    if (batch.actors.empty() && batch.changes > 0) {
+        batch.actors.note(0, "");
+    }
+    if (!batch.actors.empty() || *settings::actor != '\0') {
+        batch.actors.note(sequence_number + 1, settings::actor);
+    }
+}
+
 int32 changed_tables(const Transaction& open) {
     return static_cast<int32>(std::count_if(open.batches.begin(), open.batches.end(),
                                             [](const auto& entry) { return entry.second->changes > 0; }));
+}
+
+void settle_actors(Batch& batch, const Author& author) {
+    if (batch.actors.empty() && author.actor && *settings::actor == '\0') {
+        batch.actors.note(0, "");
+    }
+    if (!batch.actors.empty()) {
+        batch.actors = batch.actors.settled(settings::actor, author.actor.value_or(""));
+    }
 }
 
 Lsn write_commits(const Transaction& open) {
@@ -74,6 +101,7 @@ Lsn write_commits(const Transaction& open) {
     for (const auto& [instance, batch] : open.batches) {
         const auto is_for_instance = [id = instance](const PendingAction& action) { return action.instance == id; };
         if (batch->changes > 0 || std::any_of(open.actions.begin(), open.actions.end(), is_for_instance)) {
+            settle_actors(*batch, author);
             log.write(*batch, lsn, lsn, author, tables);
         }
     }
@@ -128,6 +156,9 @@ void roll_back(Transaction& open, SubTransactionId aborted) noexcept {
     while (!open.actions.empty() && open.actions.back().subtransaction >= aborted) {
         open.actions.pop_back();
     }
+    while (!open.suspensions.empty() && open.suspensions.back().subtransaction >= aborted) {
+        open.suspensions.pop_back();
+    }
 }
 
 void on_subtransaction_event(SubXactEvent event, SubTransactionId own, SubTransactionId /*parent*/,
@@ -157,6 +188,9 @@ OpenBatch& batch_for(ObjectId instance) {
         open.last_used = &find_or_open(open, instance);
     }
     OpenBatch& batch = *open.last_used;
+    if (std::exchange(batch.actor_version, settings::actor_version) != settings::actor_version) {
+        note_actor(batch);
+    }
     const SubTransactionId subtransaction = GetCurrentSubTransactionId();
     if (subtransaction != TopSubTransactionId &&
         (batch.savepoints.empty() || batch.savepoints.back().subtransaction < subtransaction)) {
@@ -192,6 +226,20 @@ void at_commit(ObjectId instance, CommitAction action, int64 argument) {
     Transaction& open = transaction();
     find_or_open(open, instance);
     open.actions.push_back({GetCurrentSubTransactionId(), instance, action, argument});
+}
+
+void suspend(ObjectId instance, bool suspended) {
+    if (suspended != is_suspended(instance)) {
+        transaction().suspensions.push_back({GetCurrentSubTransactionId(), instance, suspended});
+    }
+}
+
+bool is_suspended(ObjectId instance) {
+    bool suspended = false;
+    for (std::size_t i = 0; current != nullptr && i < current->suspensions.size(); ++i) {
+        suspended = current->suspensions[i].instance == instance ? current->suspensions[i].begins : suspended;
+    }
+    return suspended;
 }
 
 Lsn commit_now(const Batch& batch, const Author& author, std::optional<TimestampTz> commit_time) {

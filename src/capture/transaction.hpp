@@ -17,6 +17,7 @@ struct OpenBatch : Batch {
     int64 rows_seen = 0;                         // written by statements other than TRUNCATE, changed or not
     CommandId latest_statement = FirstCommandId; // of those that have written rows
     std::optional<int64> seen_before_truncate = {};
+    uint64 actor_version = 0; // of the setting, when the actor was last noted
 };
 
 // Registers the transaction callbacks. `on_capture` runs before each commit that captured something.
@@ -37,6 +38,10 @@ int32 next_sequence_number();
 // just before the commit. A rollback to a savepoint cancels it.
 using CommitAction = void (*)(ObjectId instance, Lsn lsn, int64 argument);
 void at_commit(ObjectId instance, CommitAction action, int64 argument = 0);
+
+// While an instance is suspended, this transaction's writes make it stale instead of being recorded.
+void suspend(ObjectId instance, bool suspended);
+bool is_suspended(ObjectId instance);
 
 // Gives a batch an LSN of its own at once. The horizon stays below it until this transaction ends. `commit_time`
 // defaults to the LSN.

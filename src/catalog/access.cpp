@@ -81,6 +81,10 @@ Oid relation(const char* name) {
     return found;
 }
 
+bool has_column(const char* table, const char* column) {
+    return get_attnum(find(table), column) != InvalidAttrNumber;
+}
+
 Oid owner() {
     return pg::owner_of(relation("objects"));
 }

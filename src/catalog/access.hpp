@@ -24,6 +24,9 @@ bool is_installed();
 // A table or index of the catalog.
 Oid relation(const char* name);
 
+// Until the extension is updated, the catalog lacks what this version has added.
+bool has_column(const char* table, const char* column);
+
 // The role that owns the extension.
 Oid owner();
 

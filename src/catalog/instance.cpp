@@ -28,7 +28,7 @@ void read_relations(Instance& instance) {
 void read_columns(Instance& instance) {
     // Whoever changes the columns holds the change table exclusively. It is the only one that a writer may wait for.
     const Vector<pg::Column> stored = pg::columns_of(instance.change_table);
-    const bool catalog_has_kept_columns = get_attnum(relation("columns"), "misfit_of") != InvalidAttrNumber;
+    const bool catalog_has_kept_columns = has_column("columns", "misfit_of");
     scan("columns", "columns_pkey", Int32GetDatum(instance.id), SnapshotSelf, [&](const pg::Row& row) {
         StoredColumn column{row.get<String>(2), row.get<int32>(1), row.get<int32>(3), row.get<bool>(4),
                             row.get<bool>(5)};
@@ -161,12 +161,16 @@ Instance get_instance(ObjectId id) {
 }
 
 InstanceState instance_state(ObjectId id) {
-    const Vector<pg::Row> rows =
-        query("SELECT capture, enabled, start_lsn FROM cdc.instances WHERE object_id = $1", {id});
-    if (rows.empty()) {
-        return {};
-    }
-    return {parse_capture(rows.front().get<String>(0)), rows.front().get<bool>(1), rows.front().get<int64>(2)};
+    InstanceState state;
+    scan("instances", "instances_pkey", Int32GetDatum(id), SnapshotSelf, [&](const pg::Row& row) {
+        state = {parse_capture(row.get<String>(1)), row.get<bool>(2), row.get<int64>(3)};
+    });
+    return state;
+}
+
+bool uses_triggers(ObjectId id) {
+    const InstanceState state = instance_state(id);
+    return state.enabled && state.capture == Capture::trigger;
 }
 
 void save_instance(const Instance& instance) {
@@ -193,6 +197,10 @@ void set_start_lsn(ObjectId id, Lsn lsn) {
 
 void mark_stale(ObjectId id, StringView reason) {
     insert("stale_marks", {id, reason, pg::Timestamp{GetCurrentTimestamp()}});
+}
+
+bool has_stale_mark(ObjectId id, StringView reason) {
+    return !query("SELECT FROM cdc.stale_marks WHERE object_id = $1 AND reason = $2", {id, reason}).empty();
 }
 
 Map<ObjectId, String> stale_instances() {

@@ -80,6 +80,9 @@ struct InstanceState {
 // That of a disabled one, if there is no such instance.
 InstanceState instance_state(ObjectId id);
 
+// Whether an instance is enabled and captured by triggers. It runs no statement, and locks nothing of the store.
+bool uses_triggers(ObjectId id);
+
 // Saves all but the relations, and makes every backend forget what it has cached of the instance.
 void save_instance(const Instance& instance);
 
@@ -88,6 +91,7 @@ void set_start_lsn(ObjectId id, Lsn lsn);
 
 // Notes that rows changed without a trigger firing. It never waits, and may be called from a trigger.
 void mark_stale(ObjectId id, StringView reason);
+bool has_stale_mark(ObjectId id, StringView reason);
 
 // The earliest of an instance's stale marks.
 struct Staleness {

@@ -92,7 +92,9 @@ void delete_object(ObjectId id) {
     for (const char* table : {"relations", "dependencies", "instances", "columns", "cursors", "stale_marks",
                               "remote_delays", "commits", "ddl_log", "errors", "problems", "formulas", "schedules",
                               "runs", "finished_steps", "traces", "step_counts", "objects"}) {
-        execute(sql("DELETE FROM cdc.{table} WHERE object_id = $1", {{"table", Identifier{table}}}), {id});
+        if (has_column(table, "object_id")) {
+            execute(sql("DELETE FROM cdc.{table} WHERE object_id = $1", {{"table", Identifier{table}}}), {id});
+        }
     }
     execute("DELETE FROM cdc.dependencies WHERE reads_id = $1", {id});
 }
@@ -142,7 +144,7 @@ Vector<Object> due_objects() {
 }
 
 Vector<Object> outdated_objects() {
-    return objects_where("format < $1", {current_format});
+    return objects_where(sql("format < {current}", {{"current", current_format}}));
 }
 
 bool is_outdated(ObjectId id) {
@@ -151,6 +153,19 @@ bool is_outdated(ObjectId id) {
 
 void set_up_to_date(ObjectId id) {
     execute("UPDATE cdc.objects SET format = $2 WHERE object_id = $1", {id, current_format});
+}
+
+void note_new_state(ObjectId id) {
+    if (has_column("objects", "state_since")) {
+        execute("UPDATE cdc.objects SET state_since = clock_timestamp() WHERE object_id = $1", {id});
+    }
+}
+
+std::optional<TimestampTz> state_since(ObjectId id) {
+    const Vector<pg::Row> rows = has_column("objects", "state_since")
+                                     ? query("SELECT state_since FROM cdc.objects WHERE object_id = $1", {id})
+                                     : Vector<pg::Row>();
+    return rows.empty() ? std::nullopt : rows.front().optional<int64>(0);
 }
 
 Oid owner_of(const Object& object) {

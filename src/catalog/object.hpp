@@ -67,6 +67,10 @@ Vector<Object> outdated_objects();
 bool is_outdated(ObjectId id);
 void set_up_to_date(ObjectId id);
 
+// When an object was made, or last paused, disabled, put in error or mended. Nothing if that isn't known.
+std::optional<TimestampTz> state_since(ObjectId id);
+void note_new_state(ObjectId id);
+
 // Whom the object's work runs as: the owner of its table, if it has one.
 Oid owner_of(const Object& object);
 void require_owner(const Object& object);

@@ -8,6 +8,9 @@
 
 namespace cdc::catalog {
 
+// The reason of a stale mark.
+inline constexpr const char* written_during_restore = "it was written while a restore was running";
+
 // False before the first object is made, during a restore or an upgrade, and after a restore of the schema alone.
 bool is_in_service();
 

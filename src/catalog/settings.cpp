@@ -8,6 +8,7 @@ namespace cdc::settings {
 bool background = true;
 int max_workers = 3;
 char* actor = nullptr;
+uint64 actor_version = 1;
 
 void define() {
     DefineCustomBoolVariable("pg_cdc.background", "Lets background workers apply changes.",
@@ -16,8 +17,9 @@ void define() {
     DefineCustomIntVariable("pg_cdc.max_workers", "Limits how many databases have a worker at one time.",
                             "More databases than this take turns.", &max_workers, 3, 1, 256, PGC_SIGHUP, 0, nullptr,
                             nullptr, nullptr);
-    DefineCustomStringVariable("pg_cdc.actor", "Names who is making this transaction's changes.",
-                               "It is recorded in hdr__actor.", &actor, "", PGC_USERSET, 0, nullptr, nullptr, nullptr);
+    DefineCustomStringVariable(
+        "pg_cdc.actor", "Names who is making changes.", "It is recorded in hdr__actor.", &actor, "", PGC_USERSET, 0,
+        nullptr, [](const char*, void*) { ++actor_version; }, nullptr);
     DefineCustomBoolVariable("pg_cdc.generating", "Shows whether pg_cdc is running its own DDL.", nullptr,
                              &pg::is_generating, false, PGC_INTERNAL,
                              GUC_NO_SHOW_ALL | GUC_NOT_IN_SAMPLE | GUC_DISALLOW_IN_FILE, nullptr, nullptr, nullptr);

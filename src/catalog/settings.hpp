@@ -1,11 +1,14 @@
 // The pg_cdc.* settings.
 #pragma once
 
+#include "pg/server.hpp"
+
 namespace cdc::settings {
 
-extern bool background; // whether workers serve this database
-extern int max_workers; // how many databases have a worker at one time
-extern char* actor;     // who the application says is making this change
+extern bool background;      // whether workers serve this database
+extern int max_workers;      // how many databases have a worker at one time
+extern char* actor;          // who the application says is making this change
+extern uint64 actor_version; // rises whenever the actor is set
 
 void define();
 

@@ -32,16 +32,20 @@ ErrorData* catch_error(FunctionRef<void()> body) {
     return error;
 }
 
-ErrorData* attempt(FunctionRef<void()> body) {
+namespace {
+
+ErrorData* in_subtransaction(FunctionRef<void()> body, bool keeps_work) {
     MemoryContext context = CurrentMemoryContext;
     ResourceOwner owner = CurrentResourceOwner;
     BeginInternalSubTransaction(nullptr);
     MemoryContextSwitchTo(context);
     ErrorData* error = catch_error([&] {
         body();
-        ReleaseCurrentSubTransaction();
+        if (keeps_work) {
+            ReleaseCurrentSubTransaction();
+        }
     });
-    if (error != nullptr) {
+    if (error != nullptr || !keeps_work) {
         RollbackAndReleaseCurrentSubTransaction();
     }
     MemoryContextSwitchTo(context);
@@ -52,14 +56,18 @@ ErrorData* attempt(FunctionRef<void()> body) {
     return error;
 }
 
+} // namespace
+
+ErrorData* attempt(FunctionRef<void()> body) {
+    return in_subtransaction(body, true);
+}
+
+ErrorData* try_out(FunctionRef<void()> body) {
+    return in_subtransaction(body, false);
+}
+
 void rehearse(FunctionRef<void()> body) {
-    bool passed = false;
-    ErrorData* error = attempt([&] {
-        body();
-        passed = true;
-        fail(ERRCODE_TRANSACTION_ROLLBACK, "end of a rehearsal");
-    });
-    if (!passed) {
+    if (ErrorData* error = try_out(body)) {
         ReThrowError(error);
     }
 }

@@ -39,7 +39,10 @@ ErrorData* catch_error(FunctionRef<void()> body);
 // Runs `body` in a subtransaction. On an error its work is undone and the error returned; a cancel is raised again.
 ErrorData* attempt(FunctionRef<void()> body);
 
-// Runs `body` for its errors alone: its work is undone either way.
+// Runs `body` in a subtransaction that is rolled back either way, which releases its locks. Returns its error.
+ErrorData* try_out(FunctionRef<void()> body);
+
+// The same, but the error is raised.
 void rehearse(FunctionRef<void()> body);
 
 // Gives a variable a value while `body` runs, however that ends.

@@ -207,6 +207,18 @@ PrimaryKey primary_key_of(Oid table) {
     return key;
 }
 
+Vector<Oid> tree_of(Oid relation, LOCKMODE lock) {
+    if (lock != NoLock) {
+        LockRelationOid(relation, lock);
+    }
+    Vector<Oid> members;
+    const List* tree = relation_exists(relation) ? find_all_inheritors(relation, lock, nullptr) : NIL;
+    for (int i = 0; i < list_length(tree); ++i) {
+        members.push_back(list_nth_oid(tree, i));
+    }
+    return members;
+}
+
 Vector<Oid> leaves_of(Oid relation, LOCKMODE lock) {
     if (lock != NoLock) {
         LockRelationOid(relation, lock);
@@ -214,13 +226,10 @@ Vector<Oid> leaves_of(Oid relation, LOCKMODE lock) {
     if (get_rel_relkind(relation) != RELKIND_PARTITIONED_TABLE) {
         return {relation};
     }
-    Vector<Oid> leaves;
-    const List* tree = find_all_inheritors(relation, lock, nullptr);
-    for (int i = 0; i < list_length(tree); ++i) {
-        if (get_rel_relkind(list_nth_oid(tree, i)) != RELKIND_PARTITIONED_TABLE) {
-            leaves.push_back(list_nth_oid(tree, i));
-        }
-    }
+    Vector<Oid> leaves = tree_of(relation, lock);
+    leaves.erase(std::remove_if(leaves.begin(), leaves.end(),
+                                [](Oid member) { return get_rel_relkind(member) == RELKIND_PARTITIONED_TABLE; }),
+                 leaves.end());
     return leaves;
 }
 

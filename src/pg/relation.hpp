@@ -76,6 +76,9 @@ struct PrimaryKey {
 // Both are empty if the table has none.
 PrimaryKey primary_key_of(Oid table);
 
+// A table and all that inherit from it, parents first.
+Vector<Oid> tree_of(Oid relation, LOCKMODE lock);
+
 // A partitioned table's leaves, or the relation itself. Locks the whole tree.
 Vector<Oid> leaves_of(Oid relation, LOCKMODE lock);
 

@@ -2,6 +2,7 @@
 
 #include "pg/compat.hpp"
 #include "pg/error.hpp"
+#include "pg/storage.hpp"
 
 extern "C" {
 #include "catalog/catalog.h"
@@ -38,9 +39,7 @@ void make_constraints_immediate(Relation table) {
 }
 
 ResultRelInfo* open_target(Relation table, EState* state) {
-    if (table->rd_rel->relkind != RELKIND_RELATION) {
-        fail(ERRCODE_WRONG_OBJECT_TYPE, text("{} is not a plain table", display_name(table->rd_id)));
-    }
+    require_local_heap(table->rd_id);
     const InContext query(state->es_query_cxt);
     RangeTblEntry* entry = makeNode(RangeTblEntry);
     entry->rtekind = RTE_RELATION;

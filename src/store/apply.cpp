@@ -89,9 +89,13 @@ int64 apply_changes(const catalog::Instance& instance, capture::Range range) {
             progress.step();
             writer.leave_open(version, stored);
         };
-        fold_changes(instance, reader, snapshot, &hasher, {close, leave_open});
+        const Lsn drift = fold_changes(instance, reader, snapshot, &hasher, {close, leave_open});
         writer.finish();
         completer.finish();
+        if (drift > catalog::require_cursor(instance.id, snapshot).compared_lsn &&
+            !catalog::is_stale(instance.id, snapshot)) {
+            catalog::mark_stale(instance.id, has_drifted);
+        }
     }
     if (reader.missing_rows() > 0) {
         report_missing(instance, reader.missing_rows());

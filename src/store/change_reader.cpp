@@ -107,12 +107,17 @@ void ChangeReader::add_to_sort(TupleTableSlot* row, const Commit& commit, const 
     set(lsn, {Int64GetDatum(commit.lsn), false});
     set(time, {TimestampTzGetDatum(commit.time), false});
     set(login, commit.login);
-    set(actor, commit.actor);
+    const NullableDatum author =
+        commit.actors == nullptr ? commit.actor : commit.actors->at(DatumGetInt32(values[sequence]));
+    set(actor, author);
     const bool is_complete = nulls[omitted] && (has_flag(values, capture::flag::replaces_original) ||
                                                 DatumGetChar(values[kind]) == capture::operation::insert);
     set(place, {PointerGetDatum(&row->tts_tid), is_complete});
     needs_preceding_ |= !nulls[omitted] || has_flag(values, capture::flag::may_be_late);
     tuplesort_puttupleslot(sort_, ExecStoreVirtualTuple(input_));
+    if (commit.actors != nullptr && !author.isnull) {
+        pfree(DatumGetPointer(author.value));
+    }
     rows_ += commit.lsn > wanted_after_ ? 1 : 0;
 }
 
@@ -148,6 +153,7 @@ Change ChangeReader::take_change() {
                   .operation = DatumGetChar(row.values[kind]),
                   .replaces_original = has_flag(row.values, capture::flag::replaces_original),
                   .may_be_late = has_flag(row.values, capture::flag::may_be_late),
+                  .lacks_values = has_flag(row.values, capture::flag::lacks_values),
                   .mask = {row.values[changed], row.nulls[changed]},
                   .before = {},
                   .after = values_of(row.values, row.nulls)};
@@ -165,7 +171,7 @@ Change ChangeReader::take_change() {
     return change;
 }
 
-void ChangeReader::restore_omitted(const Change& change, const capture::Image& row) {
+void ChangeReader::restore_omitted(Change& change, const capture::Image& row) {
     Vector<Completion> omissions;
     for (const catalog::StoredColumn& column : instance_.columns) {
         const int i = column.ordinal - 1;
@@ -177,7 +183,13 @@ void ChangeReader::restore_omitted(const Change& change, const capture::Image& r
             row.values[field] = value.value;
             row.nulls[field] = value.isnull;
             omissions.push_back({position, value});
+            change.lacks_values |= value.isnull && !is_updated &&
+                                   capture::operation::fired(change.operation) == capture::operation::update;
         }
+    }
+    if (change.lacks_values) {
+        omissions.push_back(
+            {layout_.flags, {Int16GetDatum(DatumGetInt16(row.values[flags]) | capture::flag::lacks_values), false}});
     }
     if (completer_ != nullptr) {
         completer_->complete(layout_, change.commit.lsn, change.place, omissions);

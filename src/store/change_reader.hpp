@@ -18,6 +18,8 @@ struct Change {
     char operation = 0;
     bool replaces_original = false;
     bool may_be_late = false;
+    bool lacks_values = false; // its row is incomplete: the store has lost a large value that the trigger omitted
+
     ItemPointerData place{}; // in the change table, if it may have to be completed
     NullableDatum mask{};    // of an update
     capture::Image before;   // absent for an insert
@@ -57,7 +59,7 @@ private:
     void read_transaction();
     void order_transaction();
     Change take_change();
-    void restore_omitted(const Change& change, const capture::Image& row);
+    void restore_omitted(Change& change, const capture::Image& row);
     capture::Image before_update(const Change& change, const capture::Image& row) const;
 
     const catalog::Instance& instance_;

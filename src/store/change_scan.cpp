@@ -3,6 +3,7 @@
 #include "capture/transaction.hpp"
 #include "pg/compat.hpp"
 #include "pg/memory.hpp"
+#include "catalog/settings.hpp"
 
 namespace cdc::store {
 namespace {
@@ -24,6 +25,10 @@ NullableDatum copy_text(NullableDatum value) {
 NullableDatum text_datum(const std::optional<String>& value) {
     const pg::Value converted(value);
     return {converted.datum, converted.is_null};
+}
+
+const capture::ActorRuns* kept(capture::ActorRuns actors) {
+    return actors.empty() ? nullptr : pg::make<capture::ActorRuns>(std::move(actors));
 }
 
 // Transactions whose rows are looked for together, so that each page is read once.
@@ -128,8 +133,9 @@ bool fill(Group& group, capture::CommitScan& commits, Snapshot unseen_by) {
         }
         const capture::CommitRow row = commits.row();
         if (row.changes() > 0 && (unseen_by == nullptr || !commits.is_seen_by(unseen_by))) {
-            group.add(row.tx(), {row.lsn(), row.time(), copy_text(row.login()), copy_text(row.actor())}, row.changes(),
-                      row.page_runs());
+            group.add(row.tx(),
+                      {row.lsn(), row.time(), copy_text(row.login()), copy_text(row.actor()), kept(row.actors())},
+                      row.changes(), row.page_runs());
         }
     }
     return true;
@@ -139,7 +145,7 @@ bool fill(Group& group, capture::CommitScan& commits, Snapshot unseen_by) {
 void scan_own(Relation table, int tx_position, const capture::OpenBatch& batch, Snapshot snapshot, Visitor visit) {
     const capture::Author author = capture::current_author();
     const Commit commit{last_lsn, GetCurrentStatementStartTimestamp(), text_datum(author.login),
-                        text_datum(author.actor)};
+                        text_datum(author.actor), kept(batch.actors.settled(settings::actor, settings::actor))};
     Group group;
     group.add(batch.tx, commit, 0, {batch.pages.runs().data(), batch.pages.runs().size()});
     group.scan(table, tx_position, snapshot, batch.file != pg::compat::file_number(table), visit);

@@ -18,6 +18,7 @@ struct Commit {
     TimestampTz time = 0;
     NullableDatum login{};
     NullableDatum actor{};
+    const capture::ActorRuns* actors = nullptr; // if set, these stand in for `actor`
 };
 
 // Whether scan_changes() would visit anything.

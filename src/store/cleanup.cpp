@@ -8,6 +8,7 @@
 #include "store/generate.hpp"
 #include "store/page_hints.hpp"
 #include "store/version.hpp"
+#include "store/prior_key.hpp"
 
 namespace cdc::store {
 namespace {
@@ -85,16 +86,38 @@ void index_version_ends(const catalog::Instance& instance) {
 CleanupStep remove_versions(const catalog::Instance& instance, catalog::Cursor& cursor, TimestampTz limit) {
     index_version_ends(instance);
     const pg::RunAs owner(instance.owner());
+    // A deleted key goes with the last version that it had.
     const Sql statement = sql(R"(
         WITH removed AS (
             DELETE FROM {prior} WHERE ctid = ANY (ARRAY(
                 SELECT ctid FROM {prior} WHERE hdr__to_timestamp <= $1 ORDER BY hdr__to_timestamp LIMIT {rows}))
-            RETURNING hdr__to_timestamp)
-        SELECT count(*), max(hdr__to_timestamp) FROM removed)",
-                              {{"prior", pg::name_of(instance.prior_table)}, {"rows", rows_per_step}});
+            RETURNING {key}, hdr__to_timestamp),
+        deleted AS (
+            DELETE FROM {current} c USING removed r
+            WHERE {same_key} AND c.hdr__from_timestamp = r.hdr__to_timestamp AND c.hdr__operation IN ('D', 'd')
+            RETURNING 1)
+        SELECT count(*), max(hdr__to_timestamp), (SELECT count(*) FROM deleted) FROM removed)",
+                              {{"prior", pg::name_of(instance.prior_table)},
+                               {"rows", rows_per_step},
+                               {"key", column_list(instance.key_names())},
+                               {"current", pg::name_of(instance.current_table)},
+                               {"same_key", pg::same_key(instance.key(), "c", "r")}});
+    pg::prefer_indexes(owner.settings());
     const pg::Row removed = pg::query(statement, {pg::Timestamp{limit}}).front();
     cursor.history_from = std::max(cursor.history_from, removed.optional<int64>(1).value_or(DT_NOBEGIN));
-    return {removed.get<int64>(0), removed.get<int64>(0) == rows_per_step};
+    return {removed.get<int64>(0) + removed.get<int64>(2), removed.get<int64>(0) == rows_per_step};
+}
+
+// Version 0.1.0 left a deleted key behind when its last version expired.
+int64 remove_lone_deletes(const catalog::Instance& instance, TimestampTz history_from) {
+    const pg::RunAs owner(instance.owner());
+    return static_cast<int64>(pg::execute(sql(R"(
+        DELETE FROM {current} c WHERE hdr__operation IN ('D', 'd') AND hdr__from_timestamp <= $1
+           AND NOT EXISTS (SELECT FROM {prior} p WHERE {same_key}))",
+                                              {{"current", pg::name_of(instance.current_table)},
+                                               {"prior", pg::name_of(instance.prior_table)},
+                                               {"same_key", pg::same_key(instance.key(), "c", "p")}}),
+                                          {pg::Timestamp{history_from}}));
 }
 
 // A reader needs the versions that end at or after the first commit that it has yet to read.
@@ -110,6 +133,7 @@ bool may_need_cleanup(const catalog::Object& table) {
     const pg::LatestSnapshot snapshot;
     const std::optional<catalog::Cursor> cursor = catalog::read_cursor(table.id, snapshot);
     return cursor && (table.options.has("history_retention") ||
+                      lacks_prior_key(catalog::find_relation(table.id, catalog::role::prior)) ||
                       cursor->file_stamp != file_stamp(catalog::find_relation(table.id, catalog::role::changes)) ||
                       capture::first_commit(
                           table.id, {.through = std::min(cursor->lsn, expired_through(table, "retention"))}, snapshot));
@@ -121,6 +145,9 @@ CleanupStep clean_up(const catalog::Object& table) {
         return {};
     }
     const catalog::Instance instance = catalog::get_instance(table.id);
+    if (lacks_prior_key(instance.prior_table) && advance_prior_key(instance)) {
+        return {remove_lone_deletes(instance, before->history_from), true};
+    }
     const Lsn horizon = capture::read_horizon(pg::LatestSnapshot());
     catalog::Cursor cursor = *before;
     cursor.file_stamp = file_stamp(instance.change_table);

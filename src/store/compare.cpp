@@ -185,6 +185,16 @@ void find_mismatches(const Instance& instance, FunctionRef<void(const Mismatch&)
     scan_mismatches(instance, [&](const pg::Row& row) { visit(mismatch_of(instance, row)); });
 }
 
+bool differs_from_source(const Instance& instance) {
+    const pg::RunAs owner(instance.owner());
+    owner.settings().pin_formats();
+    pg::leaves_of(instance.source, AccessShareLock);
+    const pg::LatestSnapshot snapshot;
+    bool differs = false;
+    scan_mismatches(instance, [&](const pg::Row&) { differs = true; });
+    return differs;
+}
+
 std::optional<int64> record_difference(const Instance& instance, double max_deleted, Stamp stamp) {
     const pg::RunAs owner(instance.owner());
     owner.settings().pin_formats();
@@ -203,6 +213,11 @@ std::optional<int64> record_difference(const Instance& instance, double max_dele
     }
     if (recorded && fired_at_start && triggers_fire(instance)) {
         catalog::clear_stale_marks(instance.id, marks);
+    }
+    if (std::optional<catalog::Cursor> cursor = catalog::read_cursor(instance.id);
+        recorded && cursor && instance.capture == catalog::Capture::trigger) {
+        cursor->compared_lsn = capture::clock::draw();
+        catalog::write_cursor(instance.id, *cursor);
     }
     CommandCounterIncrement();
     return recorded;

@@ -15,6 +15,9 @@ struct Mismatch {
 // Visits each key on which the source and the live rows differ, by the active snapshot. Runs as the current user.
 void find_mismatches(const catalog::Instance& instance, FunctionRef<void(const Mismatch&)> visit);
 
+// Whether there is any such key, as the owner sees it now.
+bool differs_from_source(const catalog::Instance& instance);
+
 // When the recorded changes take their LSN. Under triggers it is always at once, since writers go on meanwhile.
 enum class Stamp { at_commit, at_once };
 

@@ -6,6 +6,7 @@
 #include "catalog/relations.hpp"
 #include "catalog/version.hpp"
 #include "pg/error.hpp"
+#include "catalog/instance.hpp"
 
 extern "C" {
 #include "postmaster/bgworker.h"
@@ -17,8 +18,13 @@ namespace cdc::store {
 namespace {
 
 constexpr long pause_microseconds = 2000;
-constexpr int tries = 1000;
 constexpr int tries_between_nudges = 50;
+constexpr int tries_before_nudge = 10;
+
+// When to give up: after lock_timeout, or without one after two seconds.
+TimestampTz lock_deadline() {
+    return TimestampTzPlusMilliseconds(GetCurrentTimestamp(), LockTimeout > 0 ? LockTimeout : 2000);
+}
 
 // Autovacuum gives way only to those who queue.
 void make_background_holders_yield(const LOCKTAG& tag) {
@@ -37,13 +43,14 @@ void make_background_holders_yield(const LOCKTAG& tag) {
     }
 }
 
-void acquire(const LOCKTAG& tag, FunctionRef<bool()> try_lock, FunctionRef<String()> subject) {
-    for (int attempt = 1; !try_lock(); ++attempt) {
-        if (attempt == tries) {
+void acquire(const LOCKTAG& tag, TimestampTz deadline, FunctionRef<bool()> try_lock, FunctionRef<String()> subject) {
+    for (int attempt = 0; !try_lock(); ++attempt) {
+        if (GetCurrentTimestamp() >= deadline) {
             pg::fail(ERRCODE_LOCK_NOT_AVAILABLE, text("pg_cdc must change {}, which is in use", subject()),
-                     {.hint = "Try again when the transactions that use it have ended."});
+                     {.hint = "Try again when the transactions that use it have ended, or wait longer with a higher "
+                              "lock_timeout."});
         }
-        if (attempt % tries_between_nudges == 0) {
+        if (attempt % tries_between_nudges == tries_before_nudge) {
             make_background_holders_yield(tag);
         }
         CHECK_FOR_INTERRUPTS();
@@ -51,31 +58,57 @@ void acquire(const LOCKTAG& tag, FunctionRef<bool()> try_lock, FunctionRef<Strin
     }
 }
 
-void lock_relation(Oid relation) {
+void lock_object(ObjectId object, TimestampTz deadline) {
+    acquire(
+        catalog::lock_tag(object), deadline, [&] { return catalog::try_lock_object(object); },
+        [&] { return catalog::get_object(object).display(); });
+}
+
+void lock_relation(Oid relation, TimestampTz deadline) {
     LOCKTAG tag;
     SET_LOCKTAG_RELATION(tag, MyDatabaseId, relation);
     acquire(
-        tag, [&] { return ConditionalLockRelationOid(relation, AccessExclusiveLock); },
+        tag, deadline, [&] { return ConditionalLockRelationOid(relation, AccessExclusiveLock); },
         [&] { return pg::display_name(relation); });
+}
+
+// Views first, as readers take them.
+Vector<Oid> generated_relations(ObjectId object) {
+    Vector<Oid> relations;
+    for (const bool views : {true, false}) {
+        for (const catalog::RelationUse& use : catalog::relations_of(object)) {
+            if (use.is_generated() && (get_rel_relkind(use.relation) == RELKIND_VIEW) == views) {
+                relations.push_back(use.relation);
+            }
+        }
+    }
+    return relations;
 }
 
 } // namespace
 
 void lock_object_for_ddl(ObjectId object) {
-    acquire(
-        catalog::lock_tag(object), [&] { return catalog::try_lock_object(object); },
-        [&] { return catalog::get_object(object).display(); });
+    lock_object(object, lock_deadline());
 }
 
 void lock_relations_for_ddl(ObjectId object) {
-    lock_object_for_ddl(object);
+    const TimestampTz deadline = lock_deadline();
+    lock_object(object, deadline);
     catalog::require_own_version();
-    // Views first, as readers take them.
-    for (const bool views : {true, false}) {
-        for (const catalog::RelationUse& use : catalog::relations_of(object)) {
-            if (use.is_generated() && (get_rel_relkind(use.relation) == RELKIND_VIEW) == views) {
-                lock_relation(use.relation);
-            }
+    for (const Oid relation : generated_relations(object)) {
+        lock_relation(relation, deadline);
+    }
+}
+
+// The source's writers use the change table, and the command will wait for those by itself.
+void wait_for_readers(ObjectId object) {
+    const TimestampTz deadline = lock_deadline();
+    const Oid changes = catalog::find_relation(object, catalog::role::changes);
+    pg::rehearse([&] { lock_object(object, deadline); });
+    for (const Oid relation : generated_relations(object)) {
+        if (relation != changes) {
+            lock_relation(relation, deadline);
+            UnlockRelationOid(relation, AccessExclusiveLock);
         }
     }
 }

@@ -25,7 +25,9 @@ void stop_capture(ObjectId id) {
         remove_triggers(instance);
     }
     lock_object_for_ddl(id);
-    instance.enabled = false;
+    if (std::exchange(instance.enabled, false)) {
+        catalog::note_new_state(id);
+    }
     catalog::save_instance(instance);
     catalog::clear_stale_marks(id, pg::LatestSnapshot());
 }

@@ -50,7 +50,7 @@ std::optional<catalog::Object> existing_object(const EnableRequest& request) {
     std::optional<catalog::Object> namesake = catalog::find_object(describe_object(request).name);
     if (namesake && (namesake->kind != catalog::kind::table || catalog::get_instance(namesake->id).enabled)) {
         pg::fail(ERRCODE_DUPLICATE_OBJECT, text("{} already exists", namesake->display()),
-                 {.hint = "Choose another name with capture_instance => '...'."});
+                 {.hint = "Choose other names with capture_instance => '...' and view_name => '...'."});
     }
     return namesake;
 }
@@ -59,24 +59,47 @@ bool is_capturing(const Instance& instance) {
     return instance.enabled && triggers_fire(instance);
 }
 
+void require_same_key(const EnableRequest& request, const catalog::Object& object, const Instance& instance) {
+    const Vector<pg::Column> columns = pg::columns_of(request.source);
+    for (const String& name : instance.key_names()) {
+        if (pg::find_column(columns, name) == nullptr) {
+            pg::fail(ERRCODE_DUPLICATE_OBJECT,
+                     text("{} keeps the history of {} by column \"{}\", which {} does not have", object.display(),
+                          instance.source == request.source ? "this table" : "a dropped or disabled table", name,
+                          pg::display_name(request.source)),
+                     {.hint = text("To keep that history, pass another capture_instance and view_name. To remove it, "
+                                   "call cdc_drop({}, drop_data => true).",
+                                   Sql(Literal{object.name}).text())});
+        }
+    }
+}
+
 // The history goes on, with whatever happened meanwhile as one difference.
-void resume(const EnableRequest& request, const catalog::Object& object) {
+void resume(EnableRequest request, const catalog::Object& object) {
     catalog::require_owner(object);
     lock_relations_for_ddl(object.id);
     Instance instance = catalog::get_instance(object.id);
+    require_same_key(request, object, instance);
     if (instance.source != request.source) {
         catalog::remove_relation(object.id, instance.source);
         catalog::add_relation(object.id, catalog::role::source, request.source);
         instance.source = request.source;
     }
     instance.enabled = true;
-    instance.excluded_columns = request.excluded_columns;
     catalog::save_instance(instance);
+    // Only cdc_alter ends an exclusion.
+    check_exclusions(instance, request.excluded_columns);
+    for (const String& name : instance.excluded_columns) {
+        if (!contains(request.excluded_columns, name)) {
+            request.excluded_columns.push_back(name);
+        }
+    }
+    set_exclusions(object.id, request.excluded_columns);
     follow_columns(object.id);
     instance = catalog::get_instance(object.id);
     require_same(request, object, instance);
     if (instance.capture == Capture::trigger) {
-        install_triggers(instance, true);
+        install_triggers(instance, instance.source, true);
     }
     follow_table(object.id);
     if (instance.capture == Capture::remote) {
@@ -90,20 +113,23 @@ void resume(const EnableRequest& request, const catalog::Object& object) {
 }
 
 // A subscription stops at the first row of a table that its database lacks.
-void warn_of_publications(const catalog::Object& object) {
-    for (const pg::Row& row :
-         catalog::query("SELECT pubname::text FROM pg_publication WHERE puballtables ORDER BY 1")) {
-        pg::report(
-            WARNING, ERRCODE_WARNING,
-            text("publication \"{}\" includes the tables generated for {}", row.get<String>(0), object.display()),
-            {.detail = "It is FOR ALL TABLES, and its subscribers lack these tables.",
-             .hint = "Publish the sources by name, or with FOR TABLES IN SCHEMA."});
+void check_publications(const EnableRequest& request) {
+    const Vector<pg::Row> publications =
+        catalog::query("SELECT pubname::text FROM pg_publication WHERE puballtables ORDER BY 1");
+    if (!request.allow_publication && !publications.empty()) {
+        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                 text("publication \"{}\" would include the tables generated for {}",
+                      publications.front().get<String>(0), pg::display_name(request.source)),
+                 {.detail = "It is FOR ALL TABLES, and a subscriber stops at the first row of a table that it lacks.",
+                  .hint = "Publish the sources by name or with FOR TABLES IN SCHEMA. If the subscribers will have "
+                          "these tables too, call cdc_enable_table with allow_publication => true."});
     }
 }
 
 catalog::Object create(const EnableRequest& request, FunctionRef<Lsn()> stamp) {
     catalog::Object object = describe_object(request);
     Instance instance = describe_instance(request);
+    check_publications(request);
     const bool now = loads_now(request);
     object.task = task_to_join(request.task).id;
     object.due = !now;
@@ -115,11 +141,11 @@ catalog::Object create(const EnableRequest& request, FunctionRef<Lsn()> stamp) {
         set_reader(object.id, *request.role_name, true);
     }
     if (instance.capture == Capture::trigger) {
-        install_triggers(instance, true);
+        install_triggers(instance, instance.source, true);
     }
     follow_row_security(object.id);
     now ? load_now(instance, stamp()) : defer_load(instance);
-    warn_of_publications(object);
+
     return object;
 }
 
@@ -150,7 +176,8 @@ catalog::Object enable(const EnableRequest& request, FunctionRef<Lsn()> stamp) {
 
 Vector<Oid> tables_in(const String& schema) {
     const Vector<pg::Row> rows = catalog::query(R"(
-        SELECT oid FROM pg_class WHERE relnamespace = $1 AND relkind IN ('r', 'p') AND NOT relispartition ORDER BY relname)",
+        SELECT oid FROM pg_class WHERE relnamespace = $1 AND relkind IN ('r', 'p', 'f') AND NOT relispartition
+        ORDER BY relname)",
                                                 {pg::Reference{get_namespace_oid(schema.c_str(), false)}});
     Vector<Oid> tables;
     for (const pg::Row& row : rows) {
@@ -184,7 +211,8 @@ Vector<SchemaOutcome> enable_schema(const String& schema, const EnableRequest& o
     task_to_join(request.task);
     // Tables that are locked together are loaded as of one instant.
     for (const Oid table : tables) {
-        if (pg::acts_for(pg::owner_of(table)) && catalog::find_user(table, catalog::role::source) == 0) {
+        if (get_rel_relkind(table) != RELKIND_FOREIGN_TABLE && pg::acts_for(pg::owner_of(table)) &&
+            catalog::find_user(table, catalog::role::source) == 0) {
             lock_source(table, request.capture);
         }
     }

@@ -2,6 +2,7 @@
 
 #include "core/mask.hpp"
 #include "store/current_rows.hpp"
+#include "store/change_order.hpp"
 
 namespace cdc::store {
 namespace {
@@ -58,7 +59,13 @@ public:
     void play(Changes changes) {
         const Change& last = changes.back();
         const bool present = open_ && !open_->is_delete();
-        if (!last.after) {
+        if (is_checked_ && (last.lacks_values ||
+                            !same_row(instance_, changes.front().before, present ? open_->image : capture::Image()))) {
+            last_drift_ = std::max(last_drift_, last.commit.lsn);
+        }
+        if (last.lacks_values) {
+            keep();
+        } else if (!last.after) {
             present ? supersede(operation::remove, last, {}) : keep();
         } else if (!present) {
             supersede(operation::insert, last, {});
@@ -72,6 +79,8 @@ public:
             keep();
         }
     }
+
+    Lsn last_drift() const { return last_drift_; }
 
     void finish_key() {
         if (std::exchange(changed_, false)) {
@@ -118,6 +127,10 @@ private:
     KeyHasher* hasher_;
     const VersionSink& sink_;
     CurrentRows stored_;
+    // Under a deferrable key a change may replace another row than the stored one, and a remote table's changes have
+    // values in columns that were added after its rows were pulled.
+    bool is_checked_ = instance_.capture == catalog::Capture::trigger && !instance_.deferrable_key;
+    Lsn last_drift_ = no_lsn;
     std::optional<Version> open_;
     bool is_stored_ = false;
     bool changed_ = false;
@@ -127,8 +140,8 @@ private:
 
 } // namespace
 
-void fold_changes(const catalog::Instance& instance, ChangeReader& reader, Snapshot snapshot, KeyHasher* hasher,
-                  const VersionSink& sink) {
+Lsn fold_changes(const catalog::Instance& instance, ChangeReader& reader, Snapshot snapshot, KeyHasher* hasher,
+                 const VersionSink& sink) {
     Fold fold(instance, snapshot, hasher, sink);
     while (reader.next()) {
         const pg::InContext scope(reader.memory());
@@ -139,6 +152,7 @@ void fold_changes(const catalog::Instance& instance, ChangeReader& reader, Snaps
         fold.play(reader.changes());
     }
     fold.finish_key();
+    return fold.last_drift();
 }
 
 } // namespace cdc::store

@@ -15,8 +15,12 @@ struct VersionSink {
     FunctionRef<void(Version& version, TupleTableSlot* stored)> leave_open;
 };
 
+inline constexpr const char* has_drifted = "a change replaced another row than its store has";
+
 // Plays a reader's changes over the current table as `snapshot` sees it. Key hashes are made if `hasher` is given.
-void fold_changes(const catalog::Instance& instance, ChangeReader& reader, Snapshot snapshot, KeyHasher* hasher,
-                  const VersionSink& sink);
+// Returns the last LSN at which a change replaced another row than the store has, which shows that rows have changed
+// unseen; no_lsn if there is none.
+Lsn fold_changes(const catalog::Instance& instance, ChangeReader& reader, Snapshot snapshot, KeyHasher* hasher,
+                 const VersionSink& sink);
 
 } // namespace cdc::store

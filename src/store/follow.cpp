@@ -10,17 +10,15 @@
 #include "store/row_security.hpp"
 #include "catalog/writer.hpp"
 
-extern "C" {
-#include "tcop/tcopprot.h"
-}
-
 namespace cdc::store {
 namespace {
 
 using catalog::Instance;
 
 constexpr const char* key_hint =
-    "Its history is kept by that key. Call cdc_disable_table first, or replace the constraint within one ALTER TABLE.";
+    "Its history is kept by that key, so add the constraint again before the transaction ends. For another key, call "
+    "cdc_disable_table, which keeps the history so far, and enable the table again under another capture_instance and "
+    "view_name.";
 
 // What the rows that were there before a column was added show in it.
 struct InitialValue {
@@ -51,7 +49,7 @@ struct ColumnChanges {
     ColumnChanges(const Instance& instance, const Vector<pg::Column>& actual) {
         for (const catalog::StoredColumn& stored : instance.columns) {
             const pg::Column* column = pg::find_column(actual, stored.name);
-            if (!stored.dropped && column == nullptr) {
+            if (!stored.dropped && (column == nullptr || contains(instance.excluded_columns, stored.name))) {
                 dropped.push_back(stored.ordinal - 1);
             } else if (!stored.dropped && column->type != stored.type &&
                        stored_type(instance.source, *column) != stored.type) {
@@ -71,17 +69,21 @@ struct ColumnChanges {
     Vector<pg::Column> added;
 };
 
-void change_exclusion(Instance instance, const String& old_name, const std::optional<String>& new_name) {
-    const auto excluded = std::find(instance.excluded_columns.begin(), instance.excluded_columns.end(), old_name);
-    if (excluded == instance.excluded_columns.end()) {
-        return;
+void require_not_key(const Instance& instance, const catalog::StoredColumn& column) {
+    if (column.key_position > 0) {
+        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
+                 text("key column \"{}\" of {} cannot be excluded", column.name, pg::display_name(instance.source)),
+                 {.hint = "Versions are matched by the key. cdc_alter changes the excluded_columns."});
     }
-    lock_relations_for_ddl(instance.id);
-    instance.excluded_columns.erase(excluded);
-    if (new_name) {
-        instance.excluded_columns.push_back(*new_name);
+}
+
+// An exclusion stays with the old name, and goes along to the new one.
+void follow_renamed_exclusion(Instance instance, const String& old_name, const String& new_name) {
+    if (contains(instance.excluded_columns, old_name) && !contains(instance.excluded_columns, new_name)) {
+        lock_relations_for_ddl(instance.id);
+        instance.excluded_columns.push_back(new_name);
+        catalog::save_instance(instance);
     }
-    catalog::save_instance(instance);
 }
 
 void follow_owner(const Instance& instance) {
@@ -101,24 +103,19 @@ void follow_owner(const Instance& instance) {
     }
 }
 
-void follow_triggers(Instance& instance) {
-    if (const bool deferrable = check_key(instance.source, instance.key_names(), key_hint);
-        deferrable && !instance.deferrable_key) {
-        lock_relations_for_ddl(instance.id);
-        instance.deferrable_key = true;
-        catalog::save_instance(instance);
-    }
-    if (install_triggers(instance, false)) {
-        catalog::mark_stale(instance.id, "a partition with rows was attached or detached");
-    }
-    if (!triggers_fire(instance)) {
-        catalog::mark_stale(instance.id, "a capture trigger was disabled");
+void require_key_at_commit(ObjectId id, Lsn /*lsn*/, int64 /*argument*/) {
+    if (const std::optional<Instance> instance = catalog::find_instance(id); instance && is_followed(*instance)) {
+        require_key(*instance);
     }
 }
 
-void stamp_ddl(ObjectId id, Lsn lsn, int64 /*argument*/) {
-    catalog::execute("UPDATE cdc.ddl_log SET (ddl_lsn, ddl_time) = ($2, $3) WHERE object_id = $1 AND ddl_lsn IS NULL",
-                     {id, lsn, pg::Timestamp{lsn}});
+void follow_triggers(const Instance& instance, Oid table) {
+    if (install_triggers(instance, table, false)) {
+        catalog::mark_stale(instance.id, "a partition with rows was attached or detached");
+    }
+    if (const char* defect = trigger_defect(table, pg::LatestSnapshot())) {
+        catalog::mark_stale(instance.id, defect);
+    }
 }
 
 } // namespace
@@ -138,6 +135,11 @@ void change_columns(ObjectId id, Views views, FunctionRef<void(Instance&)> chang
 bool is_followed(const Instance& instance) {
     return instance.enabled && pg::relation_exists(instance.source) &&
            (instance.capture != catalog::Capture::trigger || has_row_trigger(instance.source));
+}
+
+std::optional<Instance> followed_instance(ObjectId id) {
+    std::optional<Instance> instance = catalog::find_instance(id);
+    return instance && is_followed(*instance) ? std::move(instance) : std::nullopt;
 }
 
 bool follow_columns(ObjectId id) {
@@ -169,7 +171,6 @@ bool follow_dropped_column(ObjectId id, const String& name) {
     const Instance before = catalog::get_instance(id);
     const catalog::StoredColumn* column = before.find_column(name);
     if (column == nullptr) {
-        change_exclusion(before, name, std::nullopt);
         return false;
     }
     change_columns(id, Views::hollow, [&](Instance& instance) { drop_column(instance, column->ordinal - 1); });
@@ -180,7 +181,12 @@ bool follow_renamed_column(ObjectId id, const String& old_name, const String& ne
     const Instance before = catalog::get_instance(id);
     const catalog::StoredColumn* column = before.find_column(old_name);
     if (column == nullptr) {
-        change_exclusion(before, old_name, new_name);
+        follow_renamed_exclusion(before, old_name, new_name);
+        return false;
+    }
+    if (contains(before.excluded_columns, new_name)) {
+        require_not_key(before, *column);
+        follow_dropped_column(id, old_name);
         return false;
     }
     change_columns(id, Views::keep,
@@ -192,26 +198,82 @@ void release_column_type(ObjectId id, int ordinal) {
     change_columns(id, Views::hollow, [&](Instance& instance) { release_type(instance, ordinal - 1); });
 }
 
+bool set_exclusions(ObjectId id, const Strings& names) {
+    const Instance before = catalog::get_instance(id);
+    if (names == before.excluded_columns) {
+        return false;
+    }
+    const Vector<pg::Column> actual =
+        pg::relation_exists(before.source) ? pg::columns_of(before.source) : Vector<pg::Column>();
+    change_columns(id, Views::hollow, [&](Instance& instance) {
+        instance.excluded_columns = names;
+        for (const String& name : names) {
+            if (const catalog::StoredColumn* column = instance.find_column(name)) {
+                require_not_key(instance, *column);
+                drop_column(instance, column->ordinal - 1);
+            }
+        }
+        // What a column held while it was excluded is unknown, so it is NULL until a comparison brings its values.
+        for (const pg::Column& column : actual) {
+            if (contains(before.excluded_columns, column.name) && !contains(names, column.name) &&
+                instance.captures_new_columns) {
+                add_column(instance, column, std::nullopt);
+                if (instance.enabled && instance.capture != catalog::Capture::remote) {
+                    catalog::mark_stale(id, text("column \"{}\" is no longer excluded", column.name));
+                }
+            }
+        }
+    });
+    return true;
+}
+
 void follow_table(ObjectId id) {
-    Instance instance = catalog::get_instance(id);
+    const Instance instance = catalog::get_instance(id);
     check_capturable(instance.source, instance.capture);
     if (instance.capture == catalog::Capture::trigger) {
-        follow_triggers(instance);
+        follow_key(id);
+        follow_triggers(instance, instance.source);
     }
     follow_owner(instance);
     follow_row_security(id);
 }
 
-void check_index_drop(const Instance& instance, Oid index) {
-    if (instance.capture == catalog::Capture::trigger) {
-        check_key(instance.source, instance.key_names(), key_hint, index);
+void follow_partition(ObjectId id, Oid partition) {
+    if (const Instance instance = catalog::get_instance(id); instance.capture == catalog::Capture::trigger) {
+        check_partitions(instance.source, partition);
+        follow_triggers(instance, partition);
     }
 }
 
-void log_ddl(ObjectId id) {
-    catalog::insert("ddl_log", {id, pg::Timestamp{GetCurrentTimestamp()}, std::optional<int64>(),
-                                debug_query_string == nullptr ? "" : debug_query_string});
-    capture::at_commit(id, stamp_ddl);
+void require_key(const Instance& instance, Oid without_index) {
+    if (instance.capture == catalog::Capture::trigger) {
+        check_key(instance.source, instance.key_names(), key_hint, without_index);
+    }
+}
+
+// The key's constraints may be gone for a part of a transaction, which holds the table exclusively. Rows may then lack
+// a key of their own, so they aren't recorded.
+void follow_key(ObjectId id) {
+    Instance instance = catalog::get_instance(id);
+    if (instance.capture != catalog::Capture::trigger) {
+        return;
+    }
+    const KeyGuard guard = find_key_guard(instance.source, instance.key_names());
+
+    if (!guard.defect.empty()) {
+        capture::at_commit(instance.id, require_key_at_commit);
+    }
+    capture::suspend(instance.id, !guard.defect.empty());
+    if (guard.is_deferrable && !instance.deferrable_key) {
+        lock_relations_for_ddl(instance.id);
+        instance.deferrable_key = true;
+        catalog::save_instance(instance);
+    }
+}
+
+bool columns_match(const Instance& instance) {
+    const ColumnChanges changes(instance, pg::columns_of(instance.source));
+    return changes.dropped.empty() && changes.retyped.empty() && changes.added.empty();
 }
 
 } // namespace cdc::store

@@ -95,9 +95,12 @@ struct Pushdown {
             } else if (column->key_position == 1 && is_equality) {
                 lookup = comparison;
             }
-        } else if (table == instance.log_table && name == column_name(Header::lsn) &&
-                   comparison.function != InvalidOid) {
-            lsn_values = lappend(lsn_values, comparison.value);
+        } else if (comparison.function != InvalidOid &&
+                   (table == instance.log_table
+                        ? name == column_name(Header::lsn)
+                        : name == column_name(Header::from) &&
+                              exprType(reinterpret_cast<Node*>(comparison.value)) == TIMESTAMPTZOID)) {
+            bounds = lappend(bounds, comparison.value);
             strategies = lappend_int(strategies, comparison.strategy);
         } else if (name == column_name(Header::to) && is_equality && IsA(comparison.value, Const)) {
             const auto* end = reinterpret_cast<Const*>(comparison.value);
@@ -106,7 +109,7 @@ struct Pushdown {
         }
     }
 
-    List* lsn_values = NIL;
+    List* bounds = NIL;
     List* strategies = NIL;
     List* key_conditions = NIL;
     std::optional<Comparison> lookup;
@@ -206,11 +209,12 @@ ForeignScan* get_plan(PlannerInfo* root, RelOptInfo* relation, Oid table, List* 
             pushdown.add(instance, table, clause, *comparison);
         }
     }
-    List* expressions = pushdown.lookup ? lappend(pushdown.lsn_values, pushdown.lookup->value) : pushdown.lsn_values;
+    List* expressions = pushdown.lookup ? lappend(pushdown.bounds, pushdown.lookup->value) : pushdown.bounds;
     List* parts = NIL;
-    for (List* part : {columns_used(relation, clauses), pushdown.strategies,
-                       pushdown.lookup ? lappend_oid(NIL, pushdown.lookup->function) : NIL,
-                       pushdown.open_only ? lappend_int(NIL, 1) : NIL}) {
+    for (List* part :
+         {columns_used(relation, clauses), pushdown.strategies,
+          pushdown.lookup ? lappend_oid(NIL, pushdown.lookup->function) : NIL,
+          pushdown.open_only ? lappend_int(NIL, 1) : NIL, relation->userid != InvalidOid ? lappend_int(NIL, 1) : NIL}) {
         parts = lappend(parts, part);
     }
     auto* copied = static_cast<List*>(copyObjectImpl(list_concat(expressions, pushdown.key_conditions)));

@@ -94,8 +94,8 @@ std::optional<Selection> unapplied_selection(const catalog::Instance& instance, 
     return has_commits(instance.id, selection) ? std::optional(selection) : std::nullopt;
 }
 
-void read_pending(const RowRequest& request, const Selection& selection, bool open_only,
-                  FunctionRef<void(const ItemPointerData&)> replace) {
+const char* read_pending(const RowRequest& request, const Selection& selection, bool open_only,
+                         FunctionRef<void(const ItemPointerData&)> replace) {
     const Datum applied = pg::Value("CURRENT").datum;
     const Datum unapplied = pg::Value("CHANGES").datum;
     const auto emit = [&](Version& version, TimestampTz to) {
@@ -115,10 +115,20 @@ void read_pending(const RowRequest& request, const Selection& selection, bool op
         }
     };
     ChangeReader reader(request.instance, selection, request.filter);
+    Lsn drift = no_lsn;
     if (reader.rows() > 0) {
         OptionalHasher hasher(request);
-        fold_changes(request.instance, reader, request.snapshot, hasher.get(), {close, leave_open});
+        drift = fold_changes(request.instance, reader, request.snapshot, hasher.get(), {close, leave_open});
     }
+    if (drift == no_lsn && reader.missing_rows() == 0) {
+        return nullptr;
+    }
+    // A comparison has mended what came before it.
+    const Lsn compared = catalog::require_cursor(request.instance.id, request.snapshot).compared_lsn;
+    if (reader.missing_rows() > 0 && compared <= selection.range.after) {
+        return "rows were removed from its change table";
+    }
+    return drift > compared ? has_drifted : nullptr;
 }
 
 void read_log(const RowRequest& request, capture::Range range) {
@@ -138,7 +148,9 @@ void read_log(const RowRequest& request, capture::Range range) {
             log.flush(DT_NOEND);
         }
         for (const Change& change : reader.changes()) {
-            log.add(change);
+            if (!change.lacks_values) {
+                log.add(change);
+            }
         }
     }
     log.flush(DT_NOEND);

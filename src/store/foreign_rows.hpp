@@ -18,9 +18,9 @@ struct RowRequest {
 std::optional<Selection> unapplied_selection(const catalog::Instance& instance, Snapshot snapshot);
 
 // The pending table: each unapplied version, and each stored one that they close or overwrite. `replace` hears of the
-// rows of the current table that these stand in for.
-void read_pending(const RowRequest& request, const Selection& selection, bool open_only,
-                  FunctionRef<void(const ItemPointerData&)> replace);
+// rows of the current table that these stand in for. Returns why the result may differ from the source, or null.
+const char* read_pending(const RowRequest& request, const Selection& selection, bool open_only,
+                         FunctionRef<void(const ItemPointerData&)> replace);
 
 // The log table: each retained change in a range, and this transaction's own. An update gives two rows.
 void read_log(const RowRequest& request, capture::Range range);

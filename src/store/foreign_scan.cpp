@@ -3,6 +3,8 @@
 #include "pg/error.hpp"
 #include "pg/roster.hpp"
 #include "store/foreign_rows.hpp"
+#include "store/live_check.hpp"
+#include "pg/role.hpp"
 
 extern "C" {
 #include "nodes/nodeFuncs.h"
@@ -72,7 +74,7 @@ private:
         expressions_ = CreateExprContext(state);
         layout_.emplace(instance_, table(), is_pending() ? pending_headers() : log_headers());
         key_ = instance_.key_indexes();
-        const int values = list_length(part(lsn_strategies)) + list_length(part(lookup_comparison));
+        const int values = list_length(part(bound_strategies)) + list_length(part(lookup_comparison));
         for (int i = 0; i < values; ++i) {
             values_.push_back(ExecInitExpr(static_cast<Expr*>(list_nth(plan_->fdw_exprs, i)), &node_->ss.ps));
         }
@@ -92,11 +94,12 @@ private:
         return result;
     }
 
-    capture::Range lsn_range() const {
+    // An LSN is a commit time, so either table has such a range.
+    capture::Range bounded_range() const {
         capture::Range range;
-        for (int i = 0; i < list_length(part(lsn_strategies)); ++i) {
+        for (int i = 0; i < list_length(part(bound_strategies)); ++i) {
             const NullableDatum value = evaluate(i);
-            const int strategy = list_nth_int(part(lsn_strategies), i);
+            const int strategy = list_nth_int(part(bound_strategies), i);
             // Narrower integers are widened in a Datum.
             const Lsn lsn = std::clamp<Lsn>(DatumGetInt64(value.value), no_lsn, last_lsn - 1);
             if (value.isnull) {
@@ -154,17 +157,41 @@ private:
         const bool first_time = !std::exchange(filled_, true);
         if (!is_pending()) {
             prepare();
-            if (const capture::Range range = lsn_range();
+            if (const capture::Range range = bounded_range();
                 first_time || range.after != range_.after || range.through != range_.through) {
                 range_ = range;
                 read([&](const RowRequest& request) { read_log(request, range); });
             }
-        } else if (const auto selection = first_time ? unapplied_selection(instance_, snapshot()) : std::nullopt) {
+            return;
+        }
+        if (first_time) {
+            read_unapplied();
+        }
+        if (doubt_) {
             prepare();
-            read([&](const RowRequest& request) {
-                read_pending(request, *selection, part(open_versions_only) != NIL,
-                             [&](const ItemPointerData& row) { replaced_.push_back(row); });
-            });
+            if (bounded_range().through >= doubt_->since) {
+                refuse_live_read(instance_, *doubt_);
+            }
+        }
+    }
+
+    void read_unapplied() {
+        const bool open_only = part(open_versions_only) != NIL;
+        // pg_cdc's own comparisons read the table itself, in order to mend what is in doubt.
+        const bool is_checked = part(through_view) != NIL || !pg::security::has(pg::security::run_as);
+        doubt_ = is_checked ? find_doubt(instance_, snapshot(), open_only) : std::nullopt;
+        const std::optional<Selection> selection = unapplied_selection(instance_, snapshot());
+        if (!selection) {
+            return;
+        }
+        const char* flaw = nullptr;
+        prepare();
+        read([&](const RowRequest& request) {
+            flaw = read_pending(request, *selection, open_only,
+                                [&](const ItemPointerData& row) { replaced_.push_back(row); });
+        });
+        if (flaw != nullptr && is_checked && instance_.enabled && !doubt_) {
+            doubt_ = doubt_from_changes(flaw);
         }
     }
 
@@ -209,6 +236,7 @@ private:
     FmgrInfo compare_key_{};
 
     bool filled_ = false;
+    std::optional<Doubt> doubt_;
     capture::Range range_;
     Tuplestorestate* rows_ = nullptr;
     Vector<MinimalTuple> by_key_;

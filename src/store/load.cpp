@@ -13,6 +13,9 @@
 #include "store/version.hpp"
 #include "store/remote.hpp"
 #include "store/page_hints.hpp"
+#include "pg/row_store.hpp"
+#include "store/generate.hpp"
+#include "store/view_queries.hpp"
 
 extern "C" {
 #include "catalog/heap.h"
@@ -20,6 +23,8 @@ extern "C" {
 
 namespace cdc::store {
 namespace {
+
+using Inserts = pg::TableWriter::Inserts;
 
 // The stamp that a transaction has drawn, unless it has drawn several.
 struct {
@@ -46,41 +51,6 @@ Sql rewound_source_query(const catalog::Instance& instance) {
                 {"same_key", pg::same_key(instance.key(), "c", "s")}});
 }
 
-// The partitions are locked before the snapshot is taken: TRUNCATE and rewrites hide rows from older snapshots.
-int64 load(const catalog::Instance& instance, Lsn lsn) {
-    if (instance.capture == catalog::Capture::remote) {
-        return load_remote(instance, lsn);
-    }
-    pg::leaves_of(instance.source, AccessShareLock);
-    const pg::LatestSnapshot snapshot;
-    const bool has_changed =
-        has_commits(instance.id, {.snapshot = snapshot, .range = {.after = lsn}, .with_own_changes = true});
-    return store_first_rows(instance, has_changed ? rewound_source_query(instance) : source_query(instance), lsn, lsn);
-}
-
-void record_start(ObjectId id, Lsn lsn, int64 /*argument*/) {
-    if (catalog::find_instance(id)) {
-        catalog::set_start_lsn(id, lsn);
-    }
-}
-
-// The rows were stamped with a draw from the clock, since the transaction had no LSN yet. That stands if the
-// transaction did nothing else; otherwise the state at its commit is loaded in their place.
-void confirm_load(ObjectId id, Lsn lsn, int64 stamp) {
-    const std::optional<catalog::Instance> instance = catalog::find_instance(id);
-    if (!instance) {
-        return;
-    }
-    if (instance->source == InvalidOid || instance->capture == catalog::Capture::remote ||
-        (stamp == stamps.sole && stamp != no_lsn && !capture::has_own_changes())) {
-        catalog::set_start_lsn(id, catalog::read_cursor(id).value_or(catalog::Cursor{.lsn = lsn}).lsn);
-        return;
-    }
-    catalog::set_start_lsn(id, lsn);
-    heap_truncate_one_rel(pg::OpenRelation(instance->current_table, AccessExclusiveLock));
-    load(catalog::get_instance(id), lsn);
-}
-
 // The first versions are the enabling transaction's, whoever loads them.
 void set_author(Version& version, ObjectId instance, Lsn lsn) {
     capture::Author author = capture::current_author();
@@ -104,9 +74,8 @@ void index_unique_keys(const catalog::Instance& instance) {
     }
 }
 
-} // namespace
-
-int64 store_first_rows(const catalog::Instance& instance, const Sql& query, Lsn lsn, TimestampTz time) {
+int64 store_rows(const catalog::Instance& instance, const Sql& query, pg::QueryOptions options, Lsn lsn,
+                 TimestampTz time, Inserts inserts) {
     const pg::RunAs owner(instance.owner());
     owner.settings().pin_formats();
     Progress progress(instance.id, pg::estimated_rows(instance.source));
@@ -120,9 +89,10 @@ int64 store_first_rows(const catalog::Instance& instance, const Sql& query, Lsn 
     version.image = capture::Image::allocate(instance.columns.size());
     {
         KeyHasher hasher(instance);
-        pg::TableWriter current(instance.current_table);
+        pg::TableWriter current(instance.current_table, inserts);
+        options.see = pg::See::active;
         const VersionLayout layout(instance, current.relation(), current_headers());
-        pg::for_each_row(query, {}, {.see = pg::See::active, .as_table_owner = true}, [&](const pg::Row& row) {
+        pg::for_each_row(query, {}, options, [&](const pg::Row& row) {
             progress.step();
             for (int i = 0; i < static_cast<int>(instance.columns.size()); ++i) {
                 version.image.values[i] = row.datum(i);
@@ -139,6 +109,84 @@ int64 store_first_rows(const catalog::Instance& instance, const Sql& query, Lsn 
     return progress.rows();
 }
 
+// The partitions are locked before the snapshot is taken: TRUNCATE and rewrites hide rows from older snapshots.
+int64 load(const catalog::Instance& instance, Lsn lsn, Inserts inserts = Inserts::lasting) {
+    if (instance.capture == catalog::Capture::remote) {
+        return load_remote(instance, lsn);
+    }
+    pg::leaves_of(instance.source, AccessShareLock);
+    const pg::LatestSnapshot snapshot;
+    const bool has_changed =
+        has_commits(instance.id, {.snapshot = snapshot, .range = {.after = lsn}, .with_own_changes = true});
+    return store_rows(instance, has_changed ? rewound_source_query(instance) : source_query(instance),
+                      {.as_table_owner = true}, lsn, lsn, inserts);
+}
+
+void record_start(ObjectId id, Lsn lsn, int64 /*argument*/) {
+    if (catalog::find_instance(id)) {
+        catalog::set_start_lsn(id, lsn);
+    }
+}
+
+// The rows of a view or a foreign table are taken from the store: a committing transaction must not run their queries.
+void load_again(const catalog::Instance& instance, Lsn lsn, bool was_decoded) {
+    const bool has_table = instance.source != InvalidOid && stored_bytes(instance.source);
+    Vector<pg::Column> columns;
+    std::transform(instance.columns.begin(), instance.columns.end(), std::back_inserter(columns),
+                   std::mem_fn(&catalog::StoredColumn::column));
+    pg::RowStore rows(columns);
+    if (!has_table) {
+        const pg::RunAs owner(instance.owner());
+        pg::for_each_row(sql("SELECT {values} FROM ({live}) live",
+                             {{"values", join_each(instance.columns, stored_value)}, {"live", live_query(instance)}}),
+                         {}, {}, [&](const pg::Row& row) {
+                             // The table is about to lose the values that it stores out of line.
+                             const capture::Image image = capture::Image::allocate(columns.size());
+                             for (const catalog::StoredColumn& column : instance.columns) {
+                                 const int i = column.ordinal - 1;
+                                 image.nulls[i] = row.is_null(i);
+                                 image.values[i] = column.length == -1 && !row.is_null(i)
+                                                       ? PointerGetDatum(PG_DETOAST_DATUM_PACKED(row.datum(i)))
+                                                       : row.datum(i);
+                             }
+                             rows.add(image.values, image.nulls);
+                         });
+    }
+    if (was_decoded && XLogLogicalInfoActive()) {
+        run_as_owner(instance.current_table, Sql("TRUNCATE ") + pg::name_of(instance.current_table));
+    } else {
+        heap_truncate_one_rel(pg::OpenRelation(instance.current_table, AccessExclusiveLock));
+    }
+    if (has_table) {
+        load(instance, lsn);
+    } else {
+        const pg::LatestSnapshot snapshot;
+        store_rows(instance, "SELECT * FROM loaded", rows.as_table("loaded"), lsn, lsn, Inserts::lasting);
+    }
+}
+
+// The rows were stamped with a draw from the clock, since the transaction had no LSN yet. That stands if the
+// transaction did nothing else; otherwise the state at its commit is loaded in their place.
+void confirm_load(ObjectId id, Lsn lsn, int64 stamp) {
+    const std::optional<catalog::Instance> instance = catalog::find_instance(id);
+    if (!instance) {
+        return;
+    }
+    if (instance->capture == catalog::Capture::remote ||
+        (stamp == stamps.sole && stamp != no_lsn && !capture::has_own_changes())) {
+        catalog::set_start_lsn(id, catalog::read_cursor(id).value_or(catalog::Cursor{.lsn = lsn}).lsn);
+        return;
+    }
+    catalog::set_start_lsn(id, lsn);
+    load_again(catalog::get_instance(id), lsn, stamp != no_lsn);
+}
+
+} // namespace
+
+int64 store_first_rows(const catalog::Instance& instance, const Sql& query, Lsn lsn, TimestampTz time) {
+    return store_rows(instance, query, {.as_table_owner = true}, lsn, time, Inserts::lasting);
+}
+
 Lsn draw_load_stamp() {
     const Lsn stamp = capture::clock::draw();
     const bool is_first = std::exchange(stamps.transaction, GetTopTransactionId()) != GetTopTransactionId();
@@ -147,7 +195,7 @@ Lsn draw_load_stamp() {
 }
 
 void load_now(const catalog::Instance& instance, Lsn stamp) {
-    load(instance, stamp);
+    load(instance, stamp, IsTransactionBlock() ? Inserts::provisional : Inserts::lasting);
     capture::at_commit(instance.id, confirm_load, IsTransactionBlock() ? no_lsn : stamp);
 }
 

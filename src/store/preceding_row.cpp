@@ -20,7 +20,7 @@ const capture::Image& PrecedingRow::row(const capture::Image& change) {
     return *row_;
 }
 
-// The key is there unless someone has removed rows from the store. The value is then lost, and comparing mends it.
+// The key is there unless someone has removed rows from the store. The value is then NULL, which no omitted one is.
 NullableDatum PrecedingRow::value(const capture::Image& change, const catalog::StoredColumn& column) {
     const capture::Image& before = row(change);
     const int i = column.ordinal - 1;

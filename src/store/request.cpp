@@ -13,14 +13,12 @@ extern "C" {
 namespace cdc::store {
 namespace {
 
-void check_list(const EnableRequest& request, const Vector<pg::Column>& columns, const char* argument,
-                const Strings& names) {
+void check_list(Oid source, const Vector<pg::Column>& columns, const char* argument, const Strings& names) {
     Set<StringView> seen;
     for (const String& name : names) {
         if (pg::find_column(columns, name) == nullptr) {
             pg::fail(ERRCODE_UNDEFINED_COLUMN,
-                     text("{} names column \"{}\", which {} does not have", argument, name,
-                          pg::display_name(request.source)),
+                     text("{} names column \"{}\", which {} does not have", argument, name, pg::display_name(source)),
                      {.hint = "Names fold to lower case, as in SQL, unless they are in double quotes."});
         }
         if (!seen.insert(name.view()).second) {
@@ -112,10 +110,10 @@ catalog::Instance describe_instance(const EnableRequest& request) {
     check_capturable(request.source, request.capture);
     const Vector<pg::Column> columns = pg::columns_of(request.source);
     const Strings key = key_of(request);
-    check_list(request, columns, "key_columns", key);
-    check_list(request, columns, "captured_columns", request.captured_columns.value_or(Strings()));
-    check_list(request, columns, "excluded_columns", request.excluded_columns);
-    check_list(request, columns, "ignore_changes_to", request.ignore_changes_to);
+    check_list(request.source, columns, "key_columns", key);
+    check_list(request.source, columns, "captured_columns", request.captured_columns.value_or(Strings()));
+    check_list(request.source, columns, "excluded_columns", request.excluded_columns);
+    check_list(request.source, columns, "ignore_changes_to", request.ignore_changes_to);
 
     catalog::Instance instance{.capture = request.capture,
                                .captures_new_columns = !request.captured_columns,
@@ -156,8 +154,24 @@ catalog::Object describe_object(const EnableRequest& request) {
     return object;
 }
 
-// Names that weren't given stand, since the table may have been renamed.
-void require_same(const EnableRequest& request, const catalog::Object& object, const catalog::Instance& instance) {
+void check_exclusions(const catalog::Instance& instance, const Strings& names) {
+    if (!pg::relation_exists(instance.source)) {
+        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "the source of this capture instance has been dropped",
+                 {.hint = "Give excluded_columns when you enable the next table of its name."});
+    }
+    Strings added = names;
+    added.erase(std::remove_if(added.begin(), added.end(),
+                               [&](const String& name) { return contains(instance.excluded_columns, name); }),
+                added.end());
+    check_list(instance.source, pg::columns_of(instance.source), "excluded_columns", added);
+}
+
+// Names that weren't given stand, since the table may have been renamed. So do exclusions whose columns are gone.
+void require_same(EnableRequest request, const catalog::Object& object, catalog::Instance instance) {
+    check_exclusions(instance, request.excluded_columns);
+    request.excluded_columns = narrowed(request).excluded_columns;
+    instance.excluded_columns =
+        narrowed({.source = request.source, .excluded_columns = instance.excluded_columns}).excluded_columns;
     catalog::Options existing = with_columns(object.options, instance);
     existing.set("capture_instance", object.name);
     existing.set("task", catalog::get_object(object.task).name);
@@ -166,8 +180,10 @@ void require_same(const EnableRequest& request, const catalog::Object& object, c
     repeated.set("view_name", request.view_name.value_or(object.options.text("view_name")));
     repeated.set("task", request.task);
     existing.require_same(repeated, object.display(),
-                          "Use cdc_alter to change a retention or the role. For anything else, start again after "
-                          "cdc_disable_table(..., keep_history => false).");
+                          "cdc_alter changes retention, history_retention, role_name, row_security and "
+                          "excluded_columns. For anything else, call "
+                          "cdc_disable_table, which keeps the history so far, and enable the table again under another "
+                          "capture_instance and view_name.");
 }
 
 EnableRequest narrowed(EnableRequest request) {

@@ -15,7 +15,10 @@ catalog::Instance describe_instance(const EnableRequest& request);
 catalog::Object describe_object(const EnableRequest& request);
 
 // Refuses a request that differs from what exists, naming the argument.
-void require_same(const EnableRequest& request, const catalog::Object& object, const catalog::Instance& instance);
+void require_same(EnableRequest request, const catalog::Object& object, catalog::Instance instance);
+
+// Refuses a name that is neither excluded already nor that of a column of the source.
+void check_exclusions(const catalog::Instance& instance, const Strings& names);
 
 // Narrows a request's column lists to the columns that its source has.
 EnableRequest narrowed(EnableRequest request);

@@ -4,6 +4,7 @@
 #include "catalog/relations.hpp"
 #include "pg/error.hpp"
 #include "pg/role.hpp"
+#include "pg/storage.hpp"
 
 extern "C" {
 #include "catalog/catalog.h"
@@ -25,7 +26,22 @@ struct UniqueIndex {
     }
 };
 
-// Those that are valid and cover every row, by plain columns.
+// Whether an index holds two values equal whenever their column does. Deterministic collations all agree on that.
+bool has_columns_equality(Relation table, Relation index) {
+    const int16* numbers = index->rd_index->indkey.values;
+    for (int i = 0; i < index->rd_index->indnkeyatts; ++i) {
+        const FormData_pg_attribute* column = TupleDescAttr(table->rd_att, numbers[i] - 1);
+        const Oid equality = lookup_type_cache(column->atttypid, TYPECACHE_EQ_OPR)->eq_opr;
+        if (!op_in_opfamily(equality, index->rd_opfamily[i]) ||
+            (column->attcollation != index->rd_indcollation[i] &&
+             !get_collation_isdeterministic(column->attcollation))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// Those that are valid and cover every row, by plain columns and those columns' own equality.
 Vector<UniqueIndex> unique_indexes(Oid source) {
     const pg::OpenRelation table(source, AccessShareLock);
     Vector<UniqueIndex> found;
@@ -33,7 +49,8 @@ Vector<UniqueIndex> unique_indexes(Oid source) {
     for (int i = 0; i < list_length(indexes); ++i) {
         const pg::OpenRelation index(list_nth_oid(indexes, i), AccessShareLock);
         const FormData_pg_index* form = index->rd_index;
-        if (form->indisunique && form->indisvalid && !pg::is_partial(index) && !pg::has_expressions(index)) {
+        if (form->indisunique && form->indisvalid && !pg::is_partial(index) && !pg::has_expressions(index) &&
+            has_columns_equality(table, index)) {
             found.push_back({index->rd_id, {}, form->indisprimary, !form->indimmediate});
             for (const int16 number : std::span(static_cast<const int16*>(form->indkey.values), form->indnkeyatts)) {
                 found.back().columns.push_back(get_attname(source, number, false));
@@ -58,9 +75,8 @@ void check_leaf(Oid source, Oid leaf) {
                                                   : "materialized view"),
                "Triggers can't see its changes. Use capture => 'compare' with key_columns.");
     }
-    if (get_rel_persistence(leaf) == RELPERSISTENCE_UNLOGGED) {
-        refuse(source, ERRCODE_WRONG_OBJECT_TYPE, text("{} is unlogged", subject),
-               "A crash would empty it unseen. Use ALTER TABLE ... SET LOGGED.");
+    if (const std::optional<pg::Defect> defect = pg::storage_defect(leaf)) {
+        refuse(source, ERRCODE_WRONG_OBJECT_TYPE, text("{} {}", subject, defect->reason), defect->hint);
     }
     if (find_inheritance_children(leaf, NoLock) != NIL) {
         refuse(source, ERRCODE_WRONG_OBJECT_TYPE, "other tables inherit from it",
@@ -69,15 +85,13 @@ void check_leaf(Oid source, Oid leaf) {
 }
 
 // A row has one trigger, so it belongs to one instance.
-void check_no_overlap(Oid source) {
-    const List* tree = find_all_inheritors(source, NoLock, nullptr);
-    for (int i = 0; i < list_length(tree); ++i) {
-        const Oid member = list_nth_oid(tree, i);
+void check_no_overlap(Oid source, Oid table) {
+    for (const Oid member : pg::tree_of(table, NoLock)) {
         for (const ObjectId id : {capture::instance_of(member), catalog::find_user(member, catalog::role::source)}) {
-            const std::optional<catalog::Instance> other = catalog::find_instance(id);
-            if (other && other->source != source && other->enabled && other->capture == catalog::Capture::trigger) {
+            const Oid other = catalog::find_relation(id, catalog::role::source);
+            if (other != source && other != InvalidOid && catalog::uses_triggers(id)) {
                 refuse(source, ERRCODE_DUPLICATE_OBJECT,
-                       text("its rows overlap those of {}, which is captured", pg::display_name(other->source)),
+                       text("its rows overlap those of {}, which is captured", pg::display_name(other)),
                        "Capture a partitioned table or its partitions, not both.");
             }
         }
@@ -104,14 +118,21 @@ void check_capturable(Oid source, catalog::Capture capture) {
         refuse(source, ERRCODE_WRONG_OBJECT_TYPE, "it belongs to the system or to pg_cdc", "");
     }
     if (capture == catalog::Capture::trigger) {
-        for (const Oid leaf : pg::leaves_of(source, NoLock)) {
-            check_leaf(source, leaf);
-        }
-        check_no_overlap(source);
+        check_partitions(source, source);
     } else if (capture == catalog::Capture::remote && get_rel_relkind(source) != RELKIND_FOREIGN_TABLE) {
         refuse(source, ERRCODE_WRONG_OBJECT_TYPE, "it is not a foreign table",
                "capture => 'remote' takes a postgres_fdw table.");
     }
+}
+
+void check_partitions(Oid source, Oid table) {
+    for (const Oid leaf : pg::leaves_of(table, NoLock)) {
+        check_leaf(source, leaf);
+    }
+    if (const std::optional<pg::Defect> defect = pg::citus_defect(table)) {
+        refuse(source, ERRCODE_WRONG_OBJECT_TYPE, text("it {}", defect->reason), defect->hint);
+    }
+    check_no_overlap(source, table);
 }
 
 Strings default_key(Oid source) {
@@ -139,33 +160,40 @@ Strings key_of_index(Oid source, const String& index_name) {
     pg::fail(
         id == InvalidOid ? ERRCODE_UNDEFINED_OBJECT : ERRCODE_WRONG_OBJECT_TYPE,
         text("{} has no unique index \"{}\" over plain columns and all rows", pg::display_name(source), index_name),
-        {.hint = "Name such an index, or give key_columns."});
+        {.detail =
+             "An index counts only if its collation and operator class hold the same values equal as its columns do.",
+         .hint = "Create such an index and name it, or leave out index_name to use the primary key."});
 }
 
-bool check_key(Oid source, const Strings& key, const String& hint, Oid without_index) {
+KeyGuard find_key_guard(Oid source, const Strings& key, Oid without_index) {
     const Vector<pg::Column> columns = pg::columns_of(source);
     bool has_identity = false;
     for (const String& name : key) {
         const pg::Column* column = pg::find_column(columns, name);
         if (column == nullptr || !column->not_null) {
-            refuse(source, ERRCODE_INVALID_TABLE_DEFINITION, text("key column \"{}\" must be NOT NULL", name), hint);
+            return {.defect = text("key column \"{}\" must be NOT NULL", name)};
         }
         has_identity |= column->is_identity;
     }
-    std::optional<bool> deferrable = has_identity ? std::optional(false) : std::nullopt;
+    bool is_deferrable = false;
     for (const UniqueIndex& index : unique_indexes(source)) {
         if (index.id != without_index && index.makes_unique(key)) {
             if (!index.is_deferrable) {
-                return false;
+                return {};
             }
-            deferrable = true;
+            is_deferrable = true;
         }
     }
-    if (!deferrable) {
-        refuse(source, ERRCODE_INVALID_TABLE_DEFINITION, text("its key ({}) must have a unique index", join(key)),
-               hint);
+    return {is_deferrable,
+            is_deferrable || has_identity ? String() : text("its key ({}) must have a unique index", join(key))};
+}
+
+bool check_key(Oid source, const Strings& key, const String& hint, Oid without_index) {
+    const KeyGuard guard = find_key_guard(source, key, without_index);
+    if (!guard.defect.empty()) {
+        refuse(source, ERRCODE_INVALID_TABLE_DEFINITION, guard.defect, hint);
     }
-    return *deferrable;
+    return guard.is_deferrable;
 }
 
 bool has_unique_key(const catalog::Instance& instance) {

@@ -11,9 +11,19 @@ inline constexpr std::size_t max_stored_columns = 1200;
 // Refuses a relation that can't be captured in this way. The caller holds a lock on it.
 void check_capturable(Oid source, catalog::Capture capture);
 
+// The part of that check which is about `table`, the source or one of its partitions, and the partitions below it.
+void check_partitions(Oid source, Oid table);
+
 // The primary key, else an identity column; an error with a hint if there is neither.
 Strings default_key(Oid source);
 Strings key_of_index(Oid source, const String& index_name);
+
+// The constraints that give each row a key of its own, were `without_index` gone.
+struct KeyGuard {
+    bool is_deferrable = false;
+    String defect = {}; // why triggers can't rely on the key; empty if they can
+};
+KeyGuard find_key_guard(Oid source, const Strings& key, Oid without_index = InvalidOid);
 
 // Refuses a key that triggers can't rely on, were `without_index` gone. Returns whether it is deferrable.
 bool check_key(Oid source, const Strings& key, const String& hint, Oid without_index = InvalidOid);

@@ -2,6 +2,8 @@
 
 #include "store/current_rows.hpp"
 #include "store/generate.hpp"
+#include "store/triggers.hpp"
+#include "pg/storage.hpp"
 
 namespace cdc::store {
 namespace {
@@ -21,7 +23,7 @@ Sql declarations(const catalog::Instance& instance, const Headers& headers, bool
     }
     for (const Header header : headers) {
         if (header != Header::operation) {
-            columns.push_back(declaration(header));
+            columns.push_back(declaration(header) + (key_not_null && header == Header::to ? Sql(" NOT NULL") : Sql()));
         }
     }
     return join(columns);
@@ -60,11 +62,12 @@ void create_tables(const catalog::Object& object, catalog::Instance& instance, O
     // Room on each page lets an update skip the index.
     instance.current_table = table("current", catalog::role::table, declarations(instance, current_headers(), true),
                                    "WITH (fillfactor = 85)", "The open version of each key of {}");
+    watch_current_table(instance);
     if (object.options.flag("history")) {
         instance.prior_table = table("prior", catalog::role::prior, declarations(instance, prior_headers(), true), {},
                                      "The closed versions of {}");
         run_as_extension(
-            sql("CREATE INDEX ON {table} ({key}, hdr__to_timestamp)",
+            sql("CREATE UNIQUE INDEX ON {table} ({key}, hdr__to_timestamp)",
                 {{"table", pg::name_of(instance.prior_table)}, {"key", column_list(instance.key_names())}}));
     }
     instance.pending_table = foreign_table(catalog::role::pending, pending_headers(), "The unapplied versions of {}");
@@ -85,6 +88,9 @@ void check_tables(const catalog::Instance& instance) {
                                          {instance.prior_table, prior_headers()},
                                          {instance.pending_table, pending_headers()},
                                          {instance.log_table, log_headers()}}) {
+        if (get_rel_relkind(table) == RELKIND_RELATION) {
+            pg::require_local_heap(table);
+        }
         if (table != InvalidOid) {
             const VersionLayout versions(instance, pg::OpenRelation(table, AccessShareLock), headers);
         }

@@ -1,4 +1,4 @@
-// Keeping the capture triggers on a source and on each of its partitions.
+// Keeping the capture triggers on a source and on each of its partitions. Only a table whose triggers change is locked.
 #pragma once
 
 #include "catalog/instance.hpp"
@@ -8,13 +8,23 @@ namespace cdc::store {
 // Whether each trigger that an instance needs is there, and fires in every session.
 bool triggers_fire(const catalog::Instance& instance);
 
+// What is wrong with the triggers of a source, or of one of its partitions and those below it; null if nothing is.
+const char* trigger_defect(Oid table, Snapshot snapshot);
+
 // Whether the source itself has its row trigger. Without it, as in a restore with --clean, its DDL isn't followed.
 bool has_row_trigger(Oid source);
 
-// Adds the triggers that are missing, makes them fire in every session, and takes them off tables that are no longer
-// partitions. Disabled ones stay so, unless `also_disabled`. Returns whether rows came or went with a partition.
-bool install_triggers(const catalog::Instance& instance, bool also_disabled);
+// Whether the catalog lists just the partitions that a source has.
+bool knows_partitions(ObjectId instance, Oid source);
+
+// Adds the triggers that are missing at and below `table`, makes them fire in every session, and takes them off tables
+// that are no longer partitions. Disabled ones stay so, unless `also_disabled`. Returns whether rows came or went with
+// a partition.
+bool install_triggers(const catalog::Instance& instance, Oid table, bool also_disabled);
 
 void remove_triggers(const catalog::Instance& instance);
+
+// Has a TRUNCATE of an instance's current table make the instance stale.
+void watch_current_table(const catalog::Instance& instance);
 
 } // namespace cdc::store

@@ -18,6 +18,7 @@ CREATE TABLE cdc.objects (
 );
 CREATE INDEX objects_kind_idx ON cdc.objects (kind);
 CREATE INDEX objects_due_idx ON cdc.objects (object_id) WHERE due;
+CREATE INDEX objects_outdated_idx ON cdc.objects (object_id) WHERE format < 2;
 COMMENT ON TABLE cdc.objects IS 'Internal: every task, captured table, model and consumer';
 
 CREATE TABLE cdc.relations (

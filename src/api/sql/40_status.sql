@@ -13,7 +13,7 @@ COMMENT ON COLUMN cdc.status.kind IS 'table, job, or the kind of model';
 COMMENT ON COLUMN cdc.status.source IS 'What it reads';
 COMMENT ON COLUMN cdc.status.state IS 'loading, streaming, stale, paused, error or disabled; for a job also idle, scheduled or running';
 COMMENT ON COLUMN cdc.status.pending_changes IS 'Committed changes that it has yet to apply';
-COMMENT ON COLUMN cdc.status.lag IS 'The age of the oldest of them';
+COMMENT ON COLUMN cdc.status.lag IS 'The age of the oldest of them, or how long it or an input has been halted';
 COMMENT ON COLUMN cdc.status.applied_lsn IS 'It is complete up to here';
 COMMENT ON COLUMN cdc.status.last_execution IS 'When it last had something to apply, or a job last started';
 COMMENT ON COLUMN cdc.status.progress IS 'From 0 to 1, during long work';
@@ -32,7 +32,7 @@ COMMENT ON VIEW cdc.ddl_history IS 'The schema changes of captured tables';
 COMMENT ON COLUMN cdc.ddl_history.capture_instance IS 'The table';
 COMMENT ON COLUMN cdc.ddl_history.ddl_time IS 'Commit time';
 COMMENT ON COLUMN cdc.ddl_history.ddl_lsn IS 'The transaction';
-COMMENT ON COLUMN cdc.ddl_history.ddl_command IS 'What the client sent';
+COMMENT ON COLUMN cdc.ddl_history.ddl_command IS 'The statement';
 
 CREATE VIEW cdc.error_log WITH (security_barrier) AS
 SELECT run_id, logged_at, step, sqlstate, message, line, row_data

@@ -3,6 +3,7 @@
 ALTER TABLE cdc.objects
     ADD format int NOT NULL DEFAULT 1,
     ADD state_since timestamptz NOT NULL DEFAULT now();
+CREATE INDEX objects_outdated_idx ON cdc.objects (object_id) WHERE format < 2;
 ALTER TABLE cdc.columns ADD original_of int, ADD misfit_of int;
 ALTER TABLE cdc.cursors ADD compared_lsn bigint NOT NULL DEFAULT 0;
 ALTER TABLE cdc.stale_marks ADD since timestamptz NOT NULL DEFAULT now();
