@@ -1,5 +1,6 @@
 #include "apply/alter.hpp"
 
+#include "apply/restate.hpp"
 #include "pg/error.hpp"
 #include "store/readers.hpp"
 #include "store/row_security.hpp"
@@ -39,6 +40,11 @@ void set_retention(catalog::Object& table, const char* option, const OptionValue
     save_option(table, option, value ? std::optional(parse_interval(option, *value, true)) : std::nullopt);
 }
 
+void set_history_retention(catalog::Object& table, const char* option, const OptionValue& value) {
+    set_retention(table, option, value);
+    prepare_for_expiry(table);
+}
+
 void set_role(catalog::Object& table, const char* option, const OptionValue& role) {
     if (const String former = table.options.text(option);
         former == "public" || get_role_oid(former.c_str(), true) != InvalidOid) {
@@ -73,7 +79,7 @@ struct Alterable {
 constexpr std::array alterables{Alterable{catalog::kind::task, "apply_interval", set_interval},
                                 Alterable{catalog::kind::task, "compare_interval", set_interval},
                                 Alterable{catalog::kind::table, "retention", set_retention},
-                                Alterable{catalog::kind::table, "history_retention", set_retention},
+                                Alterable{catalog::kind::table, "history_retention", set_history_retention},
                                 Alterable{catalog::kind::table, "role_name", set_role},
                                 Alterable{catalog::kind::table, "row_security", set_row_security},
                                 Alterable{catalog::kind::table, "excluded_columns", set_excluded_columns}};

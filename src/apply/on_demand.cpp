@@ -109,7 +109,7 @@ Vector<Applied> apply_now(const std::optional<catalog::Object>& named) {
         run.apply_table(table, horizon);
     }
     for (const catalog::Object& model : work.models) {
-        run.apply_model(model);
+        run.apply_model(catalog::reread(model)); // one that came before may have made it due
     }
     Vector<Applied> results;
     for (const auto& [id, result] : run.results()) {

@@ -1,6 +1,7 @@
 #include "apply/run.hpp"
 
 #include "apply/keeper.hpp"
+#include "apply/restate.hpp"
 #include "pg/error.hpp"
 #include "pg/role.hpp"
 #include "store/apply.hpp"
@@ -216,6 +217,9 @@ bool Run::apply_model(const catalog::Object& model) {
         const model::Outcome outcome =
             keeper_of(object).apply(object, cursor ? std::optional(cursor->lsn) : std::nullopt, *through);
         catalog::advance_cursor(object.id, *through);
+        if (outcome.strands_readers) {
+            restate_readers(object, outcome.is_recomputed);
+        }
         result_for(object) = {object.name, object.kind, !cursor, outcome.changes, *through};
         return outcome.problem;
     });

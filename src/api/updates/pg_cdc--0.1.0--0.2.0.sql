@@ -154,6 +154,8 @@ LEFT JOIN pg_catalog.pg_class v ON v.oid = r.relation
 LEFT JOIN pg_catalog.pg_namespace n ON n.oid = v.relnamespace
 LEFT JOIN cdc.relations u ON u.object_id = t.object_id AND u.role = 'table'
 LEFT JOIN pg_catalog.pg_class s ON s.oid = u.relation;
+COMMENT ON COLUMN cdc.status.lag IS 'The age of the oldest of them, or how long it or an input has been halted';
+COMMENT ON COLUMN cdc.ddl_history.ddl_command IS 'The statement';
 
 DROP EVENT TRIGGER pg_cdc_ddl_start, pg_cdc_ddl_end;
 CREATE EVENT TRIGGER pg_cdc_ddl_start ON ddl_command_start EXECUTE FUNCTION cdc.follow_ddl();
