@@ -147,3 +147,13 @@ SELECT cdc_enable_table('rate');
 SELECT settle('rate'), versions('ods.rate_history');
 
 SELECT refusal('SELECT cdc.call_back(0, 1, ROW(1))');
+
+-- A renamed label changes the text of a key, and so its hash
+CREATE TYPE tier AS ENUM ('basic');
+CREATE TABLE quota (id tier PRIMARY KEY, n int);
+INSERT INTO quota VALUES ('basic', 1);
+SELECT cdc_enable_table('quota');
+ALTER TYPE tier RENAME VALUE 'basic' TO 'starter';
+UPDATE quota SET n = 2;
+SELECT settle('quota');
+SELECT count(*) FROM ods.quota_history JOIN ods.quota_changes USING (id, hdr__key_hash);

@@ -110,3 +110,30 @@ SELECT settled();
 SELECT unit_key, id, name, path, level_1, level_2 FROM dw.dim_unit ORDER BY id, version;
 SELECT id, name, unit_key = cdc.hash_key(ARRAY[id], 'native') AS has_its_hash
 FROM dv.sat_unit_history JOIN dv.hub_unit USING (unit_key) ORDER BY id, valid_from;
+
+-- A business key that only the model still has, and that the new type refuses
+CREATE TYPE grade AS ENUM ('a', 'b');
+CREATE TABLE pupil (id int PRIMARY KEY, grade grade, nick varchar(9));
+INSERT INTO pupil VALUES (1, 'a', 'lengthy');
+SELECT cdc_create_dimension('dw.dim_grade', 'pupil', business_key => '{grade}', attributes => '{id}'),
+       cdc_create_hub('dv.hub_nick', 'pupil', business_key => '{nick}');
+UPDATE pupil SET grade = 'b', nick = 'ok';
+SELECT settled();
+SELECT expire_history();
+CREATE TYPE pass AS ENUM ('b');
+ALTER TABLE pupil ALTER grade TYPE pass USING grade::text::pass, ALTER nick TYPE varchar(2);
+DROP TYPE grade;
+SELECT settled();
+UPDATE pupil SET id = 2, nick = 'no';
+SELECT settled();
+SELECT grade, id FROM dw.dim_grade ORDER BY start_date;
+SELECT nick FROM dv.hub_nick WHERE record_source <> 'SYSTEM' ORDER BY load_date;
+
+-- The hint for a source without history keeps what its store has
+CREATE TABLE flat (id int PRIMARY KEY);
+INSERT INTO flat VALUES (1);
+SELECT cdc_enable_table('flat', history => false);
+SELECT refusal($$SELECT cdc_create_dimension('dw.dim_flat', 'flat')$$);
+SELECT cdc_disable_table('flat');
+SELECT cdc_enable_table('flat', capture_instance => 'flat2', view_name => 'flat2', history => true);
+SELECT cdc_create_dimension('dw.dim_flat', 'flat'), (SELECT count(*) FROM ods.flat_current);

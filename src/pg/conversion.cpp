@@ -141,7 +141,10 @@ void Conversion::in_context(FunctionRef<void()> body) const {
 
 std::optional<NullableDatum> Conversion::evaluate(const Evaluator& evaluator, ExprState* expression, Oid type) const {
     NullableDatum result{};
-    if (!succeeds([&] { in_context([&] { result = evaluator.evaluate(expression); }); })) {
+    const auto run = [&] { in_context([&] { result = evaluator.evaluate(expression); }); };
+    if (!catches_errors_) {
+        run();
+    } else if (!succeeds(run)) {
         return std::nullopt;
     }
     if (!result.isnull) {

@@ -38,6 +38,9 @@ public:
     // Whether a plain cast of the new value gives the old one.
     bool is_reversible(NullableDatum old_value, NullableDatum new_value) const;
 
+    // Catching an error costs a subtransaction for each value. Without that, a value that fails is the caller's error.
+    void catch_errors(bool catches) { catches_errors_ = catches; }
+
 private:
     Conversion(const Column& column, const ColumnType& type, Oid role);
 
@@ -50,6 +53,7 @@ private:
     Oid role_;
     Vector<std::pair<const char*, String>> settings_;
     bool needs_context_ = true;
+    bool catches_errors_ = true;
     bool has_using_clause_ = false;
     bool is_relabeling_ = false;
     bool is_exact_ = false;

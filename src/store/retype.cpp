@@ -107,7 +107,7 @@ public:
                 relation.alter(actions_for(relation, callback));
             }
         });
-        std::for_each(retypings_.begin(), retypings_.end(), [&](const Retyping& each) { finish(each); });
+        std::for_each(retypings_.begin(), retypings_.end(), [&](Retyping& each) { finish(each); });
     }
 
 private:
@@ -193,10 +193,19 @@ private:
                            {}, {.see = pg::See::latest}) > 0;
     }
 
+    // Most conversions fail on no value, so the first try expects that.
     void survey(Retyping& retyping) const {
         if (retyping.conversion.inputs().size() > 1 && lacks_room_for_old_values(retyping)) {
             retyping.conversion = pg::Conversion::unknown(column_of(retyping).column(), retyping.conversion.type());
         }
+        retyping.conversion.catch_errors(false);
+        if (pg::attempt([&] { try_all_values(retyping); }) != nullptr) {
+            retyping.conversion.catch_errors(true);
+            try_all_values(retyping);
+        }
+    }
+
+    void try_all_values(Retyping& retyping) const {
         const auto count = static_cast<int>(retyping.conversion.inputs().size());
         const auto look_at = [&](const pg::Row& row) {
             const std::optional<NullableDatum> value = new_value(retyping, row);
@@ -384,7 +393,8 @@ private:
     }
 
     // The source has a value for each open version that is a misfit, and comparing brings it.
-    void finish(const Retyping& retyping) {
+    void finish(Retyping& retyping) {
+        retyping.conversion.catch_errors(true);
         set_type(instance_, retyping);
         const auto [originals, misfits] = kept_[number_of(retyping)];
         if (originals) {
