@@ -75,7 +75,7 @@ test-update:
 	@$(MAKE) run-update
 
 test-assert:
-	@scripts/install-packages build server unit tap
+	@scripts/install-packages build server unit tap repack
 	+@PG_CONFIG='$(PG_CONFIG)' BUILD='$(BUILD)' JOBS=$(JOBS) SUITES='$(SUITES)' DISCARD_TESTS='$(DISCARD_TESTS)' \
 	    scripts/tally scripts/test-assert
 
