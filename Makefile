@@ -12,7 +12,6 @@ UPDATE_FROM ?= df23fd2
 TRANSACTIONS ?= 1000000
 KILLS ?= 50
 FUZZ_SECONDS ?= 60
-DISCARD_TESTS ?= $(if $(TESTS),,truncate)
 WAYS ?= clone cmake archive deb
 
 .DEFAULT_GOAL := all
@@ -76,8 +75,8 @@ test-update:
 
 test-assert:
 	@scripts/install-packages build server unit tap repack
-	+@PG_CONFIG='$(PG_CONFIG)' BUILD='$(BUILD)' JOBS=$(JOBS) SUITES='$(SUITES)' DISCARD_TESTS='$(DISCARD_TESTS)' \
-	    scripts/tally scripts/test-assert
+	@config=$$(PG_CONFIG='$(PG_CONFIG)' JOBS=$(JOBS) scripts/provide-assert) && \
+	    $(MAKE) run-tests SUITES='$(SUITES)' PG_CONFIG="$$config" BUILD='$(BUILD)-assert'
 
 test-install:
 	@scripts/install-packages build server $(filter cmake deb,$(WAYS))

@@ -47,10 +47,9 @@ list_tests() {
     list_files "$1" | sed 's|.*/||; s|\.[a-z]*$||'
 }
 
-# Reports an outcome (passed, failed or skipped) and its subject, for scripts/tally to count. $VARIANT tells apart
-# the runs of one test on several kinds of server.
+# Reports an outcome (passed, failed or skipped) and its subject, for scripts/tally to count.
 record() {
-    printf '%-8s%s\n' "$1" "$2${VARIANT:+ [$VARIANT]}" | tee -a "${TALLY:-/dev/null}"
+    printf '%-8s%s\n' "$1" "$2" | tee -a "${TALLY:-/dev/null}"
 }
 
 # Succeeds for only one of the runs that share the folder $CLAIMS.

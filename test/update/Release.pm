@@ -130,7 +130,10 @@ sub schema_of {
     my ($dump, $errors) = run_command([ qw(pg_dump --schema-only --dbname), $node->connstr('postgres'), @options ]);
     croak $errors if $errors;
     $dump =~ s/^(?:--|\\).*\n//mg;
-    return [ map { s/[\s()]+/ /gr =~ s/^ //r } split /;\n\n/, $dump ];
+    my @statements = map { s/[\s()]+/ /gr =~ s/^ //r } split /;\n\n/, $dump;
+
+    # Models share the indexes that they give a store, and drop none. Those by which 0.1.0 found a numeric key as text stay.
+    return [ grep { !/^CREATE INDEX .*_[0-9a-f]{8}_idx"? ON .*percent ::text/ } @statements ];
 }
 
 # Checks the extension's members, and the generated objects, against those of a database that has had the fixture and
