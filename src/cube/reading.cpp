@@ -94,9 +94,10 @@ void require_filled(const Cube& cube) {
 Vector<Cuboid> readable_cuboids(const Cube& cube) {
     std::optional<Vector<Cuboid>> cuboids = cuboids_of(cube);
     if (!cuboids) {
-        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                 text("{} has yet to follow a change to its star", cube.object.display()),
-                 {.hint = "Call cdc_apply, or wait for the worker."});
+        pg::fail(
+            ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+            text("{} has yet to follow a change to its star", cube.object.display()),
+            obstacle_to_filling(cube.object).value_or(pg::Advice{.hint = "Call cdc_apply, or wait for the worker."}));
     }
     // An aggregate would add up the rows that a policy hides.
     const bool has_policy = check_enable_rls(cube.table(), InvalidOid, true) == RLS_ENABLED;

@@ -49,12 +49,13 @@ void outdate_basis(catalog::Options& options) {
 bool move_to_basis(Plan& plan) {
     note_untraced_rows(plan);
     note_basis(plan);
+    const bool has_merged = plan.design.merge_for_new_types();
     reshape_tables(plan, plan.definition);
     if (plan.design.sources != nullptr && !plan.design.sources->basis().empty()) {
         index_for_comparison(*plan.design.sources);
     }
     start_readers_over(plan.object.id);
-    return plan.design.rehash();
+    return plan.design.rehash() || has_merged;
 }
 
 } // namespace cdc::model

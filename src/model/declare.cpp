@@ -237,7 +237,7 @@ std::optional<catalog::Object> existing_model(const String& name, StringView kin
     }
     if (existing->kind != kind) {
         pg::fail(ERRCODE_DUPLICATE_OBJECT, text("{} already exists", existing->display()),
-                 {.hint = "Choose another name, or remove it with cdc_drop()."});
+                 {.hint = "Choose another name, or remove it and its tables with cdc_drop(name, drop_data => true)."});
     }
     catalog::require_owner(*existing);
     return locked(*existing);
@@ -257,8 +257,11 @@ catalog::Object declare(const Request& request) {
         redefine(*model, earlier, definition);
     } else {
         earlier.state = definition.state;
-        earlier.to_options().require_same(definition.to_options(), model->display(),
-                                          "Pass replace => true to redefine it.");
+        earlier.to_options().require_same(
+            definition.to_options(), model->display(),
+            request.arguments.has("replace")
+                ? "Pass replace => true to redefine it."
+                : "Pass dry_run => true to get the calls, and run this model's with replace => true.");
     }
     return *model;
 }

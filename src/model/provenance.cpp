@@ -68,7 +68,7 @@ public:
         }
         layout.time = add({provenance_column::from, {TIMESTAMPTZOID}}, true);
         to_ = add({provenance_column::to, {TIMESTAMPTZOID}}, true);
-        layout.ties = {add({"hdr__number", {INT4OID}}, true)};
+        layout.ties = {add({provenance_column::number, {INT4OID}}, true)};
         if (traced_value_) {
             add({provenance_column::value, feed.fields()[*traced_value_].type}, false);
         }

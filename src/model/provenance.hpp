@@ -32,6 +32,7 @@ Vector<TracedTable> traced_tables(const SourceFeed& feed);
 namespace provenance_column {
 inline constexpr const char* from = "hdr__from";
 inline constexpr const char* to = "hdr__to";
+inline constexpr const char* number = "hdr__number";
 inline constexpr const char* value = "hdr__value";
 } // namespace provenance_column
 

@@ -57,6 +57,9 @@ public:
     // Gives the stored rows their hashes again. Returns whether keys have changed.
     virtual bool rehash() const { return false; }
 
+    // Before the tables take new types, merges the rows that a unique index would then refuse. Returns the same.
+    virtual bool merge_for_new_types() const { return false; }
+
     // Asked once the tables exist.
     virtual Vector<View> views() const { return {}; }
 

@@ -4,6 +4,7 @@
 #include "catalog/relations.hpp"
 #include "model/left_out.hpp"
 #include "model/vault/rehash.hpp"
+#include "pg/error.hpp"
 
 namespace cdc::model {
 namespace {
@@ -243,6 +244,12 @@ bool PresenceDesign::learn(catalog::Options& state) const {
 
 bool PresenceDesign::rehash() const {
     return rehash_keys(feed_.key);
+}
+
+// Only a hub with a sequence is unique on its business key. Where its values don't convert, retyping says so.
+bool PresenceDesign::merge_for_new_types() const {
+    bool has_merged = false;
+    return feed_.key.table.has_sequence() && pg::attempt([&] { has_merged = rehash(); }) == nullptr && has_merged;
 }
 
 } // namespace cdc::model

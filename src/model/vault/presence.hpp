@@ -79,6 +79,7 @@ public:
     Vector<View> views() const override { return feed_.key.table.views(sightings_.layout); }
     bool learn(catalog::Options& state) const override;
     bool rehash() const override;
+    bool merge_for_new_types() const override;
 
 private:
     const VaultFeed& feed_;

@@ -4,6 +4,7 @@
 #include "model/basis.hpp"
 #include "model/journal_writer.hpp"
 #include "model/model.hpp"
+#include "model/provenance.hpp"
 #include "pg/error.hpp"
 #include "pg/row_store.hpp"
 
@@ -95,6 +96,9 @@ public:
         run(own, sql("DELETE FROM ONLY {table} t USING moves m WHERE {key} = m.old AND NOT m.is_first",
                      {{"table", table_.table()}, {"key", column_of("t", table_.key())}}));
         move(own, table_.key());
+        // With a driving key, the link's own is the traced value.
+        move_provenance(table_,
+                        table_.definition.settings.has("driving_key") ? provenance_column::value : table_.key());
     }
 
     void move_rows_of(const Referrer& referrer) const {
@@ -106,6 +110,7 @@ public:
             merge_last_rows(table, joined(referrer.column));
         }
         move(own, referrer.column);
+        move_provenance(table, referrer.column);
         if (referrer.is_driving) {
             move(table_of(table.object, validity_role), referrer.column);
         }
@@ -141,6 +146,22 @@ private:
             update(aside, "m.new");
         } else {
             update("m.old", "m.new");
+        }
+    }
+
+    // New numbers keep apart the rows of keys that merge, also where a change of type is yet to make them equal.
+    void move_provenance(const VaultTable& table, const String& column) const {
+        const Oid provenance = catalog::find_relation(table.object.id, provenance_role);
+        if (provenance == InvalidOid) {
+            return;
+        }
+        run(provenance, sql(R"(
+            UPDATE ONLY {table} t SET {number} = r.number
+            FROM (SELECT ctid, max({number}) OVER () + row_number() OVER () FROM ONLY {table}) r (place, number)
+            WHERE t.ctid = r.place AND EXISTS (SELECT FROM moves WHERE NOT is_first))",
+                            {{"table", pg::name_of(provenance)}, {"number", Identifier{provenance_column::number}}}));
+        if (pg::find_column(pg::columns_of(provenance), column) != nullptr) {
+            move(provenance, column);
         }
     }
 

@@ -67,7 +67,7 @@ void SnapshotTable::find_dates(TimestampTz until) {
     if ((until - *first_load_) / pg::microseconds_of(every) >= max_snapshot_dates) {
         pg::fail(ERRCODE_PROGRAM_LIMIT_EXCEEDED,
                  text("{} would have more than {} dates", model_.display(), max_snapshot_dates),
-                 {.hint = "Declare it again with a longer interval in every."});
+                 {.hint = "Declare it again with a longer interval in every, passing replace => true."});
     }
     const Sql query =
         sql(R"(
