@@ -14,6 +14,9 @@ Keying::Keying(const Strings& names, const Vector<Projection*>& inputs, Sameness
         if (const auto old = kept.find(names[i]); old != kept.end()) {
             types.push_back(old->second);
         }
+        if (const std::optional<pg::ColumnType> old = inputs.front()->kept_key_type(names[i])) {
+            types.push_back(*old);
+        }
         KeyColumn& column = columns.emplace_back(key_column(names[i], types, sameness));
         if (const auto stored = wanted.find(names[i]); stored != wanted.end()) {
             column.stored_type = stored->second;
