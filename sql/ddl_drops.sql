@@ -71,7 +71,7 @@ INSERT INTO tune VALUES (1, '(1,low,4)');
 SELECT cdc_enable_table('tune');
 DROP TYPE tone CASCADE;
 ALTER TYPE note DROP ATTRIBUTE beats;
-SELECT settle('tune'), versions('ods.tune_history');
+SELECT state, versions('ods.tune_live_history') FROM cdc.status WHERE name = 'public_tune';
 
 -- A role that owns a dropped table's history goes once another has taken that over
 CREATE TABLE kept (id int PRIMARY KEY);

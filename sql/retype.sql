@@ -45,7 +45,8 @@ UPDATE doc SET body = repeat('c', 8000);
 ALTER TABLE doc ALTER n TYPE int USING n + length(body), ALTER body TYPE text USING coalesce(left(body, 2), 'none');
 COMMIT;
 SELECT "__$operation", id, body, n FROM cdc.public_doc_ct ORDER BY id, "__$start_lsn", "__$seqval", 1;
-SELECT settle('doc'), array_agg(n ORDER BY id, hdr__from_timestamp) FROM ods.doc_live_history;
+SELECT settle('doc');
+SELECT array_agg(n ORDER BY id, hdr__from_timestamp) FROM ods.doc_history;
 
 -- The session's settings and search_path hold, as they did for the source
 CREATE SCHEMA tools;
