@@ -13,13 +13,14 @@ use Test::More;
 
 our @EXPORT_OK = qw(change_schema change_partitions repack report_chores);
 
-# Each list is gone through in order, again and again.
+# Each list is gone through in order, again and again. Nothing here may rewrite checking: that would make it stale, and
+# a stale table is not applied in step with savings.
 my @schema_changes = (
     'ALTER TABLE bills ADD COLUMN fee int DEFAULT 7',
-    'ALTER TABLE checking ADD COLUMN branch text',
+    'ALTER TABLE checking ADD COLUMN branch varchar(9)',
     'ALTER TABLE bills ALTER amount TYPE bigint',
     'ALTER TABLE bills ALTER fee TYPE numeric USING fee + id',
-    'ALTER TABLE checking ALTER branch TYPE varchar(9)',
+    'ALTER TABLE checking ALTER branch TYPE text',
     'ALTER TABLE bills RENAME fee TO charge',
     'ALTER TABLE checking DROP COLUMN branch',
     'ALTER TABLE bills ALTER amount TYPE int',
@@ -81,8 +82,13 @@ sub repack {
 
     my @command = (qw(pg_repack --no-kill-backend --dbname=postgres), '--host=' . $node->host, '--port=' . $node->port);
     push @command, map { "--table=$_" } @tables if !$is_whole;
-    my $output;
-    my $succeeded = IPC::Run::run(\@command, '<', \undef, '&>', \$output);
+
+    # pg_repack limits its wait for a lock by a short statement_timeout, which on a busy machine can hit its next statement.
+    my ($succeeded, $output);
+    for (1 .. 5) {
+        $succeeded = IPC::Run::run(\@command, '<', \undef, '&>', \$output);
+        last if $output !~ /canceling statement due to statement timeout/;
+    }
 
     my %after    = files_of($node);
     my @replaced = grep { ($after{$_} // 0) != $before{$_} } @tables;

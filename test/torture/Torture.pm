@@ -43,9 +43,16 @@ sub passes {
     return ok(!@found, $label) || diag join "\n", @found . ' faults, starting with:', splice @found, 0, 5;
 }
 
+# The query is an argument: written to the input of a psql that a recovering server has turned away, it breaks the pipe.
 sub wait_for {
     my ($condition) = @_;
-    return $node->poll_query_until('postgres', "SELECT $condition") || croak "timed out waiting for $condition";
+    my @command = (qw(psql --no-psqlrc --tuples-only --no-align --dbname), $node->connstr('postgres'));
+    for (1 .. 1800) {
+        IPC::Run::run([ @command, '--command', "SELECT $condition" ], '<', \undef, '&>', \my $output);
+        return if $output =~ /^t$/m;
+        sleep 0.1;
+    }
+    croak "timed out waiting for $condition";
 }
 
 # Kills
