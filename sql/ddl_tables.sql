@@ -25,11 +25,18 @@ CREATE TABLE coded (code text NOT NULL);
 CREATE UNIQUE INDEX coded_code ON coded (code);
 INSERT INTO coded VALUES ('01');
 SELECT cdc_enable_table('coded', index_name => 'coded_code');
+UPDATE coded SET code = '1';
 SELECT refusal(statement) FROM unnest(ARRAY[
-    'ALTER TABLE t DROP id', 'ALTER TABLE t DROP CONSTRAINT t_pkey', 'DROP INDEX coded_code', 'ALTER TABLE coded ALTER code DROP NOT NULL',
+    'ALTER TABLE t DROP id',
     'ALTER TABLE coded ALTER code TYPE int USING code::int', 'ALTER TABLE t SET UNLOGGED', 'CREATE TABLE child () INHERITS (t)',
     'ALTER TABLE t ADD hdr__x int', 'ALTER TABLE t RENAME v TO hdr__lsn', 'ALTER TRIGGER pg_cdc_capture ON t RENAME TO z',
     'CREATE OR REPLACE TRIGGER pg_cdc_capture AFTER INSERT OR UPDATE OR DELETE ON t FOR EACH ROW EXECUTE FUNCTION cdc.capture()']) statement;
+\set VERBOSITY terse
+ALTER TABLE t DROP CONSTRAINT t_pkey;
+DROP INDEX coded_code;
+DROP INDEX CONCURRENTLY coded_code;
+ALTER TABLE coded ALTER code DROP NOT NULL;
+\set VERBOSITY default
 ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (id) DEFERRABLE;
 UPDATE t SET id = 5 - id WHERE id > 1;
 SELECT settle('t');
@@ -41,7 +48,8 @@ DELETE FROM t WHERE id = 2;
 INSERT INTO t VALUES (4, 'unseen');
 SELECT state, detail FROM cdc.status WHERE name = 'public_t';
 SELECT * FROM cdc_verify('t') ORDER BY key;
-SELECT settle('t');
+SELECT count(*) FROM cdc_apply();
+SELECT rows_of('ods.t_current') = rows_of('t') AS is_mended, refusal('TABLE ods.t_live');
 UPDATE t SET v = 'unseen too' WHERE id = 4;
 ALTER TABLE t ENABLE TRIGGER ALL;
 UPDATE t SET v = 'seen' WHERE id = 1;

@@ -62,7 +62,8 @@ UPDATE c SET v = 'two' WHERE id = 1;
 DELETE FROM c WHERE id = 2;
 INSERT INTO c VALUES (4, 'd');
 UPDATE c SET id = 5 WHERE id = 3;
-SELECT state, rows_of('ods.c_live') AS live, rows_of('ods.c_live_history') AS history FROM cdc.status WHERE name = 'public_c';
+SELECT state, refusal('TABLE ods.c_live') AS live, refusal('TABLE ods.c_live_history') AS history
+FROM cdc.status WHERE name = 'public_c';
 SELECT name, mode FROM cdc_apply('c');
 SELECT settle('c');
 SELECT versions('ods.c_history');

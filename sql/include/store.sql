@@ -27,11 +27,11 @@ CREATE FUNCTION test.shape_of(relation regclass) RETURNS text LANGUAGE sql AS $$
 $$;
 
 -- 'ok' if the live view equals the source, and after an apply the current view does too and periods tile.
--- A stale table's live view may differ until the apply.
+-- A stale table's live view is refused until the apply.
 CREATE FUNCTION test.settle(source text, stem text DEFAULT NULL) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     view text := 'ods.' || coalesce(stem, source);
-    was_stale boolean := EXISTS (SELECT FROM cdc.status WHERE state = 'stale');
+    was_stale boolean := EXISTS (SELECT FROM cdc.status WHERE state = 'stale' AND kind = 'table');
     problems text[];
 BEGIN
     IF NOT was_stale AND test.rows_of(view || '_live') <> test.rows_of(source) THEN

@@ -28,12 +28,33 @@ extern "C" {
 namespace cdc::apply {
 namespace {
 
-bool on_rewrite() {
+// Whether a command gives a column other values than a cast of its own would, which the store makes alike.
+bool computes_values(const AlterTableCmd& command) {
+    if (command.subtype != AT_AlterColumnType) {
+        return pg::compat::sets_expression(command);
+    }
+    const Node* value = reinterpret_cast<ColumnDef*>(command.def)->raw_default;
+    while (value != nullptr && IsA(value, TypeCast)) {
+        value = reinterpret_cast<const TypeCast*>(value)->arg;
+    }
+    return value != nullptr &&
+           !(IsA(value, ColumnRef) &&
+             equal(llast(reinterpret_cast<const ColumnRef*>(value)->fields), makeString(command.name)));
+}
+
+bool on_rewrite(Node* statement) {
     const pg::Row rewrite =
         catalog::query("SELECT pg_event_trigger_table_rewrite_oid(), pg_event_trigger_table_rewrite_reason()").front();
+    const int32 reasons = rewrite.get<int32>(1);
+    bool has_new_values = (reasons & AT_REWRITE_DEFAULT_VAL) != 0;
+    const List* commands = IsA(statement, AlterTableStmt) && (reasons & AT_REWRITE_COLUMN_REWRITE) != 0
+                               ? reinterpret_cast<AlterTableStmt*>(statement)->cmds
+                               : NIL;
+    for (int i = 0; i < list_length(commands); ++i) {
+        has_new_values |= computes_values(*static_cast<AlterTableCmd*>(list_nth(commands, i)));
+    }
     const ObjectId id = capture::instance_of(rewrite.get<Oid>(0));
-    if ((rewrite.get<int32>(1) & (AT_REWRITE_DEFAULT_VAL | AT_REWRITE_COLUMN_REWRITE)) == 0 ||
-        !store::followed_instance(id)) {
+    if (!has_new_values || !store::followed_instance(id)) {
         return false;
     }
     catalog::mark_stale(id, "ALTER TABLE rewrote its rows");
@@ -210,7 +231,7 @@ bool on_event(StringView name, Node* statement) {
         return false;
     }
     if (name == "table_rewrite") {
-        return on_rewrite();
+        return on_rewrite(statement);
     }
     return name == "sql_drop" ? follow_drops(!IsA(statement, AlterTableStmt)) : after_command(statement);
 }

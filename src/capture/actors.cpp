@@ -21,10 +21,8 @@ ActorRuns ActorRuns::settled(StringView at_commit, StringView listed) const {
     return result.actors_.size() == 1 && result.actors_.front() == listed ? ActorRuns() : result;
 }
 
-NullableDatum ActorRuns::at(int32 sequence) const {
-    const auto later = std::upper_bound(starts_.begin() + 1, starts_.end(), sequence);
-    const String& actor = actors_[later - starts_.begin() - 1];
-    return {actor.empty() ? Datum{} : pg::Value(actor).datum, actor.empty()};
+const String& ActorRuns::at(int32 sequence) const {
+    return actors_[std::upper_bound(starts_.begin() + 1, starts_.end(), sequence) - starts_.begin() - 1];
 }
 
 } // namespace cdc::capture

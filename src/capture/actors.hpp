@@ -22,8 +22,8 @@ public:
     const Vector<int32>& starts() const { return starts_; }
     const Strings& actors() const { return actors_; }
 
-    // The actor of a change, as a value of type text.
-    NullableDatum at(int32 sequence) const;
+    // The actor of a change. There is at least one run.
+    const String& at(int32 sequence) const;
 
 private:
     Vector<int32> starts_;

@@ -215,6 +215,10 @@ bool has_own_changes() {
     return current != nullptr && changed_tables(*current) > 0;
 }
 
+int32 last_sequence_number() {
+    return sequence_number;
+}
+
 int32 next_sequence_number() {
     if (sequence_number == PG_INT32_MAX) {
         pg::fail(ERRCODE_PROGRAM_LIMIT_EXCEEDED, text("a transaction can capture at most {} changes", PG_INT32_MAX));

@@ -33,6 +33,7 @@ bool has_own_changes();
 
 // Numbers this transaction's change rows, over all tables, in firing order.
 int32 next_sequence_number();
+int32 last_sequence_number();
 
 // Gives this transaction an LSN and a commit row for the instance, even without changes, and has `action` run with it
 // just before the commit. A rollback to a savepoint cancels it.

@@ -18,7 +18,10 @@ bool has_invalid_entries = false;
 
 // May run outside a transaction and in the middle of a lookup, so it only marks.
 void on_invalidation(Datum /*argument*/, Oid relation) noexcept {
-    ++invalidations;
+    // Under debug_discard_caches every lock resets all caches, so a build that started again for that would never end.
+    if (relation != InvalidOid || debug_discard_caches == 0) {
+        ++invalidations;
+    }
     for (auto& [key, entry] : *entries) {
         if (relation == InvalidOid || contains(*entry.watched, relation)) {
             entry.valid = false;

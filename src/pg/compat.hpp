@@ -161,6 +161,15 @@ inline Expr* virtual_column([[maybe_unused]] Relation relation, [[maybe_unused]]
     return nullptr;
 }
 
+// Whether a command gives a generated column another expression.
+inline bool sets_expression([[maybe_unused]] const AlterTableCmd& command) {
+#if PG_VERSION_NUM >= 170000
+    return command.subtype == AT_SetExpression;
+#else
+    return false;
+#endif
+}
+
 // Whether a command gives a virtual generated column other values, which takes no rewrite.
 inline bool recomputes_virtual_column([[maybe_unused]] Oid table, [[maybe_unused]] const AlterTableCmd& command) {
 #if PG_VERSION_NUM >= 180000

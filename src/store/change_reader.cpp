@@ -107,15 +107,18 @@ void ChangeReader::add_to_sort(TupleTableSlot* row, const Commit& commit, const 
     set(lsn, {Int64GetDatum(commit.lsn), false});
     set(time, {TimestampTzGetDatum(commit.time), false});
     set(login, commit.login);
-    const NullableDatum author =
-        commit.actors == nullptr ? commit.actor : commit.actors->at(DatumGetInt32(values[sequence]));
+    NullableDatum author = commit.actor;
+    if (commit.actors != nullptr) {
+        const String& name = commit.actors->at(DatumGetInt32(values[sequence]));
+        author = {pg::Value(name).datum, name.empty()};
+    }
     set(actor, author);
     const bool is_complete = nulls[omitted] && (has_flag(values, capture::flag::replaces_original) ||
                                                 DatumGetChar(values[kind]) == capture::operation::insert);
     set(place, {PointerGetDatum(&row->tts_tid), is_complete});
     needs_preceding_ |= !nulls[omitted] || has_flag(values, capture::flag::may_be_late);
     tuplesort_puttupleslot(sort_, ExecStoreVirtualTuple(input_));
-    if (commit.actors != nullptr && !author.isnull) {
+    if (commit.actors != nullptr) {
         pfree(DatumGetPointer(author.value));
     }
     rows_ += commit.lsn > wanted_after_ ? 1 : 0;

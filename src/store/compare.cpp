@@ -8,6 +8,7 @@
 #include "pg/role.hpp"
 #include "store/change_reader.hpp"
 #include "store/key.hpp"
+#include "store/misfits.hpp"
 #include "store/progress.hpp"
 #include "store/source.hpp"
 #include "store/triggers.hpp"
@@ -195,7 +196,8 @@ bool differs_from_source(const Instance& instance) {
     return differs;
 }
 
-std::optional<int64> record_difference(const Instance& instance, double max_deleted, Stamp stamp) {
+std::optional<int64> record_difference(const Instance& stored, double max_deleted, Stamp stamp) {
+    const Instance instance = with_misfits_compared(stored);
     const pg::RunAs owner(instance.owner());
     owner.settings().pin_formats();
     // Locked before the snapshot is taken: TRUNCATE and rewrites hide rows from older snapshots.

@@ -194,10 +194,6 @@ bool follow_renamed_column(ObjectId id, const String& old_name, const String& ne
     return true;
 }
 
-void release_column_type(ObjectId id, int ordinal) {
-    change_columns(id, Views::hollow, [&](Instance& instance) { release_type(instance, ordinal - 1); });
-}
-
 bool set_exclusions(ObjectId id, const Strings& names) {
     const Instance before = catalog::get_instance(id);
     if (names == before.excluded_columns) {

@@ -24,9 +24,6 @@ enum class Views { keep, hollow };
 // Locks an instance's relations, lets `change` alter their columns, saves the instance and refreshes its views.
 void change_columns(ObjectId id, Views views, FunctionRef<void(catalog::Instance&)> change);
 
-// Gives a stored column a built-in type, until follow_columns finds that the source has another.
-void release_column_type(ObjectId id, int ordinal);
-
 // Follows all else: partitions, triggers and the owner. Refuses a source that can no longer be captured.
 void follow_table(ObjectId id);
 

@@ -8,6 +8,7 @@
 #include "store/source.hpp"
 #include "store/triggers.hpp"
 #include "pg/role.hpp"
+#include "store/row_security.hpp"
 
 extern "C" {
 #include "catalog/pg_inherits.h"
@@ -47,6 +48,10 @@ std::optional<Defect> find_source_defect(ObjectId instance, Oid source, Snapshot
 String find_drift(const catalog::Instance& instance) {
     if (!columns_match(instance)) {
         return "its columns changed while event triggers were off";
+    }
+    if (needs_protection(catalog::get_object(instance.id), instance) &&
+        !pg::OpenRelation(instance.current_table, AccessShareLock)->rd_rel->relrowsecurity) {
+        return "its row security was enabled while event triggers were off";
     }
     if (String defect = find_key_guard(instance.source, instance.key_names()).defect; !defect.empty()) {
         return defect;
@@ -111,6 +116,7 @@ void check_health(ObjectId id) {
 void prepare_comparison(ObjectId id) {
     require_mendable(id);
     follow_columns(id);
+    follow_row_security(id);
     const catalog::Instance instance = catalog::get_instance(id);
     if (instance.capture != catalog::Capture::trigger) {
         return;

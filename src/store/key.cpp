@@ -123,6 +123,15 @@ String describe_key(const catalog::Instance& instance, const capture::Image& ima
     return text("({})=({})", join(instance.key_names()), join(values));
 }
 
+String describe_key(const catalog::Instance& instance, const pg::Row& row) {
+    const capture::Image image = capture::Image::allocate(instance.columns.size());
+    for (int column = 0; const int i : instance.key_indexes()) {
+        image.values[i] = row.datum(column);
+        image.nulls[i] = row.is_null(column++);
+    }
+    return describe_key(instance, image);
+}
+
 void require_whole_key(const catalog::Instance& instance, const capture::Image& image) {
     for (const catalog::StoredColumn& column : instance.columns) {
         if (column.key_position != 0 && image.nulls[column.ordinal - 1]) {

@@ -62,6 +62,7 @@ private:
 
 // `(a, b)=(1, x)`, for messages.
 String describe_key(const catalog::Instance& instance, const capture::Image& image);
+String describe_key(const catalog::Instance& instance, const pg::Row& row); // whose first columns are the key
 
 inline constexpr const char* bad_key_hint = "Mend the source: each row needs a key of its own.";
 

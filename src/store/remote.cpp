@@ -26,12 +26,32 @@ Sql changes_between(const Instance& instance, capture::Range range) {
                 {"through", range.through}});
 }
 
+// By LSN, the transactions that had several actors.
+using RemoteActors = Map<Lsn, capture::ActorRuns>;
+
+// Version 0.1.0 keeps one actor for a transaction, and lacks the view.
+RemoteActors actors_between(const Instance& instance, const RemoteFeed& feed, capture::Range range) {
+    RemoteActors actors;
+    ErrorData* error = pg::attempt([&] {
+        const Sql query = sql("SELECT lsn, actor_from, actors FROM {actors} WHERE capture_instance = $1 AND lsn > $2 "
+                              "AND lsn <= $3 ORDER BY lsn",
+                              {{"actors", remote_table(instance, role::remote_actors)}});
+        for (const pg::Row& row : pg::query(query, {feed.instance, range.after, range.through})) {
+            actors.emplace(row.get<int64>(0), capture::ActorRuns(row.get<Vector<int32>>(1), row.get<Strings>(2)));
+        }
+    });
+    if (error != nullptr && error->sqlerrcode != ERRCODE_UNDEFINED_TABLE) {
+        ReThrowError(error);
+    }
+    return actors;
+}
+
 // Takes the rows of the feed in order.
 class Receiver {
 public:
-    explicit Receiver(const Instance& instance)
-        : instance_(instance), layout_(instance, pg::OpenRelation(instance.change_table, RowExclusiveLock)),
-          writer_(instance, layout_) {}
+    Receiver(const Instance& instance, const RemoteActors& actors)
+        : instance_(instance), actors_(actors),
+          layout_(instance, pg::OpenRelation(instance.change_table, RowExclusiveLock)), writer_(instance, layout_) {}
 
     void receive(const pg::Row& row) {
         if (!open_ || open_->remote_lsn != row.get<int64>(lsn)) {
@@ -41,6 +61,11 @@ public:
                                       {row.optional<String>(login), row.optional<String>(actor)},
                                       row.get<int64>(time),
                                       row.get<int64>(lsn)});
+        }
+        if (const auto runs = actors_.find(open_->remote_lsn); runs != actors_.end()) {
+            const pg::InContext scope(per_transaction_);
+            open_->batch.actors.note(capture::last_sequence_number() + 1,
+                                     runs->second.at(static_cast<int32>(row.get<int64>(sequence))));
         }
         const int kind = row.get<int32>(operation);
         if (kind == feed_operation::before_update) {
@@ -91,6 +116,7 @@ private:
     }
 
     const Instance& instance_;
+    const RemoteActors& actors_;
     capture::ChangeLayout layout_;
     capture::ChangeWriter writer_;
     pg::Scratch per_transaction_;
@@ -100,7 +126,7 @@ private:
     bool received_ = false;
 };
 
-bool receive_changes(const Instance& instance, capture::Range range) {
+bool receive_changes(const Instance& instance, const RemoteFeed& feed, capture::Range range) {
     const pg::RunAs owner(instance.owner());
     const Sql query = sql(R"(
         WITH c AS MATERIALIZED ({changes}),
@@ -112,7 +138,8 @@ bool receive_changes(const Instance& instance, capture::Range range) {
                            {"after", range.after},
                            {"through", range.through}});
     owner.settings().set("enable_nestloop", "off");
-    Receiver receiver(instance);
+    const RemoteActors actors = actors_between(instance, feed, range);
+    Receiver receiver(instance, actors);
     pg::for_each_row(query, {}, {}, [&](const pg::Row& row) { receiver.receive(row); });
     return receiver.commit();
 }
@@ -179,7 +206,7 @@ void pull(const Instance& instance) {
         acknowledge(instance, feed, instance.start_lsn, cursor.remote_lsn);
     }
     const bool has_pulled =
-        feed.horizon > cursor.remote_lsn && receive_changes(instance, {cursor.remote_lsn, feed.horizon});
+        feed.horizon > cursor.remote_lsn && receive_changes(instance, feed, {cursor.remote_lsn, feed.horizon});
     if (has_pulled) {
         find_feed(instance); // policies don't go by the snapshot, and one that is new may have hidden changes
         cursor.remote_lsn = feed.horizon;

@@ -16,7 +16,8 @@ namespace {
 
 using catalog::Instance;
 
-constexpr std::array remote_roles{role::remote_directory, role::remote_commits, role::remote_feed, role::remote_status};
+constexpr std::array remote_roles{role::remote_directory, role::remote_commits, role::remote_feed, role::remote_status,
+                                  role::remote_actors};
 
 String option_of(const List* options, StringView name, const String& fallback) {
     for (int i = 0; i < list_length(options); ++i) {
@@ -162,6 +163,11 @@ void create_remote_tables(const Instance& instance, FunctionRef<QualifiedName(co
                             Sql(R"("__$start_lsn" bigint, "__$seqval" bigint, "__$operation" int, )") +
                                 remote_declarations(instance),
                             {catalog::schema, remote.view}));
+    const QualifiedName actors = name_for("remote_actors");
+    create(role::remote_actors, actors,
+           create_statement(instance.source, actors,
+                            "capture_instance text, lsn bigint, actor_from int[], actors text[]",
+                            {catalog::schema, "actor_changes"}));
     const QualifiedName status = name_for("remote_status");
     create(role::remote_status, status,
            create_statement(instance.source, status,

@@ -11,6 +11,7 @@ inline constexpr const char* remote_directory = "remote directory";
 inline constexpr const char* remote_commits = "remote commits";
 inline constexpr const char* remote_feed = "remote feed";
 inline constexpr const char* remote_status = "remote status";
+inline constexpr const char* remote_actors = "remote actors";
 } // namespace role
 
 // What the other database says of the table.

@@ -250,7 +250,8 @@ void check_row_width(const catalog::Instance& instance) {
 }
 
 Sql stored_value(const catalog::StoredColumn& column) {
-    return sql("{value}::{type} AS {name}", {{"value", column.dropped ? Sql("NULL") : Sql(Identifier{column.name})},
+    const bool is_absent = column.dropped || column.misfit_of != 0;
+    return sql("{value}::{type} AS {name}", {{"value", is_absent ? Sql("NULL") : Sql(Identifier{column.name})},
                                              {"type", column.type.declaration()},
                                              {"name", Identifier{column.name}}});
 }

@@ -5,6 +5,7 @@
 #include "store/compare.hpp"
 #include "store/key.hpp"
 #include "store/view_queries.hpp"
+#include "store/verify_changes.hpp"
 
 namespace cdc::store {
 namespace {
@@ -38,15 +39,8 @@ void check_periods(const catalog::Instance& instance, Reporter report) {
             FROM ({history}) history WINDOW key AS (PARTITION BY {key} ORDER BY hdr__from_timestamp)) periods
         WHERE hdr__problem IS NOT NULL)",
                           {{"key", column_list(instance.key_names())}, {"history", live_history_query(instance)}});
-    const Vector<int> key = instance.key_indexes();
-    const capture::Image image = capture::Image::allocate(instance.columns.size());
     pg::for_each_row(query, {}, {.see = pg::See::active}, [&](const pg::Row& row) {
-        int column = 0;
-        for (const int i : key) {
-            image.values[i] = row.datum(column);
-            image.nulls[i] = row.is_null(column++);
-        }
-        report(describe_key(instance, image), row.get<String>(column));
+        report(describe_key(instance, row), row.get<String>(static_cast<int>(instance.key_indexes().size())));
     });
 }
 
@@ -69,6 +63,7 @@ void verify(const catalog::Instance& instance, Reporter report) {
     }
     if (instance.keeps_history()) {
         check_periods(instance, report);
+        verify_changes(instance, report);
     }
 }
 

@@ -52,7 +52,7 @@ COMMENT ON COLUMN cdc.lsn_time_mapping.tran_begin_time IS 'When it made its firs
 COMMENT ON COLUMN cdc.lsn_time_mapping.tran_end_time IS 'Commit time';
 COMMENT ON COLUMN cdc.lsn_time_mapping.tran_id IS 'Unique; not the server''s transaction id';
 COMMENT ON COLUMN cdc.lsn_time_mapping.tran_user IS 'Its login role';
-COMMENT ON COLUMN cdc.lsn_time_mapping.tran_actor IS 'Its pg_cdc.actor';
+COMMENT ON COLUMN cdc.lsn_time_mapping.tran_actor IS 'Its pg_cdc.actor at the commit, or else at its first change';
 
 CREATE VIEW cdc.change_tables WITH (security_barrier) AS
 SELECT o.object_id, o.name COLLATE "default" AS capture_instance, s.relation AS source_object_id,
@@ -176,6 +176,13 @@ LEFT JOIN pg_catalog.pg_namespace n ON n.oid = v.relnamespace
 LEFT JOIN cdc.relations u ON u.object_id = t.object_id AND u.role = 'table'
 LEFT JOIN pg_catalog.pg_class s ON s.oid = u.relation;
 COMMENT ON VIEW cdc.remote_feeds IS 'Internal: another database reads this to find a feed, and inserts into it to acknowledge';
+
+CREATE VIEW cdc.actor_changes WITH (security_barrier) AS
+SELECT o.name COLLATE "default" AS capture_instance, c.lsn, c.actor_from, c.actors
+FROM cdc.commits c JOIN cdc.objects o USING (object_id)
+WHERE c.actors IS NOT NULL AND cdc.may_read(object_id) AND cdc.sees_all_rows(object_id);
+COMMENT ON VIEW cdc.actor_changes IS 'Internal: another database reads here who made each change of a transaction';
+GRANT SELECT ON cdc.actor_changes TO PUBLIC;
 
 CREATE FUNCTION cdc.acknowledge() RETURNS trigger
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_acknowledge';

@@ -15,9 +15,9 @@ BEGIN
 
     -- Privileges don't stop a member of pg_write_all_data, who could otherwise have a job run as anyone.
     FOR statement IN
-        SELECT pg_catalog.format('CREATE OR REPLACE TRIGGER pg_cdc_guard BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE '
+        SELECT pg_catalog.format('CREATE OR REPLACE TRIGGER guard_catalog BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE '
                                  'ON %1$s EXECUTE FUNCTION cdc.guard_catalog(); '
-                                 'ALTER TABLE %1$s ENABLE ALWAYS TRIGGER pg_cdc_guard', oid::regclass)
+                                 'ALTER TABLE %1$s ENABLE ALWAYS TRIGGER guard_catalog', oid::regclass)
         FROM pg_catalog.pg_class WHERE relnamespace = 'cdc'::regnamespace AND relkind = 'r'
     LOOP
         EXECUTE statement;

@@ -157,6 +157,22 @@ LEFT JOIN pg_catalog.pg_class s ON s.oid = u.relation;
 COMMENT ON COLUMN cdc.status.lag IS 'The age of the oldest of them, or how long it or an input has been halted';
 COMMENT ON COLUMN cdc.ddl_history.ddl_command IS 'The statement';
 
+CREATE FUNCTION cdc.call_back(number int, sample anyelement, arguments record) RETURNS anyelement
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_call_back';
+COMMENT ON FUNCTION cdc.call_back IS 'Internal: converts a stored value while a schema change rewrites its table';
+
+CREATE FUNCTION cdc.refuse_misfit(column_name text, kept_as text, old_value "any") RETURNS boolean
+LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'cdc_refuse_misfit';
+COMMENT ON FUNCTION cdc.refuse_misfit IS 'Internal: refuses to read an old value that has no form in its column''s type';
+COMMENT ON COLUMN cdc.lsn_time_mapping.tran_actor IS 'Its pg_cdc.actor at the commit, or else at its first change';
+
+CREATE VIEW cdc.actor_changes WITH (security_barrier) AS
+SELECT o.name COLLATE "default" AS capture_instance, c.lsn, c.actor_from, c.actors
+FROM cdc.commits c JOIN cdc.objects o USING (object_id)
+WHERE c.actors IS NOT NULL AND cdc.may_read(object_id) AND cdc.sees_all_rows(object_id);
+COMMENT ON VIEW cdc.actor_changes IS 'Internal: another database reads here who made each change of a transaction';
+GRANT SELECT ON cdc.actor_changes TO PUBLIC;
+
 DROP EVENT TRIGGER pg_cdc_ddl_start, pg_cdc_ddl_end;
 CREATE EVENT TRIGGER pg_cdc_ddl_start ON ddl_command_start EXECUTE FUNCTION cdc.follow_ddl();
 CREATE EVENT TRIGGER pg_cdc_ddl_end ON ddl_command_end EXECUTE FUNCTION cdc.follow_ddl();
@@ -179,9 +195,9 @@ BEGIN
 
     -- Privileges don't stop a member of pg_write_all_data, who could otherwise have a job run as anyone.
     FOR statement IN
-        SELECT pg_catalog.format('CREATE OR REPLACE TRIGGER pg_cdc_guard BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE '
+        SELECT pg_catalog.format('CREATE OR REPLACE TRIGGER guard_catalog BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE '
                                  'ON %1$s EXECUTE FUNCTION cdc.guard_catalog(); '
-                                 'ALTER TABLE %1$s ENABLE ALWAYS TRIGGER pg_cdc_guard', oid::regclass)
+                                 'ALTER TABLE %1$s ENABLE ALWAYS TRIGGER guard_catalog', oid::regclass)
         FROM pg_catalog.pg_class WHERE relnamespace = 'cdc'::regnamespace AND relkind = 'r'
     LOOP
         EXECUTE statement;

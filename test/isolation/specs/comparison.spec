@@ -39,7 +39,7 @@ step w_prepare { PREPARE TRANSACTION 'w'; }
 step w_resolve { COMMIT PREPARED 'w'; }
 
 session reader
-step scan   { SELECT cdc_scan() = (SELECT max(hdr__lsn) FROM ods.t_live) AS is_at_last_commit; }
+step scan   { SELECT cdc_scan() = (SELECT max(hdr__lsn) FROM ods.t_changes) AS is_at_last_commit; }
 step state  { SELECT state FROM cdc.status; }
 step verify { SELECT * FROM cdc_verify('t'); }
 step history {
