@@ -50,3 +50,26 @@ SELECT v, hdr__actor FROM ods.t_live WHERE id = 1;
 SET pg_cdc.actor = 'erin';
 DELETE FROM t;
 SELECT actor, actors FROM cdc.commits ORDER BY lsn DESC LIMIT 1;
+
+-- Another database pulls each change's actor, also after the foreign table has gained a column.
+RESET pg_cdc.actor;
+SELECT current_database() AS shop, current_setting('unix_socket_directories') AS host FROM cdc_apply() LIMIT 1 \gset
+CREATE DATABASE warehouse;
+\c warehouse
+CREATE EXTENSION pg_cdc;
+CREATE EXTENSION postgres_fdw;
+CREATE SERVER shop FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host :'host', dbname :'shop');
+CREATE USER MAPPING FOR CURRENT_USER SERVER shop OPTIONS (user 'postgres');
+CREATE FOREIGN TABLE t (id int) SERVER shop;
+SELECT cdc_enable_table('t', capture => 'remote');
+ALTER FOREIGN TABLE t ADD v int;
+\c :shop
+BEGIN;
+SELECT as_robot(1);
+INSERT INTO t VALUES (2, 2);
+SET LOCAL pg_cdc.actor = 'alice';
+COMMIT;
+SELECT cdc_scan() > 0 AS has_scanned;
+\c warehouse
+SELECT name, changes FROM cdc_apply();
+SELECT id, v, hdr__actor FROM ods.t_current ORDER BY id;

@@ -36,7 +36,7 @@ ALTER TABLE u DROP c;
 INSERT INTO u VALUES (3);
 ALTER TABLE u ADD c text;
 UPDATE u SET c = 'new' WHERE id = 1;
-SELECT refusal('TABLE ods.u_live');
+SELECT rows_of('ods.u_live');
 COMMIT;
 SELECT settle('u'), shape_of('ods.u_history');
 SELECT hdr__operation, id, c__2, c FROM ods.u_changes ORDER BY hdr__change_identifier;

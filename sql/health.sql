@@ -54,6 +54,7 @@ CALL unseen('ALTER TABLE t DROP CONSTRAINT t_pkey');
 SELECT count(*) FROM cdc_apply();
 TABLE states;
 ALTER TABLE t ADD PRIMARY KEY (id);
+SELECT count(*) FROM cdc_apply();
 SELECT settle('t');
 
 -- A partition that came unseen

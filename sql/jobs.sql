@@ -133,6 +133,8 @@ SELECT outcome(statement) FROM unnest(ARRAY[
     $$CALL cdc_run_job('all')$$, $$SELECT cdc_start_job('one')$$, $$SELECT cdc_start_job('nope')$$, $$SELECT cdc_apply('all')$$,
     $$SELECT cdc_pause('one')$$, $$SELECT cdc_drop('w')$$, $$SELECT cdc_create_workflow('one', '{w}')$$]) statement;
 SELECT cdc_create_job('itself', ARRAY[$$sql: SELECT cdc_drop('itself')$$]);
+\set VERBOSITY terse
 CALL cdc_run_job('itself');
+\set VERBOSITY default
 SELECT cdc_drop('one', cascade => true);
 SELECT name FROM cdc.objects WHERE name IN ('all', 'each', 'w', 'outer', 'long');

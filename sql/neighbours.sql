@@ -122,11 +122,11 @@ CREATE EXTENSION postgres_fdw;
 SELECT format('CREATE SERVER self FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host %L, dbname %L)',
               current_setting('unix_socket_directories'), current_database()) AS server \gset
 :server;
-CREATE USER MAPPING FOR CURRENT_USER SERVER self;
-CREATE FOREIGN TABLE far (id int, v text) SERVER self OPTIONS (table_name 'f');
+CREATE USER MAPPING FOR CURRENT_USER SERVER self OPTIONS (user 'postgres');
+CREATE FOREIGN TABLE far (id int, b bigint) SERVER self OPTIONS (table_name 'u');
 \c
 BEGIN;
 SELECT cdc_enable_table('far', capture => 'compare', key_columns => '{id}');
 COMMIT;
-SELECT id, v, hdr__from_timestamp = create_date AS has_commit_time
+SELECT id, b, hdr__from_timestamp = create_date AS has_commit_time
 FROM ods.far_current, cdc.change_tables WHERE capture_instance = 'public_far';

@@ -1,6 +1,6 @@
 -- No role gets its code run as another through what the server folds, and none can write the catalog.
 \i sql/include/store.sql
-DROP EXTENSION pg_cdc;
+DROP EXTENSION pg_cdc CASCADE;
 CREATE ROLE app;
 CREATE ROLE etl IN ROLE pg_write_all_data, pg_read_all_data;
 GRANT CREATE ON SCHEMA public TO app;

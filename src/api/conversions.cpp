@@ -4,16 +4,6 @@
 
 namespace cdc::api {
 
-// Part of version 0.1.0's catalog.
-CDC_FUNCTION(cdc_try_convert) {
-    const Oid type = get_fn_expr_argtype(call.info()->flinfo, 1);
-    std::optional<Datum> converted;
-    if (const std::optional<String> value = call.optional<String>("value")) {
-        pg::attempt([&] { converted = pg::from_text(type, *value, call.get<int32>("modifier")); });
-    }
-    return call.result({type, converted.value_or(0), !converted});
-}
-
 CDC_FUNCTION(cdc_call_back) {
     const Oid type = get_fn_expr_argtype(call.info()->flinfo, 1);
     if (call.info()->args[0].isnull || call.info()->args[2].isnull) {

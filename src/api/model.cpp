@@ -127,6 +127,8 @@ CDC_FUNCTION(cdc_hashdiff) {
 CDC_FUNCTION(cdc_rebuild) {
     pg::require_read_committed("cdc_rebuild()");
     const catalog::Object object = find_named(call.get<String>("name"));
+    catalog::require_owner(object);
+    catalog::hold_tables(object.id);
     const int64 written = apply::keeper_of(object).rebuild(object);
     apply::restate_readers(object);
     worker::wake_at_commit();

@@ -1,9 +1,5 @@
 #include "model/problems.hpp"
 
-extern "C" {
-#include "access/heapam.h"
-}
-
 namespace cdc::model {
 
 Problems::Problems(const catalog::Object& model, const Feed& feed, Snapshot snapshot)
@@ -23,7 +19,7 @@ void Problems::remove(Cells key) {
     const auto found = std::partition_point(known_.begin(), known_.end(),
                                             [&](const Known& known) { return key_.less(known.key, key); });
     if (found != known_.end() && !key_.less(key, found->key)) {
-        simple_heap_delete(pg::OpenRelation(catalog::relation("problems"), RowExclusiveLock), &found->row);
+        catalog::Writer("problems").remove(found->row);
     }
 }
 

@@ -158,7 +158,8 @@ const Definition& with_row_keys(const catalog::Object& model, const Definition& 
     Definition& traced = *pg::make<Definition>(definition);
     for (Input& input : traced.inputs) {
         for (std::size_t table = 0; table < input.tables.size(); ++table) {
-            const Origin& origin = origin_of(dependency(model, input.tables[table].source));
+            const catalog::Object origin_object = dependency(model, input.tables[table].source);
+            const Origin& origin = origin_of(origin_object);
             const Sql alias = table == 0 ? Sql() : Sql(Identifier{input.tables[table].alias});
             for (std::size_t i = 0; i < origin.key.size(); ++i) {
                 input.values.push_back(

@@ -43,7 +43,7 @@ Vector<ColumnRelation> column_relations_of(const catalog::Instance& instance) {
 }
 
 bool has_stored_columns(const catalog::RelationUse& use) {
-    return use.is_generated() && use.role != role::remote_directory && use.role != role::remote_commits;
+    return use.is_generated() && (!contains(remote_roles, use.role) || use.role == role::remote_feed);
 }
 
 } // namespace cdc::store

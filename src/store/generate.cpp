@@ -235,7 +235,7 @@ void define_function(Oid result_type, const QualifiedName& name, const Sql& argu
             WHERE refclassid = 'pg_type'::regclass AND refobjid = $1 AND classid = 'pg_proc'::regclass ORDER BY objid DESC)",
                                                     {pg::Reference{get_rel_type_id(result_type)}});
         const Oid function = made.front().get<Oid>(0);
-        CreateComments(function, ProcedureRelationId, 0, comment.c_str());
+        CreateComments(function, ProcedureRelationId, 0, (String("pg_cdc: ") + comment).c_str());
         set_function_owner(function, pg::owner_of(result_type));
     }
 }

@@ -41,7 +41,10 @@ std::optional<Defect> find_source_defect(ObjectId instance, Oid source, Snapshot
         return Defect{"its partitions changed while event triggers were off"};
     }
     const char* reason = trigger_defect(source, snapshot);
-    return reason == nullptr ? std::nullopt : std::optional(Defect{reason});
+    return reason == nullptr
+               ? std::nullopt
+               : std::optional(Defect{
+                     reason, false, "Call cdc_enable_table, which turns the triggers on and records the difference."});
 }
 
 // What takes opening the tables, which the caller has locked.

@@ -47,7 +47,7 @@ std::optional<Doubt> find_doubt(const catalog::Instance& instance, Snapshot snap
                    : std::nullopt;
     }
     const std::optional<Defect>& defect = cached_defect(instance);
-    const String hint = defect && defect->needs_user ? defect->hint : apply_hint;
+    const String hint = defect && !defect->hint.empty() ? defect->hint : apply_hint;
     if (const std::optional<catalog::Staleness> stale = catalog::staleness(instance.id, snapshot)) {
         return Doubt{stale->since, stale->reason, hint};
     }

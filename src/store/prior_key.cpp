@@ -5,6 +5,7 @@
 
 extern "C" {
 #include "catalog/pg_constraint.h"
+#include "commands/tablecmds.h"
 }
 
 namespace cdc::store {
@@ -59,7 +60,10 @@ bool advance_prior_key(const catalog::Instance& instance) {
         alter_prior(instance, "ALTER hdr__to_timestamp SET NOT NULL");
         alter_prior(instance, "DROP CONSTRAINT {constraint}");
         for (const Oid index : key_indexes_of_prior(instance, false)) {
+            const char* name = get_rel_name(index);
             run_as_owner(instance.prior_table, Sql("DROP INDEX ") + pg::name_of(index));
+            RenameRelationInternal(key_indexes_of_prior(instance, true).front(), name, true, true);
+            CommandCounterIncrement();
         }
     }
     return false;

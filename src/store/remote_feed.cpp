@@ -16,9 +16,6 @@ namespace {
 
 using catalog::Instance;
 
-constexpr std::array remote_roles{role::remote_directory, role::remote_commits, role::remote_feed, role::remote_status,
-                                  role::remote_actors};
-
 String option_of(const List* options, StringView name, const String& fallback) {
     for (int i = 0; i < list_length(options); ++i) {
         if (auto* option = static_cast<DefElem*>(list_nth(options, i)); name == option->defname) {

@@ -14,6 +14,9 @@ inline constexpr const char* remote_status = "remote status";
 inline constexpr const char* remote_actors = "remote actors";
 } // namespace role
 
+inline constexpr std::array remote_roles{role::remote_directory, role::remote_commits, role::remote_feed,
+                                         role::remote_status, role::remote_actors};
+
 // What the other database says of the table.
 struct RemoteFeed {
     String instance;

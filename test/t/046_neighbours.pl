@@ -45,7 +45,7 @@ sql($node, 'CREATE EXTENSION pg_repack; SELECT count(*) FROM cdc_apply()');
 for my $table (qw(cdc.commits cdc.cursors ods_internal.a__current ods_internal.a__prior)) {
     my $file = sql($node, "SELECT pg_relation_filenode('$table')");
     $reader->query_safe('BEGIN; SELECT txid_current()');
-    my $repack = start(['pg_repack', '-d', $node->connstr('postgres'), '-t', $table], '>&', \my $output);
+    my $repack = start(['pg_repack', '-h', $node->host, '-p', $node->port, '-t', $table, 'postgres'], '>&', \my $output);
     wait_for(q{EXISTS (SELECT FROM pg_class WHERE relnamespace = 'repack'::regnamespace AND relname LIKE 'table\_%')});
     sql($node, 'UPDATE a SET v = coalesce(v, 0) + 1; SELECT count(*) FROM cdc_apply(); UPDATE a SET v = v + 1');
     my $late = $node->background_psql('postgres', on_error_stop => 0);

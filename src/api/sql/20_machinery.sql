@@ -55,7 +55,3 @@ COMMENT ON FUNCTION cdc.mask_or IS 'The bits of either of two update masks';
 
 CREATE AGGREGATE cdc.mask_union(bytea) (SFUNC = cdc.mask_or, STYPE = bytea, PARALLEL = SAFE);
 COMMENT ON AGGREGATE cdc.mask_union(bytea) IS 'The bits of any of some update masks';
-
-CREATE FUNCTION cdc.copy_bit(mask bytea, from_ordinal int, to_ordinal int) RETURNS bytea
-LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'cdc_copy_bit';
-COMMENT ON FUNCTION cdc.copy_bit IS 'Internal: sets a bit of a mask where another is set';

@@ -1,9 +1,5 @@
 -- Converting stored values when a column gets another type.
 
-CREATE FUNCTION cdc.try_convert(value text, sample anyelement, modifier int) RETURNS anyelement
-LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_try_convert';
-COMMENT ON FUNCTION cdc.try_convert IS 'Internal: text as another type, or NULL if that type refuses it';
-
 CREATE FUNCTION cdc.call_back(number int, sample anyelement, arguments record) RETURNS anyelement
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_call_back';
 COMMENT ON FUNCTION cdc.call_back IS 'Internal: converts a stored value while a schema change rewrites its table';

@@ -173,6 +173,8 @@ WHERE c.actors IS NOT NULL AND cdc.may_read(object_id) AND cdc.sees_all_rows(obj
 COMMENT ON VIEW cdc.actor_changes IS 'Internal: another database reads here who made each change of a transaction';
 GRANT SELECT ON cdc.actor_changes TO PUBLIC;
 
+DROP FUNCTION cdc.copy_bit, cdc.try_convert;
+
 DROP EVENT TRIGGER pg_cdc_ddl_start, pg_cdc_ddl_end;
 CREATE EVENT TRIGGER pg_cdc_ddl_start ON ddl_command_start EXECUTE FUNCTION cdc.follow_ddl();
 CREATE EVENT TRIGGER pg_cdc_ddl_end ON ddl_command_end EXECUTE FUNCTION cdc.follow_ddl();
@@ -234,5 +236,11 @@ BEGIN
     END LOOP;
 END
 $$;
+
+-- The database's owner reads these views as everyone does.
+REVOKE SELECT ON cdc.calculated_members, cdc.captured_columns, cdc.change_tables, cdc.consumers, cdc.cube_aggregates,
+    cdc.cube_structure, cdc.ddl_history, cdc.error_log, cdc.job_runs, cdc.lsn_time_mapping, cdc.monitor_log,
+    cdc.remote_feeds, cdc.status, cdc.tasks, cdc.trace_log
+FROM pg_database_owner;
 
 SELECT cdc.regenerate();

@@ -241,7 +241,8 @@ private:
 
 Design* design_hierarchy(const catalog::Object& model, const Definition& definition) {
     const Input& input = definition.inputs.front();
-    const Origin& source = origin_of(dependency(model, input.source()));
+    const catalog::Object source_object = dependency(model, input.source());
+    const Origin& source = origin_of(source_object);
     const pg::ColumnType member = source.column(input.key.front()).type;
     // A parent that the member's type can't hold is no member.
     Definition& projected = *pg::make<Definition>(with_row_keys(model, definition));

@@ -25,7 +25,8 @@ step hasty   { SET lock_timeout = '10ms'; SET statement_timeout = '1900ms'; ALTE
 step reset   { RESET ALL; }
 step alter   { ALTER TABLE t1 SET (fillfactor = 90); CREATE INDEX ON t1 (v); ALTER TABLE t1 ADD CHECK (v > 0); }
 step attach  { ALTER TABLE t ATTACH PARTITION t3 FOR VALUES FROM (20) TO (30); }
-step use     { INSERT INTO t VALUES (20, 1); TRUNCATE t3; SELECT hdr__operation, id FROM ods.t_changes ORDER BY 1; }
+step use     { INSERT INTO t VALUES (20, 1); TRUNCATE t3; }
+step look    { SELECT hdr__operation, id FROM ods.t_changes ORDER BY 1; }
 
 permutation read hasty write release reset
-permutation lock alter attach release use
+permutation lock alter attach release use look
