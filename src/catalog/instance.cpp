@@ -132,6 +132,14 @@ Strings Instance::all_names() const {
     return names;
 }
 
+Vector<pg::Column> Instance::all_columns() const {
+    Vector<pg::Column> all;
+    for (const StoredColumn& column : columns) {
+        all.push_back(column.column());
+    }
+    return all;
+}
+
 std::optional<Instance> find_instance(ObjectId id) {
     Instance instance{.id = id, .excluded_columns = {}, .columns = {}};
     read_relations(instance);

@@ -65,6 +65,7 @@ struct Instance {
     Strings key_names() const;
     Strings live_names() const; // without the dropped
     Strings all_names() const;
+    Vector<pg::Column> all_columns() const;
 };
 
 std::optional<Instance> find_instance(ObjectId id);

@@ -39,6 +39,19 @@ void RowStore::add(TupleTableSlot* row) {
     ++size_;
 }
 
+void RowStore::add_all(const Sql& query, QueryOptions options) {
+    Vector<Datum> values(shape()->natts);
+    Vector<bool> nulls(shape()->natts);
+    for_each_row(query, {}, options, [&](const Row& row) {
+        for (int i = 0; i < shape()->natts; ++i) {
+            nulls[i] = row.is_null(i);
+            const bool has_header = !nulls[i] && TupleDescAttr(shape(), i)->attlen == -1;
+            values[i] = has_header ? PointerGetDatum(PG_DETOAST_DATUM_PACKED(row.datum(i))) : row.datum(i);
+        }
+        add(values.data(), nulls.data());
+    });
+}
+
 void RowStore::rewind() const {
     tuplestore_select_read_pointer(rows_, 0);
     tuplestore_rescan(rows_);

@@ -22,6 +22,9 @@ public:
     void add(std::initializer_list<Value> values);
     void add(TupleTableSlot* row);
 
+    // Adds the rows of a query, with copies of the values that their tables store out of line.
+    void add_all(const Sql& query, QueryOptions options);
+
     // Reading in order. A row lasts until the next is read; null is the end.
     void rewind() const;
     TupleTableSlot* next() const;

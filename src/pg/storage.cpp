@@ -14,12 +14,9 @@ namespace {
 
 // Whether a table of Citus has a row with this value in the first column of one of its indexes.
 bool citus_lists(const char* table, const char* index, AttrNumber column, RegProcedure equals, Datum value) {
-    const Oid catalog = get_relname_relid(table, PG_CATALOG_NAMESPACE);
-    if (catalog == InvalidOid) {
-        return false;
-    }
+
     const Oid by = get_relname_relid(index, PG_CATALOG_NAMESPACE);
-    const OpenRelation rows(catalog, AccessShareLock);
+    const OpenRelation rows(get_relname_relid(table, PG_CATALOG_NAMESPACE), AccessShareLock);
     ScanKeyData key;
     ScanKeyInit(&key, column, BTEqualStrategyNumber, equals, value);
     SysScanDesc scan = systable_beginscan(rows, by, by != InvalidOid, SnapshotSelf, 1, &key);
@@ -44,7 +41,14 @@ bool is_heap(Oid access_method) {
 
 } // namespace
 
+bool has_citus() {
+    return get_relname_relid("pg_dist_partition", PG_CATALOG_NAMESPACE) != InvalidOid;
+}
+
 std::optional<Defect> citus_defect(Oid table) {
+    if (!has_citus()) {
+        return std::nullopt;
+    }
     if (citus_lists("pg_dist_partition", "pg_dist_partition_logical_relid_index", 1, F_OIDEQ,
                     ObjectIdGetDatum(table)) ||
         is_shard(table)) {

@@ -10,6 +10,8 @@ struct Defect {
     String hint;
 };
 
+bool has_citus();
+
 // Citus moves a table's rows to shards, and gives the table of a local shard another name, all without firing an event
 // trigger.
 std::optional<Defect> citus_defect(Oid table);

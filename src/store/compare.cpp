@@ -14,6 +14,8 @@
 #include "store/triggers.hpp"
 #include "store/view_queries.hpp"
 #include "catalog/object.hpp"
+#include "pg/row_store.hpp"
+#include "pg/storage.hpp"
 
 extern "C" {
 #include "utils/tuplestore.h"
@@ -27,7 +29,7 @@ using catalog::Instance;
 
 // Each side is one row value: that compares by stored image, and keeps a wide table within the limit on columns.
 // The planner expects nearly every row to pass IS NOT NULL, but only a third to pass a bare function.
-Sql mismatch_query(const Instance& instance) {
+Sql mismatch_query(const Instance& instance, const Sql& source) {
     const Sql key = column_list(instance.key_names());
     return sql(
         R"(
@@ -39,7 +41,7 @@ Sql mismatch_query(const Instance& instance) {
          {"columns", column_list(instance.live_names())},
          {"copies", has_unique_key(instance) ? Sql("1") : sql("count(*) OVER (PARTITION BY {key})", {{"key", key}})},
          {"counted", "cdc.count_row() IS NOT NULL"},
-         {"source", source_query(instance)},
+         {"source", source},
          {"live", live_query(instance)},
          {"same_key", pg::same_key(instance.key(), "s", "l")}});
 }
@@ -47,9 +49,15 @@ Sql mismatch_query(const Instance& instance) {
 // A view or a foreign table has no size to go by, so the source is taken to have as many rows as the store.
 void scan_mismatches(const Instance& instance, pg::RowVisitor visit) {
     Progress progress(instance.id, 2 * pg::estimated_rows(instance.current_table));
-    progress.count_rows_in([&] {
-        pg::for_each_row(mismatch_query(instance), {}, {.see = pg::See::active, .as_table_owner = true}, visit);
-    });
+    pg::QueryOptions options{.see = pg::See::active, .as_table_owner = true};
+    // Citus can't pass row values between the parts of a query, so a source that may reach its tables is read first.
+    std::optional<pg::RowStore> copy;
+    if (instance.capture == catalog::Capture::compare && pg::has_citus()) {
+        copy.emplace(instance.all_columns()).add_all(source_query(instance), options);
+        options.rows = copy->as_table("copy").rows;
+    }
+    const Sql query = mismatch_query(instance, copy ? Sql("SELECT * FROM copy") : source_query(instance));
+    progress.count_rows_in([&] { pg::for_each_row(query, {}, options, visit); });
 }
 
 capture::Image unpack(const Instance& instance, const pg::Row& row, int column) {

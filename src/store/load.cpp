@@ -131,26 +131,12 @@ void record_start(ObjectId id, Lsn lsn, int64 /*argument*/) {
 // The rows of a view or a foreign table are taken from the store: a committing transaction must not run their queries.
 void load_again(const catalog::Instance& instance, Lsn lsn, bool was_decoded) {
     const bool has_table = instance.source != InvalidOid && stored_bytes(instance.source);
-    Vector<pg::Column> columns;
-    std::transform(instance.columns.begin(), instance.columns.end(), std::back_inserter(columns),
-                   std::mem_fn(&catalog::StoredColumn::column));
-    pg::RowStore rows(columns);
+    pg::RowStore rows(instance.all_columns());
     if (!has_table) {
         const pg::RunAs owner(instance.owner());
-        pg::for_each_row(sql("SELECT {values} FROM ({live}) live",
-                             {{"values", join_each(instance.columns, stored_value)}, {"live", live_query(instance)}}),
-                         {}, {}, [&](const pg::Row& row) {
-                             // The table is about to lose the values that it stores out of line.
-                             const capture::Image image = capture::Image::allocate(columns.size());
-                             for (const catalog::StoredColumn& column : instance.columns) {
-                                 const int i = column.ordinal - 1;
-                                 image.nulls[i] = row.is_null(i);
-                                 image.values[i] = column.length == -1 && !row.is_null(i)
-                                                       ? PointerGetDatum(PG_DETOAST_DATUM_PACKED(row.datum(i)))
-                                                       : row.datum(i);
-                             }
-                             rows.add(image.values, image.nulls);
-                         });
+        rows.add_all(sql("SELECT {values} FROM ({live}) live",
+                         {{"values", join_each(instance.columns, stored_value)}, {"live", live_query(instance)}}),
+                     {});
     }
     if (was_decoded && XLogLogicalInfoActive()) {
         run_as_owner(instance.current_table, Sql("TRUNCATE ") + pg::name_of(instance.current_table));

@@ -3,15 +3,37 @@
 #include "pg/error.hpp"
 #include "pg/memory.hpp"
 #include "store/foreign_scan.hpp"
+#include "store/foreign_rows.hpp"
+#include "store/readers.hpp"
+#include "store/row_security.hpp"
 
 namespace cdc::store {
+
+namespace {
+
+// For a query whose branches run apart, as Citus runs them beside a distributed table. No scan has checked its rights.
+void read_replaced_rows(ObjectId id, FunctionRef<void(const ItemPointerData&)> visit) {
+    if (!may_read(id) || !sees_all_rows(id)) {
+        pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE, "cdc.is_live() works only within a live view");
+    }
+    const pg::Scratch memory;
+    const pg::InContext scope(memory);
+    const catalog::Instance instance = catalog::get_instance(id);
+    if (const std::optional<Selection> selection = unapplied_selection(instance, GetActiveSnapshot())) {
+        read_pending({instance, GetActiveSnapshot(), nullptr, [](Header) { return false; }, [](const Version&) {}},
+                     *selection, true, visit);
+    }
+}
+
+} // namespace
 
 ReplacedRows* ReplacedRows::in_query(MemoryContext query, ObjectId instance) {
     const pg::InContext scope(query);
     auto* replaced = pg::make<ReplacedRows>();
     Vector<uint64>& rows = replaced->rows_;
-    if (!visit_replaced_rows(query, instance, [&](const ItemPointerData& row) { rows.push_back(number_of(row)); })) {
-        pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE, "cdc.is_live() works only within a live view");
+    const auto add = [&](const ItemPointerData& row) { rows.push_back(number_of(row)); };
+    if (!visit_replaced_rows(query, instance, add)) {
+        read_replaced_rows(instance, add);
     }
     rows.push_back(std::numeric_limits<uint64>::max());
     std::sort(rows.begin(), rows.end());

@@ -23,15 +23,10 @@ sql($publisher, <<~'SQL');
     CREATE PUBLICATION sources FOR TABLE item, event WITH (publish_via_partition_root = true);
     SQL
 
-my (undef, undef, $warning) = $publisher->psql('postgres', q{SELECT cdc_enable_table('item')}, on_error_die => 1);
-like($warning, qr/WARNING:\s+publication\s"everything"/x, 'enabling warns of a publication of all tables');
-unlike($warning, qr/"sources"/x, 'but not of one that lists its tables');
-
-(undef, undef, $warning) = $subscriber->psql('postgres', <<~'SQL', on_error_die => 1);
-    SELECT cdc_enable_table('item');
-    SELECT cdc_enable_table('event');
-    SQL
-is($warning, '', 'without one it is silent');
+my (undef, undef, $refusal) = $publisher->psql('postgres', q{SELECT cdc_enable_table('item')});
+like($refusal, qr/ERROR:\s+publication\s"everything".*allow_publication/sx, 'a publication of all tables is in the way');
+sql($publisher, q{SELECT cdc_enable_table('item', allow_publication => true)});
+sql($subscriber, q{SELECT cdc_enable_table('item'); SELECT cdc_enable_table('event')});
 
 my $connection = $publisher->connstr . ' dbname=postgres';
 sql($subscriber, "CREATE SUBSCRIPTION copy CONNECTION '$connection' PUBLICATION sources WITH (two_phase = true)");
@@ -85,6 +80,7 @@ sql($publisher, <<~'SQL');
 is(sql($publisher, 'SELECT count(*) FROM ods.item_changes'), 0, 'cleanup works under the publication');
 sql($publisher, q{SELECT cdc_drop('item', cascade => true)});
 
-unlike(slurp_file($_->logfile), qr/\b(?:ERROR|PANIC):/x, $_->name . ' has logged no error') for $publisher, $subscriber;
+unlike(slurp_file($_->logfile), qr/\b(?:ERROR|PANIC):(?!\s+publication)/x, $_->name . ' has logged no other error')
+    for $publisher, $subscriber;
 
 done_testing();

@@ -47,6 +47,9 @@ like(error_of(q{SELECT cdc_enable_table('columns')}), qr/another access method/,
 sql($node, q{SELECT cdc_enable_table('spread', capture => 'compare', key_columns => '{id}')});
 is(sql($node, 'SELECT sum(v) FROM ods.spread_live'), '3', 'a distributed table can be loaded for comparing');
 is(sql($node, q{UPDATE spread SET v = 5 WHERE id = 1; SELECT cdc_reload('spread')}), '1', 'and compared');
+is(sql($node, q{CREATE TABLE near (id int PRIMARY KEY, w int); INSERT INTO near VALUES (1, 1), (2, 1); SELECT FROM cdc_enable_table('near');
+                UPDATE near SET w = 10 WHERE id = 1; SELECT sum(v * w) FROM spread JOIN ods.near_live USING (id)}) =~ s/^\n//r,
+    '52', 'a live view joins a distributed table');
 
 # A later conversion is either refused or noticed.
 my %conversions = (
