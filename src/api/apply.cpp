@@ -1,14 +1,14 @@
 // Applying, checking and managing.
 #include "api/names.hpp"
-#include "apply/keeper.hpp"
-#include "apply/manage.hpp"
-#include "apply/on_demand.hpp"
-#include "job/declare.hpp"
-#include "job/runs.hpp"
+#include "control/models/model_ops.hpp"
+#include "control/admin/manage.hpp"
+#include "control/schedule/on_demand.hpp"
+#include "job/declare/declare.hpp"
+#include "job/context/runs.hpp"
 #include "pg/role.hpp"
-#include "store/verify.hpp"
+#include "store/health/verify.hpp"
 #include "worker/wake.hpp"
-#include "apply/alter.hpp"
+#include "control/admin/alter.hpp"
 
 namespace cdc::api {
 

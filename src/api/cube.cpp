@@ -1,17 +1,17 @@
 // SQL functions that declare, query and export cubes.
 #include "api/names.hpp"
-#include "apply/on_demand.hpp"
-#include "cube/arithmetic.hpp"
-#include "cube/cube.hpp"
-#include "cube/declare.hpp"
-#include "cube/export.hpp"
-#include "cube/members.hpp"
-#include "cube/query.hpp"
-#include "cube/structure.hpp"
-#include "model/request.hpp"
+#include "control/schedule/on_demand.hpp"
+#include "cube/query/arithmetic.hpp"
+#include "cube/maintain/cube.hpp"
+#include "cube/declare/declare.hpp"
+#include "cube/mondrian/export.hpp"
+#include "cube/declare/members.hpp"
+#include "cube/query/query.hpp"
+#include "cube/definition/structure.hpp"
+#include "model/kind/request.hpp"
 #include "pg/memory.hpp"
 #include "worker/wake.hpp"
-#include "cube/housekeeping.hpp"
+#include "cube/definition/housekeeping.hpp"
 
 namespace cdc::api {
 namespace {

@@ -1,9 +1,9 @@
 // Starting and ending capture.
-#include "store/enable.hpp"
+#include "store/lifecycle/enable.hpp"
 
 #include "api/names.hpp"
-#include "apply/manage.hpp"
-#include "store/task.hpp"
+#include "control/admin/manage.hpp"
+#include "store/schema/task.hpp"
 #include "worker/wake.hpp"
 
 namespace cdc::api {

@@ -1,12 +1,12 @@
 // The change feed's helpers, and consumers.
-#include "store/feed.hpp"
+#include "store/feed/feed.hpp"
 
 #include "api/names.hpp"
 #include "capture/horizon.hpp"
 #include "catalog/instance.hpp"
 #include "core/mask.hpp"
 #include "pg/memory.hpp"
-#include "store/consumer.hpp"
+#include "store/feed/consumer.hpp"
 
 extern "C" {
 #include "commands/trigger.h"

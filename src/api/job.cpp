@@ -1,14 +1,14 @@
 // SQL functions for files, flows, workflows and jobs.
-#include "job/declare.hpp"
-#include "job/file_target.hpp"
-#include "job/options.hpp"
-#include "job/reader.hpp"
-#include "job/template_table.hpp"
-#include "job/variables.hpp"
+#include "job/declare/declare.hpp"
+#include "job/flow/file_target.hpp"
+#include "job/context/options.hpp"
+#include "job/file/reader.hpp"
+#include "job/flow/template_table.hpp"
+#include "job/context/variables.hpp"
 #include "pg/transactions.hpp"
 #include "worker/job_process.hpp"
 #include "worker/wake.hpp"
-#include "job/actor.hpp"
+#include "job/context/identity.hpp"
 
 namespace cdc::api {
 namespace {

@@ -1,8 +1,8 @@
 // SQL functions that declare and rebuild models.
 #include "api/names.hpp"
-#include "apply/keeper.hpp"
-#include "apply/restate.hpp"
-#include "model/declare.hpp"
+#include "control/models/model_ops.hpp"
+#include "control/models/restate.hpp"
+#include "model/declare/declare.hpp"
 #include "model/dimension/description.hpp"
 #include "model/vault/generate.hpp"
 #include "model/vault/sources.hpp"

@@ -1,6 +1,6 @@
 #include "api/names.hpp"
 
-#include "store/readers.hpp"
+#include "store/views/grants.hpp"
 
 namespace cdc::api {
 

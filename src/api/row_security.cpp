@@ -1,9 +1,9 @@
 // What the views of a table with row security call.
-#include "store/row_security.hpp"
+#include "store/views/row_security.hpp"
 
 #include "pg/function.hpp"
-#include "store/policy_plan.hpp"
-#include "store/readers.hpp"
+#include "store/views/policy_plan.hpp"
+#include "store/views/grants.hpp"
 
 extern "C" {
 #include "utils/rls.h"

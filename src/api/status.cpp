@@ -1,7 +1,7 @@
 // Seeing what is going on.
 #include "catalog/version.hpp"
-#include "job/lineage.hpp"
-#include "job/status.hpp"
+#include "job/declare/lineage.hpp"
+#include "job/run/status.hpp"
 #include "pg/function.hpp"
 #include "worker/wake.hpp"
 

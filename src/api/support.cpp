@@ -1,10 +1,10 @@
 // Functions that the generated views and functions call.
 #include "api/names.hpp"
 #include "catalog/cursor.hpp"
-#include "store/changed_keys.hpp"
-#include "store/feed.hpp"
-#include "store/progress.hpp"
-#include "store/readers.hpp"
+#include "store/feed/changed_keys.hpp"
+#include "store/feed/feed.hpp"
+#include "catalog/progress.hpp"
+#include "store/views/grants.hpp"
 
 extern "C" {
 #include "nodes/supportnodes.h"

@@ -1,7 +1,7 @@
 // Putting rows back, and erasing them.
 #include "api/names.hpp"
-#include "apply/forget.hpp"
-#include "store/revert.hpp"
+#include "control/admin/forget.hpp"
+#include "store/undo/revert.hpp"
 
 namespace cdc::api {
 

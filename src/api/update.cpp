@@ -1,7 +1,7 @@
 // What the update scripts of the extension call.
-#include "apply/regenerate.hpp"
+#include "control/upgrade/regenerate.hpp"
 #include "catalog/version.hpp"
-#include "job/format.hpp"
+#include "job/file/format.hpp"
 #include "pg/function.hpp"
 #include "pg/memory.hpp"
 #include "worker/wake.hpp"

@@ -1,7 +1,7 @@
 #include "capture/statements.hpp"
 
 #include "capture/row_buffer.hpp"
-#include "capture/tap.hpp"
+#include "capture/inline_capture.hpp"
 #include "capture/trigger.hpp"
 #include "pg/error.hpp"
 #include "pg/memory.hpp"

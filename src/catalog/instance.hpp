@@ -13,7 +13,7 @@ enum class Capture { trigger, compare, remote };
 const char* name_of(Capture capture);
 Capture parse_capture(StringView name);
 
-// The generated relations that hold or serve rows; the views have roles too, in store/objects.hpp.
+// The generated relations that hold or serve rows; the views have roles too, in store/views/objects.hpp.
 namespace role {
 inline constexpr const char* changes = "changes";
 inline constexpr const char* prior = "prior";

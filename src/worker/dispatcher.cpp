@@ -1,8 +1,8 @@
 #include "worker/dispatcher.hpp"
 
-#include "job/schedule.hpp"
+#include "job/run/schedule.hpp"
 #include "pg/error.hpp"
-#include "store/cleanup.hpp"
+#include "store/write/cleanup.hpp"
 #include "worker/job_process.hpp"
 #include "worker/registry.hpp"
 

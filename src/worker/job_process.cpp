@@ -2,8 +2,8 @@
 
 #include "catalog/settings.hpp"
 #include "core/ascii.hpp"
-#include "job/actor.hpp"
-#include "job/runner.hpp"
+#include "job/context/identity.hpp"
+#include "job/run/runner.hpp"
 #include "pg/compat.hpp"
 #include "worker/process.hpp"
 #include "worker/session.hpp"

@@ -1,7 +1,7 @@
 // Where a job runs: in its owner's own session, or in a background process that is connected as that owner.
 #pragma once
 
-#include "job/runs.hpp"
+#include "job/context/runs.hpp"
 
 namespace cdc::worker {
 

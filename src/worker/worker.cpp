@@ -1,6 +1,6 @@
 #include "worker/worker.hpp"
 
-#include "apply/schedule.hpp"
+#include "control/schedule/schedule.hpp"
 #include "catalog/restore.hpp"
 #include "catalog/settings.hpp"
 #include "catalog/version.hpp"

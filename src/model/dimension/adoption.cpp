@@ -3,7 +3,7 @@
 #include "core/names.hpp"
 #include "model/dimension/versions.hpp"
 #include "pg/error.hpp"
-#include "store/generate.hpp"
+#include "generated/generate.hpp"
 
 namespace cdc::model {
 namespace {

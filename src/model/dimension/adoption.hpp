@@ -1,7 +1,7 @@
 // Taking over a dimension table that was loaded by other means.
 #pragma once
 
-#include "model/layout.hpp"
+#include "model/base/layout.hpp"
 
 namespace cdc::model {
 

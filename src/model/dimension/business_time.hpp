@@ -1,7 +1,7 @@
 // The states of a business key by the times that its source rows give, whatever the order in which they came.
 #pragma once
 
-#include "model/timeline.hpp"
+#include "model/base/timeline.hpp"
 
 namespace cdc::model {
 

@@ -1,7 +1,7 @@
 #include "model/dimension/calendar.hpp"
 
-#include "model/kinds.hpp"
-#include "model/query_table.hpp"
+#include "model/kind/kinds.hpp"
+#include "model/engine/query_table.hpp"
 #include "pg/error.hpp"
 
 extern "C" {

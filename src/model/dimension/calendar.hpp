@@ -1,7 +1,7 @@
 // The date dimension: a row for each day.
 #pragma once
 
-#include "model/definition.hpp"
+#include "model/base/definition.hpp"
 
 extern "C" {
 #include "utils/date.h"

@@ -1,10 +1,10 @@
 #include "model/dimension/description.hpp"
 
 #include "core/names.hpp"
-#include "model/declare.hpp"
+#include "model/declare/declare.hpp"
 #include "model/dimension/calendar.hpp"
 #include "model/dimension/tree_columns.hpp"
-#include "model/kinds.hpp"
+#include "model/kind/kinds.hpp"
 #include "pg/error.hpp"
 
 namespace cdc::model {

@@ -1,8 +1,8 @@
 // A dimension of any kind, as facts and cubes see it.
 #pragma once
 
-#include "model/definition.hpp"
-#include "model/star.hpp"
+#include "model/base/definition.hpp"
+#include "model/base/star.hpp"
 
 namespace cdc::model {
 

@@ -3,8 +3,8 @@
 #include "model/dimension/business_time.hpp"
 #include "model/dimension/dimension_feed.hpp"
 #include "model/dimension/versions.hpp"
-#include "model/kinds.hpp"
-#include "model/resolver.hpp"
+#include "model/kind/kinds.hpp"
+#include "model/declare/resolver.hpp"
 #include "pg/error.hpp"
 
 namespace cdc::model {

@@ -1,6 +1,6 @@
 #include "model/dimension/dimension_feed.hpp"
 
-#include "model/conversion.hpp"
+#include "model/base/conversion.hpp"
 
 namespace cdc::model {
 

@@ -1,7 +1,7 @@
 // The timelines of a dimension or a hierarchy.
 #pragma once
 
-#include "model/traces.hpp"
+#include "model/engine/traces.hpp"
 
 namespace cdc::model {
 

@@ -1,8 +1,8 @@
 // Hierarchies: a parent-child table as a type 2 dimension, each member with its place in each tree.
-#include "model/conversion.hpp"
+#include "model/base/conversion.hpp"
 #include "model/dimension/tree_columns.hpp"
-#include "model/kinds.hpp"
-#include "model/resolver.hpp"
+#include "model/kind/kinds.hpp"
+#include "model/declare/resolver.hpp"
 #include "pg/error.hpp"
 
 extern "C" {

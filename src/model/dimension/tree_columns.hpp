@@ -1,9 +1,9 @@
 // The columns that a parent-child dimension has for each of its trees, and their values for a member.
 #pragma once
 
-#include "model/dimension/tree_feed.hpp"
+#include "model/dimension/tree_timelines.hpp"
 #include "model/dimension/versions.hpp"
-#include "model/star.hpp"
+#include "model/base/star.hpp"
 
 namespace cdc::model {
 

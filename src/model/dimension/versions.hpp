@@ -1,8 +1,8 @@
 // The rows of a dimension: one for each period during which a business key has the same type 2 attributes.
 #pragma once
 
-#include "model/kept_versions.hpp"
-#include "model/rules.hpp"
+#include "model/base/kept_versions.hpp"
+#include "model/kind/rules.hpp"
 
 namespace cdc::model {
 

@@ -1,13 +1,13 @@
 // Facts: the last state of each source row, with the versions of its dimensions that were valid at its time.
-#include "model/conversion.hpp"
+#include "model/base/conversion.hpp"
 #include "model/dimension/calendar.hpp"
 #include "model/dimension/description.hpp"
 #include "model/fact/fact_definition.hpp"
 #include "model/fact/members.hpp"
 #include "model/fact/summary.hpp"
-#include "model/journal.hpp"
-#include "model/kinds.hpp"
-#include "model/source_feed.hpp"
+#include "model/engine/journal.hpp"
+#include "model/kind/kinds.hpp"
+#include "model/input/input_timelines.hpp"
 #include "pg/error.hpp"
 
 namespace cdc::model {

@@ -1,8 +1,8 @@
 #include "model/fact/fact_definition.hpp"
 
 #include "model/dimension/description.hpp"
-#include "model/kinds.hpp"
-#include "model/resolver.hpp"
+#include "model/kind/kinds.hpp"
+#include "model/declare/resolver.hpp"
 #include "pg/error.hpp"
 
 extern "C" {

@@ -2,7 +2,7 @@
 // and the event time if there is one.
 #pragma once
 
-#include "model/request.hpp"
+#include "model/kind/request.hpp"
 
 namespace cdc::model {
 

@@ -3,7 +3,7 @@
 #include "core/names.hpp"
 #include "model/dimension/calendar.hpp"
 #include "model/dimension/versions.hpp"
-#include "model/sinks.hpp"
+#include "model/engine/outputs.hpp"
 #include "pg/error.hpp"
 
 namespace cdc::model {

@@ -1,9 +1,9 @@
 // Finding the version of a dimension that a fact belongs to, and adding the member where there is none.
 #pragma once
 
-#include "model/definition.hpp"
-#include "model/key_cache.hpp"
-#include "model/star.hpp"
+#include "model/base/definition.hpp"
+#include "model/base/key_cache.hpp"
+#include "model/base/star.hpp"
 #include "pg/scan.hpp"
 
 namespace cdc::model {

@@ -3,8 +3,8 @@
 #include "model/dimension/description.hpp"
 #include "model/fact/fact_definition.hpp"
 #include "model/fact/members.hpp"
-#include "model/journal_writer.hpp"
-#include "model/kinds.hpp"
+#include "model/engine/journal_writer.hpp"
+#include "model/kind/kinds.hpp"
 
 namespace cdc::model {
 namespace {

@@ -1,7 +1,7 @@
 // The table of an aggregated fact: the sums of its detail table, for each combination of keys.
 #pragma once
 
-#include "model/query_table.hpp"
+#include "model/engine/query_table.hpp"
 
 namespace cdc::model {
 

@@ -1,5 +1,5 @@
 // Bridge tables: for each date, the keys along every way that led through some links then.
-#include "model/kinds.hpp"
+#include "model/kind/kinds.hpp"
 #include "model/vault/snapshots.hpp"
 #include "pg/error.hpp"
 

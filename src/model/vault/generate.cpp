@@ -3,7 +3,7 @@
 #include "catalog/instance.hpp"
 #include "catalog/relations.hpp"
 #include "core/names.hpp"
-#include "model/declare.hpp"
+#include "model/declare/declare.hpp"
 #include "pg/error.hpp"
 
 extern "C" {

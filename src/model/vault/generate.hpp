@@ -1,7 +1,7 @@
 // A vault for a whole schema, from its primary and foreign keys.
 #pragma once
 
-#include "model/request.hpp"
+#include "model/kind/request.hpp"
 
 namespace cdc::model {
 

@@ -1,7 +1,7 @@
 // The hashes of business keys and of attributes.
 #pragma once
 
-#include "model/cells.hpp"
+#include "model/base/cells.hpp"
 
 namespace cdc::model {
 

@@ -1,8 +1,8 @@
 // Hubs: each business key that any of their sources has held.
-#include "model/kinds.hpp"
+#include "model/kind/kinds.hpp"
 #include "model/vault/presence.hpp"
 #include "model/vault/sources.hpp"
-#include "model/vault/vault_feed.hpp"
+#include "model/vault/vault_timelines.hpp"
 #include "model/vault/vault_origin.hpp"
 #include "pg/error.hpp"
 

@@ -1,10 +1,10 @@
 // Links: each combination of hubs' keys that any of their sources has held.
 #include "core/names.hpp"
-#include "model/declare.hpp"
-#include "model/kinds.hpp"
+#include "model/declare/declare.hpp"
+#include "model/kind/kinds.hpp"
 #include "model/vault/presence.hpp"
 #include "model/vault/sources.hpp"
-#include "model/vault/vault_feed.hpp"
+#include "model/vault/vault_timelines.hpp"
 #include "model/vault/vault_origin.hpp"
 #include "pg/error.hpp"
 

@@ -1,6 +1,6 @@
 // Point-in-time tables: for each key and date, the row of each satellite that held then.
 #include "core/names.hpp"
-#include "model/kinds.hpp"
+#include "model/kind/kinds.hpp"
 #include "model/vault/snapshots.hpp"
 #include "pg/error.hpp"
 

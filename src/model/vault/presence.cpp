@@ -2,7 +2,7 @@
 
 #include "catalog/cursor.hpp"
 #include "catalog/relations.hpp"
-#include "model/left_out.hpp"
+#include "model/engine/left_out.hpp"
 #include "model/vault/rehash.hpp"
 #include "pg/error.hpp"
 

@@ -1,7 +1,7 @@
 // The two tables of a hub or link: when each key was first seen, and when it came and went.
 #pragma once
 
-#include "model/vault/vault_feed.hpp"
+#include "model/vault/vault_timelines.hpp"
 
 namespace cdc::model {
 

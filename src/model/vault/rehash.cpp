@@ -1,10 +1,10 @@
 #include "model/vault/rehash.hpp"
 
 #include "catalog/relations.hpp"
-#include "model/basis.hpp"
-#include "model/journal_writer.hpp"
-#include "model/model.hpp"
-#include "model/provenance.hpp"
+#include "model/engine/basis.hpp"
+#include "model/engine/journal_writer.hpp"
+#include "model/base/model.hpp"
+#include "model/engine/provenance.hpp"
 #include "pg/error.hpp"
 #include "pg/row_store.hpp"
 

@@ -1,11 +1,11 @@
 // Satellites: a row for each change of a parent's attributes.
 #include "core/ascii.hpp"
-#include "model/declare.hpp"
-#include "model/kept_versions.hpp"
-#include "model/kinds.hpp"
+#include "model/declare/declare.hpp"
+#include "model/base/kept_versions.hpp"
+#include "model/kind/kinds.hpp"
 #include "model/vault/rehash.hpp"
 #include "model/vault/sources.hpp"
-#include "model/vault/vault_feed.hpp"
+#include "model/vault/vault_timelines.hpp"
 #include "model/vault/vault_origin.hpp"
 #include "pg/error.hpp"
 

@@ -1,8 +1,8 @@
 // What PIT and bridge tables share: rows for each key of a hub or link at regular dates, up to the present.
 #pragma once
 
-#include "model/query_table.hpp"
-#include "model/request.hpp"
+#include "model/engine/query_table.hpp"
+#include "model/kind/request.hpp"
 #include "model/vault/vault_table.hpp"
 
 namespace cdc::model {

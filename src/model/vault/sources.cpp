@@ -1,6 +1,6 @@
 #include "model/vault/sources.hpp"
 
-#include "model/declare.hpp"
+#include "model/declare/declare.hpp"
 #include "pg/error.hpp"
 
 namespace cdc::model {

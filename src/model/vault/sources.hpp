@@ -1,7 +1,7 @@
 // The sources of hubs, links and satellites, as they are declared.
 #pragma once
 
-#include "model/resolver.hpp"
+#include "model/declare/resolver.hpp"
 #include "model/vault/vault_table.hpp"
 
 namespace cdc::model {

@@ -5,7 +5,7 @@
 // hash looks that spelling up. A row's hash is always that of its stored business key.
 #pragma once
 
-#include "model/keying.hpp"
+#include "model/input/keying.hpp"
 #include "model/vault/vault_table.hpp"
 
 namespace cdc::model {

@@ -1,7 +1,7 @@
 #include "model/vault/vault_origin.hpp"
 
 #include "catalog/instance.hpp"
-#include "model/request.hpp"
+#include "model/kind/request.hpp"
 #include "model/vault/vault_table.hpp"
 #include "pg/error.hpp"
 

@@ -1,7 +1,7 @@
 // A hub, link or satellite as the source of a model.
 #pragma once
 
-#include "model/reach.hpp"
+#include "model/input/affected_keys.hpp"
 
 namespace cdc::model {
 

@@ -1,6 +1,6 @@
 #include "model/vault/vault_table.hpp"
 
-#include "model/journal.hpp"
+#include "model/engine/journal.hpp"
 #include "pg/error.hpp"
 
 namespace cdc::model {

@@ -1,7 +1,7 @@
 // A hub, link or satellite, as its views and the models on it see it.
 #pragma once
 
-#include "model/rules.hpp"
+#include "model/kind/rules.hpp"
 #include "model/vault/hash.hpp"
 
 namespace cdc::model {

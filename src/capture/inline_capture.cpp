@@ -1,0 +1,212 @@
+#include "capture/inline_capture.hpp"
+
+#include "capture/recorder.hpp"
+#include "capture/trigger.hpp"
+#include "pg/error.hpp"
+#include "pg/query_registry.hpp"
+
+extern "C" {
+#include "catalog/pg_am.h"
+#include "catalog/pg_trigger.h"
+#include "commands/trigger.h"
+#include "storage/bufmgr.h"
+}
+
+namespace cdc::capture {
+namespace {
+
+// One version of a row, read where it is stored. The pin keeps it in place.
+class PinnedRow {
+public:
+    void read(Relation table, ItemPointerData position) {
+        page_ = ReleaseAndReadBuffer(page_, table, ItemPointerGetBlockNumber(&position));
+        LockBuffer(page_, BUFFER_LOCK_SHARE);
+        ItemId item = PageGetItemId(BufferGetPage(page_), ItemPointerGetOffsetNumber(&position));
+        if (!ItemIdIsNormal(item)) {
+            elog(ERROR, "pg_cdc cannot find a changed row of \"%s\"", RelationGetRelationName(table));
+        }
+        auto* header = reinterpret_cast<HeapTupleHeader>(PageGetItem(BufferGetPage(page_), item));
+        tuple_ = {.t_len = ItemIdGetLength(item), .t_self = position, .t_tableOid = table->rd_id, .t_data = header};
+        successor_ = header->t_ctid;
+        LockBuffer(page_, BUFFER_LOCK_UNLOCK);
+    }
+
+    // Reads the version that replaced another. Sharing its page saves looking for it.
+    void follow(Relation table, const PinnedRow& earlier) {
+        if (page_ != earlier.page_ &&
+            BufferGetBlockNumber(earlier.page_) == ItemPointerGetBlockNumber(&earlier.successor_)) {
+            release();
+            IncrBufferRefCount(earlier.page_);
+            page_ = earlier.page_;
+        }
+        read(table, earlier.successor_);
+    }
+
+    bool is_last() { return ItemPointerEquals(&successor_, &tuple_.t_self); }
+
+    bool is_made_by(CommandId command) const {
+        return TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetRawXmin(tuple_.t_data)) &&
+               HeapTupleHeaderGetCmin(tuple_.t_data) == command;
+    }
+
+    TupleTableSlot* in(TupleTableSlot* slot) { return ExecStoreHeapTuple(&tuple_, slot, false); }
+
+    void release() {
+        if (BufferIsValid(page_)) {
+            ReleaseBuffer(std::exchange(page_, InvalidBuffer));
+        }
+    }
+
+private:
+    Buffer page_ = InvalidBuffer;
+    HeapTupleData tuple_{};
+    ItemPointerData successor_{};
+};
+
+// Stands between a statement and the plan that finds its rows. When the statement asks for another row, its count says
+// whether it changed the last.
+class Tap {
+public:
+    explicit Tap(ModifyTableState& statement)
+        : statement_(statement), plan_(outerPlanState(&statement)), find_row_(plan_->ExecProcNodeReal) {}
+
+    bool is_on(const PlanState* plan) const { return plan == plan_; }
+    bool belongs_to(const QueryDesc& query) const { return query.planstate == &statement_.ps; }
+
+    TupleTableSlot* next() {
+        if (state().es_processed != recorded_) {
+            record_last();
+        }
+        TupleTableSlot* found = find_row_(plan_);
+        if (!TupIsNull(found)) {
+            bool is_null = false;
+            const Datum position = ExecGetJunkAttribute(found, statement_.resultRelInfo->ri_RowIdAttNo, &is_null);
+            if (!is_null) {
+                offered_ = *reinterpret_cast<ItemPointer>(DatumGetPointer(position));
+            }
+        }
+        return found;
+    }
+
+    void finish() {
+        if (state().es_processed != recorded_) {
+            elog(ERROR, "pg_cdc missed a changed row of \"%s\"", RelationGetRelationName(table()));
+        }
+        buffer_.flush();
+        old_.release();
+        new_.release();
+    }
+
+private:
+    Relation table() const { return statement_.resultRelInfo->ri_RelationDesc; }
+    EState& state() const { return *statement_.ps.state; }
+    bool is_update() const { return statement_.operation == CMD_UPDATE; }
+
+    void record_last() {
+        if (recorded_ == 0 || recorded_ == RowBuffer::fewest_rows) {
+            start_recorder();
+        }
+        ++recorded_;
+        if (recorder_ != nullptr) {
+            find_versions();
+            const pg::InContext scope(row_memory_->ecxt_per_tuple_memory);
+            recorder_->record(old_.in(old_slot_), is_update() ? new_.in(new_slot_) : nullptr);
+        }
+    }
+
+    // The first rows are written singly. The statement resets either memory context before each row.
+    void start_recorder() {
+        const pg::InContext scope(state().es_query_cxt);
+        recorder_ = Recorder::start(table(), recorded_ == 0 ? nullptr : &buffer_);
+        if (recorded_ == 0) {
+            old_slot_ = ExecInitExtraTupleSlot(&state(), table()->rd_att, &TTSOpsHeapTuple);
+            new_slot_ = is_update() ? ExecInitExtraTupleSlot(&state(), table()->rd_att, &TTSOpsHeapTuple) : nullptr;
+            ExprContext* own = statement_.ps.ps_ExprContext;
+            row_memory_ = own != nullptr ? own : GetPerTupleExprContext(&state());
+        }
+    }
+
+    // After a concurrent update, the statement changes a later version than it was offered. Its snapshot keeps those
+    // between from being removed. They can be this transaction's too, since a rule's statements share a snapshot.
+    void find_versions() {
+        old_.read(table(), offered_);
+        while (!old_.is_last()) {
+            new_.follow(table(), old_);
+            if (is_update() && new_.is_made_by(state().es_output_cid)) {
+                return;
+            }
+            std::swap(old_, new_);
+        }
+        if (is_update()) {
+            elog(ERROR, "pg_cdc cannot find an updated row of \"%s\"", RelationGetRelationName(table()));
+        }
+    }
+
+    ModifyTableState& statement_;
+    PlanState* plan_;
+    ExecProcNodeMtd find_row_;
+    ItemPointerData offered_{};
+    uint64 recorded_ = 0;
+    PinnedRow old_;
+    PinnedRow new_;
+    TupleTableSlot* old_slot_ = nullptr;
+    TupleTableSlot* new_slot_ = nullptr;
+    ExprContext* row_memory_ = nullptr;
+    RowBuffer buffer_;
+    Recorder* recorder_ = nullptr;
+};
+
+pg::Roster<Tap> taps;
+
+TupleTableSlot* next_tapped_row(PlanState* plan) {
+    return pg::guard([plan] { return taps.find([plan](const Tap& tap) { return tap.is_on(plan); })->next(); });
+}
+
+// A statement that counts its rows and runs in one go, on one heap table, which they can't leave. The trigger
+// would record what a WITH clause wrote after the statement's later changes.
+bool can_tap(const QueryDesc& query) {
+    if ((query.operation != CMD_UPDATE && query.operation != CMD_DELETE) || !IsA(query.planstate, ModifyTableState) ||
+        (query.estate->es_top_eflags & (EXEC_FLAG_EXPLAIN_ONLY | EXEC_FLAG_SKIP_TRIGGERS)) != 0) {
+        return false;
+    }
+    const auto* statement = reinterpret_cast<const ModifyTableState*>(query.planstate);
+    return statement->canSetTag && !query.plannedstmt->hasReturning && !query.plannedstmt->hasModifyingCTE &&
+           statement->mt_nrels == 1 && statement->resultRelInfo->ri_TrigDesc != nullptr &&
+           statement->resultRelInfo->ri_RelationDesc->rd_rel->relam == HEAP_TABLE_AM_OID &&
+           (query.operation == CMD_DELETE || statement->rootResultRelInfo == statement->resultRelInfo);
+}
+
+} // namespace
+
+void begin_tap(const QueryDesc& query) {
+    if (!can_tap(query)) {
+        return;
+    }
+    const bool is_update = query.operation == CMD_UPDATE;
+    const auto fires_after_each_row = [is_update](const Trigger& trigger) {
+        return TRIGGER_TYPE_MATCHES(trigger.tgtype, TRIGGER_TYPE_ROW, TRIGGER_TYPE_AFTER,
+                                    is_update ? TRIGGER_TYPE_UPDATE : TRIGGER_TYPE_DELETE);
+    };
+    auto& statement = *reinterpret_cast<ModifyTableState*>(query.planstate);
+    TriggerDesc& description = *statement.resultRelInfo->ri_TrigDesc;
+    const std::span triggers(description.triggers, description.numtriggers);
+    const auto own = std::find_if(triggers.begin(), triggers.end(), is_row_trigger);
+    if (own == triggers.end() || !fires_after_each_row(*own) || own->tgenabled != TRIGGER_FIRES_ALWAYS ||
+        own->tgqual != nullptr || own->tgnattr != 0) {
+        return;
+    }
+    const pg::InContext scope(query.estate->es_query_cxt);
+    taps.add(pg::make<Tap>(statement));
+    ExecSetExecProcNode(outerPlanState(&statement), next_tapped_row);
+    own->tgenabled = TRIGGER_DISABLED;
+    (is_update ? description.trig_update_after_row : description.trig_delete_after_row) =
+        std::count_if(triggers.begin(), triggers.end(), fires_after_each_row) > 1;
+}
+
+void finish_tap(const QueryDesc& query) {
+    if (Tap* tap = taps.find([&](const Tap& each) { return each.belongs_to(query); })) {
+        tap->finish();
+    }
+}
+
+} // namespace cdc::capture

@@ -1,0 +1,120 @@
+#include "control/admin/alter.hpp"
+
+#include "control/models/restate.hpp"
+#include "pg/error.hpp"
+#include "store/views/grants.hpp"
+#include "store/views/row_security.hpp"
+#include "store/schema/task.hpp"
+#include "store/ddl/follow.hpp"
+#include "store/lifecycle/request.hpp"
+#include "control/ddl/dropped_objects.hpp"
+
+namespace cdc::apply {
+namespace {
+
+using OptionValue = std::optional<String>;
+
+void save_option(catalog::Object& object, const char* option, const pg::Value& value) {
+    object.options.set(option, value);
+    catalog::update_object(object);
+}
+
+const String& required(const char* option, const OptionValue& value) {
+    if (!value) {
+        pg::fail(ERRCODE_NULL_VALUE_NOT_ALLOWED, text("{} must not be NULL", option));
+    }
+    return *value;
+}
+
+Interval parse_interval(const char* option, const String& value, bool zero_allowed) {
+    const auto interval = pg::from_datum<Interval>(pg::from_text(INTERVALOID, value));
+    store::require_positive(option, interval, zero_allowed);
+    return interval;
+}
+
+void set_interval(catalog::Object& task, const char* option, const OptionValue& value) {
+    save_option(task, option, parse_interval(option, required(option, value), false));
+}
+
+void set_retention(catalog::Object& table, const char* option, const OptionValue& value) {
+    save_option(table, option, value ? std::optional(parse_interval(option, *value, true)) : std::nullopt);
+}
+
+void set_history_retention(catalog::Object& table, const char* option, const OptionValue& value) {
+    set_retention(table, option, value);
+    prepare_for_expiry(table);
+}
+
+void set_role(catalog::Object& table, const char* option, const OptionValue& role) {
+    if (const String former = table.options.text(option);
+        former == "public" || get_role_oid(former.c_str(), true) != InvalidOid) {
+        store::set_reader(table.id, former, false);
+    }
+    if (role) {
+        store::set_reader(table.id, *role, true);
+    }
+    save_option(table, option, role);
+}
+
+void set_row_security(catalog::Object& table, const char* option, const OptionValue& value) {
+    save_option(table, option, {BOOLOID, pg::from_text(BOOLOID, required(option, value))});
+    store::follow_row_security(table.id);
+}
+
+void set_excluded_columns(catalog::Object& table, const char* /*option*/, const OptionValue& value) {
+    Strings names = value ? pg::from_datum<Strings>(pg::from_text(TEXTARRAYOID, *value)) : Strings();
+    std::transform(names.begin(), names.end(), names.begin(), pg::parse_identifier);
+    store::check_exclusions(catalog::get_instance(table.id), names);
+    if (store::set_exclusions(table.id, names)) {
+        recheck_dependents(table.id);
+    }
+}
+
+struct Alterable {
+    const char* kind;
+    const char* option;
+    void (*set)(catalog::Object& object, const char* option, const OptionValue& value);
+};
+
+constexpr std::array alterables{Alterable{catalog::kind::task, "apply_interval", set_interval},
+                                Alterable{catalog::kind::task, "compare_interval", set_interval},
+                                Alterable{catalog::kind::table, "retention", set_retention},
+                                Alterable{catalog::kind::table, "history_retention", set_history_retention},
+                                Alterable{catalog::kind::table, "role_name", set_role},
+                                Alterable{catalog::kind::table, "row_security", set_row_security},
+                                Alterable{catalog::kind::table, "excluded_columns", set_excluded_columns}};
+
+String hint_on_options(const catalog::Object& object) {
+    if (object.is_model()) {
+        return "Models have no options. A model is applied as soon as the tables that it reads are; to change its "
+               "definition, repeat the call that created it with replace => true.";
+    }
+    Strings known;
+    for (const Alterable& alterable : alterables) {
+        if (object.kind == alterable.kind) {
+            known.push_back(alterable.option);
+        }
+    }
+    String hint = known.empty() ? String() : text("Its options are {}.", join(known));
+    if (object.task != 0) {
+        hint += text(" Intervals belong to its {}.", catalog::get_object(object.task).display());
+    }
+    return hint;
+}
+
+} // namespace
+
+void alter(const catalog::Object& object, const String& option, const OptionValue& value) {
+    catalog::Object current = catalog::lock_own(object);
+    for (const Alterable& alterable : alterables) {
+        if (current.kind == alterable.kind && option == alterable.option) {
+            alterable.set(current, alterable.option, value);
+            return;
+        }
+    }
+    pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
+             text("{} has no option \"{}\" that can be altered", current.display(), option),
+             {.hint = hint_on_options(current)});
+}
+
+} // namespace cdc::apply

@@ -1,0 +1,122 @@
+#include "control/admin/manage.hpp"
+
+#include "control/models/model_ops.hpp"
+#include "pg/error.hpp"
+#include "pg/role.hpp"
+#include "store/lifecycle/disable.hpp"
+#include "store/views/grants.hpp"
+#include "store/schema/task.hpp"
+
+extern "C" {
+#include "catalog/pg_authid.h"
+}
+
+namespace cdc::apply {
+namespace {
+
+namespace kind = catalog::kind;
+
+Vector<catalog::Object> tables_of(const catalog::Object& task) {
+    Vector<catalog::Object> tables = catalog::objects_of_kind(kind::table);
+    tables.erase(std::remove_if(tables.begin(), tables.end(),
+                                [&](const catalog::Object& table) { return table.task != task.id; }),
+                 tables.end());
+    return tables;
+}
+
+Vector<catalog::Object> users_of(const catalog::Object& object) {
+    Vector<catalog::Object> users = object.kind == kind::task ? tables_of(object) : Vector<catalog::Object>();
+    for (const ObjectId id : catalog::dependents_of(object.id)) {
+        users.push_back(catalog::get_object(id));
+    }
+    return users;
+}
+
+void require_unused(const catalog::Object& object, const String& hint) {
+    if (const Vector<catalog::Object> users = users_of(object); !users.empty()) {
+        pg::fail(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+                 text("cannot drop {} because {} depends on it", object.display(), users.front().display()),
+                 {.hint = hint});
+    }
+}
+
+// Whether it is a consumer that holds on to one of the current user's tables, which its owner may no longer read.
+bool is_stray_consumer(const catalog::Object& object) {
+    const Vector<ObjectId> sources = catalog::dependencies_of(object.id);
+    return object.kind == kind::consumer && std::any_of(sources.begin(), sources.end(), [&](ObjectId source) {
+               return pg::acts_for(catalog::owner_of(catalog::get_object(source))) &&
+                      !store::may_read(source, object.declared_owner);
+           });
+}
+
+// `clear_users` runs before the locks, so that a refusal holds nobody up, and again for those who came meanwhile.
+void seize(const catalog::Object& object, FunctionRef<void()> clear_users) {
+    clear_users();
+    if (object.kind == kind::task) {
+        store::close_task(object.id);
+    } else if (object.kind == kind::table) {
+        store::stop_capture(object.id);
+    }
+    catalog::lock_objects(catalog::with_input_models(object.id));
+    clear_users();
+}
+
+} // namespace
+
+void set_paused(const catalog::Object& object, bool paused) {
+    if (object.kind == kind::consumer) {
+        pg::fail(ERRCODE_WRONG_OBJECT_TYPE, text("{} cannot be paused", object.display()),
+                 {.hint = "It moves only when cdc_next_range is called."});
+    }
+    if (object.serves_jobs() && object.kind != kind::job) {
+        pg::fail(ERRCODE_WRONG_OBJECT_TYPE, text("{} cannot be paused", object.display()),
+                 {.hint = "Pause the jobs that use it."});
+    }
+    catalog::Object current = catalog::lock_own(object);
+    // Its task has gone on without it.
+    current.due |= current.paused && !paused && current.kind == kind::table;
+    if (std::exchange(current.paused, paused) != paused) {
+        catalog::note_new_state(current.id);
+    }
+    catalog::update_object(current);
+}
+
+void drop(const catalog::Object& object, bool cascade, bool drop_data, void (*check)(const catalog::Object&)) {
+    check_stack_depth();
+    if (!is_stray_consumer(object)) {
+        catalog::require_owner(object);
+    }
+    check(object);
+    seize(object, [&] {
+        if (!cascade) {
+            require_unused(object, "Drop that first, or pass cascade => true.");
+        }
+        // The last made goes first: a hub reads a table no more once the link that brought it is gone.
+        for (Vector<catalog::Object> users = users_of(object); !users.empty(); users = users_of(object)) {
+            drop(users.back(), cascade, drop_data, check);
+        }
+    });
+    if (object.is_model()) {
+        keeper_of(object).withdraw(object);
+    }
+    store::remove_object(object, drop_data, cascade);
+}
+
+void disable_table(const catalog::Object& table, bool keep_history) {
+    catalog::require_owner(table);
+    if (keep_history) {
+        store::stop_capture(table.id);
+    } else {
+        seize(table, [&] { require_unused(table, "Remove that with cdc_drop first, or keep the history."); });
+        store::remove_object(table, true, false);
+    }
+}
+
+void disable_database() {
+    pg::require_owner(ROLE_PG_DATABASE_OWNER, "the database");
+    for (const catalog::Object& table : catalog::objects_of_kind(kind::table)) {
+        disable_table(table, true);
+    }
+}
+
+} // namespace cdc::apply

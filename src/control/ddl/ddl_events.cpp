@@ -1,0 +1,254 @@
+#include "control/ddl/ddl_events.hpp"
+
+#include "control/ddl/dropped_objects.hpp"
+#include "control/ddl/type_changes.hpp"
+#include "capture/route.hpp"
+#include "catalog/relations.hpp"
+#include "catalog/restore.hpp"
+#include "model/base/model.hpp"
+#include "pg/compat.hpp"
+#include "pg/error.hpp"
+#include "generated/ddl_locks.hpp"
+#include "store/ddl/follow.hpp"
+#include "store/views/row_security.hpp"
+#include "store/schema/tables.hpp"
+#include "pg/ddl.hpp"
+#include "control/ddl/ddl_start.hpp"
+#include "control/upgrade/restore_end.hpp"
+#include "pg/storage.hpp"
+#include "capture/transaction.hpp"
+
+extern "C" {
+#include "tcop/utility.h"
+#include "catalog/index.h"
+#include "catalog/pg_inherits.h"
+#include "commands/event_trigger.h"
+}
+
+namespace cdc::apply {
+namespace {
+
+// Whether a command gives a column other values than a cast of its own would, which the store makes alike.
+bool computes_values(const AlterTableCmd& command) {
+    if (command.subtype != AT_AlterColumnType) {
+        return pg::compat::sets_expression(command);
+    }
+    const Node* value = reinterpret_cast<ColumnDef*>(command.def)->raw_default;
+    while (value != nullptr && IsA(value, TypeCast)) {
+        value = reinterpret_cast<const TypeCast*>(value)->arg;
+    }
+    return value != nullptr &&
+           !(IsA(value, ColumnRef) &&
+             equal(llast(reinterpret_cast<const ColumnRef*>(value)->fields), makeString(command.name)));
+}
+
+bool on_rewrite(Node* statement) {
+    const pg::Row rewrite =
+        catalog::query("SELECT pg_event_trigger_table_rewrite_oid(), pg_event_trigger_table_rewrite_reason()").front();
+    const int32 reasons = rewrite.get<int32>(1);
+    bool has_new_values = (reasons & AT_REWRITE_DEFAULT_VAL) != 0;
+    const List* commands = IsA(statement, AlterTableStmt) && (reasons & AT_REWRITE_COLUMN_REWRITE) != 0
+                               ? reinterpret_cast<AlterTableStmt*>(statement)->cmds
+                               : NIL;
+    for (int i = 0; i < list_length(commands); ++i) {
+        has_new_values |= computes_values(*static_cast<AlterTableCmd*>(list_nth(commands, i)));
+    }
+    const ObjectId id = capture::instance_of(rewrite.get<Oid>(0));
+    if (!has_new_values || !store::followed_instance(id)) {
+        return false;
+    }
+    catalog::mark_stale(id, "ALTER TABLE rewrote its rows");
+    return true;
+}
+
+// The tables that a command has touched, by their instance: its source, or only some of its partitions.
+using Touched = Map<ObjectId, Set<Oid>>;
+
+void add_source(Oid relation, Touched& touched) {
+    if (const ObjectId id = catalog::find_user(relation, catalog::role::source); id != 0) {
+        touched[id].insert(relation);
+    }
+}
+
+// A command reaches the table that it names, the tables below that, and its parents; or the tables of a type.
+void add_instances_near(Oid relation, Touched& touched) {
+    if (get_rel_relkind(relation) == RELKIND_COMPOSITE_TYPE) {
+        for (const pg::Row& table : catalog::query("SELECT oid FROM pg_class WHERE reloftype = $1",
+                                                   {pg::Reference{get_rel_type_id(relation)}})) {
+            add_instances_near(table.get<Oid>(0), touched);
+        }
+        return;
+    }
+    touched[capture::instance_of(relation)].insert(relation);
+    for (const Oid member : pg::tree_of(relation, NoLock)) {
+        add_source(member, touched);
+    }
+    if (has_superclass(relation) && !get_rel_relispartition(relation)) {
+        for (const pg::Row& parent :
+             catalog::query("SELECT inhparent FROM pg_inherits WHERE inhrelid = $1", {pg::Reference{relation}})) {
+            add_source(parent.get<Oid>(0), touched);
+        }
+    }
+}
+
+// DDL that would leave a store unable to take writes, or a model's table unable to serve, is refused.
+void check_generated(Oid relation) {
+    for (const catalog::RelationUse& use : catalog::uses_of(relation)) {
+        if (const auto instance = use.is_generated() ? store::followed_instance(use.object) : std::nullopt) {
+            store::check_tables(*instance);
+        } else if (use.is_generated() && get_rel_relkind(relation) == RELKIND_RELATION &&
+                   catalog::get_object(use.object).is_model()) {
+            pg::require_local_heap(relation);
+        }
+    }
+}
+
+// A store may have been made a partition or a child of the table that a command names.
+void check_generated_below(Oid relation) {
+    const Vector<Oid> tree = pg::tree_of(relation, NoLock);
+    std::for_each(tree.begin(), tree.end(), check_generated);
+}
+
+void follow_rename(ObjectId id, const RenameStmt& rename) {
+    const bool was_captured = catalog::get_instance(id).find_column(rename.subname) != nullptr;
+    if (!store::follow_renamed_column(id, rename.subname, rename.newname)) {
+        if (was_captured) {
+            recheck_dependents(id);
+        }
+        return;
+    }
+    for (const ObjectId dependent : catalog::dependents_of(id)) {
+        store::lock_object_for_ddl(dependent);
+        if (const catalog::Object object = catalog::get_object(dependent); object.is_model()) {
+            model::rename_source_column(object, id, rename.subname, rename.newname);
+        }
+    }
+}
+
+void follow_virtual_columns(ObjectId id, const AlterTableStmt& alter) {
+    const Oid source = catalog::find_relation(id, catalog::role::source);
+    for (int i = 0; i < list_length(alter.cmds); ++i) {
+        if (pg::compat::recomputes_virtual_column(source, *static_cast<AlterTableCmd*>(list_nth(alter.cmds, i)))) {
+            catalog::mark_stale(id, "a virtual column was redefined");
+        }
+    }
+}
+
+bool may_change_tables(Node* statement) {
+    constexpr std::array tags{CMDTAG_ALTER_TABLE,
+                              CMDTAG_ALTER_FOREIGN_TABLE,
+                              CMDTAG_ALTER_VIEW,
+                              CMDTAG_ALTER_MATERIALIZED_VIEW,
+                              CMDTAG_ALTER_TYPE,
+                              CMDTAG_CREATE_TABLE,
+                              CMDTAG_CREATE_FOREIGN_TABLE,
+                              CMDTAG_CREATE_VIEW,
+                              CMDTAG_CREATE_INDEX,
+                              CMDTAG_CREATE_SCHEMA,
+                              CMDTAG_REFRESH_MATERIALIZED_VIEW};
+    return contains(tags, CreateCommandTag(statement));
+}
+
+void follow_source(ObjectId id, Node* statement) {
+    const auto* rename = reinterpret_cast<RenameStmt*>(statement);
+    if (IsA(statement, RenameStmt) && (rename->renameType == OBJECT_COLUMN || rename->renameType == OBJECT_ATTRIBUTE)) {
+        follow_rename(id, *rename);
+    }
+    if (IsA(statement, AlterTableStmt)) {
+        follow_virtual_columns(id, *reinterpret_cast<AlterTableStmt*>(statement));
+    }
+    if (store::follow_columns(id)) {
+        recheck_dependents(id);
+    }
+    store::follow_table(id);
+}
+
+// A dropped index no longer says which table it was on, but the command has locked that table.
+void follow_dropped_indexes() {
+    for (const pg::Row& row : catalog::query(R"(
+            SELECT r.object_id FROM pg_locks l JOIN cdc.relations r ON r.relation = l.relation AND r.role = 'source'
+            WHERE l.pid = pg_backend_pid() AND l.mode = 'AccessExclusiveLock')")) {
+        if (store::followed_instance(row.get<int32>(0))) {
+            store::follow_key(row.get<int32>(0));
+        }
+    }
+}
+
+// An index that a transaction creates may be the one that its key has been without.
+void follow_new_index(Oid table) {
+    check_generated(table);
+    if (const ObjectId id = catalog::find_user(table, catalog::role::source); capture::is_suspended(id)) {
+        store::follow_key(id);
+    }
+}
+
+bool after_command(Node* statement) {
+    bool followed = after_type_command(statement);
+    if (CreateCommandTag(statement) == CMDTAG_DROP_INDEX) {
+        follow_dropped_indexes();
+    }
+    if (!may_change_tables(statement)) {
+        return followed;
+    }
+    Touched touched;
+    Vector<Oid> relations;
+    for (const pg::Row& command : catalog::query(
+             "SELECT DISTINCT objid FROM pg_event_trigger_ddl_commands() WHERE classid = 'pg_class'::regclass")) {
+        const Oid relation = command.get<Oid>(0);
+        if (const Oid indexed = IndexGetRelation(relation, true); indexed != InvalidOid) {
+            follow_new_index(indexed);
+        } else if (pg::relation_exists(relation)) {
+            check_generated_below(relation);
+            add_instances_near(relation, touched);
+            relations.push_back(relation);
+        }
+    }
+    for (const auto& [id, tables] : touched) {
+        const std::optional<catalog::Instance> instance = store::followed_instance(id);
+        if (!instance) {
+            continue;
+        }
+        if (tables.contains(instance->source)) {
+            follow_source(id, statement);
+        } else {
+            std::for_each(tables.begin(), tables.end(),
+                          [id = id](Oid partition) { store::follow_partition(id, partition); });
+        }
+        store::log_ddl(id);
+        followed = true;
+    }
+    std::for_each(relations.begin(), relations.end(), store::follow_row_security_of);
+    if (IsA(statement, RefreshMatViewStmt) && contains(relations, catalog::relation("restored"))) {
+        finish_restore();
+        return true;
+    }
+    return followed;
+}
+
+bool on_event(StringView name, Node* statement) {
+    if (name == "ddl_command_start") {
+        before_command(statement);
+        return false;
+    }
+    if (name == "table_rewrite") {
+        return on_rewrite(statement);
+    }
+    return name == "sql_drop" ? follow_drops(!IsA(statement, AlterTableStmt)) : after_command(statement);
+}
+
+} // namespace
+
+bool on_ddl_event(FunctionCallInfo call) {
+    if (!CALLED_AS_EVENT_TRIGGER(call)) {
+        pg::fail(ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED, "cdc.follow_ddl() can only run as an event trigger");
+    }
+    if (pg::is_generating || !catalog::is_in_service()) {
+        return false;
+    }
+    const auto* event = reinterpret_cast<EventTriggerData*>(call->context);
+    bool made_work = false;
+    store::with_running_command(event->parsetree, [&] { made_work = on_event(event->event, event->parsetree); });
+    return made_work;
+}
+
+} // namespace cdc::apply

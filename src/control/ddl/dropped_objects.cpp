@@ -1,0 +1,139 @@
+#include "control/ddl/dropped_objects.hpp"
+
+#include "capture/route.hpp"
+#include "catalog/object.hpp"
+#include "catalog/relations.hpp"
+#include "model/retype/retyping.hpp"
+#include "pg/error.hpp"
+#include "generated/ddl_locks.hpp"
+#include "store/lifecycle/disable.hpp"
+#include "store/ddl/follow.hpp"
+#include "store/schema/triggers.hpp"
+
+namespace cdc::apply {
+namespace {
+
+namespace role = catalog::role;
+
+struct Dropped {
+    catalog::RelationUse use;
+    std::optional<String> column; // nothing if it is the whole relation
+    bool is_named;                // by the command, rather than reached by CASCADE
+
+    bool is_storage() const {
+        return contains(std::array{role::table, role::changes, role::prior, role::pending, role::log}, use.role);
+    }
+};
+
+Vector<Dropped> dropped_relations() {
+    Vector<Dropped> dropped;
+    for (const pg::Row& row : catalog::query(R"(
+            SELECT objid, CASE WHEN objsubid > 0 THEN address_names[3] END, original
+            FROM pg_event_trigger_dropped_objects() WHERE classid = 'pg_class'::regclass AND NOT is_temporary)")) {
+        for (catalog::RelationUse& use : catalog::uses_of(row.get<Oid>(0))) {
+            dropped.push_back({std::move(use), row.optional<String>(1), row.get<bool>(2)});
+        }
+    }
+    return dropped;
+}
+
+// A store can go with its source, or after its triggers, as in a restore with --clean; not from under a writer.
+void lose_storage(const Dropped& dropped) {
+    const std::optional<catalog::Object> object = catalog::find_object(dropped.use.object);
+    if (!object) {
+        return;
+    }
+    if (dropped.column && !dropped.is_named &&
+        (!object->is_model() || model::keeps_column(*object, dropped.use, *dropped.column))) {
+        pg::fail(
+            ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+            text("cannot drop column \"{}\" from the history that {} keeps", *dropped.column, object->display()),
+            {.hint = "First drop the column's type or collation, or the relation whose row type it has, by name."});
+    }
+    if (dropped.column && object->is_model()) {
+        return;
+    }
+    const Oid source = catalog::find_relation(object->id, role::source);
+    if (pg::relation_exists(source) && (dropped.column || store::has_row_trigger(source))) {
+        pg::fail(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST, text("cannot drop part of the store of {}", object->display()),
+                 {.hint = dropped.column ? "Drop or retype the source's column first."
+                                         : "The store holds the table's history. cdc_disable_table ends its capture "
+                                           "and keeps the history; cdc_drop with drop_data => true removes both."});
+    }
+    store::lock_object_for_ddl(object->id);
+    recheck_dependents(object->id);
+    catalog::delete_object(object->id);
+}
+
+void lose_part_of_source(const Dropped& dropped) {
+    const ObjectId id = dropped.use.object;
+    const std::optional<catalog::Instance> instance = catalog::find_instance(id);
+    if (!instance) {
+        return;
+    }
+    if (dropped.column) {
+        if (dropped.use.role == role::source && store::is_followed(*instance) &&
+            store::follow_dropped_column(id, *dropped.column)) {
+            recheck_dependents(id);
+        }
+        return;
+    }
+    if (dropped.use.role == role::source) {
+        store::stop_capture(id);
+    } else if (store::is_followed(*instance)) {
+        catalog::mark_stale(id, "a partition was dropped");
+    }
+    catalog::remove_relation(id, dropped.use.relation);
+}
+
+bool follow_dropped_triggers() {
+    bool any = false;
+    for (const pg::Row& row : catalog::query(R"(
+            SELECT address_names[1], address_names[2] FROM pg_event_trigger_dropped_objects()
+            WHERE object_type = 'trigger' AND original AND address_names[3] LIKE 'pg\_cdc\_%')")) {
+        const std::optional<catalog::Instance> instance =
+            catalog::find_instance(capture::instance_of(pg::find_relation({row.get<String>(0), row.get<String>(1)})));
+        if (instance && instance->enabled) {
+            catalog::mark_stale(instance->id, "a capture trigger was dropped: call cdc_enable_table again");
+            any = true;
+        }
+    }
+    return any;
+}
+
+} // namespace
+
+bool follow_drops(bool log) {
+    const Vector<Dropped> all = dropped_relations();
+    for (const Dropped& dropped : all) {
+        if (dropped.is_storage()) {
+            lose_storage(dropped);
+        } else if (dropped.use.is_generated() && !dropped.column) {
+            catalog::remove_relation(dropped.use.object, dropped.use.relation);
+        }
+    }
+    Set<ObjectId> sources;
+    for (const Dropped& dropped : all) {
+        if (!dropped.use.is_generated() && catalog::find_object(dropped.use.object)) {
+            lose_part_of_source(dropped);
+            sources.insert(dropped.use.object);
+        }
+    }
+    if (log) {
+        std::for_each(sources.begin(), sources.end(), store::log_ddl);
+    }
+    return follow_dropped_triggers() || !all.empty();
+}
+
+void recheck_dependents(ObjectId id) {
+    for (const ObjectId dependent : catalog::dependents_of(id)) {
+        if (catalog::get_object(dependent).is_model()) {
+            store::lock_object_for_ddl(dependent);
+            catalog::Object model = catalog::get_object(dependent);
+            model.due = true;
+            catalog::update_object(model);
+        }
+    }
+}
+
+} // namespace cdc::apply

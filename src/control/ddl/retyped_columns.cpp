@@ -1,0 +1,108 @@
+#include "control/ddl/retyped_columns.hpp"
+
+#include "control/ddl/dropped_objects.hpp"
+#include "model/retype/retyping.hpp"
+#include "store/ddl/follow.hpp"
+#include "store/schema/source.hpp"
+
+extern "C" {
+#include "catalog/pg_inherits.h"
+}
+
+namespace cdc::apply {
+namespace {
+
+Vector<const AlterTableCmd*> actions_of_kind(const AlterTableStmt& alter, AlterTableType kind) {
+    Vector<const AlterTableCmd*> actions;
+    for (int i = 0; i < list_length(alter.cmds); ++i) {
+        if (const auto* action = static_cast<AlterTableCmd*>(list_nth(alter.cmds, i)); action->subtype == kind) {
+            actions.push_back(action);
+        }
+    }
+    return actions;
+}
+
+// The columns whose past a USING clause can read. The command may have dropped some of them since. A column in
+// ignore_changes_to has no past, except to its own conversion.
+pg::Scope columns_with_past(const AlterTableStmt& alter, const catalog::Instance& instance,
+                            const catalog::StoredColumn& own) {
+    Strings dropped;
+    for (const AlterTableCmd* action : actions_of_kind(alter, AT_DropColumn)) {
+        dropped.emplace_back(action->name);
+    }
+    Vector<pg::Column> columns{own.column()};
+    for (const catalog::StoredColumn& column : instance.columns) {
+        if (column.ordinal != own.ordinal && !column.ignored && (!column.dropped || contains(dropped, column.name))) {
+            columns.push_back(column.column());
+        }
+    }
+    pg::Scope scope;
+    scope.add(alter.relation->relname, pg::name_of(instance.source), columns);
+    return scope;
+}
+
+Vector<store::Retyping> retypings_of(const AlterTableStmt& alter, const catalog::Instance& instance) {
+    const Vector<pg::Column> actual = pg::columns_of(instance.source);
+    Vector<store::Retyping> retypings;
+    for (const AlterTableCmd* action : actions_of_kind(alter, AT_AlterColumnType)) {
+        const catalog::StoredColumn* stored = instance.find_column(action->name);
+        const pg::Column* column = pg::find_column(actual, action->name);
+        if (stored == nullptr || column == nullptr) {
+            continue;
+        }
+        const pg::Conversion conversion = pg::Conversion::as_altered(
+            columns_with_past(alter, instance, *stored), 0, castNode(ColumnDef, action->def)->raw_default,
+            store::stored_type(instance.source, *column), instance.owner());
+        if (!conversion.is_relabeling() || conversion.type() != stored->type) {
+            retypings.push_back({stored->ordinal - 1, conversion});
+        }
+    }
+    std::sort(retypings.begin(), retypings.end(), [](const auto& a, const auto& b) { return a.index < b.index; });
+    return retypings;
+}
+
+// The named table and those below it; for a composite type, its tables.
+Vector<Oid> tables_retyped_by(const AlterTableStmt& alter) {
+    const Oid named = RangeVarGetRelid(alter.relation, NoLock, true);
+    Vector<Oid> roots{named};
+    if (get_rel_relkind(named) == RELKIND_COMPOSITE_TYPE) {
+        for (const pg::Row& table :
+             catalog::query("SELECT oid FROM pg_class WHERE reloftype = $1", {pg::Reference{get_rel_type_id(named)}})) {
+            roots.push_back(table.get<Oid>(0));
+        }
+    }
+    Vector<Oid> tables;
+    for (const Oid root : named == InvalidOid ? Vector<Oid>() : roots) {
+        const List* tree = find_all_inheritors(root, NoLock, nullptr);
+        for (int i = 0; i < list_length(tree); ++i) {
+            tables.push_back(list_nth_oid(tree, i));
+        }
+    }
+    return tables;
+}
+
+} // namespace
+
+bool follow_retyped_columns(const AlterTableStmt& alter) {
+    if (actions_of_kind(alter, AT_AlterColumnType).empty()) {
+        return false;
+    }
+    bool followed = false;
+    for (const Oid table : tables_retyped_by(alter)) {
+        const std::optional<catalog::Instance> found =
+            catalog::find_instance(catalog::find_user(table, catalog::role::source));
+        Vector<store::Retyping> retypings =
+            found && store::is_followed(*found) ? retypings_of(alter, *found) : Vector<store::Retyping>();
+        if (retypings.empty()) {
+            continue;
+        }
+        store::change_columns(found->id, store::Views::hollow,
+                              [&](catalog::Instance& instance) { store::retype_columns(instance, retypings); });
+        model::follow_retyping(found->id, retypings);
+        recheck_dependents(found->id);
+        followed = true;
+    }
+    return followed;
+}
+
+} // namespace cdc::apply

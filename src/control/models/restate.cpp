@@ -1,0 +1,134 @@
+#include "control/models/restate.hpp"
+
+#include "control/models/model_ops.hpp"
+#include "catalog/cursor.hpp"
+#include "catalog/relations.hpp"
+#include "cube/maintain/cube.hpp"
+#include "model/declare/declare.hpp"
+#include "model/fact/references.hpp"
+#include "model/engine/journal.hpp"
+#include "model/kind/kinds.hpp"
+#include "pg/error.hpp"
+
+namespace cdc::apply {
+namespace {
+
+model::Outcome apply_at_cursor(const catalog::Object& model, bool recomputes) {
+    const pg::RunAs owner(catalog::owner_of(model));
+    owner.settings().pin_formats();
+    catalog::hold_tables(model.id);
+    const pg::LatestSnapshot snapshot;
+    const Lsn lsn = catalog::require_cursor(model.id, snapshot).lsn;
+    model::Outcome outcome =
+        keeper_of(model).apply(catalog::get_object(model.id), recomputes ? std::nullopt : std::optional(lsn), lsn);
+    // A model that is due may have failed on what is yet to be applied.
+    if (catalog::Object latest = catalog::get_object(model.id); !latest.due && latest.last_error != outcome.problem) {
+        latest.last_error = outcome.problem;
+        catalog::update_object(latest);
+    }
+    return outcome;
+}
+
+// Whether the work succeeded. If not, the model's own next apply shows the error.
+bool try_work_on(const catalog::Object& model, FunctionRef<void()> work) {
+    ErrorData* error = pg::attempt(work);
+    if (error != nullptr &&
+        (error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED || error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)) {
+        ReThrowError(error);
+    }
+    if (error != nullptr) {
+        catalog::Object latest = catalog::get_object(model.id);
+        latest.due = true;
+        catalog::update_object(latest);
+    }
+    return error == nullptr;
+}
+
+// A row whose data is bad keeps its stored keys, unless the whole fact is recomputed.
+void restate_fact(const catalog::Object& fact, bool is_dimension_filled) {
+    const bool has_cursor = catalog::read_cursor(fact.id).has_value();
+    bool is_sound = false;
+    if (has_cursor && is_dimension_filled) {
+        try_work_on(fact, [&] { is_sound = apply_in_place(fact).problem.empty(); });
+    }
+    if (is_sound) {
+        return;
+    }
+    try_work_on(fact, [&] {
+        const pg::RunAs owner(catalog::owner_of(fact));
+        const pg::LatestSnapshot snapshot;
+        if (model::has_orphans(fact)) {
+            if (has_cursor) {
+                try_work_on(fact, [&] { apply_at_cursor(fact, true); });
+            }
+            model::point_orphans_at_unknown(fact);
+        }
+    });
+}
+
+void restate_cube(const catalog::Object& cube) {
+    if (catalog::read_cursor(cube.id) && !try_work_on(cube, [&] { apply_in_place(cube); })) {
+        catalog::delete_cursor(cube.id);
+    }
+}
+
+bool try_lock_with_inputs(ObjectId model) {
+    const Set<ObjectId> ids = catalog::with_input_models(model);
+    return std::all_of(ids.begin(), ids.end(), catalog::try_lock_object);
+}
+
+void restate_readers_of(ObjectId id, bool is_filled, bool waits) {
+    check_stack_depth();
+    for (const ObjectId reader_id : model::readers_behind(id)) {
+        std::optional<catalog::Object> reader = catalog::find_object(reader_id);
+        if (!reader || (!waits && !reader->paused && !try_lock_with_inputs(reader_id))) {
+            continue;
+        }
+        catalog::lock_objects(catalog::with_input_models(reader_id));
+        reader = catalog::find_object(reader_id);
+        if (!reader) {
+            continue;
+        }
+        if (reader->kind == model::fact_kind.name) {
+            restate_fact(*reader, is_filled);
+        } else if (reader->kind == cube::kind && is_filled) {
+            restate_cube(*reader);
+        } else if (is_filled && catalog::read_cursor(reader_id)) {
+            try_work_on(*reader, [&] { apply_in_place(*reader); });
+        }
+        restate_readers_of(reader_id, true, waits);
+    }
+}
+
+} // namespace
+
+model::Outcome apply_in_place(const catalog::Object& model) {
+    return apply_at_cursor(model, false);
+}
+
+void restate_readers(const catalog::Object& model, bool waits) {
+    restate_readers_of(model.id, catalog::read_cursor(model.id).has_value(), waits);
+}
+
+// Cleanup waits for a model that has no cursor.
+void prepare_for_expiry(const catalog::Object& table) {
+    for (const ObjectId id : catalog::dependents_of(table.id)) {
+        const catalog::Object reader = catalog::get_object(id);
+        if (!reader.is_model() || reader.kind == model::fact_kind.name) {
+            continue;
+        }
+        const catalog::Object model = model::locked(reader);
+        const bool is_ready = !catalog::read_cursor(id) || try_work_on(model, [&] {
+            const pg::RunAs owner(catalog::owner_of(model));
+            if (model::is_outdated(model)) {
+                apply_in_place(model);
+                restate_readers(model);
+            }
+        });
+        if (!is_ready) {
+            catalog::delete_cursor(id);
+        }
+    }
+}
+
+} // namespace cdc::apply

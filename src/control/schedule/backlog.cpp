@@ -1,0 +1,128 @@
+#include "control/schedule/backlog.hpp"
+
+#include "control/models/model_ops.hpp"
+#include "capture/commit_log.hpp"
+#include "capture/horizon.hpp"
+#include "catalog/instance.hpp"
+
+namespace cdc::apply {
+namespace {
+
+// The first commit after `after` to any table that an object reads.
+std::optional<Lsn> first_unapplied(const catalog::Object& object, Lsn after, Snapshot snapshot) {
+    std::optional<Lsn> first;
+    for (const ObjectId table : catalog::tables_behind(object)) {
+        if (const std::optional<Lsn> lsn = capture::first_commit(table, {after, first.value_or(last_lsn)}, snapshot)) {
+            first = lsn;
+        }
+    }
+    return first;
+}
+
+void add_in_order(const Vector<catalog::Object>& models, const catalog::Object& model, Set<ObjectId>& seen,
+                  Vector<catalog::Object>& ordered) {
+    check_stack_depth();
+    if (!seen.insert(model.id).second) {
+        return;
+    }
+    const Vector<ObjectId> reads = catalog::dependencies_of(model.id);
+    for (const catalog::Object& other : models) {
+        if (contains(reads, other.id)) {
+            add_in_order(models, other, seen, ordered);
+        }
+    }
+    ordered.push_back(model);
+}
+
+} // namespace
+
+std::optional<Lsn> applied_through(const catalog::Object& object, Snapshot snapshot) {
+    const std::optional<catalog::Cursor> cursor = catalog::read_cursor(object.id, snapshot);
+    if (!cursor) {
+        return std::nullopt;
+    }
+    const Lsn next = first_unapplied(object, cursor->lsn, snapshot).value_or(last_lsn);
+    return std::max(cursor->lsn, std::min(next - 1, capture::read_horizon(snapshot)));
+}
+
+Lsn task_position(ObjectId task) {
+    return catalog::read_cursor(task).value_or(catalog::Cursor{}).lsn;
+}
+
+Batch next_batch(const catalog::Object& task, Lsn through, BatchLimit limit) {
+    Lsn previous = task_position(task.id);
+    const pg::LatestSnapshot snapshot;
+    Batch batch{{}, through};
+    Set<ObjectId> candidates;
+    int64 changes = 0;
+    for (capture::CommitScan commits(std::nullopt, {previous, through}, snapshot); commits.next();) {
+        CHECK_FOR_INTERRUPTS();
+        const capture::CommitRow commit = commits.row();
+        if (changes >= limit.changes && commit.lsn() != previous) {
+            batch.through = previous;
+            break;
+        }
+        candidates.insert(commit.instance());
+        changes += commit.lsn() > limit.above ? commit.changes() : 0;
+        previous = commit.lsn();
+    }
+    for (const catalog::Object& object : catalog::due_objects()) {
+        candidates.insert(object.id);
+    }
+    for (const ObjectId id : candidates) {
+        if (std::optional<catalog::Object> table = catalog::find_object(id);
+            table && table->kind == catalog::kind::table && table->task == task.id) {
+            batch.tables.push_back(std::move(*table));
+        }
+    }
+    return batch;
+}
+
+std::optional<Lsn> model_bound(const catalog::Object& model) {
+    const pg::LatestSnapshot snapshot;
+    Lsn through = last_lsn;
+    for (const ObjectId id : catalog::dependencies_of(model.id)) {
+        const std::optional<Lsn> applied = applied_through(catalog::get_object(id), snapshot);
+        if (!applied) {
+            return std::nullopt;
+        }
+        through = std::min(through, *applied);
+    }
+    for (const ObjectId table : catalog::tables_behind(model)) {
+        if (const Lsn start = catalog::instance_state(table).start_lsn; start == no_lsn || start > through) {
+            return std::nullopt;
+        }
+    }
+    const std::optional<catalog::Cursor> cursor = catalog::read_cursor(model.id, snapshot);
+    if (through == last_lsn) {
+        through = cursor ? cursor->lsn : no_lsn;
+    }
+    if (cursor && !model.due && first_unapplied(model, cursor->lsn, snapshot).value_or(last_lsn) > through &&
+        !keeper_of(model).has_work(model)) {
+        return std::nullopt;
+    }
+    return cursor ? std::max(through, cursor->lsn) : through;
+}
+
+Set<ObjectId> tables_to_fetch() {
+    Set<ObjectId> tables;
+    for (const pg::Row& row : catalog::query(R"(
+            SELECT object_id FROM cdc.objects WHERE due AND kind = 'table'
+            UNION ALL SELECT object_id FROM cdc.stale_marks
+            UNION ALL SELECT object_id FROM cdc.instances WHERE capture <> 'trigger' AND enabled)")) {
+        tables.insert(row.get<int32>(0));
+    }
+    return tables;
+}
+
+Vector<catalog::Object> models_in_order() {
+    const Vector<catalog::Object> models = catalog::all_models();
+    Vector<catalog::Object> ordered;
+    Set<ObjectId> seen;
+    for (const catalog::Object& model : models) {
+        add_in_order(models, model, seen, ordered);
+    }
+    return ordered;
+}
+
+} // namespace cdc::apply

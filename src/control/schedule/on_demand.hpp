@@ -1,0 +1,20 @@
+// cdc_apply, cdc_scan, cdc_reload and cdc_cleanup: the worker's steps, in the caller's transaction.
+#pragma once
+
+#include "control/schedule/run.hpp"
+
+namespace cdc::apply {
+
+// Brings one object, with what it reads, or all that the caller owns, up to everything that has committed.
+Vector<Applied> apply_now(const std::optional<catalog::Object>& named);
+
+// Publishes the horizon, with a warning if a prepared transaction holds it back.
+Lsn scan_now();
+
+// Records the difference between a table's source and its store.
+int64 reload(const catalog::Object& table, double max_deleted);
+
+// Enforces the retentions of the caller's tables. Returns the number of changes and versions removed.
+int64 clean_up_now();
+
+} // namespace cdc::apply

@@ -1,0 +1,95 @@
+#include "control/status/states.hpp"
+
+#include "control/schedule/run.hpp"
+#include "catalog/cursor.hpp"
+#include "catalog/restore.hpp"
+#include "store/health/health.hpp"
+#include "store/remote/pull.hpp"
+
+namespace cdc::apply {
+namespace {
+
+// Why an object's rows may differ from what they should be, although nothing is pending.
+State soundness_of(const catalog::Object& object, Snapshot snapshot) {
+    if (catalog::is_being_restored()) {
+        return {"stale", "the database is being restored", {}, catalog::state_since(object.id)};
+    }
+    std::optional<store::Defect> defect = store::find_defect(object.id, snapshot);
+    // Nothing is locked, so the first look may have met DDL as it committed.
+    if (defect) {
+        AcceptInvalidationMessages();
+        defect = store::find_defect(object.id, pg::LatestSnapshot());
+    }
+    const std::optional<catalog::Staleness> stale = catalog::staleness(object.id, snapshot);
+    const TimestampTz since = stale ? stale->since
+                                    : catalog::read_cursor(object.id, snapshot)
+                                          .value_or(catalog::Cursor{.applied_at = GetCurrentTimestamp()})
+                                          .applied_at;
+    if (defect && defect->needs_user) {
+        return {"error", defect->hint, defect->reason, since};
+    }
+    if (stale || defect) {
+        return {"stale", stale ? stale->reason : defect->reason, {}, since};
+    }
+    if (const std::optional<store::RemoteDelay> delay =
+            catalog::instance_state(object.id).capture == catalog::Capture::remote ? store::remote_delay(object.id)
+                                                                                   : std::nullopt) {
+        return {"stale", delay->reason, {}, delay->since};
+    }
+    return {};
+}
+
+} // namespace
+
+State States::own_state(const catalog::Object& object) const {
+    if (!object.is_model() && !catalog::instance_state(object.id).enabled) {
+        return {"disabled", {}, object.last_error};
+    }
+    State state = soundness_of(object, snapshot_);
+    state.error = state.error.empty() ? object.last_error : state.error;
+    if (is_paused(object)) {
+        state.name = "paused";
+    } else if (!state.error.empty()) {
+        state.name = "error";
+    } else if (!catalog::read_cursor(object.id, snapshot_) || (object.is_model() && object.due)) {
+        state.name = "loading";
+    }
+    return state;
+}
+
+std::optional<States::Delay> States::delay_by(ObjectId id) {
+    check_stack_depth();
+    if (const auto known = delays_.find(id); known != delays_.end()) {
+        return known->second;
+    }
+    std::optional<Delay> delay = delay_by_inputs(id);
+    const std::optional<catalog::Object> input = catalog::find_object(id);
+    if (const State state = input && !delay ? own_state(*input) : State(); StringView(state.name) != "streaming") {
+        const ObjectId halted = StringView(state.name) == "paused" && !input->paused ? input->task : id;
+        delay = {text("{}, which is {}", input->display(), StringView(state.name) == "error" ? "in error" : state.name),
+                 state.since ? *state.since : catalog::state_since(halted).value_or(GetCurrentTimestamp())};
+    }
+    return delays_[id] = delay;
+}
+
+std::optional<States::Delay> States::delay_by_inputs(ObjectId model) {
+    std::optional<Delay> longest;
+    for (const ObjectId input : catalog::dependencies_of(model)) {
+        if (std::optional<Delay> delay = delay_by(input); delay && (!longest || delay->since < longest->since)) {
+            longest = std::move(delay);
+        }
+    }
+    return longest;
+}
+
+State States::of(const catalog::Object& object) {
+    State state = own_state(object);
+    if (const std::optional<Delay> delay = object.is_model() ? delay_by_inputs(object.id) : std::nullopt) {
+        state.name = StringView(state.name) == "streaming" ? "stale" : state.name;
+        state.reason = text("it depends on {}", delay->cause);
+        state.since = delay->since;
+    }
+    return state;
+}
+
+} // namespace cdc::apply

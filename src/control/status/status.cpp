@@ -1,0 +1,110 @@
+#include "control/status/status.hpp"
+
+#include "control/schedule/backlog.hpp"
+#include "control/schedule/run.hpp"
+#include "capture/commit_log.hpp"
+#include "capture/horizon.hpp"
+#include "catalog/instance.hpp"
+#include "catalog/relations.hpp"
+#include "store/write/cleanup.hpp"
+#include "catalog/progress.hpp"
+#include "store/views/grants.hpp"
+#include "store/views/row_security.hpp"
+#include "model/base/model.hpp"
+#include "control/status/states.hpp"
+
+namespace cdc::apply {
+namespace {
+
+void count_pending(Status& status, const Set<ObjectId>& tables, Lsn after, Snapshot snapshot) {
+    const TimestampTz now = GetCurrentTimestamp();
+    for (const ObjectId table : tables) {
+        for (capture::CommitScan commits(table, {.after = after}, snapshot); commits.next();) {
+            CHECK_FOR_INTERRUPTS();
+            if (const capture::CommitRow commit = commits.row(); commit.changes() > 0) {
+                status.pending_changes += commit.changes();
+                status.lag_microseconds = std::max(status.lag_microseconds, now - commit.time());
+            }
+        }
+    }
+}
+
+std::optional<String> sources_of(const catalog::Object& object) {
+    Strings names;
+    const Vector<ObjectId> inputs =
+        object.is_model() ? catalog::dependencies_of(object.id) : Vector<ObjectId>{object.id};
+    for (const ObjectId id : inputs) {
+        if (const auto source = pg::find_name(catalog::find_relation(id, catalog::role::source))) {
+            names.push_back(pg::display_name(*source));
+        } else if (const auto input = id == object.id ? std::nullopt : catalog::find_object(id)) {
+            names.push_back(input->name);
+        }
+    }
+    return names.empty() ? std::nullopt : std::optional(join(names));
+}
+
+// Nothing is locked, so an object can be dropped while its row is put together, which then describes no real state.
+void remove_dropped(Vector<Status>& rows) {
+    Set<String> names;
+    for (const catalog::Object& object : catalog::all_objects()) {
+        names.insert(object.name);
+    }
+    const auto is_dropped = [&](const Status& row) { return !names.contains(row.name); };
+    rows.erase(std::remove_if(rows.begin(), rows.end(), is_dropped), rows.end());
+}
+
+} // namespace
+
+Vector<Status> statuses(const String& no_worker) {
+    catalog::hold_positions();
+    const pg::LatestSnapshot snapshot;
+    States states(snapshot);
+    Strings general;
+    if (!no_worker.empty()) {
+        general.push_back(no_worker);
+    }
+    if (const capture::Frontier frontier =
+            RecoveryInProgress() ? capture::Frontier{}
+                                 : capture::find_frontier(std::nullopt, capture::read_horizon(snapshot), last_lsn);
+        frontier.holder && frontier.holder->is_prepared) {
+        general.push_back(text("waiting for {}", capture::describe(*frontier.holder)));
+    }
+    Vector<Status> rows;
+    for (const catalog::Object& object : catalog::all_objects()) {
+        if ((object.kind != catalog::kind::table && !object.is_model()) || !store::may_read(object.id)) {
+            continue;
+        }
+        const std::optional<catalog::Cursor> cursor = catalog::read_cursor(object.id, snapshot);
+        Status status;
+        status.name = object.name;
+        status.kind = object.kind;
+        status.source = sources_of(object);
+        const State state = states.of(object);
+        status.state = state.name;
+        status.lag_microseconds = state.since ? std::max<int64>(GetCurrentTimestamp() - *state.since, 0) : 0;
+        count_pending(status, catalog::tables_behind(object), cursor ? cursor->lsn : no_lsn, snapshot);
+        status.applied_lsn = applied_through(object, snapshot);
+        status.last_execution = cursor ? std::optional(cursor->applied_at) : std::nullopt;
+        status.progress = store::progress_of(object.id);
+        if (!state.error.empty()) {
+            status.last_error = store::sees_all_rows(object.id) ? state.error : "hidden by row security";
+        }
+        Strings details = general;
+        if (!state.reason.empty()) {
+            details.insert(details.begin(), state.reason);
+        }
+        if (const Strings holders = object.is_model() ? Strings() : store::holding_back_cleanup(object);
+            !holders.empty()) {
+            details.push_back(text("cleanup waits for {}", join(holders)));
+        }
+        for (String& remark : object.is_model() ? model::remarks(object) : Strings()) {
+            details.push_back(std::move(remark));
+        }
+        status.detail = details.empty() ? std::nullopt : std::optional(join(details, "; "));
+        rows.push_back(std::move(status));
+    }
+    remove_dropped(rows);
+    return rows;
+}
+
+} // namespace cdc::apply

@@ -1,0 +1,87 @@
+#include "cube/declare/declare.hpp"
+
+#include "catalog/cursor.hpp"
+#include "catalog/restore.hpp"
+#include "cube/definition/calculated.hpp"
+#include "cube/maintain/cube.hpp"
+#include "cube/maintain/tables.hpp"
+#include "cube/maintain/refresh.hpp"
+#include "model/declare/declare.hpp"
+#include "generated/generate.hpp"
+
+namespace cdc::cube {
+namespace {
+
+catalog::Object create_cube(const QualifiedName& table, const catalog::Options& options) {
+    store::require_schema(table.schema);
+    store::require_free_name(table, "Choose another name for the cube.");
+    catalog::Object object{
+        .name = model::object_name(table), .kind = kind, .options = options, .due = true, .last_error = {}};
+    catalog::insert_object(object);
+    const Cube cube(object);
+    require_distinct_columns(cube);
+    create_own_table(cube, table);
+    follow_inputs(cube);
+    return object;
+}
+
+// One that has never been filled is left to the next apply, which will have facts to choose its aggregates by.
+int64 recompute_cube(catalog::Object object) {
+    const pg::RunAs owner(catalog::owner_of(object));
+    const Cube cube(object);
+    const bool is_filled = catalog::read_cursor(object.id) && catalog::read_cursor(cube.fact.id);
+    object.last_error.clear();
+    object.due = !is_filled;
+    catalog::update_object(object);
+    if (is_filled) {
+        return refill(cube, Aggregates::choose);
+    }
+    const pg::LatestSnapshot snapshot;
+    catalog::delete_cursor(object.id);
+    follow_owner(cube);
+    follow_inputs(cube);
+    reset_own_table(cube);
+    reset_aggregates(cube, {});
+    return 0;
+}
+
+void redefine_cube(catalog::Object& object, const catalog::Options& options) {
+    const Housekeeping earlier(object.options);
+    object.options = options;
+    const Cube cube(object);
+    require_distinct_columns(cube);
+    // The formulas stay, so they must still make sense.
+    const Calculations kept(cube, read_calculated_members(object.id));
+    rename_housekeeping(cube, earlier);
+    recompute_cube(object);
+}
+
+} // namespace
+
+catalog::Object declare(const String& name, const catalog::Object& fact, catalog::Options options, bool replace) {
+    catalog::put_in_service();
+    const Oid facts = model::star_of(fact).table;
+    model::require_right_to_build_on(fact, GetUserId());
+    options.set("fact", fact.name);
+    if (options.has("filter")) {
+        options.set("filter", model::checked_filter(options.text("filter"), pg::name_of(facts), pg::columns_of(facts)));
+    }
+    const QualifiedName table = model::table_name(name);
+    std::optional<catalog::Object> existing = model::existing_model(model::object_name(table), kind);
+    if (!existing) {
+        return create_cube(table, options);
+    }
+    if (replace) {
+        redefine_cube(*existing, options);
+    } else {
+        existing->options.require_same(options, existing->display(), "Pass replace => true to redefine it.");
+    }
+    return *existing;
+}
+
+int64 rebuild(const catalog::Object& cube) {
+    catalog::require_owner(cube);
+    return recompute_cube(model::locked(cube));
+}
+
+} // namespace cdc::cube

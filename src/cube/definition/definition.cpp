@@ -1,0 +1,292 @@
+#include "cube/definition/definition.hpp"
+
+#include "catalog/cursor.hpp"
+#include "catalog/relations.hpp"
+#include "model/kind/kinds.hpp"
+#include "pg/error.hpp"
+
+extern "C" {
+#include "utils/typcache.h"
+}
+
+namespace cdc::cube {
+namespace {
+
+constexpr std::size_t max_dimensions = 30;
+constexpr int most_aggregates = 256;
+
+catalog::Object fact_of(const catalog::Object& cube) {
+    std::optional<catalog::Object> fact = catalog::find_object(cube.options.text("fact"));
+    if (!fact) {
+        pg::fail(ERRCODE_UNDEFINED_OBJECT,
+                 text("the fact {} of {} no longer exists", cube.options.text("fact"), cube.display()));
+    }
+    return std::move(*fact);
+}
+
+Vector<Dimension> choose_dimensions(const Cube& cube) {
+    Strings roles;
+    for (const model::StarDimension& dimension : cube.star.dimensions) {
+        roles.push_back(dimension.role);
+    }
+    const catalog::Options& options = cube.object.options;
+    Vector<Dimension> chosen;
+    Set<std::size_t> seen;
+    for (const String& written : options.has("dimensions") ? options.list("dimensions") : roles) {
+        const std::optional<std::size_t> index = find_name(roles, written);
+        if (!index) {
+            pg::fail(ERRCODE_UNDEFINED_OBJECT, text("{} has no dimension \"{}\"", cube.fact.display(), written),
+                     {.hint = text("Dimensions are named by role: {}.", join(roles))});
+        }
+        if (!seen.insert(*index).second) {
+            pg::fail(ERRCODE_DUPLICATE_OBJECT, text("dimension \"{}\" is listed twice", written));
+        }
+        if (roles[*index] == measures_dimension) {
+            pg::fail(ERRCODE_RESERVED_NAME, "a cube cannot have a dimension called \"measures\"",
+                     {.hint = "Give it another role in the fact, with AS."});
+        }
+        chosen.emplace_back(cube.star.dimensions[*index]);
+    }
+    if (chosen.empty() || chosen.size() > max_dimensions) {
+        pg::fail(chosen.empty() ? ERRCODE_INVALID_PARAMETER_VALUE : ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+                 text("a cube must have from 1 to {} dimensions, not {}", max_dimensions, chosen.size()));
+    }
+    return chosen;
+}
+
+// For each dimension, the hierarchies that an option lists as 'role.hierarchy'.
+Vector<Vector<Hierarchy>> listed_hierarchies(const Cube& cube, const char* option) {
+    Vector<Vector<Hierarchy>> listed(cube.dimensions.size());
+    for (const String& written : cube.object.options.list(option)) {
+        const std::optional<Qualified> name = cube.split(written);
+        if (!name) {
+            pg::fail(ERRCODE_UNDEFINED_OBJECT, text("\"{}\" in {} is not a hierarchy of the cube", written, option),
+                     {.hint = text("Write 'role.hierarchy'. The roles are {}.", join(cube.roles()))});
+        }
+        const Dimension& dimension = cube.dimensions[name->dimension];
+        const Hierarchy* hierarchy = dimension.find_hierarchy(name->rest);
+        Vector<Hierarchy>& of_dimension = listed[name->dimension];
+        // Trees are named by data, so they can't be known before the dimension is filled.
+        if (hierarchy == nullptr && (!dimension.is_parent_child() || catalog::read_cursor(dimension.id))) {
+            pg::fail(ERRCODE_UNDEFINED_OBJECT,
+                     text("dimension \"{}\" of the cube has no hierarchy \"{}\"", dimension.role, name->rest),
+                     {.hint = "cdc.cube_structure lists the hierarchies. A main one must be among those chosen."});
+        }
+        if (hierarchy != nullptr && std::none_of(of_dimension.begin(), of_dimension.end(), [&](const Hierarchy& other) {
+                return other.name == hierarchy->name;
+            })) {
+            of_dimension.push_back(*hierarchy);
+        }
+    }
+    return listed;
+}
+
+void choose_hierarchies(Cube& cube) {
+    if (!cube.object.options.has("hierarchies")) {
+        return;
+    }
+    Vector<Vector<Hierarchy>> listed = listed_hierarchies(cube, "hierarchies");
+    for (std::size_t i = 0; i < listed.size(); ++i) {
+        // Its members mean nothing without a tree to roll them up.
+        const Hierarchy* tree = cube.dimensions[i].main_tree();
+        if (tree != nullptr && std::none_of(listed[i].begin(), listed[i].end(),
+                                            [](const Hierarchy& chosen) { return chosen.tree.has_value(); })) {
+            listed[i].push_back(*tree);
+        }
+        cube.dimensions[i].hierarchies = listed[i];
+    }
+}
+
+void put_main_hierarchies_first(Cube& cube) {
+    const Vector<Vector<Hierarchy>> listed = listed_hierarchies(cube, "main_hierarchies");
+    for (std::size_t i = 0; i < listed.size(); ++i) {
+        if (listed[i].size() > 1) {
+            pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
+                     text("dimension \"{}\" can have only one main hierarchy", cube.dimensions[i].role));
+        }
+        Vector<Hierarchy>& all = cube.dimensions[i].hierarchies;
+        for (const Hierarchy& main : listed[i]) {
+            const auto found =
+                std::find_if(all.begin(), all.end(), [&](const Hierarchy& other) { return other.name == main.name; });
+            std::rotate(all.begin(), found, found + 1);
+        }
+    }
+}
+
+Combination choose_optimized(const Cube& cube) {
+    const catalog::Options& options = cube.object.options;
+    Combination optimized = options.has("optimize") ? 0 : cube.all_dimensions();
+    for (const String& written : options.list("optimize")) {
+        optimized |= only(cube.dimension_called(written));
+    }
+    if (const std::size_t count = cube.roles(optimized).size(); count > max_lattice_dimensions) {
+        pg::fail(ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+                 text("cannot optimize {} dimensions: they have too many combinations", count),
+                 {.hint = text("List at most {} of them in optimize.", max_lattice_dimensions)});
+    }
+    return optimized;
+}
+
+std::size_t checked_max_aggregates(const catalog::Options& options) {
+    const int32 count = pg_strtoint32(options.text("max_aggregates").c_str());
+    if (count < 0 || count > most_aggregates) {
+        pg::fail(count < 0 ? ERRCODE_INVALID_PARAMETER_VALUE : ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+                 text("max_aggregates must be from 0 to {}", most_aggregates));
+    }
+    return count;
+}
+
+// The cube's first date dimension, or else the fact's.
+const model::StarDimension* calendar_of(const Cube& cube) {
+    const auto is_date = [](const model::StarDimension& dimension) { return dimension.is_date; };
+    if (const auto own = std::find_if(cube.dimensions.begin(), cube.dimensions.end(), is_date);
+        own != cube.dimensions.end()) {
+        return &*own;
+    }
+    const auto found = std::find_if(cube.star.dimensions.begin(), cube.star.dimensions.end(), is_date);
+    return found == cube.star.dimensions.end() ? nullptr : &*found;
+}
+
+void add_new_names(Strings& names, const Strings& more) {
+    std::copy_if(more.begin(), more.end(), std::back_inserter(names),
+                 [&](const String& name) { return !contains(names, name); });
+}
+
+} // namespace
+
+Dimension::Dimension(const model::StarDimension& of_star) : StarDimension(of_star), columns(pg::columns_of(table)) {
+    for (const Hierarchy& hierarchy : hierarchies) {
+        if (hierarchy.tree) {
+            tree_depths.push_back(hierarchy.tree->depth);
+        }
+    }
+}
+
+const Hierarchy* Dimension::main_tree() const {
+    const auto found = std::find_if(hierarchies.begin(), hierarchies.end(),
+                                    [](const Hierarchy& hierarchy) { return hierarchy.tree.has_value(); });
+    return found == hierarchies.end() ? nullptr : &*found;
+}
+
+bool Dimension::is_parent_child() const {
+    return catalog::get_object(id).kind == model::hierarchy_kind.name;
+}
+
+const Hierarchy* Dimension::find_hierarchy(const String& written) const {
+    Strings names;
+    for (const Hierarchy& hierarchy : hierarchies) {
+        names.push_back(hierarchy.name);
+    }
+    const std::optional<std::size_t> index = find_name(names, written);
+    return index ? &hierarchies[*index] : nullptr;
+}
+
+Strings Dimension::axis_columns() const {
+    Strings names = business_key;
+    for (const Hierarchy& hierarchy : hierarchies) {
+        add_new_names(names, hierarchy.levels);
+    }
+    add_new_names(names, attributes);
+    return names;
+}
+
+Strings Dimension::member_columns() const {
+    Strings names = business_key;
+    names.push_back(key);
+    for (const Hierarchy& hierarchy : hierarchies) {
+        add_new_names(names, hierarchy.levels);
+        if (hierarchy.tree) {
+            add_new_names(names, {hierarchy.tree->path, hierarchy.tree->tree_order});
+        }
+    }
+    add_new_names(names, tree_depths);
+    return names;
+}
+
+pg::ColumnType Dimension::type_of(const String& column) const {
+    const pg::Column* found = pg::find_column(columns, column);
+    if (found == nullptr) {
+        pg::fail(ERRCODE_UNDEFINED_COLUMN, text("{} has no column \"{}\"", pg::display_name(table), column));
+    }
+    return {found->type.base().type};
+}
+
+bool Dimension::is_plain(const String& column) const {
+    const Oid type = type_of(column).type;
+    return lookup_type_cache(type, TYPECACHE_LT_OPR)->lt_opr != InvalidOid && get_array_type(type) != InvalidOid;
+}
+
+Cube::Cube(const catalog::Object& declared)
+    : object(declared), fact(fact_of(declared)), star(model::star_of(fact)), housekeeping(declared.options),
+      max_aggregates(checked_max_aggregates(declared.options)) {
+    dimensions = choose_dimensions(*this);
+    choose_hierarchies(*this);
+    put_main_hierarchies_first(*this);
+    optimized = choose_optimized(*this);
+    measures = choose_measures(fact, star, object.options);
+    if (has(Aggregator::last) && calendar_of(*this) == nullptr && star.event_time.empty()) {
+        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
+                 text("last() needs a date, but {} has neither a date dimension nor an event time", fact.display()));
+    }
+}
+
+Oid Cube::table() const {
+    return catalog::find_relation(object.id, catalog::role::table);
+}
+
+Strings Cube::roles(Combination combination) const {
+    Strings names;
+    for (std::size_t i = 0; i < dimensions.size(); ++i) {
+        if (covers(combination, only(i))) {
+            names.push_back(dimensions[i].role);
+        }
+    }
+    return names;
+}
+
+std::size_t Cube::dimension_called(const String& written) const {
+    const std::optional<std::size_t> index = find_name(roles(), written);
+    if (!index) {
+        pg::fail(ERRCODE_UNDEFINED_OBJECT, text("{} has no dimension \"{}\"", object.display(), written),
+                 {.hint = text("Its dimensions are {}.", join(roles()))});
+    }
+    return *index;
+}
+
+std::optional<Qualified> Cube::split(const String& written) const {
+    const StringView whole = written;
+    for (std::size_t dot = whole.find('.'); dot <= 2 * NAMEDATALEN; dot = whole.find('.', dot + 1)) {
+        if (const std::optional<std::size_t> index = find_name(roles(), whole.substr(0, dot))) {
+            return Qualified{*index, whole.substr(dot + 1)};
+        }
+    }
+    return std::nullopt;
+}
+
+bool Cube::stores_measure(const String& name) const {
+    return std::any_of(measures.begin(), measures.end(), [&](const Measure& measure) { return measure.name == name; });
+}
+
+bool Cube::has(Aggregator aggregator) const {
+    return std::any_of(measures.begin(), measures.end(),
+                       [&](const Measure& measure) { return measure.aggregator == aggregator; });
+}
+
+Sql Cube::filtered(const Sql& facts) const {
+    if (!object.options.has("filter")) {
+        return facts;
+    }
+    return sql("(SELECT * FROM {facts} facts WHERE {filter})",
+               {{"facts", facts}, {"filter", Sql::trusted(object.options.text("filter"))}});
+}
+
+Sql Cube::day_of(const Sql& alias) const {
+    if (const model::StarDimension* calendar = calendar_of(*this)) {
+        return column_of(alias, calendar->fact_column);
+    }
+    const String zone = model::Definition::of(fact).settings.text("time_zone");
+    return sql("coalesce(to_char({time} AT TIME ZONE {zone}, 'YYYYMMDD')::bigint, 0)",
+               {{"time", column_of(alias, star.event_time)}, {"zone", Literal{zone}}});
+}
+
+} // namespace cdc::cube

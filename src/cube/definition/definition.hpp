@@ -1,0 +1,74 @@
+// A cube's declaration, resolved against its star as that is now. What was left at its default follows the star.
+#pragma once
+
+#include "core/lattice.hpp"
+#include "cube/definition/measures.hpp"
+#include "cube/definition/identifiers.hpp"
+#include "pg/relation.hpp"
+#include "cube/definition/housekeeping.hpp"
+
+namespace cdc::cube {
+
+// The name by which formulas call the measures.
+inline constexpr const char* measures_dimension = "measures";
+
+using Hierarchy = model::StarHierarchy;
+
+// Its hierarchies are the chosen ones, the main one first.
+struct Dimension : model::StarDimension {
+    explicit Dimension(const model::StarDimension& of_star);
+
+    // The tree that its members are rolled up by, if it is a parent-child dimension.
+    const Hierarchy* main_tree() const;
+    bool is_signed() const { return main_tree() != nullptr && !main_tree()->tree->sign.empty(); }
+    bool is_parent_child() const;
+    const Hierarchy* find_hierarchy(const String& written) const;
+
+    // Its business key, levels and attributes.
+    Strings axis_columns() const;
+    pg::ColumnType type_of(const String& column) const; // without domain, length or collation
+
+    // Whether a column's values can be sorted, and listed in an array. Others are taken as text.
+    bool is_plain(const String& column) const;
+
+    // Its keys, and the columns that place a member in its hierarchies.
+    Strings member_columns() const;
+
+    Vector<pg::Column> columns;
+    Strings tree_depths; // the depth columns of all its trees, chosen or not
+};
+
+// A name of the form 'role.rest'.
+struct Qualified {
+    std::size_t dimension;
+    String rest;
+};
+
+struct Cube {
+    explicit Cube(const catalog::Object& declared);
+
+    Oid table() const;
+    Combination all_dimensions() const { return only(dimensions.size()) - 1; }
+    Strings roles(Combination combination = ~Combination{}) const;
+    std::size_t dimension_called(const String& written) const;
+    std::optional<Qualified> split(const String& written) const;
+    bool stores_measure(const String& name) const;
+    bool has(Aggregator aggregator) const;
+
+    // A relation of facts, less those that the filter leaves out. It reads rightly under pg::pin_syntax().
+    Sql filtered(const Sql& facts) const;
+
+    // The day of a fact as yyyymmdd, for `last`.
+    Sql day_of(const Sql& alias) const;
+
+    catalog::Object object;
+    catalog::Object fact;
+    model::Star star;
+    Vector<Dimension> dimensions;
+    Vector<Measure> measures;
+    Housekeeping housekeeping;
+    Combination optimized = 0;
+    std::size_t max_aggregates = 0;
+};
+
+} // namespace cdc::cube

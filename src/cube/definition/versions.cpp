@@ -1,0 +1,83 @@
+#include "cube/definition/versions.hpp"
+
+namespace cdc::cube {
+namespace {
+
+Sql latest_start(const Dimension& dimension, const Sql& alias) {
+    return column_of(alias, dimension.start_date) + " DESC NULLS LAST";
+}
+
+bool maps_to_latest(const Dimension& dimension, bool as_is) {
+    return as_is && !dimension.start_date.empty();
+}
+
+} // namespace
+
+Sql latest_first(const Dimension& dimension, const Sql& alias) {
+    return "PARTITION BY " + column_list(dimension.business_key, alias) + " ORDER BY " + latest_start(dimension, alias);
+}
+
+Sql latest_versions(const Dimension& dimension) {
+    if (dimension.start_date.empty()) {
+        return pg::name_of(dimension.table);
+    }
+    return sql("(SELECT DISTINCT ON ({member}) {columns} FROM {table} ORDER BY {member}, {start})",
+               {{"member", column_list(dimension.business_key)},
+                {"columns", column_list(dimension.member_columns())},
+                {"table", pg::name_of(dimension.table)},
+                {"start", latest_start(dimension, {})}});
+}
+
+Sql counted_versions(const Dimension& dimension, bool as_is) {
+    const Sql table = pg::name_of(dimension.table);
+    if (!maps_to_latest(dimension, as_is)) {
+        return table + " d";
+    }
+    return sql(
+        "(SELECT {key} AS key, first_value({key}) OVER ({latest_first}) AS latest FROM {table} d) v\n"
+        "        JOIN {table} d ON {key} = v.latest",
+        {{"key", column_of("d", dimension.key)}, {"latest_first", latest_first(dimension, "d")}, {"table", table}});
+}
+
+Sql counted_key(const Dimension& dimension, bool as_is) {
+    return maps_to_latest(dimension, as_is) ? Sql("v.key") : column_of("d", dimension.key);
+}
+
+Sql member_text(const Dimension& dimension, const Sql& alias) {
+    const char* pattern = dimension.is_date                    ? "to_char({member}::timestamp, 'YYYY-MM-DD')"
+                          : dimension.business_key.size() == 1 ? "{member}::text COLLATE \"default\""
+                                                               : "CASE WHEN {key} <> 0 THEN ROW({member})::text END";
+    return sql(pattern,
+               {{"member", column_list(dimension.business_key, alias)}, {"key", column_of(alias, dimension.key)}});
+}
+
+Sql path_of(const Dimension& dimension, const Hierarchy& tree, const Sql& alias) {
+    return sql("coalesce({path}, ARRAY[{member}]::{type})", {{"path", column_of(alias, tree.tree->path)},
+                                                             {"member", column_list(dimension.business_key, alias)},
+                                                             {"type", dimension.type_of(tree.tree->path).name()}});
+}
+
+Sql label_of(const Dimension& dimension, const Hierarchy* tree, const Sql& alias) {
+    if (tree == nullptr || tree->levels.empty()) {
+        return member_text(dimension, alias);
+    }
+    return sql("coalesce((ARRAY[{levels}])[{depth}]::text, {member})", {{"levels", column_list(tree->levels, alias)},
+                                                                        {"depth", column_of(alias, tree->tree->depth)},
+                                                                        {"member", member_text(dimension, alias)}});
+}
+
+Sql display_order(const Dimension& dimension, const Hierarchy* hierarchy, const Sql& alias) {
+    Strings columns;
+    if (hierarchy != nullptr) {
+        columns = hierarchy->tree ? Strings{hierarchy->tree->tree_order} : hierarchy->levels;
+    }
+    columns.insert(columns.end(), dimension.business_key.begin(), dimension.business_key.end());
+    return column_list(columns, alias);
+}
+
+Sql shows_in(const Dimension& dimension, const Hierarchy& tree, const Sql& alias) {
+    return sql("({depth} IS NOT NULL OR coalesce({depths}) IS NULL)",
+               {{"depth", column_of(alias, tree.tree->depth)}, {"depths", column_list(dimension.tree_depths, alias)}});
+}
+
+} // namespace cdc::cube

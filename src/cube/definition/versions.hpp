@@ -1,0 +1,33 @@
+// SQL over the rows of a dimension's table, which are versions of its members.
+#pragma once
+
+#include "cube/definition/definition.hpp"
+
+namespace cdc::cube {
+
+// A window over each member's versions, the latest first.
+Sql latest_first(const Dimension& dimension, const Sql& alias);
+
+// A relation with the member_columns() of the latest version of each member.
+Sql latest_versions(const Dimension& dimension);
+
+// A FROM list with a row for each version, whose key is counted_key(). `d` is the version that says where it counts.
+Sql counted_versions(const Dimension& dimension, bool as_is);
+Sql counted_key(const Dimension& dimension, bool as_is);
+
+// A version's business key as text; NULL for the unknown member.
+Sql member_text(const Dimension& dimension, const Sql& alias);
+
+// The members from a version's root down to itself, which is all for one outside the tree.
+Sql path_of(const Dimension& dimension, const Hierarchy& tree, const Sql& alias);
+
+// A version's label in a tree, or else its business key.
+Sql label_of(const Dimension& dimension, const Hierarchy* tree, const Sql& alias);
+
+// What sorts versions as a hierarchy, or else their business key, shows them.
+Sql display_order(const Dimension& dimension, const Hierarchy* hierarchy, const Sql& alias);
+
+// Whether a version is in a tree, or in none at all, like the unknown member.
+Sql shows_in(const Dimension& dimension, const Hierarchy& tree, const Sql& alias);
+
+} // namespace cdc::cube

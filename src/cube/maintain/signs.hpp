@@ -1,0 +1,25 @@
+// How the versions of a dimension with operators count in its total, as the cube's aggregates last took them in.
+// A table of the cube's for each such dimension lists the versions that are not simply added.
+#pragma once
+
+#include "cube/definition/definition.hpp"
+#include "model/engine/journal.hpp"
+
+namespace cdc::cube {
+
+// InvalidOid for a dimension that has none. Its columns are key, sign and sign_now.
+Oid signs_table(const Cube& cube, const Dimension& dimension);
+
+// Whether exactly the dimensions with operators have one.
+bool has_right_signs_tables(const Cube& cube);
+
+// Makes that so, and fills them.
+void reset_signs(const Cube& cube);
+
+// A query for the versions whose signs are not the stored ones, with the right ones. Given what is unread of the
+// dimension, it looks only at the members that have changed.
+Sql changed_signs(const Cube& cube, const Dimension& dimension, const model::Unread* unread);
+
+void store_signs(const Cube& cube, const Dimension& dimension, const model::Unread* unread);
+
+} // namespace cdc::cube

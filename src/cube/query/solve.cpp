@@ -1,0 +1,135 @@
+#include "cube/query/solve.hpp"
+
+#include "cube/query/mapping.hpp"
+
+namespace cdc::cube {
+namespace {
+
+constexpr const char* measure_coordinate = "measure";
+
+// Over `cell`, a jsonb object of the operands' values.
+Sql term_sql(const Formula& formula, const Term& term) {
+    if (term.kind == Term::Kind::number) {
+        return Sql(Literal{term.text}) + "::numeric";
+    }
+    if (term.kind == Term::Kind::member) {
+        return sql("(cell ->> {member})::numeric", {{"member", Literal{term.text}}});
+    }
+    Vector<Sql> parts;
+    for (const Term::Operand& operand : term.operands) {
+        const Sql value = term_sql(formula, formula.terms[operand.term]);
+        if (term.kind == Term::Kind::sum) {
+            parts.push_back(operand.is_inverse ? "-" + value : value);
+        } else {
+            parts.push_back(operand.is_inverse ? " / nullif(" + value + ", 0)" : parts.empty() ? value : " * " + value);
+        }
+    }
+    return term.kind == Term::Kind::sum ? "cdc.sum_cells(ARRAY[" + join(parts) + "])" : "(" + join(parts, "") + ")";
+}
+
+Sql step_name(std::size_t number) {
+    return sql("step_{number}", {{"number", number}});
+}
+
+Sql one_row_for_each_measure(const Question& question, const Strings& coordinates) {
+    Vector<Sql> rows;
+    for (const Measure& measure : question.stored_measures) {
+        rows.push_back(sql("({name}, {value}::numeric)",
+                           {{"name", Literal{measure.name}}, {"value", Identifier{measure_column(rows.size())}}}));
+    }
+    return sql("{name} AS (\n    SELECT {coordinates}, value FROM stored, LATERAL (VALUES {rows}) m (measure, value))",
+               {{"name", step_name(0)}, {"coordinates", column_list(coordinates)}, {"rows", join(rows)}});
+}
+
+// Replaces the cells of some members by their formulas' values.
+Sql step_sql(const Question& question, const Strings& coordinates, std::size_t number) {
+    const Calculations& calculations = question.calculations;
+    const FormulaIds& ids = question.steps[number];
+    const int dimension = calculations.dimension(ids.front());
+    const bool of_measures = dimension == Calculations::measures;
+    const String member = of_measures ? measure_coordinate : member_coordinate(dimension);
+    const String is_operand = of_measures ? String() : operand_coordinate(dimension);
+
+    Strings others;
+    Vector<Sql> outputs;
+    for (const String& coordinate : coordinates) {
+        outputs.push_back(coordinate == is_operand ? Sql("true") : Sql(Identifier{coordinate}));
+        if (coordinate != member && coordinate != is_operand) {
+            others.push_back(coordinate);
+        }
+    }
+    Strings members;
+    Vector<Sql> values;
+    for (const std::size_t id : ids) {
+        const Formula& formula = calculations.formula(id);
+        members.push_back(calculations.member(id).member);
+        values.push_back(sql("({member}, {value})",
+                             {{"member", Literal{members.back()}}, {"value", term_sql(formula, formula.root())}}));
+    }
+    return sql(R"({name} AS (
+    SELECT * FROM {previous} WHERE ({member} = ANY ({members})) IS NOT TRUE
+    UNION ALL
+    SELECT {outputs}, value
+    FROM (SELECT {others}jsonb_object_agg({member}, value) FILTER (WHERE {is_operand}{member} = ANY ({operands})) AS cell
+          FROM {previous}{groups}) operands,
+         LATERAL (VALUES {values}) formulas ({member}, value)
+    WHERE value IS NOT NULL))",
+               {{"name", step_name(number + 1)},
+                {"previous", step_name(number)},
+                {"member", Identifier{member}},
+                {"members", array_of(members)},
+                {"outputs", join(outputs)},
+                {"others", others.empty() ? Sql() : column_list(others) + ", "},
+                {"is_operand", of_measures ? Sql() : Sql(Identifier{is_operand}) + " AND "},
+                {"operands", array_of(calculations.operands(ids))},
+                {"groups", others.empty() ? Sql() : " GROUP BY " + column_list(others)},
+                {"values", join(values, ",\n                         ")}});
+}
+
+Sql one_column_for_each_measure(const Question& question, const Strings& coordinates) {
+    Vector<Sql> columns;
+    for (const String& coordinate : coordinates) {
+        columns.emplace_back(Identifier{coordinate});
+    }
+    for (std::size_t i = 0; i < question.measures.size(); ++i) {
+        columns.push_back(sql("max(value) FILTER (WHERE measure = {measure}) AS {column}",
+                              {{"measure", Literal{question.measures[i]}}, {"column", Identifier{measure_column(i)}}}));
+    }
+    Vector<Sql> conditions{"value IS NOT NULL"};
+    for (std::size_t dimension = 0; dimension < question.foci.size(); ++dimension) {
+        Strings shown;
+        for (const std::size_t id : question.foci[dimension].shown) {
+            shown.push_back(question.calculations.member(id).member);
+        }
+        if (!shown.empty()) {
+            conditions.push_back(sql("(NOT {is_operand} OR {member} = ANY ({shown}))",
+                                     {{"is_operand", Identifier{operand_coordinate(dimension)}},
+                                      {"member", Identifier{member_coordinate(dimension)}},
+                                      {"shown", array_of(shown)}}));
+        }
+    }
+    return sql("cells AS (\n    SELECT {columns}\n    FROM {last} WHERE {conditions}{groups})",
+               {{"columns", join(columns)},
+                {"last", step_name(question.steps.size())},
+                {"conditions", join(conditions, " AND ")},
+                {"groups", coordinates.empty() ? Sql() : "\n    GROUP BY " + column_list(coordinates)}});
+}
+
+} // namespace
+
+String measure_column(std::size_t measure) {
+    return text("measure_{}", measure + 1);
+}
+
+Vector<Sql> solve(const Question& question, const Strings& coordinates) {
+    Strings with_measure = coordinates;
+    with_measure.push_back(measure_coordinate);
+    Vector<Sql> expressions{one_row_for_each_measure(question, with_measure)};
+    for (std::size_t number = 0; number < question.steps.size(); ++number) {
+        expressions.push_back(step_sql(question, with_measure, number));
+    }
+    expressions.push_back(one_column_for_each_measure(question, coordinates));
+    return expressions;
+}
+
+} // namespace cdc::cube

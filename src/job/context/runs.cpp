@@ -1,0 +1,211 @@
+#include "job/context/runs.hpp"
+
+#include "catalog/restore.hpp"
+#include "catalog/settings.hpp"
+#include "job/context/options.hpp"
+#include "job/context/variables.hpp"
+#include "pg/compat.hpp"
+
+namespace cdc::job {
+namespace {
+
+// Holders don't conflict with holders, nor those who look with each other.
+constexpr LOCKMODE holding = RowExclusiveLock;
+constexpr LOCKMODE looking = ShareLock;
+
+LoggedError cut_off_error() {
+    return {ERRCODE_CRASH_SHUTDOWN, "the run was cut off: its process or the server stopped"};
+}
+
+Vector<Run> runs_where(const Sql& condition, pg::Parameters parameters = {}) {
+    Vector<Run> runs;
+    for (const pg::Row& row : catalog::query(Sql(R"(
+            SELECT run_id, object_id, status, configuration, variables::text, trace, started_at, step, progress, pid
+            FROM cdc.runs WHERE )") + condition,
+                                             parameters)) {
+        runs.push_back({row.get<int64>(0), row.get<int32>(1), row.get<String>(2), row.get<String>(3),
+                        row.get<String>(4), row.get<bool>(5), row.get<int64>(6), row.get<String>(7), row.get<double>(8),
+                        row.get<int32>(9)});
+    }
+    return runs;
+}
+
+std::optional<Run> first_run(Vector<Run> runs) {
+    return runs.empty() ? std::nullopt : std::optional(std::move(runs.front()));
+}
+
+// The finished steps were done under the failed run's configuration and variables, so the rest is too.
+void take_over(Run& run, const Run& failed, const Request& request) {
+    if (request.configuration && *request.configuration != failed.configuration) {
+        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, text("cannot resume run {} under another configuration", failed.id),
+                 {.hint = "Leave the configuration out, or run the job from its start."});
+    }
+    run.configuration = failed.configuration;
+    Values variables = values_from_json(run.variables);
+    variables.merge(values_from_json(failed.variables));
+    run.variables = json_of(variables);
+}
+
+void forget_finished_steps(ObjectId job) {
+    catalog::execute("DELETE FROM cdc.finished_steps WHERE object_id = $1", {job});
+}
+
+} // namespace
+
+Run begin_run(const catalog::Object& job, const Request& request) {
+    catalog::put_in_service();
+    catalog::lock_object(job.id);
+    catalog::reread(job);
+    if (const std::optional<Run> last = last_run(job.id)) {
+        close_if_cut_off(*last);
+    }
+    const std::optional<Run> last = last_run(job.id);
+    if (last && last->is_open()) {
+        pg::fail(ERRCODE_OBJECT_IN_USE, text("{} is already running, as run {}", job.display(), last->id));
+    }
+    Run run;
+    run.job = job.id;
+    run.status = run_status::running;
+    run.configuration = request.configuration.value_or(job.options.text("configuration"));
+    run.variables = json_of(values_from_json(request.variables.value_or("")));
+    run.trace = request.trace.value_or(job.options.flag("trace"));
+    const bool resumes = request.resume && last && last->status == run_status::failed;
+    if (resumes) {
+        take_over(run, *last, request);
+    } else {
+        forget_finished_steps(job.id);
+    }
+    run.id = catalog::query(R"(
+        INSERT INTO cdc.runs (run_id, object_id, status, started_at, configuration, variables, trace)
+        VALUES (nextval('cdc.run_ids'), $1, 'running', clock_timestamp(), nullif($2, ''), $3::jsonb, $4)
+        RETURNING run_id)",
+                            {job.id, run.configuration, run.variables, run.trace})
+                 .front()
+                 .get<int64>(0);
+    if (resumes) {
+        log_note(run, job.name, text("resumes run {}", last->id));
+    }
+    return run;
+}
+
+void set_status(RunId run, const char* status) {
+    catalog::execute("UPDATE cdc.runs SET status = $2 WHERE run_id = $1", {run, status});
+}
+
+void end_run(const Run& run, const char* status) {
+    catalog::execute("UPDATE cdc.runs SET status = $2, finished_at = clock_timestamp() WHERE run_id = $1",
+                     {run.id, status});
+    if (StringView(status) != run_status::failed) {
+        forget_finished_steps(run.job);
+    }
+}
+
+std::optional<Run> find_run(RunId id) {
+    return first_run(runs_where("run_id = $1", {id}));
+}
+
+std::optional<Run> last_run(ObjectId job) {
+    return first_run(runs_where("object_id = $1 ORDER BY run_id DESC LIMIT 1", {job}));
+}
+
+Vector<Run> open_runs() {
+    return runs_where("finished_at IS NULL ORDER BY run_id");
+}
+
+LOCKTAG run_lock(RunId run) {
+    LOCKTAG tag;
+    SET_LOCKTAG_OBJECT(tag, MyDatabaseId, catalog::relation("runs"), static_cast<uint32>(run), 0);
+    return tag;
+}
+
+// The lock outlasts commits, and goes with an error that reaches the client.
+void hold_run(const LOCKTAG& lock) {
+    LockAcquire(&lock, holding, true, false);
+}
+
+void release_run(const LOCKTAG& lock) {
+    if (pg::compat::holds_lock(lock, holding)) {
+        LockRelease(&lock, holding, true);
+    }
+}
+
+bool is_held(RunId run) {
+    const LOCKTAG tag = run_lock(run);
+    if (pg::compat::holds_lock(tag, holding) || LockAcquire(&tag, looking, false, true) == LOCKACQUIRE_NOT_AVAIL) {
+        return true;
+    }
+    LockRelease(&tag, looking, false);
+    return false;
+}
+
+bool is_under_way(const Run& run) {
+    return run.is_open() && !is_cut_off(run.id);
+}
+
+// A run's row changes before its holder lets go, and a waiting one gets its holder before its row changes.
+bool is_cut_off(RunId run) {
+    if (RecoveryInProgress() || is_held(run)) {
+        return false;
+    }
+    const std::optional<Run> latest = find_run(run);
+    return latest &&
+           (latest->status == run_status::waiting ? !settings::background
+                                                  : latest->status == run_status::running && !is_held(run) &&
+                                                        find_run(run).value_or(Run{}).status == run_status::running);
+}
+
+void close_if_cut_off(const Run& run) {
+    if (run.is_open() && is_cut_off(run.id)) {
+        log_error(run, run.step.empty() ? catalog::get_object(run.job).name : run.step, cut_off_error());
+        end_run(run, run_status::failed);
+    }
+}
+
+bool is_finished(const Run& run, const String& key) {
+    return !catalog::query(
+                "SELECT FROM cdc.finished_steps WHERE object_id = $1 AND step_key = sha256(convert_to($2, 'UTF8'))",
+                {run.job, key})
+                .empty();
+}
+
+void mark_finished(const Run& run, const String& key) {
+    catalog::execute("INSERT INTO cdc.finished_steps VALUES ($1, sha256(convert_to($2, 'UTF8')))", {run.job, key});
+}
+
+String message_of(const ErrorData& error) {
+    return error.detail == nullptr ? String(error.message) : text("{}\n{}", error.message, error.detail);
+}
+
+void log_error(const Run& run, const String& step, const LoggedError& error) {
+    catalog::insert("errors", {run.job, run.id, pg::Timestamp{error.at}, step, unpack_sql_state(error.sqlstate),
+                               error.message, error.line, error.row.empty() ? std::nullopt : std::optional(error.row)});
+}
+
+void log_note(const Run& run, const String& step, const String& message, TimestampTz at) {
+    catalog::insert("traces", {run.job, run.id, pg::Timestamp{at}, step, message});
+}
+
+LoggedError failure_of(const Run& run) {
+    const Vector<pg::Row> rows = catalog::query(R"(
+        SELECT e.sqlstate, e.message FROM cdc.runs r JOIN cdc.errors e USING (run_id)
+        WHERE run_id = $1 AND r.status = 'failed' AND e.logged_at BETWEEN r.started_at AND r.finished_at
+        ORDER BY e.logged_at DESC LIMIT 1)",
+                                                {run.id});
+    if (rows.empty()) {
+        return cut_off_error();
+    }
+    const auto code = rows.front().get<String>(0);
+    return {MAKE_SQLSTATE(code[0], code[1], code[2], code[3], code[4]), rows.front().get<String>(1)};
+}
+
+void clean_up_logs() {
+    catalog::execute(R"(
+        WITH expired AS (
+            DELETE FROM cdc.runs WHERE run_id IN (
+                SELECT run_id FROM cdc.runs WHERE finished_at < now() - interval '30 days' FOR UPDATE SKIP LOCKED)
+            RETURNING run_id),
+        traces AS (DELETE FROM cdc.traces WHERE run_id = ANY (ARRAY(TABLE expired)))
+        DELETE FROM cdc.step_counts WHERE run_id = ANY (ARRAY(TABLE expired)))");
+}
+
+} // namespace cdc::job

@@ -1,0 +1,43 @@
+// One field of a file as a value, and back.
+#pragma once
+
+#include "job/file/format.hpp"
+
+namespace cdc::job {
+
+// Converts the values of one column. The format must outlive it.
+class Cell {
+public:
+    Cell(const Format& format, const pg::ColumnType& type);
+
+    // `field` is null for the format's null_string, and may be overwritten. Text that could mean two things is an
+    // error.
+    NullableDatum read(char* field);
+
+    // Dates must be set to print in ISO style.
+    String write(Datum value);
+
+private:
+    enum class Kind { text, integer, fraction, date, other };
+
+    static Kind kind_of(Oid type);
+    char* respell_number(char* field) const;
+    char* respell_date(char* field) const;
+    String write_date(Datum value, const String& iso) const;
+
+    const Format* format_;
+    pg::ColumnType type_;
+    Oid base_type_;
+    Kind kind_;
+    FmgrInfo input_{};
+    FmgrInfo output_{};
+    Oid input_parameter_ = InvalidOid;
+};
+
+// An error unless the pattern has a day, a month and a year.
+void check_date_format(const String& pattern);
+
+// Text as a spreadsheet should get it.
+String without_formula(const Format& format, const String& value);
+
+} // namespace cdc::job

@@ -1,0 +1,72 @@
+#include "job/run/schedule.hpp"
+
+#include "pg/error.hpp"
+#include "pg/role.hpp"
+
+namespace cdc::job {
+namespace {
+
+constexpr int64 shortest_period = USECS_PER_SEC / 1000;
+
+// Each time is counted from the start, so that the 31st of each month doesn't become the 28th.
+TimestampTz nth_time(TimestampTz start, const Interval& every, int64 n) {
+    const Datum span =
+        DirectFunctionCall2(interval_mul, pg::Value(every).datum, Float8GetDatum(static_cast<double>(n)));
+    return DatumGetTimestampTz(DirectFunctionCall2(timestamptz_pl_interval, TimestampTzGetDatum(start), span));
+}
+
+TimestampTz first_time_from(TimestampTz start, const Interval& every, TimestampTz from) {
+    int64 n = std::max<int64>(from - start, 0) / pg::microseconds_of(every);
+    while (n > 0 && nth_time(start, every, n - 1) >= from) {
+        --n;
+    }
+    while (nth_time(start, every, n) < from) {
+        ++n;
+    }
+    return nth_time(start, every, n);
+}
+
+std::optional<TimestampTz> next_time(const catalog::Object& job, TimestampTz from) {
+    const auto start = pg::from_datum<int64>(pg::from_text(TIMESTAMPTZOID, job.options.text("starting_at")));
+    if (TIMESTAMP_NOT_FINITE(start)) {
+        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "starting_at must be finite");
+    }
+    const pg::LocalSettings settings;
+    settings.set("TimeZone", job.options.text("time_zone").c_str());
+    const std::optional<Interval> every = job.options.interval("every");
+    if (!every) {
+        return start > from ? std::optional(start) : std::nullopt;
+    }
+    if (every->month < 0 || every->day < 0 || every->time < 0 || pg::microseconds_of(*every) < shortest_period) {
+        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "every must be at least a millisecond, with no negative part");
+    }
+    nth_time(start, *every, 1); // an error now, rather than in the worker, if the second time is out of range
+    return first_time_from(start, *every, from);
+}
+
+} // namespace
+
+void schedule_job(const catalog::Object& job, TimestampTz from) {
+    const std::optional<TimestampTz> next = next_time(job, from);
+    catalog::execute("DELETE FROM cdc.schedules WHERE object_id = $1", {job.id});
+    if (next) {
+        catalog::execute("INSERT INTO cdc.schedules VALUES ($1, $2)", {job.id, pg::Timestamp{*next}});
+    }
+}
+
+Vector<Appointment> appointments() {
+    Vector<Appointment> all;
+    for (const pg::Row& row : catalog::query("SELECT object_id, next_run, paused FROM cdc.schedules JOIN cdc.objects "
+                                             "USING (object_id) ORDER BY 2, 1")) {
+        all.push_back({row.get<int32>(0), row.get<int64>(1), row.get<bool>(2)});
+    }
+    return all;
+}
+
+String today_for(const catalog::Object& job) {
+    const pg::LocalSettings settings;
+    settings.set("TimeZone", job.options.text("time_zone").c_str());
+    return catalog::query("SELECT to_char(clock_timestamp(), 'YYYY-MM-DD')").front().get<String>(0);
+}
+
+} // namespace cdc::job

@@ -1,0 +1,60 @@
+#include "job/run/status.hpp"
+
+#include "job/context/runs.hpp"
+#include "job/run/schedule.hpp"
+#include "pg/role.hpp"
+#include "catalog/progress.hpp"
+
+namespace cdc::job {
+namespace {
+
+String activity_of(const Run& run) {
+    if (run.status == run_status::waiting) {
+        return text("run {} is waiting for a free worker slot", run.id);
+    }
+    return run.step.empty() ? text("run {} is starting", run.id)
+                            : text("run {} is at step \"{}\" in process {}", run.id, run.step, run.pid);
+}
+
+apply::Status status_of(const catalog::Object& job, const Appointment* next, const String& no_worker) {
+    apply::Status status;
+    status.name = job.name;
+    status.kind = job.kind;
+    status.state = job.paused ? "paused" : next != nullptr ? "scheduled" : "idle";
+    Strings details;
+    if (const std::optional<Run> run = last_run(job.id)) {
+        status.last_execution = run->started_at;
+        if (is_under_way(*run)) {
+            status.state = "running";
+            status.progress = store::progress_of(job.id).value_or(run->progress);
+            details.push_back(activity_of(*run));
+        } else if (!last_run(job.id).value_or(*run).has_succeeded()) {
+            status.state = job.paused ? "paused" : "error";
+            status.last_error = failure_of(*run).message;
+        }
+    }
+    if (next != nullptr && !job.paused) {
+        details.push_back(text("next run at {}", pg::to_text(TIMESTAMPTZOID, TimestampTzGetDatum(next->at))));
+        if (!no_worker.empty()) {
+            details.push_back(no_worker);
+        }
+    }
+    status.detail = details.empty() ? std::nullopt : std::optional(join(details, "; "));
+    return status;
+}
+
+} // namespace
+
+Vector<apply::Status> statuses(const String& no_worker) {
+    const Vector<Appointment> all = appointments();
+    Vector<apply::Status> rows;
+    for (const catalog::Object& job : catalog::objects_of_kind(catalog::kind::job)) {
+        const auto next = std::find_if(all.begin(), all.end(), [&](const Appointment& a) { return a.job == job.id; });
+        if (pg::acts_for(job.declared_owner)) {
+            rows.push_back(status_of(job, next == all.end() ? nullptr : &*next, no_worker));
+        }
+    }
+    return rows;
+}
+
+} // namespace cdc::job

@@ -1,0 +1,31 @@
+#include "model/base/erasure.hpp"
+
+#include "model/base/timeline.hpp"
+
+namespace cdc::model {
+
+// While two rows hold a key it keeps the values that it had, so only another row that held it alone shares them.
+bool Erasure::takes(TimestampTz from, TimestampTz to) const {
+    Vector<Span> spans;
+    for (const Period& period : periods) {
+        if (period.from < to && period.to > from) {
+            spans.push_back({.from = period.from, .to = period.to, .input = period.is_forgotten ? 1 : 0});
+        }
+    }
+    bool has_forgotten = false;
+    bool has_other = false;
+    sweep({spans.data(), spans.size()}, from, to, [&](TimestampTz /*from*/, TimestampTz /*to*/, Holders holders) {
+        const bool is_held =
+            std::any_of(holders.begin(), holders.end(), [](const Span* span) { return span->input == 1; });
+        has_forgotten = has_forgotten || is_held;
+        has_other = has_other || (!is_held && !holders.empty());
+    });
+    return has_forgotten && !has_other;
+}
+
+bool Erasure::takes_all() const {
+    return !is_lookup &&
+           std::all_of(periods.begin(), periods.end(), [](const Period& each) { return each.is_forgotten; });
+}
+
+} // namespace cdc::model

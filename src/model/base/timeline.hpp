@@ -1,0 +1,67 @@
+// What the sources say of one business key over time.
+#pragma once
+
+#include "model/base/cells.hpp"
+
+namespace cdc::model {
+
+// The time [from, to) during which a source row holds the key with the same values.
+struct Span {
+    TimestampTz from;
+    TimestampTz to;
+    Cells values = {};                // what the key gives, then what the input computes
+    const ErrorData* error = nullptr; // why it has no values, if so
+    TimestampTz committed = 0;        // when this version of the row began; a lookup may cut it into several spans
+    int input = 0;
+    TimestampTz changed_at = DT_NOBEGIN; // when its values last changed in a way that a conversion may have hidden
+};
+
+// Every span that reaches past `since`. What the model holds of the time before that is taken to be right.
+struct Timeline {
+    Cells key; // as the model's tables have it
+    TimestampTz since;
+    TimestampTz news_from; // anything earlier was there the last time, too
+    Vector<Span> spans = {};
+    Cells business_key = {}; // empty if there are no spans
+    bool may_be_stored = true;
+};
+
+using Holders = std::span<const Span* const>;
+
+// Visits each period of [from, to) during which the same spans hold the key. The spans are in the order of their start.
+void sweep(std::span<const Span> spans, TimestampTz from, TimestampTz to,
+           FunctionRef<void(TimestampTz from, TimestampTz to, Holders)> visit);
+
+// The same from a timeline's start on.
+void sweep(Timeline& timeline, FunctionRef<void(TimestampTz from, TimestampTz to, Holders)> visit);
+
+void sort_by_start(Vector<Span>& spans);
+
+// The values of a key from an instant on. They are empty while it is absent.
+struct State {
+    TimestampTz from;
+    Cells values;
+    bool is_distinct = false; // see kept_versions.hpp
+};
+
+// A time of bad data. The key keeps the state that it had before.
+struct Skip {
+    TimestampTz from;
+    int sqlstate;
+    String reason;
+    bool is_current;
+};
+
+// Notes the spans that have an error, for a kind that goes on with the others.
+void skip_failed_spans(const Timeline& timeline, Vector<Skip>& skips);
+
+// The error of a span whose data is bad.
+const ErrorData* data_error(int sqlstate, const String& message);
+
+// What is wrong with a time during which one row at most may hold a key; null if nothing is.
+const ErrorData* fault_of(Holders holders);
+
+// The states of a key that one row at a time may hold.
+Vector<State> states_of(Timeline& timeline, Vector<Skip>& skips);
+
+} // namespace cdc::model

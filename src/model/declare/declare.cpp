@@ -1,0 +1,311 @@
+#include "model/declare/declare.hpp"
+
+#include "catalog/cursor.hpp"
+#include "catalog/restore.hpp"
+#include "model/engine/basis.hpp"
+#include "model/engine/journal.hpp"
+#include "model/engine/journal_writer.hpp"
+#include "model/declare/implied_inputs.hpp"
+#include "model/base/model.hpp"
+#include "model/engine/problems.hpp"
+#include "model/engine/provenance.hpp"
+#include "model/engine/table.hpp"
+#include "pg/error.hpp"
+#include "generated/generate.hpp"
+
+extern "C" {
+#include "nodes/makefuncs.h"
+}
+
+namespace cdc::model {
+namespace {
+
+String stem_of(StringView name) {
+    for (const StringView prefix : {"dim_", "hub_", "link_", "sat_", "fact_"}) {
+        if (name.starts_with(prefix) && name != prefix) {
+            return name.substr(prefix.size());
+        }
+    }
+    return name;
+}
+
+Definition define(const catalog::Object& model, const Declaration& declaration) {
+    Definition definition;
+    definition.stem = declaration.earlier != nullptr ? declaration.earlier->stem : stem_of(declaration.table.name);
+    if (declaration.earlier != nullptr) {
+        definition.state = declaration.earlier->state;
+    }
+    if (const catalog::Options& arguments = declaration.request.arguments; arguments.has("column_names")) {
+        const auto names = catalog::Options::from_jsonb(pg::from_text(JSONBOID, arguments.text("column_names")));
+        for (const auto& [default_name, name] : names.all()) {
+            const String own = pg::parse_identifier(name);
+            if (is_reserved(own)) {
+                pg::fail(ERRCODE_INVALID_COLUMN_DEFINITION, text("column_names has the reserved name \"{}\"", own));
+            }
+            definition.column_names.set(default_name, own);
+        }
+    }
+    kind_of(model).define(declaration, definition);
+    return definition;
+}
+
+void require_no_cycle(const catalog::Object& model, ObjectId reads, Set<ObjectId>& seen) {
+    check_stack_depth();
+    if (reads == model.id) {
+        pg::fail(ERRCODE_INVALID_OBJECT_DEFINITION, text("{} cannot be built on itself", model.display()));
+    }
+    if (seen.insert(reads).second) {
+        for (const ObjectId further : catalog::dependencies_of(reads)) {
+            require_no_cycle(model, further, seen);
+        }
+    }
+}
+
+// Returns whether the model reads an object that it didn't before.
+bool save_definition(catalog::Object& model, const Definition& definition) {
+    const Vector<ObjectId> before = catalog::dependencies_of(model.id);
+    Vector<ObjectId> reads;
+    Set<ObjectId> seen;
+    for (const String& name : definition.reads()) {
+        if (const std::optional<catalog::Object> read = catalog::find_object(name)) {
+            require_no_cycle(model, read->id, seen);
+            reads.push_back(read->id);
+        }
+    }
+    std::sort(reads.begin(), reads.end());
+    catalog::set_dependencies(model.id, reads);
+    model.options = definition.to_options();
+    model.due = true;
+    catalog::update_object(model);
+    for (const catalog::Object& followed : followed_models(model, definition)) {
+        keep_journal(followed, model.id);
+    }
+    return std::any_of(reads.begin(), reads.end(), [&](ObjectId id) { return !contains(before, id); });
+}
+
+void conform_to(Plan& plan, const Definition& earlier) {
+    reshape_tables(plan, earlier);
+    for (const Stage& stage : plan.design.stages) {
+        stage.feed->index_sources();
+    }
+}
+
+// Reshaping notes the sources' types, after which only the basis can say that the stored hashes are those of others.
+void reconform_to(Plan& plan, const Definition& earlier) {
+    const Strings types = earlier.state.list("read_types");
+    const bool is_retyped = types != plan.design.stages.front().feed->read_types() &&
+                            (types.empty() || &earlier == &plan.definition || plan.object.kind != satellite_kind.name);
+    note_untraced_rows(plan);
+    conform_to(plan, earlier);
+    if (is_retyped && kind_of(plan.object).origin != nullptr) {
+        outdate_basis(plan.object.options);
+        catalog::update_object(plan.object);
+    }
+}
+
+Oid table_to_adopt(const catalog::Object& model, const QualifiedName& table) {
+    const Oid existing = pg::find_relation(table);
+    if (existing == InvalidOid || !kind_of(model).adopts_tables || get_rel_relkind(existing) != RELKIND_RELATION ||
+        !catalog::uses_of(existing).empty()) {
+        store::require_schema(table.schema);
+        store::require_free_name(table, "Choose another name for the model.");
+        return InvalidOid;
+    }
+    pg::require_owner(pg::owner_of(existing), text("table {}", table.display()));
+    store::require_schema(table.schema);
+    LockRelationOid(existing, ShareRowExclusiveLock);
+    return existing;
+}
+
+catalog::Object create(const Request& request, const QualifiedName& table) {
+    catalog::Object model{.name = object_name(table), .kind = request.kind, .options = {}, .last_error = {}};
+    const Oid adopted = table_to_adopt(model, table);
+    const Oid owner = adopted != InvalidOid ? pg::owner_of(adopted) : GetUserId();
+    const Definition definition = define(model, {request, table, owner, nullptr, adopted});
+    catalog::insert_object(model);
+    if (adopted != InvalidOid) {
+        catalog::add_relation(model.id, catalog::role::table, adopted);
+    }
+    save_definition(model, definition);
+    lend_to_references(model, definition, {});
+
+    const pg::RunAs as_owner(owner);
+    Plan plan(model);
+    if (adopted == InvalidOid) {
+        create_table(plan, table);
+    }
+    note_basis(plan);
+    conform_to(plan, definition);
+    return model;
+}
+
+bool reads_only_what_is_filled(const catalog::Object& model) {
+    const Vector<ObjectId> reads = catalog::dependencies_of(model.id);
+    return std::all_of(reads.begin(), reads.end(), [](ObjectId id) { return catalog::read_cursor(id).has_value(); });
+}
+
+// Without a cursor the next apply recomputes it.
+int64 recompute(const catalog::Object& model) {
+    if (!reads_only_what_is_filled(model)) {
+        catalog::delete_cursor(model.id);
+    }
+    const std::optional<catalog::Cursor> cursor = catalog::read_cursor(model.id);
+    const Outcome outcome = cursor ? apply(model, std::nullopt, cursor->lsn) : Outcome{};
+    catalog::Object latest = catalog::get_object(model.id);
+    latest.last_error = outcome.problem;
+    latest.due = !cursor;
+    catalog::update_object(latest);
+    return outcome.changes;
+}
+
+// Those that hold its keys can't tell by themselves that these may have changed. Facts and cubes keep their cursors, so
+// that they can be restated at once, and go on serving.
+void restart_dependents(ObjectId model) {
+    start_readers_over(model);
+    for (const ObjectId id : catalog::dependents_of(model)) {
+        catalog::lock_object(id);
+        if (catalog::Object dependent = catalog::get_object(id);
+            dependent.is_model() && dependent.kind != fact_kind.name && dependent.kind != "cube") {
+            catalog::delete_cursor(id);
+            dependent.due = true;
+            catalog::update_object(dependent);
+        }
+    }
+}
+
+void redefine(catalog::Object& model, const Definition& earlier, const Definition& definition) {
+    const Vector<ObjectId> read_before = catalog::dependencies_of(model.id);
+    if (save_definition(model, definition)) {
+        catalog::delete_cursor(model.id);
+    }
+    Problems::clear(model.id);
+    lend_to_references(model, definition, read_before);
+    restart_dependents(model.id);
+
+    const pg::RunAs owner(catalog::owner_of(model));
+    Plan plan(model);
+    reconform_to(plan, earlier);
+    recompute(model);
+}
+
+} // namespace
+
+QualifiedName table_name(const String& written) {
+    const Strings parts = pg::parse_name(written);
+    if (parts.size() > 2) {
+        pg::fail(ERRCODE_INVALID_NAME, text("\"{}\" is not a table's name", written),
+                 {.hint = "Write it as 'schema.table'."});
+    }
+    QualifiedName name{parts.front(), parts.back()};
+    if (parts.size() == 1) {
+        name.schema = get_namespace_name(RangeVarGetCreationNamespace(makeRangeVar(nullptr, name.name.data(), -1)));
+    }
+    if (name.schema.view().starts_with("pg_") || name.schema == catalog::schema) {
+        pg::fail(ERRCODE_INVALID_SCHEMA_NAME, text("a model cannot be in schema \"{}\"", name.schema),
+                 {.hint = "Name a schema of your own, as in 'dw.dim_customer'."});
+    }
+    return name;
+}
+
+String object_name(const QualifiedName& table) {
+    const pg::LocalSettings settings;
+    pg::pin_syntax(settings);
+    return quote_qualified_identifier(table.schema.c_str(), table.name.c_str());
+}
+
+void lock_listed(FunctionRef<Set<ObjectId>()> wanted) {
+    for (Set<ObjectId> held, ids = wanted(); ids != held; ids = wanted()) {
+        catalog::lock_objects(ids);
+        held = ids;
+    }
+}
+
+catalog::Object locked(const catalog::Object& model) {
+    lock_listed([&] {
+        const Vector<ObjectId> reads = catalog::dependencies_of(model.id);
+        Set<ObjectId> ids(reads.begin(), reads.end());
+        ids.insert(model.id);
+        return ids;
+    });
+    return catalog::get_object(model.id);
+}
+
+std::optional<catalog::Object> existing_model(const String& name, StringView kind) {
+    const std::optional<catalog::Object> existing = catalog::find_object(name);
+    if (!existing) {
+        return std::nullopt;
+    }
+    if (existing->kind != kind) {
+        pg::fail(ERRCODE_DUPLICATE_OBJECT, text("{} already exists", existing->display()),
+                 {.hint = "Choose another name, or remove it and its tables with cdc_drop(name, drop_data => true)."});
+    }
+    catalog::require_owner(*existing);
+    return locked(*existing);
+}
+
+catalog::Object declare(const Request& request) {
+    catalog::put_in_service();
+    const QualifiedName table = table_name(request.name);
+    std::optional<catalog::Object> model = existing_model(object_name(table), request.kind);
+    if (!model) {
+        return create(request, table);
+    }
+    Definition earlier = Definition::of(*model);
+    const Oid adopted = earlier.state.has("adopted_at") ? table_of(*model) : InvalidOid;
+    const Definition definition = define(*model, {request, table, catalog::owner_of(*model), &earlier, adopted});
+    if (request.arguments.flag("replace")) {
+        redefine(*model, earlier, definition);
+    } else {
+        earlier.state = definition.state;
+        earlier.to_options().require_same(
+            definition.to_options(), model->display(),
+            request.arguments.has("replace")
+                ? "Pass replace => true to redefine it."
+                : "Pass dry_run => true to get the calls, and run this model's with replace => true.");
+    }
+    return *model;
+}
+
+void amend(const catalog::Object& model, FunctionRef<bool(Definition&)> change) {
+    catalog::Object latest = locked(model);
+    const Definition earlier = Definition::of(latest);
+    Definition definition = earlier;
+    if (!change(definition)) {
+        latest.options = definition.to_options();
+        catalog::update_object(latest);
+        return;
+    }
+    const Vector<ObjectId> read_before = catalog::dependencies_of(model.id);
+    save_definition(latest, definition);
+    catalog::delete_cursor(model.id);
+    lend_to_references(latest, definition, read_before);
+    // An input can be taken from a model that other inputs keep in error.
+    if (definition.inputs.size() < earlier.inputs.size()) {
+        return;
+    }
+    const pg::RunAs owner(catalog::owner_of(latest));
+    Plan plan(latest);
+    reconform_to(plan, earlier);
+}
+
+int64 rebuild(const catalog::Object& model) {
+    kind_of(model);
+    catalog::require_owner(model);
+    catalog::Object latest = locked(model);
+    const pg::RunAs owner(catalog::owner_of(latest));
+    Plan plan(latest);
+    reconform_to(plan, plan.definition);
+    return recompute(latest);
+}
+
+void rename_source_column(const catalog::Object& model, ObjectId source, const String& old_name,
+                          const String& new_name) {
+    catalog::lock_object(model.id);
+    catalog::Object latest = catalog::get_object(model.id);
+    Definition definition = Definition::of(latest);
+    definition.rename_column(catalog::get_object(source).name, old_name, new_name);
+    latest.options = definition.to_options();
+    catalog::update_object(latest);
+}
+
+} // namespace cdc::model

@@ -1,0 +1,63 @@
+#include "model/declare/implied_inputs.hpp"
+
+#include "model/declare/declare.hpp"
+#include "model/kind/kinds.hpp"
+#include "model/base/model.hpp"
+
+namespace cdc::model {
+namespace {
+
+bool cover_all(const Vector<Input>& inputs, const Vector<Input>& others) {
+    return std::all_of(others.begin(), others.end(), [&](const Input& other) {
+        return std::any_of(inputs.begin(), inputs.end(), [&](const Input& input) { return input.covers(other); });
+    });
+}
+
+// Replaces the inputs that a model has brought to another. Returns whether that one's rows may differ for it.
+bool replace_lent(Vector<Input>& inputs, const String& via, const Vector<Input>& lent) {
+    const Vector<Input> before = inputs;
+    const auto is_lent = [&](const Input& input) { return input.via == via; };
+    const auto first = std::find_if(inputs.begin(), inputs.end(), is_lent) - inputs.begin();
+    inputs.erase(std::remove_if(inputs.begin(), inputs.end(), is_lent), inputs.end());
+    inputs.insert(inputs.begin() + first, lent.begin(), lent.end());
+    return !cover_all(before, inputs) || !cover_all(inputs, before);
+}
+
+} // namespace
+
+void lend_to_references(const catalog::Object& model, const Definition& definition,
+                        const Vector<ObjectId>& read_before) {
+    if (kind_of(model).inputs_for_references == nullptr) {
+        return;
+    }
+    Map<ObjectId, Vector<Input>> lent;
+    for (const ObjectId id : read_before) {
+        lent[id];
+    }
+    for (const auto& [reference, input] : kind_of(model).inputs_for_references(model, definition)) {
+        lent[dependency(model, reference).id].push_back(input);
+    }
+    for (const auto& loan : lent) {
+        if (const catalog::Object borrower = catalog::get_object(loan.first); borrower.is_model()) {
+            amend(borrower, [&](Definition& theirs) { return replace_lent(theirs.inputs, model.name, loan.second); });
+        }
+    }
+}
+
+void withdraw(const catalog::Object& model) {
+    for (const ObjectId id : catalog::dependencies_of(model.id)) {
+        const catalog::Object borrower = catalog::get_object(id);
+        const Vector<Input> inputs = borrower.is_model() ? Definition::of(borrower).inputs : Vector<Input>();
+        if (std::any_of(inputs.begin(), inputs.end(), [&](const Input& input) { return input.via == model.name; })) {
+            amend(borrower, [&](Definition& theirs) {
+                const bool has_fewer_keys = replace_lent(theirs.inputs, model.name, {});
+                if (has_fewer_keys) {
+                    kind_of(borrower).keep_rows(borrower, theirs);
+                }
+                return has_fewer_keys;
+            });
+        }
+    }
+}
+
+} // namespace cdc::model

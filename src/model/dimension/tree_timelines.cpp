@@ -1,0 +1,310 @@
+#include "model/dimension/tree_timelines.hpp"
+
+#include "model/base/conversion.hpp"
+
+namespace cdc::model {
+
+TreeFeed::TreeFeed(const catalog::Object& model, const Definition& definition, const Vector<Projection*>& projections,
+                   Strings paths)
+    : DimensionFeed(model, definition, projections), paths_(std::move(paths)), fields_(fields()),
+      member_order_({member()}),
+      parent_column_(pg::parse_identifier(definition.inputs.front().find_value(tree_value::parent)->expression)) {
+    reads_all_history = true;
+    for (const Mapping& mapping : definition.inputs.front().values) {
+        if (!mapping.is_attribute()) {
+            places_.emplace(mapping.name, place_of(mapping.name));
+        }
+    }
+}
+
+Cell TreeFeed::value(const Span& span, StringView name) const {
+    const auto found = places_.find(name);
+    return found == places_.end() ? Cell{0, true} : span.values[found->second];
+}
+
+const Field* TreeFeed::field(StringView name) const {
+    const auto found = places_.find(name);
+    return found == places_.end() ? nullptr : &fields_[found->second];
+}
+
+String TreeFeed::tree_of(const Span& span) const {
+    const Cell name = value(span, tree_value::tree);
+    return name.isnull ? String(main_tree) : pg::from_datum<String>(name.value);
+}
+
+std::optional<Sql> TreeFeed::forgotten_places_query(const Extent& extent) const {
+    if (extent.forgets_in == 0) {
+        return std::nullopt;
+    }
+    const Projection& input = *inputs.front();
+    const auto flag = [](bool value) { return value ? Sql("true") : Sql("false"); };
+    Vector<Sql> queries;
+    if (extent.forgets_in == input.source().object.id && keying.is_row_key(input)) {
+        queries.push_back(sql("SELECT {member}, timestamptz '-infinity', timestamptz 'infinity', true, false, false",
+                              {{"member", cast_to(Literal{extent.forgotten_key.front()}, member().type)}}));
+    }
+    for (const Traces& traces : traces_in(model_, *this, extent)) {
+        queries.push_back(sql(R"(
+            SELECT {member}, {from}::timestamptz, {to}::timestamptz, {is_gone}, {has_label}, {has_sort_order}
+            FROM {provenance} p WHERE {is_forgotten})",
+                              {{"member", cast_to(column_of("p", member().name), member().type)},
+                               {"from", column_of("p", provenance_column::from)},
+                               {"to", column_of("p", provenance_column::to)},
+                               {"is_gone", flag(traces.table.lookup == 0)},
+                               {"has_label", flag(contains(traces.values, tree_value::label))},
+                               {"has_sort_order", flag(contains(traces.values, tree_value::sort_order))},
+                               {"provenance", traces.provenance},
+                               {"is_forgotten", traces.is_forgotten}}));
+    }
+    return queries.empty() ? std::nullopt : std::optional(join(queries, " UNION ALL "));
+}
+
+// The cache goes by a key's bytes, so a member is entered under each spelling that the model's rows have for it.
+KeyCache<Vector<TreeFeed::ForgottenPlace>>* TreeFeed::forgotten_places(const Extent& extent) const {
+    const std::optional<Sql> query = forgotten_places_query(extent);
+    if (!query || paths_.empty()) {
+        return nullptr;
+    }
+    const Fields key{member()};
+    Sql rows = *query;
+    if (keying.columns.front().has_many_spellings) {
+        rows = sql(R"(
+            SELECT DISTINCT ON (CAST(a.member AS text) COLLATE "C", f.a, f.b, f.c, f.d, f.e) a.member, f.a, f.b, f.c, f.d, f.e
+            FROM ({places}) f (member, a, b, c, d, e), {table}, unnest({paths}) a (member) WHERE a.member {equals} f.member)",
+                   {{"places", *query},
+                    {"table", pg::name_of(table_of(model_))},
+                    {"paths", join_each(
+                                  paths_, [](const String& path) { return Sql(Identifier{path}); }, " || ")},
+                    {"equals", pg::equality_operator(member().type.type)}});
+    }
+    auto* places = pg::make<KeyCache<Vector<ForgottenPlace>>>(key);
+    pg::for_each_row(rows, {}, {.see = pg::See::active}, [&](const pg::Row& row) {
+        (*places)[copy_cells(key, row)].push_back(
+            {row.get<int64>(1), row.get<int64>(2), row.get<bool>(3), row.get<bool>(4), row.get<bool>(5)});
+    });
+    return places;
+}
+
+Strings TreeFeed::basis() const {
+    const pg::ColumnType& parent = inputs.front()->source().column(parent_column_).type;
+    return may_round(parent, {member().type.type}) ? Strings{"exact parents"} : Strings();
+}
+
+void TreeFeed::index_sources() const {
+    DimensionFeed::index_sources();
+    inputs.front()->source().index({parent_column_});
+}
+
+Sql TreeFeed::is_child_of(const Sql& parent) const {
+    return column_of("s", parent_column_) + " " + pg::equality_operator(member().type.type) + " " + parent;
+}
+
+// The model's own rows know of times that the source no longer does.
+Sql TreeFeed::once_below(const Sql& ancestors) const {
+    const auto has_it = [&](const String& path) {
+        return sql("EXISTS (SELECT FROM unnest({path}) a (member) WHERE (a.member {equals} ANY ({ancestors})) IS TRUE)",
+                   {{"ancestors", Sql("SELECT f.member FROM (") + ancestors + ") f (member)"},
+                    {"equals", pg::equality_operator(member().type.type)},
+                    {"path", Identifier{path}}});
+    };
+    return sql("SELECT {member} AS hdr__k1, timestamptz '-infinity' AS hdr__since FROM {table} WHERE {is_below}",
+               {{"member", cast_to(Identifier{member().name}, member().type)},
+                {"table", pg::name_of(table_of(model_))},
+                {"is_below", join_each(paths_, has_it, " OR ")}});
+}
+
+// A row that was there throughout, and changed only in its attributes, leaves its subtree alone.
+Sql TreeFeed::moved_members(const Extent& extent, const Sql& changes) const {
+    const Projection& input = *inputs.front();
+    Strings shaping;
+    for (const auto& [name, place] : places_) {
+        shaping.push_back(name);
+    }
+    Strings columns = input.source_columns_behind(shaping);
+    columns.push_back(input.input().key.front());
+    return sql(R"(
+        SELECT {member}, c.hdr__since FROM {changed}
+        WHERE (SELECT count(DISTINCT ROW({columns})::text) > 1
+                      OR NOT range_agg(tstzrange(hdr__from, hdr__to)) @> tstzrange(c.hdr__since - interval '1 microsecond', 'infinity')
+               FROM {versions} s))",
+               {{"member", keying.part_list(input)},
+                {"changed", changed_rows(input.source(), extent, changes)},
+                {"versions", changed_versions(input.source(), extent)},
+                {"columns", column_list(columns, "s")}});
+}
+
+// A member that moves takes its subtree along, and may make or unmake a leaf of its parents.
+Vector<Sql> TreeFeed::changed_keys(const Extent& extent) const {
+    const Projection& input = *inputs.front();
+    Vector<Sql> keys = DimensionFeed::changed_keys(extent);
+    if (const std::optional<Sql> forgotten = forgotten_places_query(extent); forgotten && !paths_.empty()) {
+        keys.push_back(once_below(*forgotten));
+    }
+    Vector<Sql> moved = keys_reached_by_lookups(keying, input, extent);
+    if (const std::optional<Sql> changes = input.source().changes(extent)) {
+        moved.push_back(moved_members(extent, *changes));
+    }
+    if (moved.empty()) {
+        return keys;
+    }
+    const auto versions_since = [&](const Sql& condition) {
+        return versions_where(input.source(), extent.with_every_row(),
+                              condition + " AND s.hdr__end >= first.hdr__since");
+    };
+    keys.push_back(sql(R"((
+        WITH RECURSIVE moved AS MATERIALIZED ({moved}),
+            first AS MATERIALIZED (SELECT min(hdr__since) AS hdr__since FROM moved),
+            below AS (SELECT hdr__k1::{type} FROM moved UNION SELECT {child}::{type} FROM below k, first, LATERAL {children} s)
+        SELECT hdr__k1, first.hdr__since FROM below, first
+        UNION ALL
+        SELECT {parent}, first.hdr__since FROM moved k, first, LATERAL {own} s))",
+                       {{"moved", join(moved, " UNION ALL ")},
+                        {"type", member().type.declaration()},
+                        {"child", column_of("s", input.input().key.front())},
+                        {"children", versions_since(is_child_of("k.hdr__k1"))},
+                        {"parent", cast_to(column_of("s", parent_column_), member().type)},
+                        {"own", versions_since(keying.matches(input))}}));
+    return keys;
+}
+
+std::optional<Sql> TreeFeed::query(const Extent& extent, const Sql& stored_keys, OnError on_error) {
+    start_ = history_from();
+    const Sql is_member =
+        column_of("s", inputs.front()->input().key.front()) + " " + pg::equality_operator(member().type.type) + " $1";
+    const auto probe = [&](const Sql& condition) {
+        return pg::make<pg::PreparedQuery>(spans(extent).where(condition), Vector<Oid>{member().type.type},
+                                           pg::See::active);
+    };
+    member_probe_ = probe(is_member + " AND s.hdr__end > " + time_literal(start_));
+    child_probe_ = probe(is_child_of("$1") + " AND s.hdr__to = 'infinity'");
+    ancestors_ = pg::make<KeyCache<Ancestor>>(Fields{member()});
+    return DimensionFeed::query(extent, stored_keys, on_error);
+}
+
+Vector<Span> TreeFeed::read_spans(const pg::PreparedQuery& probe, Cell key,
+                                  FunctionRef<bool(const Vector<Span>&)> is_enough) {
+    Timeline timeline{.key = {}, .since = start_, .news_from = start_};
+    probe.run({&key, 1}, [&](const pg::Row& row) {
+        add(timeline, row.get<int64>(0), row, 1);
+        return !is_enough(timeline.spans);
+    });
+    return std::move(timeline.spans);
+}
+
+bool TreeFeed::has_children(Cell parent, const String& tree) {
+    const auto ends_in_child = [&](const Vector<Span>& found) {
+        const Span* last = found.empty() ? nullptr : &found.back();
+        return last != nullptr && last->error == nullptr && last->to == DT_NOEND && tree_of(*last) == tree &&
+               !last->values.front().isnull && !same_member(last->values.front(), parent);
+    };
+    return ends_in_child(read_spans(*child_probe_, parent, ends_in_child));
+}
+
+// Versions that differ only in their attributes are joined, so that they don't cut up the subtree's periods.
+const Vector<Span>& TreeFeed::rows_of(Cell key) {
+    std::optional<Vector<Span>>& known = (*ancestors_)[{&key, 1}].rows;
+    if (known) {
+        return *known;
+    }
+    const pg::InContext keep(ancestors_->memory());
+    Vector<Span> spans = read_spans(*member_probe_, key, [](const Vector<Span>&) { return false; });
+    sort_by_start(spans);
+    Vector<Span>& joined = known.emplace();
+    for (const Span& span : spans) {
+        const auto is_same = [&](const auto& place) {
+            return fields_[place.second].same(joined.back().values[place.second], span.values[place.second]);
+        };
+        if (!joined.empty() && joined.back().to == span.from && joined.back().error == nullptr &&
+            span.error == nullptr && std::all_of(places_.begin(), places_.end(), is_same)) {
+            joined.back().to = span.to;
+        } else {
+            joined.push_back(span);
+        }
+    }
+    return joined;
+}
+
+// A cycle shows as a way up that has no end, so that the common way needn't look for one.
+const ErrorData* TreeFeed::cycle_in(const Lineage& lineage) const {
+    const Cell last = lineage.back()->values.front();
+    Strings cycle{pg::to_text(member().type.type, last.value)};
+    for (auto row = std::next(lineage.rbegin()); row != lineage.rend(); ++row) {
+        if (same_member((*row)->values.front(), last)) {
+            std::sort(cycle.begin(), cycle.end());
+            return data_error(ERRCODE_INVALID_RECURSION, text("members {} form a cycle", join(cycle)));
+        }
+        cycle.push_back(pg::to_text(member().type.type, (*row)->values.front().value));
+    }
+    return nullptr;
+}
+
+void TreeFeed::note_fault(std::span<const Span* const> rows, const Span& fault) {
+    for (const Span* row : rows) {
+        Ancestor& ancestor = (*ancestors_)[row->values.first(1)];
+        ancestor.fault = fault;
+        ancestor.faulty_tree = tree_of(*row);
+    }
+}
+
+void TreeFeed::finish_climb(const Lineage& lineage, TimestampTz from, TimestampTz to, LineageVisitor visit) {
+    const ErrorData* fault = nullptr;
+    if (lineage.size() > max_tree_depth) {
+        const pg::InContext keep(ancestors_->memory());
+        fault = cycle_in(lineage);
+        const std::size_t faulty = fault != nullptr ? lineage.size() : lineage.size() - max_tree_depth;
+        if (fault == nullptr) {
+            fault = data_error(ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+                               text("it is more than {} levels deep, or in a long cycle", max_tree_depth));
+        }
+        note_fault({lineage.data(), faulty}, {from, to, {}, fault});
+    }
+    visit(from, to, lineage, fault);
+}
+
+// It goes on to twice the limit, which settles the matter for many members at once.
+void TreeFeed::climb(Lineage& lineage, TimestampTz from, TimestampTz to, LineageVisitor visit) {
+    check_stack_depth();
+    const Span& top = *lineage.back();
+    Cell parent = value(top, tree_value::parent);
+    if (parent.isnull || same_member(parent, top.values.front()) || lineage.size() == 2 * max_tree_depth) {
+        finish_climb(lineage, from, to, visit);
+        return;
+    }
+    if (const Ancestor& known = (*ancestors_)[{&parent, 1}];
+        known.fault.from <= from && to <= known.fault.to && known.faulty_tree == tree_of(top)) {
+        note_fault({lineage.data(), lineage.size()}, {from, to, {}, known.fault.error});
+        visit(from, to, lineage, known.fault.error);
+        return;
+    }
+    const Vector<Span>& rows = rows_of(parent);
+    sweep({rows.data(), rows.size()}, from, to, [&](TimestampTz start, TimestampTz end, Holders holders) {
+        Lineage in_tree;
+        for (const Span* holder : holders) {
+            if (holder->error != nullptr || tree_of(*holder) == tree_of(top)) {
+                in_tree.push_back(holder);
+            }
+        }
+        if (const ErrorData* fault = fault_of({in_tree.data(), in_tree.size()})) {
+            const String ancestor = pg::to_text(member().type.type, parent.value);
+            visit(start, end, lineage,
+                  data_error(fault->sqlerrcode, text("its ancestor {}: {}", ancestor, fault->message)));
+        } else if (in_tree.empty()) {
+            finish_climb(lineage, start, end, visit);
+        } else {
+            lineage.push_back(in_tree.front());
+            climb(lineage, start, end, visit);
+            lineage.pop_back();
+        }
+    });
+}
+
+void TreeFeed::trace(const Span& row, TimestampTz since, LineageVisitor visit) {
+    Lineage lineage{&row};
+    if (row.error != nullptr) {
+        visit(row.from, row.to, lineage, row.error);
+    } else if (row.to > since) {
+        climb(lineage, std::max(row.from, since), row.to, visit);
+    }
+}
+
+} // namespace cdc::model

@@ -1,0 +1,322 @@
+// The timeline engine. Appending, filling, rebuilding, verifying and forgetting are one pass: read the timelines of
+// some keys, let the kind's rules say which rows each should have, and hand the difference to a sink.
+#include "catalog/cursor.hpp"
+#include "model/engine/basis.hpp"
+#include "model/engine/journal.hpp"
+#include "model/base/key_cache.hpp"
+#include "model/engine/left_out.hpp"
+#include "model/base/model.hpp"
+#include "model/engine/problems.hpp"
+#include "model/engine/outputs.hpp"
+#include "model/engine/table.hpp"
+#include "model/engine/traces.hpp"
+#include "pg/error.hpp"
+#include "catalog/progress.hpp"
+
+namespace cdc::model {
+namespace {
+
+// Objects that can't move, each with a destructor that runs in the reverse order of their making.
+template <class T>
+class Stack {
+public:
+    Stack() = default;
+    Stack(const Stack&) = delete;
+    Stack& operator=(const Stack&) = delete;
+    ~Stack() {
+        std::for_each(items_.rbegin(), items_.rend(), [](T* item) { std::destroy_at(item); });
+    }
+
+    template <class... Arguments>
+    void add(Arguments&&... arguments) {
+        items_.push_back(pg::make<T>(std::forward<Arguments>(arguments)...));
+    }
+    T& operator[](std::size_t index) const { return *items_[index]; }
+
+private:
+    Vector<T*> items_;
+};
+
+Sql stored_keys(const Plan& plan, const Stage& stage) {
+    const auto keys_in = [&](const Rules* rules) {
+        const Layout& layout = rules->layout;
+        const Field& first = layout.columns[layout.key.front()].field;
+        const Cell ghost = layout.ghost.empty() ? Cell{0, true} : layout.ghost[layout.key.front()];
+        return sql("SELECT {key} FROM ONLY {table} WHERE {is_no_ghost}",
+                   {{"key", column_list(layout.names(layout.key))},
+                    {"table", pg::name_of(plan.table(layout))},
+                    {"is_no_ghost", ghost.isnull ? Sql("true")
+                                                 : Sql(Identifier{first.name}) + " <> " +
+                                                       Literal{pg::to_text(first.type.type, ghost.value)}}});
+    };
+    return join_each(stage.tables, keys_in, " UNION ALL ");
+}
+
+struct PassHooks {
+    FunctionRef<Sink&(std::size_t table)> sink;
+    FunctionRef<bool(const Timeline&)> begin_key; // false passes over it
+    FunctionRef<void(const Timeline&, const Vector<Skip>&)> end_key;
+};
+
+void run_pass(const Plan& plan, const Stage& stage, const Extent& extent, OnError on_error, const PassHooks& hooks) {
+    Stack<Target> targets;
+    for (Rules* rules : stage.tables) {
+        targets.add(plan.table(rules->layout), rules->layout, GetActiveSnapshot());
+        rules->open(extent);
+    }
+    stage.feed->read(extent, stored_keys(plan, stage), on_error, [&](Timeline& timeline) {
+        if (!hooks.begin_key(timeline)) {
+            return;
+        }
+        Vector<Skip> skips;
+        for (std::size_t i = 0; i < stage.tables.size(); ++i) {
+            const StoredRows stored = targets[i].read(timeline);
+            targets[i].reconcile(stored, stage.tables[i]->rows(timeline, stored.rows, skips), hooks.sink(i));
+        }
+        hooks.end_key(timeline, skips);
+    });
+    for (Rules* rules : stage.tables) {
+        rules->close();
+    }
+}
+
+Counts write_pass(const Plan& plan, const Stage& stage, const Extent& extent, OnError on_error,
+                  store::Progress* progress) {
+    for (const Rules* rules : stage.tables) {
+        LockRelationOid(plan.table(rules->layout), RowExclusiveLock);
+    }
+    const pg::LatestSnapshot snapshot;
+    Problems problems(plan.object, *stage.feed, snapshot);
+    Counts own;
+    Counts others;
+    Stack<WritingSink> sinks;
+    for (const Rules* rules : stage.tables) {
+        sinks.add(plan.object, rules->layout,
+                  StringView(rules->layout.role) == plan.layouts().front()->role ? own : others);
+    }
+    run_pass(plan, stage, extent, on_error,
+             {[&](std::size_t table) -> Sink& { return sinks[table]; }, [](const Timeline&) { return true; },
+              [&](const Timeline& timeline, const Vector<Skip>& skips) {
+                  problems.record(timeline, skips);
+                  if (progress != nullptr) {
+                      progress->step();
+                  }
+              }});
+    for (std::size_t i = stage.tables.size(); i > 0; --i) {
+        sinks[i - 1].finish();
+    }
+    return own;
+}
+
+// Bad rows are rare, so the first try expects none.
+Counts write_stage(const Plan& plan, const Stage& stage, const Extent& extent) {
+    std::optional<store::Progress> shown;
+    store::Progress* progress =
+        extent.is_everything() ? &shown.emplace(plan.object.id, std::max(stage.feed->expected_keys(), 1.0)) : nullptr;
+    if (!stage.feed->can_fail()) {
+        return write_pass(plan, stage, extent, OnError::raise, progress);
+    }
+    Counts counts;
+    ErrorData* error = pg::attempt([&] { counts = write_pass(plan, stage, extent, OnError::raise, progress); });
+    if (error != nullptr && !is_data_error(error)) {
+        ReThrowError(error);
+    }
+    return error == nullptr ? counts : write_pass(plan, stage, extent, OnError::skip, progress);
+}
+
+Counts write(const Plan& plan, const Extent& extent) {
+    if (extent.is_everything()) {
+        Problems::clear(plan.object.id);
+    }
+    Counts counts;
+    for (const Stage& stage : plan.design.stages) {
+        const Counts more = write_stage(plan, stage, extent);
+        counts = {counts.written + more.written, counts.removed + more.removed};
+        if (extent.is_everything()) {
+            index_filled_tables(plan, stage);
+        }
+    }
+    if (extent.is_everything() && counts.written > 0) {
+        for (const Layout* layout : plan.layouts()) {
+            analyze_unless_busy(plan.table(*layout));
+        }
+    }
+    return counts;
+}
+
+Vector<Unread> unread_by(const Plan& plan) {
+    Vector<Unread> unread;
+    for (const catalog::Object& followed : followed_models(plan.object, plan.definition)) {
+        unread.emplace_back(plan.object.id, followed.id);
+    }
+    return unread;
+}
+
+bool must_start_over(const Vector<Unread>& unread) {
+    return std::any_of(unread.begin(), unread.end(), [](const Unread& each) { return each.must_start_over(); });
+}
+
+// Passes again for as long as the tables turn out to need more columns.
+Counts write_and_grow(catalog::Object& model, Plan& plan, const Extent& extent) {
+    check_stack_depth();
+    Counts counts = write(plan, extent);
+    const bool has_grown = plan.design.learn(plan.definition.state);
+    plan.save();
+    if (has_grown) {
+        Plan larger(model);
+        reshape_tables(larger, larger.definition);
+        const Counts more = write_and_grow(model, larger, extent);
+        counts = {counts.written + more.written, counts.removed + more.removed};
+    }
+    return counts;
+}
+
+// The keys whose rows wait for changes that other models have made already.
+void note_pending_keys(const Stage& stage, const Extent& extent, KeyCache<bool>& pending) {
+    Extent unread = extent;
+    unread.changed_after = extent.through;
+    stage.feed->read(unread, {}, OnError::skip, [&](Timeline& timeline) { pending[timeline.key] = true; });
+}
+
+bool is_outdated(const Plan& plan) {
+    return has_new_basis(plan) || types_have_changed(plan);
+}
+
+// `recompute` runs while the provenance still says which keys are concerned.
+int64 erase_traces(const Plan& plan, const Extent& extent, FunctionRef<int64()> recompute) {
+    const Vector<Traces> found =
+        plan.design.sources == nullptr ? Vector<Traces>() : traces_in(plan.object, *plan.design.sources, extent);
+    int64 removed = 0;
+    for (const Traces& traces : found) {
+        removed += write_stage(plan, erasing_stage(plan, traces), extent).removed;
+    }
+    removed += recompute();
+    std::for_each(found.begin(), found.end(), [](const Traces& traces) { erase(traces); });
+    return removed;
+}
+
+// The key as errors show it, if the forgotten row can have had a part in no other of the model's.
+std::optional<String> sole_key_reached(const Plan& plan, const Extent& extent) {
+    const SourceFeed* feed = plan.design.sources;
+    if (feed == nullptr || plan.object.kind == hierarchy_kind.name || feed->inputs.size() != 1) {
+        return std::nullopt;
+    }
+    const Projection& input = *feed->inputs.front();
+    const auto is_as_written = [](const KeyColumn& column) {
+        return column.sameness == Sameness::equal && !column.has_many_spellings;
+    };
+    const auto reads_it = [&](const Lookup& lookup) { return lookup.origin().object.id == extent.forgets_in; };
+    if (input.input().key != input.source().row_key || !feed->keying.is_row_key(input) ||
+        !std::all_of(feed->keying.columns.begin(), feed->keying.columns.end(), is_as_written) ||
+        std::any_of(input.lookups().begin(), input.lookups().end(), reads_it)) {
+        return std::nullopt;
+    }
+    const KeyType key(feed->keying.group_fields());
+    return display(key.fields(), key.from_text(extent.forgotten_key));
+}
+
+void warn_of_untraced_rows(const Plan& plan, ObjectId source) {
+    if (has_untraced_rows(plan) && plan.design.stages.front().feed->may_keep_traces_of(source)) {
+        pg::report(WARNING, ERRCODE_WARNING,
+                   text("{} may keep values of the key in rows whose history expired under pg_cdc 0.1.0",
+                        plan.object.display()),
+                   {.detail = "That version didn't record which source row each of them came from.",
+                    .hint = "Update or delete such rows yourself."});
+    }
+}
+
+} // namespace
+
+bool has_work(const catalog::Object& model) {
+    const String next_run = model.options.text("state.next_run");
+    return has_unread(model.id) ||
+           (!next_run.empty() && DatumGetTimestampTz(pg::from_text(TIMESTAMPTZOID, next_run)) <= GetCurrentTimestamp());
+}
+
+Outcome apply(const catalog::Object& model, std::optional<Lsn> from, Lsn through) {
+    catalog::Object object = model;
+    Plan plan(object);
+    const pg::LatestSnapshot snapshot;
+    const Vector<Unread> unread = unread_by(plan);
+    bool has_moved_keys = false;
+    if (is_outdated(plan)) {
+        has_moved_keys = move_to_basis(plan);
+        from.reset();
+    }
+    const Extent extent{
+        .model = model.id, .through = through, .changed_after = must_start_over(unread) ? std::nullopt : from};
+    count_keyless_rows(plan, extent);
+    const Counts counts = write_and_grow(object, plan, extent);
+    for (const Unread& each : unread) {
+        each.mark_read();
+    }
+    return {counts.written, Problems::summary(model.id), extent.is_everything(),
+            has_moved_keys || (counts.removed > 0 && kind_of(model).is_dimension)};
+}
+
+bool is_outdated(const catalog::Object& model) {
+    catalog::Object object = model;
+    return is_outdated(Plan(object));
+}
+
+// An apply may commit meanwhile, so the definition is read on both sides of taking the snapshot.
+void verify(const catalog::Object& model, FunctionRef<void(const String& key, const String& problem)> report) {
+    check_stack_depth();
+    LockRelationOid(table_of(model), AccessShareLock);
+    catalog::Object object = catalog::get_object(model.id);
+    const Plan plan(object); // locks the stores, whose rewrite would look empty to an earlier snapshot
+    const pg::LatestSnapshot snapshot;
+    if (catalog::get_object(model.id).options.all() != object.options.all()) {
+        verify(model, report);
+        return;
+    }
+    const std::optional<catalog::Cursor> cursor = catalog::read_cursor(model.id, snapshot);
+    if (!cursor || must_start_over(unread_by(plan)) || is_outdated(plan)) {
+        return;
+    }
+    const Extent extent{.model = model.id, .through = cursor->lsn, .is_check = true};
+    for (const Stage& stage : plan.design.stages) {
+        KeyCache<bool> pending(stage.feed->stored_key());
+        note_pending_keys(stage, extent, pending);
+        const Timeline* current = nullptr;
+        const auto report_key = [&](const String& problem) { report(stage.feed->display_key(*current), problem); };
+        Stack<ReportingSink> sinks;
+        for (const Rules* rules : stage.tables) {
+            sinks.add(rules->layout, report_key);
+        }
+        run_pass(plan, stage, extent, OnError::skip,
+                 {[&](std::size_t table) -> Sink& { return sinks[table]; },
+                  [&](const Timeline& timeline) {
+                      current = &timeline;
+                      return !pending.has(timeline.key);
+                  },
+                  [](const Timeline&, const Vector<Skip>&) {}});
+    }
+}
+
+int64 forget(const catalog::Object& model, ObjectId source, const Strings& key) {
+    catalog::Object object = model;
+    Plan plan(object);
+    warn_of_untraced_rows(plan, source);
+    const Extent extent{.model = model.id,
+                        .through = catalog::require_cursor(model.id, GetActiveSnapshot()).lsn,
+                        .forgets_in = source,
+                        .forgotten_key = key};
+    // A model that is paused may count the row as live.
+    if (noted_count(plan.definition.state, keyless_rows_state) > 0) {
+        count_keyless_rows(plan, extent);
+    }
+    const int64 removed = erase_traces(plan, extent, [&] { return write_and_grow(object, plan, extent).removed; });
+    Problems::erase_log(model.id, sole_key_reached(plan, extent));
+    return removed;
+}
+
+int64 forget_lost_vault_rows(const catalog::Object& model) {
+    catalog::Object object = model;
+    Plan plan(object);
+    const Lsn applied = catalog::require_cursor(model.id, GetActiveSnapshot()).lsn;
+    const Extent extent{.model = model.id, .through = applied, .changed_after = applied};
+    return erase_traces(plan, extent, [] { return int64{0}; });
+}
+
+} // namespace cdc::model

@@ -1,0 +1,100 @@
+#include "model/engine/left_out.hpp"
+
+#include "catalog/relations.hpp"
+#include "model/input/input_timelines.hpp"
+
+namespace cdc::model {
+namespace {
+
+// The sum of `weight` over those versions `s` in a FROM list that have no key and pass the filter.
+int64 sum_keyless(const SourceFeed& feed, Projection& input, const Extent& extent, const Sql& from, const Sql& weight) {
+    const auto query = [&](const Sql& columns) {
+        return sql(
+            "SELECT {columns} FROM {from} WHERE {is_keyless} AND {weight} <> 0",
+            {{"columns", columns}, {"from", from}, {"is_keyless", feed.keying.is_keyless(input)}, {"weight", weight}});
+    };
+    if (input.input().filter.empty()) {
+        return pg::query(query(Sql("sum(") + weight + ")::bigint"), {}, {.see = pg::See::active}).front().get<int64>(0);
+    }
+    Sql columns = weight + ", s.hdr__from::timestamptz, s.hdr__to::timestamptz";
+    for (const Field& field : input.source_fields()) {
+        columns += Sql(", ") + cast_to(column_of("s", field.name), field.type);
+    }
+    input.open(extent, OnError::skip);
+    int64 sum = 0;
+    pg::for_each_row(query(columns), {}, {.see = pg::See::active}, [&](const pg::Row& row) {
+        const Span version{row.get<int64>(1), row.get<int64>(2)};
+        Vector<Span> spans;
+        input.project(version, row, 3, version.from, spans);
+        sum += !spans.empty() && spans.back().to == version.to ? row.get<int32>(0) : 0;
+    });
+    return sum;
+}
+
+// Whether the versions of the changed rows say how the count has changed. A lookup can change what passes the filter,
+// and the vault can rewrite its past.
+bool can_count_changes(const Projection& input, const Extent& extent) {
+    const auto has_changed = [&](const Lookup& lookup) { return lookup.origin().changes(extent).has_value(); };
+    const Vector<Lookup>& lookups = input.lookups();
+    return (input.source().keeps_history || !input.source().changes(extent)) &&
+           (input.input().filter.empty() || std::none_of(lookups.begin(), lookups.end(), has_changed));
+}
+
+// Whether the source's own constraints rule out a row without a key.
+bool always_has_key(const Keying& keying, const Projection& input) {
+    const Oid source = catalog::find_relation(input.source().object.id, catalog::role::source);
+    return std::all_of(keying.group.begin(), keying.group.end(), [&](std::size_t i) {
+        HeapTuple column = SearchSysCacheCopyAttName(source, input.input().key[i].c_str());
+        return column != nullptr && reinterpret_cast<Form_pg_attribute>(GETSTRUCT(column))->attnotnull &&
+               keying.columns[i].sameness != Sameness::folded_text &&
+               keying.columns[i].field.type == keying.columns[i].stored_type;
+    });
+}
+
+} // namespace
+
+int64 noted_count(const catalog::Options& state, const char* name) {
+    return state.has(name) ? DatumGetInt64(pg::from_text(INT8OID, state.text(name))) : 0;
+}
+
+void note_count(catalog::Options& state, const char* name, int64 count) {
+    state.set(name, std::max(count, int64{0}));
+}
+
+// An input that a link or satellite has lent counts in that model. A link takes a NULL reference to the ghost.
+void count_keyless_rows(Plan& plan, const Extent& extent) {
+    const SourceFeed* feed = plan.design.sources;
+    catalog::Options& state = plan.definition.state;
+    Vector<Projection*> inputs;
+    if (feed != nullptr) {
+        std::copy_if(feed->inputs.begin(), feed->inputs.end(), std::back_inserter(inputs),
+                     [&](const Projection* input) {
+                         return input->input().via.empty() && !feed->keying.is_keyless(*input).empty();
+                     });
+    }
+    if (inputs.empty()) {
+        state.set(keyless_rows_state, std::optional<int64>());
+        return;
+    }
+    const bool adds_changes = extent.changed_after && state.has(keyless_rows_state) &&
+                              std::all_of(inputs.begin(), inputs.end(),
+                                          [&](const Projection* input) { return can_count_changes(*input, extent); });
+    const int64 before = adds_changes ? noted_count(state, keyless_rows_state) : 0;
+    int64 count = before;
+    for (Projection* input : inputs) {
+        const Origin& source = input->source();
+        if (!adds_changes) {
+            count +=
+                sum_keyless(*feed, *input, extent, versions_where(source, extent, "s.hdr__to = 'infinity'") + " s", 1);
+        } else if (const std::optional<Sql> changes = source.changes(extent);
+                   changes && (before > 0 || !always_has_key(feed->keying, *input))) {
+            const pg::LocalSettings settings;
+            pg::prefer_indexes(settings);
+            count += sum_keyless(*feed, *input, extent, changed_rows(source, extent, *changes),
+                                 "((s.hdr__to = 'infinity')::int - (s.hdr__from < c.hdr__since)::int)");
+        }
+    }
+    note_count(state, keyless_rows_state, count);
+}
+
+} // namespace cdc::model

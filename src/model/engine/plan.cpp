@@ -1,0 +1,51 @@
+#include "model/engine/plan.hpp"
+
+#include "model/engine/provenance.hpp"
+
+namespace cdc::model {
+
+// The engine's queries are index lookups by the thousand, which look dear enough to compile and aren't.
+Plan::Settings::Settings() {
+    pg::pin_syntax(*this);
+    set("jit", "off");
+}
+
+Plan::Plan(catalog::Object& model)
+    : object(model), definition(Definition::of(model)), design(*kind_of(model).design(model, definition)) {
+    add_provenance(model, design);
+}
+
+Vector<const Layout*> Plan::layouts() const {
+    Vector<const Layout*> all;
+    for (const Stage& stage : design.stages) {
+        for (const Rules* rules : stage.tables) {
+            all.insert(StringView(rules->layout.role) == "table" ? all.begin() : all.end(), &rules->layout);
+        }
+    }
+    return all;
+}
+
+TimestampTz Plan::history_from() const {
+    const pg::LatestSnapshot snapshot;
+    return design.stages.front().feed->history_from();
+}
+
+void Plan::save() {
+    if (catalog::Options options = definition.to_options(); options.all() != object.options.all()) {
+        object.options = std::move(options);
+        catalog::update_object(object);
+    }
+}
+
+Vector<catalog::Object> followed_models(const catalog::Object& model, const Definition& definition) {
+    Vector<catalog::Object> followed;
+    const Strings names = definition.reads();
+    for (std::size_t i = kind_of(model).follows_references ? 0 : definition.references.size(); i < names.size(); ++i) {
+        if (catalog::Object read = dependency(model, names[i]); read.is_model()) {
+            followed.push_back(std::move(read));
+        }
+    }
+    return followed;
+}
+
+} // namespace cdc::model

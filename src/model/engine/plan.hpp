@@ -1,0 +1,37 @@
+// A model made ready for work.
+#pragma once
+
+#include "model/kind/kinds.hpp"
+
+namespace cdc::model {
+
+// Made and used as the model's owner. It pins the settings that the definition's text needs, for its scope.
+struct Plan {
+private:
+    struct Settings : pg::LocalSettings {
+        Settings();
+    };
+    Settings settings_;
+
+public:
+    explicit Plan(catalog::Object& model);
+
+    catalog::Object& object;
+    Definition definition;
+    Design& design;
+
+    // Of all its tables, the model's own first.
+    Vector<const Layout*> layouts() const;
+    Oid table(const Layout& layout) const { return table_of(object, layout.role); }
+
+    // The first instant from which it can be recomputed.
+    TimestampTz history_from() const;
+
+    // Saves the definition's state, if that has changed. The caller holds the model's lock.
+    void save();
+};
+
+// The models whose journals a model reads.
+Vector<catalog::Object> followed_models(const catalog::Object& model, const Definition& definition);
+
+} // namespace cdc::model

@@ -1,0 +1,226 @@
+#include "model/engine/provenance.hpp"
+
+#include "catalog/cursor.hpp"
+#include "catalog/instance.hpp"
+#include "catalog/relations.hpp"
+#include "model/engine/alterations.hpp"
+
+namespace cdc::model {
+namespace {
+
+constexpr StringView row_key_prefix = "hdr__table_";
+constexpr const char* untraced_state = "has_untraced_rows";
+
+// A name lasts through renaming a column and adding a lookup, since a column that is dropped would lose its values.
+String row_key_column(const Input& input, std::size_t table, ObjectId id, std::size_t part) {
+    const auto is_same_lookup = [&](const Reading& other) {
+        return &other != input.tables.data() && other.source == input.tables[table].source;
+    };
+    const auto end = input.tables.begin() + static_cast<std::ptrdiff_t>(table) + 1;
+    return text("{}{}_{}_{}", row_key_prefix, id, std::count_if(input.tables.begin(), end, is_same_lookup), part + 1);
+}
+
+bool can_expire(const catalog::Object& table) {
+    if (table.kind != catalog::kind::table) {
+        return false;
+    }
+    const std::optional<catalog::Cursor> cursor = catalog::read_cursor(table.id);
+    return table.options.has("history_retention") ||
+           (cursor && cursor->history_from > catalog::instance_state(table.id).start_lsn);
+}
+
+bool needs_provenance(const catalog::Object& model, const Definition& definition, const std::optional<Columns>& group) {
+    const auto is_expiring = [&](const Input& input) {
+        return std::any_of(input.tables.begin(), input.tables.end(), [](const Reading& table) {
+            const std::optional<catalog::Object> object = catalog::find_object(table.source);
+            return object && can_expire(*object);
+        });
+    };
+    const auto hides_its_rows = [&](const Input& input) {
+        Strings names = group ? Strings() : input.key;
+        for (const std::size_t column : group.value_or(Columns())) {
+            names.push_back(input.key.at(column));
+        }
+        return input.tables.size() > 1 || !includes(names, origin_of(dependency(model, input.source())).key);
+    };
+    return std::any_of(definition.inputs.begin(), definition.inputs.end(), is_expiring) &&
+           std::any_of(definition.inputs.begin(), definition.inputs.end(), hides_its_rows);
+}
+
+// It comes first in its stage, and takes the row keys off the spans' values before other rules see them.
+class Provenance final : public Rules {
+public:
+    Provenance(const catalog::Object& model, const Design& design) : traced_value_(design.traced_value) {
+        const SourceFeed& feed = *design.sources;
+        const Layout& main = design.stages.front().tables.front()->layout;
+        layout.role = provenance_role;
+        layout.comment = text("Internal: the source rows behind each key of {}, for cdc_forget", model.name);
+        layout.reads_all_rows = true;
+        layout.fill_factor = 90;
+        const auto add = [&](const Field& field, bool is_required) {
+            layout.columns.push_back({field, Filling::rules, {}, is_required});
+            return layout.columns.size() - 1;
+        };
+        for (const std::size_t column : main.key) {
+            layout.key.push_back(layout.columns.size());
+            layout.columns.push_back(
+                {main.columns[column].field, main.columns[column].filling, main.columns[column].default_name, true});
+        }
+        layout.time = add({provenance_column::from, {TIMESTAMPTZOID}}, true);
+        to_ = add({provenance_column::to, {TIMESTAMPTZOID}}, true);
+        layout.ties = {add({provenance_column::number, {INT4OID}}, true)};
+        if (traced_value_) {
+            add({provenance_column::value, feed.fields()[*traced_value_].type}, false);
+        }
+        for (const TracedTable& table : traced_tables(feed)) {
+            for (std::size_t i = 0; i < table.columns.size(); ++i) {
+                layout.add({table.columns[i], table.key[i].type});
+            }
+        }
+        const Strings names = layout.present_names();
+        for (const Projection* input : feed.inputs) {
+            Columns& columns = row_keys_.emplace_back();
+            for (const Field& field : input->fields()) {
+                if (field.name.view().starts_with(row_key_prefix)) {
+                    columns.push_back(std::find(names.begin(), names.end(), field.name) - names.begin());
+                }
+            }
+        }
+        for (std::size_t i = layout.ties.front() + 1; i < layout.columns.size(); ++i) {
+            traced_.push_back(layout.columns[i].field);
+        }
+    }
+
+    void open(const Extent& extent) override { is_check_ = extent.is_check; }
+
+    // A hub's timeline lacks the rows that an older one hides, so these rows depend on the batches and aren't verified.
+    Rows rows(Timeline& timeline, const Rows& stored, Vector<Skip>& /*skips*/) override {
+        Rows wanted = layout.rows_before(stored, timeline.since);
+        Map<String, Cells> last; // by what each traces
+        for (const Cells row : wanted) {
+            row[to_] = int64_cell(std::min(time_of(row[to_]), timeline.since));
+            last[image_of(traced_, row.last(traced_.size()))] = row;
+        }
+        sort_by_start(timeline.spans);
+        for (Span& span : timeline.spans) {
+            const Cells row = row_for(timeline, span);
+            if (span.error != nullptr || span.to <= timeline.since) {
+                continue;
+            }
+            Cells& before = last[image_of(traced_, row.last(traced_.size()))];
+            if (!before.empty() && time_of(before[to_]) >= time_of(row[*layout.time])) {
+                before[to_] = int64_cell(std::max(time_of(before[to_]), span.to));
+                continue;
+            }
+            const bool is_tied = !wanted.empty() && time_of(wanted.back()[*layout.time]) == time_of(row[*layout.time]);
+            const std::size_t number = layout.ties.front();
+            row[number] = {Int32GetDatum(is_tied ? DatumGetInt32(wanted.back()[number].value) + 1 : 1), false};
+            before = wanted.emplace_back(row);
+        }
+        return is_check_ ? stored : wanted;
+    }
+
+private:
+    Cells row_for(const Timeline& timeline, Span& span) const {
+        const Cells row = layout.new_row();
+        std::copy(timeline.key.begin(), timeline.key.end(), row.begin());
+        row[*layout.time] = int64_cell(std::max(span.from, timeline.since));
+        row[to_] = int64_cell(span.to);
+        if (span.error != nullptr) {
+            return row;
+        }
+        if (traced_value_) {
+            row[layout.ties.front() + 1] = span.values[*traced_value_];
+        }
+        const Columns& columns = row_keys_[span.input];
+        const std::size_t first = span.values.size() - columns.size();
+        for (std::size_t i = 0; i < columns.size(); ++i) {
+            row[columns[i]] = span.values[first + i];
+        }
+        span.values = span.values.first(first);
+        return row;
+    }
+
+    std::optional<std::size_t> traced_value_;
+    Vector<Columns> row_keys_; // for each input, the columns that its last values go to
+    Fields traced_;            // the columns after the number
+    std::size_t to_ = 0;
+    bool is_check_ = false;
+};
+
+} // namespace
+
+const Definition& with_row_keys(const catalog::Object& model, const Definition& definition,
+                                const std::optional<Columns>& group) {
+    if (!needs_provenance(model, definition, group)) {
+        return definition;
+    }
+    Definition& traced = *pg::make<Definition>(definition);
+    for (Input& input : traced.inputs) {
+        for (std::size_t table = 0; table < input.tables.size(); ++table) {
+            const catalog::Object origin_object = dependency(model, input.tables[table].source);
+            const Origin& origin = origin_of(origin_object);
+            const Sql alias = table == 0 ? Sql() : Sql(Identifier{input.tables[table].alias});
+            for (std::size_t i = 0; i < origin.key.size(); ++i) {
+                input.values.push_back(
+                    {row_key_column(input, table, origin.object.id, i), column_of(alias, origin.key[i]).text()});
+            }
+        }
+    }
+    return traced;
+}
+
+Vector<TracedTable> traced_tables(const SourceFeed& feed) {
+    Vector<TracedTable> tables;
+    for (const Projection* input : feed.inputs) {
+        for (std::size_t table = 0; table <= input->lookups().size(); ++table) {
+            TracedTable traced{table == 0 ? &input->source() : &input->lookups()[table - 1].origin(), table, {}, {}};
+            for (const pg::Column& part : traced.origin->columns_named(traced.origin->key)) {
+                traced.columns.push_back(
+                    row_key_column(input->input(), table, traced.origin->object.id, traced.key.size()));
+                traced.key.emplace_back(part.name, part.type);
+            }
+            const auto is_same = [&](const TracedTable& other) { return other.columns == traced.columns; };
+            if (input->input().find_value(traced.columns.front()) != nullptr &&
+                std::none_of(tables.begin(), tables.end(), is_same)) {
+                tables.push_back(std::move(traced));
+            }
+        }
+    }
+    return tables;
+}
+
+void add_provenance(const catalog::Object& model, Design& design) {
+    if (design.sources != nullptr && !traced_tables(*design.sources).empty()) {
+        Vector<Rules*>& tables = design.stages.front().tables;
+        Rules* provenance = pg::make<Provenance>(model, design);
+        tables.insert(tables.begin(), provenance);
+    }
+}
+
+const Layout* provenance_in(const Design& design) {
+    const Layout& first = design.stages.front().tables.front()->layout;
+    return StringView(first.role) == provenance_role ? &first : nullptr;
+}
+
+void note_untraced_rows(Plan& plan) {
+    if (provenance_in(plan.design) == nullptr ||
+        catalog::find_relation(plan.object.id, provenance_role) != InvalidOid) {
+        return;
+    }
+    const pg::LatestSnapshot snapshot;
+    const Vector<TracedTable> tables = traced_tables(*plan.design.sources);
+    const Layout& main = *plan.layouts().front();
+    const std::optional<std::size_t> age = main.time ? main.time : main.first_seen;
+    if (age &&
+        std::any_of(tables.begin(), tables.end(), [](const auto& table) { return table.origin->has_expired(); }) &&
+        has_expired_rows(plan, main, main.name(*age))) {
+        plan.definition.state.set(untraced_state, true);
+    }
+}
+
+bool has_untraced_rows(const Plan& plan) {
+    return plan.definition.state.flag(untraced_state);
+}
+
+} // namespace cdc::model

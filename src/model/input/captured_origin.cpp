@@ -1,0 +1,200 @@
+#include "model/input/captured_origin.hpp"
+
+#include "capture/commit_log.hpp"
+#include "catalog/cursor.hpp"
+#include "catalog/instance.hpp"
+#include "pg/error.hpp"
+#include "pg/memory.hpp"
+#include "store/schema/misfits.hpp"
+#include "store/views/row_security.hpp"
+
+namespace cdc::model {
+namespace {
+
+class CapturedOrigin final : public Origin {
+public:
+    explicit CapturedOrigin(const catalog::Object& table) : instance_(catalog::get_instance(table.id)) {
+        object = table;
+        name = pg::name_of(instance_.source != InvalidOid ? instance_.source : instance_.current_table);
+        key = row_key = instance_.key_names();
+        for (const catalog::StoredColumn& stored : instance_.columns) {
+            if (!stored.dropped) {
+                columns.push_back({.name = stored.name, .type = stored.type.base()});
+                add_extra_columns(stored);
+            }
+            if (!stored.dropped && !stored.ignored) {
+                attributes.push_back(stored.name);
+            }
+        }
+    }
+
+    Sql versions(const Extent& extent) const override {
+        return sql(R"(
+            SELECT * FROM (
+                SELECT {columns}, hdr__from_timestamp AS hdr__from, timestamptz 'infinity' AS hdr__to,
+                       timestamptz 'infinity' AS hdr__end, false AS hdr__is_replaced, {headers}
+                FROM {current}
+                UNION ALL
+                SELECT {columns}, hdr__from_timestamp,
+                       CASE WHEN hdr__to_timestamp < {cut} THEN hdr__to_timestamp ELSE 'infinity' END,
+                       hdr__to_timestamp, true, {headers}
+                FROM {prior}) s
+            WHERE hdr__lsn <= {through} AND hdr__operation <> 'D' AND hdr__operation <> 'd' AND {is_kept})",
+                   {{"columns", column_list(instance_.live_names()) + extra_values_},
+                    {"headers", "hdr__inserted_timestamp AS hdr__inserted, hdr__operation = 'L' AS hdr__is_first_load, "
+                                "hdr__lsn, hdr__operation"},
+                    {"current", pg::name_of(instance_.current_table)},
+                    {"prior", pg::name_of(instance_.prior_table)},
+                    {"cut", time_literal(first_time_after(extent.through))},
+                    {"through", extent.through},
+                    {"is_kept", extent.forgets_in != object.id
+                                    ? Sql("true")
+                                    : sql("NOT EXISTS (SELECT FROM ({row}) gone WHERE {same_key})",
+                                          {{"row", forgotten_row(extent)},
+                                           {"same_key", pg::same_key(instance_.key(), "s", "gone")}})}});
+    }
+
+    std::optional<Sql> changes(const Extent& extent) const override {
+        if (extent.forgets_in == object.id) {
+            return forgotten_row(extent);
+        }
+        if (!extent.changed_after ||
+            !capture::first_commit(object.id, {*extent.changed_after, extent.through}, GetActiveSnapshot())) {
+            return std::nullopt;
+        }
+        const auto declaration = [](const pg::Column& part) {
+            return Sql(Identifier{part.name}) + " " + part.type.declaration();
+        };
+        return sql("SELECT * FROM cdc.changed_keys({instance}, {after}, {through}) c ({key}, hdr__since timestamptz)",
+                   {{"key", join_each(columns_named(row_key), declaration)},
+                    {"instance", object.id},
+                    {"after", *extent.changed_after},
+                    {"through", extent.through}});
+    }
+
+    bool has_no_other_changes(const Extent& extent) const override {
+        return extent.changed_after &&
+               !capture::first_commit(object.id, {extent.through, cursor().lsn}, GetActiveSnapshot());
+    }
+
+    TimestampTz history_from() const override { return cursor().history_from; }
+    bool has_expired() const override { return history_from() > instance_.start_lsn; }
+
+    // A constraint may have gone since a model relied on it, so this is asked only when one is declared.
+    bool is_unique(const Strings& names) const override {
+        return includes(names, row_key) || !catalog::query(R"(
+            SELECT FROM pg_index i
+            WHERE indrelid = $1 AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL
+              AND NOT EXISTS (SELECT FROM pg_attribute
+                              WHERE attrelid = $1 AND attnum = ANY (indkey[:indnkeyatts - 1]) AND attname <> ALL ($2)))",
+                                                           {pg::Reference{instance_.source}, names})
+                                                .empty();
+    }
+
+    void index(const Strings& names, const Sql& terms) const override {
+        if ((terms.empty() && includes(names, row_key)) || !includes(instance_.live_names(), names)) {
+            return;
+        }
+        const auto require_owner = [&] {
+            pg::require_owner(instance_.owner(),
+                              text("table {} to index its history by ({})", name.display(), join(names)));
+        };
+        Strings with_end = names;
+        with_end.emplace_back("hdr__to_timestamp");
+        ensure_index(instance_.current_table, names, terms, require_owner);
+        ensure_index(instance_.prior_table, with_end, terms.empty() ? terms : terms + ", hdr__to_timestamp",
+                     require_owner);
+    }
+
+    std::optional<int32> use(const String& column_name) const override {
+        const catalog::StoredColumn* stored = instance_.find_column(column_name);
+        if (stored->ignored) {
+            pg::fail(ERRCODE_INVALID_OBJECT_DEFINITION,
+                     text("column \"{}\" of {} has no history", column_name, name.display()),
+                     {.detail = "It is listed in ignore_changes_to, so a change overwrites it.",
+                      .hint = "Leave it out of the model."});
+        }
+        return stored->ordinal;
+    }
+
+    void require_kept(const Vector<int32>& ordinals) const override {
+        for (const int32 ordinal : ordinals) {
+            if (const catalog::StoredColumn& stored = instance_.columns.at(ordinal - 1); stored.dropped) {
+                fail_for_lost(stored.name);
+            }
+        }
+    }
+
+    void require_readable(Oid role) const override {
+        if (!instance_.keeps_history()) {
+            pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, text("{} is captured without history", name.display()),
+                     {.detail = "A model is computed from its source's history.",
+                      .hint = "Call cdc_disable_table, and enable the table again under another capture_instance and "
+                              "view_name, with history => true."});
+        }
+        store::require_store_access(instance_, role);
+        for (const Oid table : {instance_.current_table, instance_.prior_table, instance_.log_table}) {
+            if (pg_class_aclcheck(table, role, ACL_SELECT) != ACLCHECK_OK) {
+                pg::fail(
+                    ERRCODE_INSUFFICIENT_PRIVILEGE,
+                    text("role \"{}\" may not read the history of {}", pg::role_name(role), name.display()),
+                    {.hint = text("The model's owner needs SELECT on {}, {} and {}.",
+                                  pg::display_name(instance_.current_table), pg::display_name(instance_.prior_table),
+                                  pg::display_name(instance_.log_table))});
+            }
+        }
+    }
+
+private:
+    void add_extra_columns(const catalog::StoredColumn& stored) {
+        const auto add = [&](const char* prefix, const pg::ColumnType& type, const Sql& value) {
+            extra_columns.push_back({.name = text("hdr__{}_{}", prefix, stored.ordinal), .type = type});
+            extra_values_ += Sql(", ") + value + " AS " + Identifier{extra_columns.back().name};
+            return extra_columns.back().name;
+        };
+        if (!store::misfit_columns(instance_, stored).empty()) {
+            readable[stored.name] =
+                add("readable", store::readable_type(instance_, stored), store::readable_value(instance_, stored));
+        }
+        if (const std::optional<Sql> changed = store::changed_original(instance_, stored)) {
+            original_changed[stored.name] = add("changed", {BOOLOID}, *changed);
+        }
+    }
+
+    // The store isn't locked, so it may be applied or cleaned at any time. Only this cursor fits the rows that are
+    // read.
+    catalog::Cursor cursor() const {
+        return catalog::read_cursor(object.id, GetActiveSnapshot()).value_or(catalog::Cursor{});
+    }
+
+    Sql forgotten_row(const Extent& extent) const {
+        Vector<Sql> values;
+        for (const pg::Column& part : instance_.key()) {
+            values.push_back(cast_to(Literal{extent.forgotten_key.at(values.size())}, part.type.base()) + " AS " +
+                             Identifier{part.name});
+        }
+        return sql("SELECT {values}, timestamptz '-infinity' AS hdr__since", {{"values", join(values)}});
+    }
+
+    // A commit's time is its LSN, except where it was taken from another server.
+    TimestampTz first_time_after(Lsn lsn) const {
+        if (instance_.capture != catalog::Capture::remote) {
+            return lsn + 1;
+        }
+        const Sql first =
+            sql("SELECT coalesce(min(hdr__from_timestamp), 'infinity')::timestamptz FROM {log} WHERE hdr__lsn > $1",
+                {{"log", pg::name_of(instance_.log_table)}});
+        return pg::query(first, {lsn}, {.see = pg::See::active}).front().get<int64>(0);
+    }
+
+    catalog::Instance instance_;
+    Sql extra_values_;
+};
+
+} // namespace
+
+const Origin& captured_origin(const catalog::Object& table) {
+    return *pg::make<CapturedOrigin>(table);
+}
+
+} // namespace cdc::model

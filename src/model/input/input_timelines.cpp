@@ -1,0 +1,183 @@
+#include "model/input/input_timelines.hpp"
+
+#include "pg/memory.hpp"
+
+namespace cdc::model {
+namespace {
+
+// A row that holds a key until now hides those that came after it. The one that came first is kept in front.
+void drop_if_hidden(Vector<Span>& spans) {
+    const auto hides = [](const Span& a, const Span& b) {
+        return a.error == nullptr && b.error == nullptr && a.to >= b.to &&
+               std::pair(a.from, a.input) <= std::pair(b.from, b.input);
+    };
+    if (spans.size() > 1 && (hides(spans.back(), spans.front()) || spans.back().to > spans.front().to)) {
+        std::swap(spans.front(), spans.back());
+    }
+    if (spans.size() > 1 && hides(spans.front(), spans.back())) {
+        spans.pop_back();
+    }
+}
+
+} // namespace
+
+Vector<Projection*> projections_of(const catalog::Object& model, const Definition& definition,
+                                   const WantedTypes& wanted) {
+    Vector<Projection*> projections;
+    for (const Input& input : definition.inputs) {
+        const auto covers = [&](const Projection* other) { return other->input().covers(input); };
+        if (std::none_of(projections.begin(), projections.end(), covers)) {
+            projections.push_back(pg::make<Projection>(model, input, wanted));
+        }
+    }
+    return projections;
+}
+
+Fields SourceFeed::fields() const {
+    Fields all;
+    for (const Computed& value : keying.values) {
+        all.push_back(value.field);
+    }
+    all.insert(all.end(), inputs.front()->fields().begin(), inputs.front()->fields().end());
+    return all;
+}
+
+std::size_t SourceFeed::place_of(StringView value_name) const {
+    const Strings names = names_of(inputs.front()->fields());
+    return keying.values.size() + (std::find(names.begin(), names.end(), value_name) - names.begin());
+}
+
+Fields SourceFeed::stored_key() const {
+    Fields key;
+    for (const Computed& part : keying.stored_key) {
+        key.push_back(part.field);
+    }
+    return key;
+}
+
+String SourceFeed::display_key(const Timeline& timeline) const {
+    return timeline.business_key.empty() ? Feed::display_key(timeline) : display(group_fields_, timeline.business_key);
+}
+
+Vector<const Origin*> SourceFeed::origins() const {
+    Vector<const Origin*> all;
+    for (const Projection* input : inputs) {
+        all.push_back(&input->source());
+        for (const Lookup& lookup : input->lookups()) {
+            all.push_back(&lookup.origin());
+        }
+    }
+    return all;
+}
+
+// A lookup's first load counts as always having been there, and a source that began later had no rows until then.
+TimestampTz SourceFeed::history_from() const {
+    TimestampTz first = DT_NOEND;
+    for (const Projection* input : inputs) {
+        first = std::min(first, input->source().history_from());
+    }
+    for (const Origin* origin : origins()) {
+        first = origin->has_expired() ? std::max(first, origin->history_from()) : first;
+    }
+    for (const Projection* input : inputs) {
+        first = std::max(first, input->computable_from());
+    }
+    return first;
+}
+
+// What a link or satellite has lent is another table's key.
+bool SourceFeed::may_keep_traces_of(ObjectId table) const {
+    const auto hides_its_rows = [&](const Projection* input) {
+        const auto reads_it = [&](const Lookup& lookup) { return lookup.origin().object.id == table; };
+        return std::any_of(input->lookups().begin(), input->lookups().end(), reads_it) ||
+               (input->source().object.id == table && input->input().via.empty() && !keying.covers_row_key(*input));
+    };
+    const Vector<const Origin*> all = origins();
+    return std::any_of(inputs.begin(), inputs.end(), hides_its_rows) &&
+           std::any_of(all.begin(), all.end(), [](const Origin* origin) { return origin->has_expired(); });
+}
+
+bool SourceFeed::can_fail() const {
+    return std::any_of(inputs.begin(), inputs.end(), [](const Projection* input) { return input->can_fail(); });
+}
+
+Strings SourceFeed::read_types() const {
+    Strings types;
+    for (const Projection* input : inputs) {
+        const Strings more = input->read_types();
+        types.insert(types.end(), more.begin(), more.end());
+    }
+    return types;
+}
+
+double SourceFeed::expected_keys() const {
+    return pg::OpenRelation(table_of(inputs.front()->source().object), AccessShareLock)->rd_rel->reltuples;
+}
+
+void SourceFeed::index_sources() const {
+    for (const Projection* input : inputs) {
+        keying.index(*input);
+        index_lookups(*input);
+    }
+}
+
+Vector<Sql> SourceFeed::changed_keys(const Extent& extent) const {
+    Vector<Sql> queries;
+    for (const Projection* input : inputs) {
+        if (std::optional<Sql> own = keys_changed(keying, *input, extent)) {
+            queries.push_back(std::move(*own));
+        }
+        const Vector<Sql> reached = keys_reached_by_lookups(keying, *input, extent);
+        queries.insert(queries.end(), reached.begin(), reached.end());
+    }
+    return queries;
+}
+
+Vector<Sql> SourceFeed::forgotten_keys(const Extent& extent, const Sql& stored_keys) const {
+    Vector<Sql> queries;
+    for (const Projection* input : inputs) {
+        if (input->source().object.id == extent.forgets_in && keying.covers_row_key(*input)) {
+            queries.push_back(keys_changed(keying, *input, extent).value());
+            if (!keying.is_row_key(*input)) {
+                queries.push_back(keys_once_held(keying, *input, extent, held_keys(stored_keys)));
+            }
+        }
+    }
+    return queries;
+}
+
+SpanQuery SourceFeed::spans(const Extent& extent) const {
+    return {inputs, keying, extent, history_from(), reads_all_history, needs_only_presence && !can_fail()};
+}
+
+void SourceFeed::add(Timeline& timeline, TimestampTz from, const pg::Row& row, int first) {
+    const int input = row.get<int32>(first + 1);
+    const int values = first + 2 + static_cast<int>(group_fields_.size());
+    if (timeline.business_key.empty()) {
+        timeline.business_key = copy_cells(group_fields_, row, first + 2);
+    }
+    const Span version{from, row.get<int64>(first), copy_cells(key_fields_, row, values), nullptr, from, input};
+    inputs[input]->project(version, row, values + input_offsets_[input], timeline.since, timeline.spans);
+    if (needs_only_presence) {
+        drop_if_hidden(timeline.spans);
+    }
+}
+
+std::optional<Sql> SourceFeed::query(const Extent& extent, const Sql& stored_keys, OnError on_error) {
+    group_fields_ = keying.group_fields();
+    key_fields_ = fields();
+    key_fields_.erase(key_fields_.begin() + static_cast<std::ptrdiff_t>(keying.values.size()), key_fields_.end());
+    input_offsets_ = {static_cast<int>(key_fields_.size())};
+    for (Projection* input : inputs) {
+        input->open(extent, on_error);
+        input_offsets_.push_back(input_offsets_.back() + static_cast<int>(input->source_fields().size()));
+    }
+    if (extent.is_everything()) {
+        return spans(extent).everything(stored_keys);
+    }
+    const Vector<Sql> keys = changed_keys(extent);
+    return keys.empty() ? std::nullopt
+                        : std::optional(spans(extent).changed(keys, forgotten_keys(extent, stored_keys)));
+}
+
+} // namespace cdc::model

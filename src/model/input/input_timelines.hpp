@@ -1,0 +1,58 @@
+// The timelines that a model's inputs give.
+#pragma once
+
+#include "model/input/timeline_source.hpp"
+#include "model/input/affected_keys.hpp"
+#include "model/input/span_query.hpp"
+
+namespace cdc::model {
+
+// The inputs of a definition that differ from each other.
+Vector<Projection*> projections_of(const catalog::Object& model, const Definition& definition,
+                                   const WantedTypes& wanted = {});
+
+class SourceFeed : public Feed {
+public:
+    SourceFeed(Vector<Projection*> projections, Keying key_rules)
+        : inputs(std::move(projections)), keying(std::move(key_rules)) {}
+
+    const Vector<Projection*> inputs;
+    Keying keying;
+    bool reads_all_history = false;   // of each key that changed
+    bool needs_only_presence = false; // nothing matters but whether some row holds a key, and which did first
+
+    // The fields of a span's values, and the place of one of the first input's among them.
+    Fields fields() const;
+    std::size_t place_of(StringView value_name) const;
+
+    Fields stored_key() const override;
+    String display_key(const Timeline& timeline) const override;
+    TimestampTz history_from() const override;
+    bool may_keep_traces_of(ObjectId table) const override;
+    bool can_have_problems() const override { return true; }
+    bool can_fail() const override;
+    Strings read_types() const override;
+    double expected_keys() const override;
+    void index_sources() const override;
+
+protected:
+    // Queries for the keys to recompute, as reach.hpp has them.
+    virtual Vector<Sql> changed_keys(const Extent& extent) const;
+
+    virtual HeldKeys held_keys(const Sql& stored_keys) const { return {stored_keys, stored_key()}; }
+
+    std::optional<Sql> query(const Extent& extent, const Sql& stored_keys, OnError on_error) override;
+    void add(Timeline& timeline, TimestampTz from, const pg::Row& row, int first) override;
+
+    SpanQuery spans(const Extent& extent) const;
+
+private:
+    Vector<const Origin*> origins() const;
+    Vector<Sql> forgotten_keys(const Extent& extent, const Sql& stored_keys) const;
+
+    Fields group_fields_;
+    Fields key_fields_;
+    Vector<int> input_offsets_;
+};
+
+} // namespace cdc::model

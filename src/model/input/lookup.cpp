@@ -1,0 +1,122 @@
+#include "model/input/lookup.hpp"
+
+#include "model/base/stored_expression.hpp"
+
+namespace cdc::model {
+namespace {
+
+// To the table that the most bare columns come from.
+Backlink backlink_of(const pg::Scope& scope, const Join& join) {
+    Vector<Backlink> links(scope.tables().size());
+    for (std::size_t i = 0; i < join.columns.size(); ++i) {
+        if (const std::optional<int> position = join.tests[i].right.unlabeled().position()) {
+            Backlink& link = links[scope.table_at(*position)];
+            link.table = scope.table_at(*position);
+            link.own_columns.push_back(join.columns[i]);
+            link.tests.push_back(join.tests[i]);
+            link.their_columns.push_back(scope.column_at(*position).name);
+        }
+    }
+    return *std::max_element(links.begin(), links.end(), [](const Backlink& a, const Backlink& b) {
+        return a.own_columns.size() < b.own_columns.size();
+    });
+}
+
+} // namespace
+
+Join::Join(const pg::Scope& scope, std::size_t table, const pg::Expression& condition) {
+    for (const pg::Equality& test : pg::equalities_in(condition)) {
+        const std::optional<int> position = test.left.unlabeled().position();
+        const Set<int> read = test.right.positions();
+        if (position && scope.table_at(*position) == table &&
+            (read.empty() || scope.table_at(*read.rbegin()) < table) &&
+            !contains(columns, scope.column_at(*position).name)) {
+            columns.push_back(scope.column_at(*position).name);
+            tests.push_back(test);
+        }
+    }
+}
+
+Lookup::Lookup(const Origin& origin, const pg::Scope& scope, const String& condition, Set<int>& positions_read)
+    : origin_(&origin), table_(scope.tables().size() - 1) {
+    const pg::Expression expression = read_stored(condition, scope, true);
+    const Join join(scope, table_, expression);
+    positions_read.merge(expression.positions());
+    columns_ = join.columns;
+    tests_ = join.tests;
+    for (const pg::Equality& test : tests_) {
+        key_.emplace_back("", test.right.type());
+        key_values_.push_back(pg::Evaluator::prepare(test.right, condition));
+    }
+    condition_ = pg::Evaluator::prepare(expression, condition);
+    backlink_ = backlink_of(scope, join);
+}
+
+void Lookup::open(const pg::Scope& scope, const Set<int>& positions, const Extent& extent) {
+    fields_.clear();
+    positions_.clear();
+    for (const pg::Column& column : scope.tables()[table_].columns) {
+        if (positions.contains(column.position)) {
+            fields_.emplace_back(column.name, column.type);
+            positions_.push_back(column.position);
+        }
+    }
+    Vector<Oid> types{TIMESTAMPTZOID};
+    Sql condition = "s.hdr__end > $1";
+    for (std::size_t i = 0; i < key_.size(); ++i) {
+        types.push_back(key_[i].type.type);
+        condition += Sql(" AND ") + tests_[i].of(column_of("s", columns_[i]), sql("${n}", {{"n", types.size()}}));
+    }
+    const Sql query =
+        sql(R"(
+        SELECT CASE WHEN hdr__is_first_load THEN '-infinity' ELSE hdr__from END::timestamptz, hdr__to::timestamptz, {values}
+        FROM {versions} s)",
+            {{"values", join_each(fields_, [](const Field& f) { return cast_to(Identifier{f.name}, f.type); })},
+             {"versions", versions_where(*origin_, extent, condition)}});
+    probe_ = pg::make<pg::PreparedQuery>(query, types, pg::See::active);
+    cache_ = pg::make<KeyCache<Versions>>(key_);
+}
+
+const Vector<Span>& Lookup::versions_of(Cells parameters, TimestampTz since) {
+    Versions& known = (*cache_)[parameters.subspan(1)];
+    if (since < known.since) {
+        const pg::InContext keep(cache_->memory());
+        Vector<Span> spans;
+        parameters[0] = int64_cell(since);
+        probe_->run(parameters, [&](const pg::Row& row) {
+            spans.push_back({row.get<int64>(0), row.get<int64>(1), copy_cells(fields_, row, 2)});
+            return true;
+        });
+        sort_by_start(spans);
+        known = {since, std::move(spans)};
+    }
+    return known.spans;
+}
+
+Vector<Span> Lookup::matches(const pg::Evaluator& evaluator, TimestampTz from, TimestampTz to) {
+    const Cells parameters = make_cells(key_.size() + 1);
+    for (std::size_t i = 0; i < key_.size(); ++i) {
+        parameters[i + 1] = evaluator.evaluate(key_values_[i]);
+        if (parameters[i + 1].isnull) {
+            return {};
+        }
+    }
+    Vector<Span> found;
+    for (const Span& version : versions_of(parameters, from)) {
+        if (version.from < to && version.to > from) {
+            load(evaluator, &version);
+            if (evaluator.holds(condition_)) {
+                found.push_back(version);
+            }
+        }
+    }
+    return found;
+}
+
+void Lookup::load(const pg::Evaluator& evaluator, const Span* version) const {
+    for (std::size_t i = 0; i < positions_.size(); ++i) {
+        evaluator.set(positions_[i], version != nullptr ? version->values[i] : Cell{0, true});
+    }
+}
+
+} // namespace cdc::model

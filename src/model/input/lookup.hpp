@@ -1,0 +1,71 @@
+// A many-to-one join from a source's row to the versions of another table's.
+#pragma once
+
+#include "model/base/key_cache.hpp"
+#include "model/input/origin.hpp"
+#include "model/base/timeline.hpp"
+#include "pg/expression.hpp"
+
+namespace cdc::model {
+
+// The equalities in a lookup's condition that give a column of it a value from the tables before it.
+struct Join {
+    Join(const pg::Scope& scope, std::size_t table, const pg::Expression& condition);
+
+    Strings columns;
+    Vector<pg::Equality> tests; // with the column on the left
+};
+
+// The way back from a lookup's rows to those of an earlier table that may match them.
+struct Backlink {
+    std::size_t table = 0;
+    Strings own_columns; // none if the condition compares no bare columns
+    Strings their_columns;
+    Vector<pg::Equality> tests;
+};
+
+class Lookup {
+public:
+    // It is the last table of the scope.
+    Lookup(const Origin& origin, const pg::Scope& scope, const String& condition, Set<int>& positions_read);
+
+    const Origin& origin() const { return *origin_; }
+    const Strings& columns() const { return columns_; }
+    const Backlink& backlink() const { return backlink_; }
+
+    // Makes ready to read those of its columns that are among the positions.
+    void open(const pg::Scope& scope, const Set<int>& positions, const Extent& extent);
+
+    // The versions that match the row in the evaluator and overlap [from, to), in the order of their start. They last
+    // until trim().
+    Vector<Span> matches(const pg::Evaluator& evaluator, TimestampTz from, TimestampTz to);
+
+    // Puts a version, or NULLs, in the evaluator.
+    void load(const pg::Evaluator& evaluator, const Span* version) const;
+
+    void trim() { cache_->trim(); }
+
+private:
+    struct Versions {
+        TimestampTz since = DT_NOEND;
+        Vector<Span> spans;
+    };
+
+    const Vector<Span>& versions_of(Cells parameters, TimestampTz since);
+
+    const Origin* origin_;
+    std::size_t table_;
+    Strings columns_;
+    Vector<pg::Equality> tests_;
+    Fields key_;
+    Vector<ExprState*> key_values_;
+    ExprState* condition_;
+    Backlink backlink_;
+
+    Fields fields_;
+    Vector<int> positions_;
+    pg::PreparedQuery* probe_ = nullptr;
+    KeyCache<Versions>* cache_ = nullptr;
+};
+
+} // namespace cdc::model

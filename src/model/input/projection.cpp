@@ -1,0 +1,353 @@
+#include "model/input/projection.hpp"
+
+#include "model/base/kept_versions.hpp"
+#include "model/retype/retyping.hpp"
+#include "model/base/stored_expression.hpp"
+#include "pg/error.hpp"
+
+extern "C" {
+#include "optimizer/optimizer.h"
+}
+
+namespace cdc::model {
+namespace {
+
+pg::Expression assigned(const pg::Expression& expression, const pg::ColumnType& type, const String& written) {
+    const std::optional<pg::Expression> converted = expression.assigned_to(type);
+    if (!converted) {
+        pg::fail(ERRCODE_DATATYPE_MISMATCH,
+                 text("\"{}\" is of type {}, where {} is needed", written,
+                      format_type_be(expression.type().base().type), format_type_be(type.type)),
+                 {.hint = "Write an expression that converts it."});
+    }
+    remove_foreign_code(*converted, written);
+    return *converted;
+}
+
+} // namespace
+
+// A function may raise any code that it likes, so this lists the classes that speak of the server or the schema.
+bool is_data_error(const ErrorData* error) {
+    constexpr std::array others{ERRCODE_CONNECTION_EXCEPTION,   ERRCODE_INVALID_TRANSACTION_STATE,
+                                ERRCODE_TRANSACTION_ROLLBACK,   ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION,
+                                ERRCODE_INSUFFICIENT_RESOURCES, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                                ERRCODE_OPERATOR_INTERVENTION,  ERRCODE_SYSTEM_ERROR,
+                                ERRCODE_INTERNAL_ERROR};
+    return !contains(others, ERRCODE_TO_CATEGORY(error->sqlerrcode));
+}
+
+Projection::Projection(const catalog::Object& model, const Input& input, const WantedTypes& wanted)
+    : model_(model), input_(input), source_(&origin_of(dependency(model, input.source()))),
+      starts_(input.tables.size()),
+      converted_until_(Definition::of(model).noted_time(converted_until_state).value_or(DT_NOBEGIN)) {
+    for (const Reading& table : input.tables) {
+        add_table(table);
+    }
+    for (String& column : input_.key) {
+        if (const auto found = source_->readable.find(column); found != source_->readable.end()) {
+            column = found->second;
+        }
+    }
+    for (const Mapping& mapping : input.values) {
+        add_value(mapping, wanted);
+    }
+    if (!input.filter.empty()) {
+        filter_ = compile(input.filter, read(input.filter, true), {BOOLOID}, true);
+    }
+    require_own_code();
+    can_fail_ = !lookups_.empty() || filter_.expression != nullptr;
+    for (Value& value : values_) {
+        can_fail_ = can_fail_ || value.expression != nullptr;
+        value.field = value.expression != nullptr ? 0 : positions_.index_of(positions_.find(*value.positions.begin()));
+    }
+    for (const pg::Column& column : scope_.tables().front().columns) {
+        if (positions_.contains(column.position)) {
+            source_fields_.emplace_back(column.name, column.type);
+        }
+    }
+    row_.resize(source_fields_.size());
+    evaluator_.emplace(scope_);
+}
+
+void Projection::add_table(const Reading& table) {
+    const Origin* origin =
+        origins_.emplace_back(origins_.empty() ? source_ : &origin_of(dependency(model_, table.source)));
+    origin->require_kept(table.ordinals);
+    Vector<pg::Column> columns = origin->columns;
+    columns.insert(columns.end(), origin->extra_columns.begin(), origin->extra_columns.end());
+    scope_.add(table.alias, origin->name, std::move(columns));
+    if (origins_.size() == 1) {
+        return;
+    }
+    Set<int> compared;
+    lookups_.emplace_back(*origin, scope_, table.condition, compared);
+    Misfits& earlier = lookup_misfits_.emplace_back();
+    for (const auto& [column, readable] : misfits_among(compared)) {
+        needs_converted_values_ = true;
+        if (scope_.table_at(column) < lookups_.size()) {
+            earlier.emplace_back(column, readable);
+            positions_.insert(readable);
+        }
+    }
+    positions_.merge(compared);
+}
+
+std::optional<int> Projection::extra_position(int position, Map<String, String> Origin::*kind) const {
+    const std::size_t table = scope_.table_at(position);
+    const Map<String, String>& names = origins_[table]->*kind;
+    const auto found = names.find(scope_.column_at(position).name);
+    return found == names.end()
+               ? std::nullopt
+               : std::optional(pg::find_column(scope_.tables()[table].columns, found->second)->position);
+}
+
+Projection::Misfits Projection::misfits_among(const Set<int>& positions) const {
+    Misfits misfits;
+    for (const int position : positions) {
+        if (const std::optional<int> readable = extra_position(position, &Origin::readable)) {
+            misfits.emplace_back(position, *readable);
+        }
+    }
+    return misfits;
+}
+
+String Projection::on_readable_columns(const String& written) const {
+    String renamed = written;
+    for (std::size_t table = 0; table < origins_.size(); ++table) {
+        for (const auto& [column, readable] : origins_[table]->readable) {
+            renamed = pg::rename_column(renamed, input_.tables[table].alias, column, readable);
+        }
+    }
+    return renamed;
+}
+
+// An expression that names a label which is gone fits only the readable column.
+pg::Expression Projection::read(const String& written, bool is_condition) const {
+    if (const String other = on_readable_columns(written);
+        other != written && !try_stored(written, scope_, is_condition)) {
+        if (const std::optional<pg::Expression> expression = try_stored(other, scope_, is_condition)) {
+            return *expression;
+        }
+    }
+    return read_stored(written, scope_, is_condition);
+}
+
+// A cast through text doesn't count as immutable, though under the pinned formats it is.
+Projection::Value Projection::compile(const String& written, const pg::Expression& expression,
+                                      const pg::ColumnType& type, bool is_condition) {
+    const auto prepare = [&](const pg::Expression& each) {
+        ExprState* state = pg::Evaluator::prepare(each, written);
+        return each.type().base().type == type.type
+                   ? state
+                   : ExecInitExpr(expression_planner(pg::cast_plainly(each, type).tree), nullptr);
+    };
+    Value value{.positions = expression.positions(), .misfits = misfits_among(expression.positions())};
+    const std::optional<int> position = expression.position();
+    if (is_condition || !position || scope_.table_at(*position) != 0 || !value.misfits.empty() ||
+        expression.type().type != type.type) {
+        value.expression = prepare(expression);
+    }
+    for (const auto& [column, readable] : value.misfits) {
+        value.positions.insert(readable);
+    }
+    if (!value.misfits.empty()) {
+        const std::optional<pg::Expression> other = try_stored(on_readable_columns(written), scope_, is_condition);
+        if (other && pg::type_for_both(other->type(), type).type == type.type) {
+            pg::attempt([&] { value.for_misfits = prepare(*other); });
+        }
+        needs_converted_values_ = needs_converted_values_ || value.for_misfits == nullptr;
+    }
+    positions_.insert(value.positions.begin(), value.positions.end());
+    return value;
+}
+
+// A copy of a column takes its misfits along, except in a fact, which has only the rows that are there now.
+void Projection::add_value(const Mapping& mapping, const WantedTypes& wanted) {
+    pg::Expression expression = read(mapping.expression, false);
+    const auto fixed = wanted.find(mapping.name);
+    if (const std::optional<int> position = expression.position(); position && model_.kind != "fact") {
+        const auto is_listed = [&](const char* scd) { return contains(model_.options.list(scd), mapping.name); };
+        if (const std::optional<int> changed = extra_position(*position, &Origin::original_changed);
+            changed && mapping.is_attribute() && !is_listed("setting.type0") && !is_listed("setting.type1") &&
+            !is_listed("setting.type3")) {
+            originals_changed_.push_back(*changed);
+            positions_.insert(*changed);
+        }
+        if (fixed == wanted.end() && extra_position(*position, &Origin::readable)) {
+            expression = read(on_readable_columns(mapping.expression), false);
+        }
+    }
+    pg::ColumnType type = expression.type().base();
+    if (fixed != wanted.end()) {
+        if (fixed->second.type != TEXTOID || pg::is_built_in(type.type)) {
+            expression = assigned(expression, fixed->second, mapping.expression);
+        }
+        type = fixed->second;
+    } else if (const std::optional<pg::ColumnType> kept = kept_type(model_, mapping.name)) {
+        type = pg::type_for_both(*kept, type);
+    }
+    fields_.emplace_back(mapping.name, type);
+    values_.push_back(compile(mapping.expression, expression, type, false));
+}
+
+void Projection::require_own_code() const {
+    for (const String& column : input_.key) {
+        model::require_own_code(source_->column(column), Handling::keyed);
+    }
+    for (const int position : positions_) {
+        model::require_own_code(scope_.column_at(position), Handling::copied);
+    }
+    for (const Field& field : model_.kind == "dimension" || model_.kind == "fact" ? Fields() : fields_) {
+        model::require_own_code({.name = field.name, .type = field.type}, Handling::printed);
+    }
+}
+
+std::optional<int> Projection::misfit_at_hand(const Misfits& misfits) const {
+    for (const auto& [column, readable] : misfits) {
+        if (evaluator_->get(column).isnull && !evaluator_->get(readable).isnull) {
+            return column;
+        }
+    }
+    return std::nullopt;
+}
+
+void Projection::fail_for_misfit(int position) const {
+    pg::fail(ERRCODE_DATA_EXCEPTION,
+             text("an old value of column \"{}\" has no form in its present type", scope_.column_at(position).name));
+}
+
+Cell Projection::evaluate(const Value& value) const {
+    if (value.expression == nullptr) {
+        return row_[value.field];
+    }
+    const std::optional<int> misfit = misfit_at_hand(value.misfits);
+    if (misfit && value.for_misfits == nullptr) {
+        fail_for_misfit(*misfit);
+    }
+    return evaluator_->evaluate(misfit ? value.for_misfits : value.expression);
+}
+
+Strings Projection::source_columns_behind(const Strings& value_names) const {
+    Set<int> read = filter_.positions;
+    for (std::size_t i = 0; i < values_.size(); ++i) {
+        if (contains(value_names, fields_[i].name)) {
+            read.merge(Set<int>(values_[i].positions));
+        }
+    }
+    if (!read.empty() && scope_.table_at(*read.rbegin()) != 0) {
+        return names_of(source_fields_);
+    }
+    Strings names;
+    for (const int position : read) {
+        names.push_back(scope_.column_at(position).name);
+    }
+    return names;
+}
+
+std::optional<pg::ColumnType> Projection::kept_key_type(const String& name) const {
+    return kept_type(model_, name);
+}
+
+Strings Projection::read_types() const {
+    Strings types;
+    for (const auto& table : scope_.tables()) {
+        for (const pg::Column& column : table.columns) {
+            const bool is_key = &table == &scope_.tables().front() && contains(input_.key, column.name);
+            if (is_key || positions_.contains(column.position)) {
+                types.push_back(column.type.declaration().text());
+            }
+        }
+    }
+    return types;
+}
+
+void Projection::open(const Extent& extent, OnError on_error) {
+    on_error_ = on_error;
+    for (Lookup& lookup : lookups_) {
+        lookup.open(scope_, positions_, extent);
+    }
+}
+
+void Projection::project(const Span& version, const pg::Row& row, int first, TimestampTz since, Vector<Span>& spans) {
+    evaluator_->reset();
+    for (int i = 0; i < static_cast<int>(row_.size()); ++i) {
+        row_[i] = {row.datum(first + i), row.is_null(first + i)};
+        evaluator_->set(*positions_.nth(i), row_[i]);
+    }
+    for (Lookup& lookup : lookups_) {
+        lookup.trim();
+    }
+    starts_.front() = version.from;
+    join(0, version, since, spans);
+}
+
+// Cuts a span wherever the version that a lookup finds changes.
+void Projection::join(std::size_t lookup, Span span, TimestampTz since, Vector<Span>& spans) {
+    if (lookup == lookups_.size()) {
+        finish(span, spans);
+        return;
+    }
+    const TimestampTz start = std::max(span.from, since);
+    Vector<Span> found;
+    span.error = guarded([&] {
+        if (const std::optional<int> misfit = misfit_at_hand(lookup_misfits_[lookup])) {
+            fail_for_misfit(*misfit);
+        }
+        found = lookups_[lookup].matches(*evaluator_, start, span.to);
+    });
+    if (span.error != nullptr) {
+        spans.push_back(span);
+        return;
+    }
+    sweep({found.data(), found.size()}, start, span.to, [&](TimestampTz from, TimestampTz to, Holders holders) {
+        Span piece = span;
+        piece.from = from == start ? span.from : from;
+        piece.to = to;
+        if (holders.size() > 1) {
+            piece.error =
+                data_error(ERRCODE_CARDINALITY_VIOLATION,
+                           text("lookup \"{}\" finds {} rows", input_.tables[lookup + 1].alias, holders.size()));
+            spans.push_back(piece);
+            return;
+        }
+        lookups_[lookup].load(*evaluator_, holders.empty() ? nullptr : holders[0]);
+        starts_[lookup + 1] = holders.empty() ? DT_NOBEGIN : holders[0]->from;
+        join(lookup + 1, piece, since, spans);
+    });
+}
+
+void Projection::finish(Span span, Vector<Span>& spans) const {
+    const Cells all = make_cells(span.values.size() + fields_.size());
+    const Cells own = all.subspan(span.values.size());
+    std::copy(span.values.begin(), span.values.end(), all.begin());
+    bool is_kept = true;
+    span.values = all;
+    for (const int position : originals_changed_) {
+        if (is_true(evaluator_->get(position))) {
+            span.changed_at = std::max(span.changed_at, starts_[scope_.table_at(position)]);
+        }
+    }
+    span.error = guarded([&] {
+        is_kept = filter_.expression == nullptr || is_true(evaluate(filter_));
+        for (std::size_t i = 0; is_kept && i < own.size(); ++i) {
+            own[i] = fields_[i].copy(evaluate(values_[i]));
+        }
+    });
+    if (is_kept) {
+        spans.push_back(span);
+    }
+}
+
+const ErrorData* Projection::guarded(FunctionRef<void()> body) const {
+    if (on_error_ == OnError::raise || !can_fail_) {
+        body();
+        return nullptr;
+    }
+    ErrorData* error = pg::attempt(body);
+    if (error != nullptr && !is_data_error(error)) {
+        ReThrowError(error);
+    }
+    return error;
+}
+
+} // namespace cdc::model

@@ -1,0 +1,161 @@
+#include "model/input/span_query.hpp"
+
+namespace cdc::model {
+namespace {
+
+Sql typed_value(const Computed& computed) {
+    return cast_to(computed.value, computed.field.type);
+}
+
+Sql numbers_to(std::size_t last) {
+    Vector<Sql> numbers;
+    while (numbers.size() < last) {
+        numbers.emplace_back(numbers.size() + 1);
+    }
+    return join(numbers);
+}
+
+// The versions of all inputs have the same columns: one for each field that any of them reads.
+Sql field_name(std::size_t input, std::size_t field) {
+    return sql("hdr__f{input}_{field}", {{"input", input}, {"field", field}});
+}
+
+} // namespace
+
+Sql SpanQuery::versions(std::size_t input, const Sql& condition) const {
+    Sql read;
+    for (std::size_t other = 0; other < inputs.size(); ++other) {
+        const Fields& source_fields = inputs[other]->source_fields();
+        for (std::size_t i = 0; i < source_fields.size(); ++i) {
+            const Sql value = other == input ? column_of("s", source_fields[i].name) : Sql("NULL");
+            read += Sql(", ") + cast_to(value, source_fields[i].type) + " AS " + field_name(other, i);
+        }
+    }
+    return sql(R"(
+        SELECT s.hdr__from, s.hdr__to, s.hdr__inserted, {input} AS hdr__input, {key} {read}
+        FROM ({versions}) s WHERE {condition})",
+               {{"input", input},
+                {"key", keying.raw_list(*inputs[input])},
+                {"read", read},
+                {"versions", inputs[input]->source().versions(extent)},
+                {"condition", condition}});
+}
+
+Sql SpanQuery::all_versions(FunctionRef<Sql(const Projection&)> condition) const {
+    Vector<Sql> each;
+    for (const Projection* input : inputs) {
+        each.push_back(versions(each.size(), condition(*input)));
+    }
+    return join(each, " UNION ALL ");
+}
+
+// `k` for a version `v`.
+Sql SpanQuery::own_parts() const {
+    const auto part = [&](std::size_t i) {
+        return keying.columns[i].normal(Keying::raw(i)) + " AS " + Keying::part_name(i);
+    };
+    return sql("LATERAL (SELECT {parts}) k", {{"parts", join_each(keying.group, part)}});
+}
+
+Vector<Sql> SpanQuery::span_columns() const {
+    Vector<Sql> list{"v.hdr__from::timestamptz", "v.hdr__to::timestamptz", "v.hdr__input"};
+    for (const std::size_t column : keying.group) {
+        list.push_back(cast_to(Keying::part(column), keying.columns[column].normal_field().type));
+    }
+    std::transform(keying.values.begin(), keying.values.end(), std::back_inserter(list), typed_value);
+    for (std::size_t input = 0; input < inputs.size(); ++input) {
+        for (std::size_t i = 0; i < inputs[input]->source_fields().size(); ++i) {
+            list.push_back("v." + field_name(input, i));
+        }
+    }
+    return list;
+}
+
+Sql SpanQuery::where(const Sql& condition) const {
+    return sql("SELECT {columns} FROM ({versions}) v, {parts}",
+               {{"columns", join(span_columns())}, {"versions", versions(0, condition)}, {"parts", own_parts()}});
+}
+
+Sql SpanQuery::everything(const Sql& stored_keys) const {
+    const Sql since = time_literal(start);
+    const Vector<Sql> columns = span_columns();
+    Strings names;
+    while (names.size() < keying.stored_key.size()) {
+        names.push_back(text("hdr__s{}", names.size()));
+    }
+    // IS NOT NULL would look inside a composite value.
+    return sql(R"(
+        SELECT * FROM (
+            SELECT {key}, {since}, {since}, {columns} FROM ({versions}) v, {parts}
+            UNION ALL
+            SELECT *, {since}, {since}, {nulls} FROM ({stored_keys}) stored OFFSET 0) spans ({names})
+        WHERE num_nulls({names}) = 0
+        ORDER BY {order})",
+               {{"key", join_each(keying.stored_key, typed_value)},
+                {"since", since},
+                {"columns", join(columns)},
+                {"versions", all_versions([&](const Projection&) { return Sql("s.hdr__end > ") + since; })},
+                {"parts", own_parts()},
+                {"nulls", join(Vector<Sql>(columns.size(), "NULL"))},
+                {"stored_keys", stored_keys},
+                {"names", column_list(names)},
+                {"order", numbers_to(names.size())}});
+}
+
+// A key that an older row still holds has been there all along, however many others came and went.
+Sql SpanQuery::is_unsettled() const {
+    Sql condition = "true";
+    for (const Projection* input : inputs) {
+        if (skips_held_keys && extent.changed_after && !keying.covers_row_key(*input)) {
+            condition +=
+                Sql(" AND NOT EXISTS ") +
+                versions_where(input->source(), extent,
+                               keying.matches(*input) + " AND s.hdr__end = 'infinity' AND s.hdr__from < k.hdr__since");
+        }
+    }
+    return condition;
+}
+
+// Sorting the keys first walks the sources' indexes in order, and the model's too unless it has their hashes. A row
+// that changed once, as most do, needs no search among the replaced versions.
+Sql SpanQuery::changed(const Vector<Sql>& keys, const Vector<Sql>& forgotten_keys) const {
+    const Sql since = reads_all_history ? Sql("least(k.hdr__since, ") + time_literal(start) + ")" : Sql("k.hdr__since");
+    Vector<Sql> stored;
+    Sql named;
+    for (const Computed& part : keying.stored_key) {
+        stored.push_back(sql("k.hdr__s{n}", {{"n", stored.size()}}));
+        named += sql(", {value} AS hdr__s{n}", {{"value", typed_value(part)}, {"n", stored.size() - 1}});
+    }
+    const Projection& first = *inputs.front();
+    const bool sees_each_change = !reads_all_history && inputs.size() == 1 && keys.size() == 1 &&
+                                  keying.is_row_key(first) && first.source().changes(extent) &&
+                                  first.source().has_no_other_changes(extent);
+    const auto of_key = [&](const Projection& input) {
+        return keying.matches(input) + " AND s.hdr__end > " + since +
+               (sees_each_change ? Sql(" AND (k.hdr__changed_again OR NOT s.hdr__is_replaced)") : Sql());
+    };
+    Vector<Sql> all_keys = forgotten_keys;
+    all_keys.push_back(
+        sql("SELECT {parts}, greatest(k.hdr__since, {start}) AS hdr__since FROM ({keys}) k",
+            {{"parts", keying.parts()}, {"start", time_literal(start)}, {"keys", join(keys, " UNION ALL ")}}));
+    return sql(R"(
+        SELECT {stored}, {since}, k.hdr__since, {columns}
+        FROM (SELECT k.* {named}
+              FROM (SELECT {parts}, min(k.hdr__since)::timestamptz AS hdr__since,
+                           max(k.hdr__since) > min(k.hdr__since) AS hdr__changed_again
+                    FROM ({keys}) k GROUP BY {parts} ORDER BY {parts}) k
+              WHERE {is_unsettled} OFFSET 0) k
+             LEFT JOIN LATERAL ({versions} OFFSET 0) v ON true
+        WHERE num_nulls({stored}) = 0 {order})",
+               {{"stored", join(stored)},
+                {"since", since},
+                {"columns", join(span_columns())},
+                {"named", named},
+                {"parts", keying.parts()},
+                {"keys", join(all_keys, " UNION ALL ")},
+                {"order", keying.is_hashed ? "ORDER BY " + join(stored) : Sql()},
+                {"is_unsettled", is_unsettled()},
+                {"versions", all_versions(of_key)}});
+}
+
+} // namespace cdc::model

@@ -1,0 +1,35 @@
+// The queries for the versions of a model's inputs.
+//
+// The columns of a span are its start, its end, the number of its input, the key's group, the key's values, and then
+// the source fields of each input in turn.
+#pragma once
+
+#include "model/input/keying.hpp"
+
+namespace cdc::model {
+
+struct SpanQuery {
+    const Vector<Projection*>& inputs;
+    const Keying& keying;
+    const Extent& extent;
+    TimestampTz start; // of the retained history
+    bool reads_all_history;
+    bool skips_held_keys; // that an older row has held throughout
+
+    // These have a feed's headers before each span, and the rows of a key together. `keys` are queries as reach.hpp has
+    // them; only the forgotten ones are computed from before the retained history.
+    Sql everything(const Sql& stored_keys) const;
+    Sql changed(const Vector<Sql>& keys, const Vector<Sql>& forgotten_keys) const;
+
+    // The spans alone, for the first input's versions `s` that meet a condition.
+    Sql where(const Sql& condition) const;
+
+private:
+    Sql versions(std::size_t input, const Sql& condition) const;
+    Sql all_versions(FunctionRef<Sql(const Projection&)> condition) const;
+    Sql own_parts() const;
+    Vector<Sql> span_columns() const;
+    Sql is_unsettled() const;
+};
+
+} // namespace cdc::model

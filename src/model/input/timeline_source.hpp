@@ -1,0 +1,55 @@
+// Where timelines come from: one query that gives the rows of each key together.
+#pragma once
+
+#include "model/base/layout.hpp"
+#include "model/input/projection.hpp"
+
+namespace cdc::model {
+
+// Lives as long as the current memory context.
+class Feed {
+public:
+    // Visits the timelines of an extent, by the active snapshot. `stored_keys` is a query for the keys in the model's
+    // tables, of which the sources may know nothing.
+    void read(const Extent& extent, const Sql& stored_keys, OnError on_error, FunctionRef<void(Timeline&)> visit);
+
+    virtual Fields stored_key() const = 0;
+    virtual String display_key(const Timeline& timeline) const { return display(stored_key(), timeline.key); }
+
+    // The first instant from which the model can be recomputed.
+    virtual TimestampTz history_from() const { return DT_NOBEGIN; }
+
+    // Whether rows older than that may hold something of a table's row without saying which.
+    virtual bool may_keep_traces_of(ObjectId /*table*/) const { return false; }
+
+    // Whether it reads users' data, which may be bad, and whether it runs their expressions on it.
+    virtual bool can_have_problems() const { return false; }
+    virtual bool can_fail() const { return false; }
+
+    // The types of the sources' columns. With another type, the same data may hash or compute to something else.
+    virtual Strings read_types() const { return {}; }
+
+    // Its part of the model's basis: see basis.hpp.
+    virtual Strings basis() const { return {}; }
+
+    virtual double expected_keys() const { return 1; }
+    virtual void index_sources() const {}
+
+protected:
+    ~Feed() = default;
+
+    // What follows the stored key in a row of the query. Without a `from` the row only names a key, which is in the
+    // model's tables for all that is known.
+    enum Header { since_header, news_header, from_header, header_count };
+
+    // Nothing if the extent has no keys.
+    virtual std::optional<Sql> query(const Extent& extent, const Sql& stored_keys, OnError on_error) = 0;
+
+    // The rest of the row starts at `first`.
+    virtual void add(Timeline& timeline, TimestampTz from, const pg::Row& row, int first) = 0;
+
+    // Called once a timeline has all its rows.
+    virtual void complete(Timeline& /*timeline*/) const {}
+};
+
+} // namespace cdc::model

@@ -1,0 +1,74 @@
+// What sets one kind of model apart from another: its tables, the timelines that it reads, and the rows that they make.
+// All of these live as long as the current memory context.
+#pragma once
+
+#include "model/base/erasure.hpp"
+#include "model/input/timeline_source.hpp"
+
+namespace cdc::model {
+
+class SourceFeed;
+
+// The rules of one table.
+class Rules {
+public:
+    Layout layout;
+
+    // The rows that should replace `stored`: those from the timeline's start on, and the last before it.
+    virtual Rows rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips) = 0;
+
+    // All of a key's stored rows, without what they have from a forgotten row.
+    virtual Rows without(const Erasure& /*erasure*/, const Rows& stored) { return stored; }
+
+    // Around each pass.
+    virtual void open(const Extent& /*extent*/) {}
+    virtual void close() {}
+
+protected:
+    ~Rules() = default;
+};
+
+// Tables that have the same key, and are written in one pass.
+struct Stage {
+    Feed* feed;
+    Vector<Rules*> tables;
+};
+
+struct View {
+    const char* role; // and the suffix of its name
+    Sql query;
+    String comment;
+};
+
+// What a kind makes of a definition.
+class Design {
+public:
+    Vector<Stage> stages;
+
+    // The first stage's feed, in a kind that keeps the history of business keys.
+    SourceFeed* sources = nullptr;
+
+    // Among a span's values, its business time or its tie, where that says which row of its key it makes.
+    std::optional<std::size_t> traced_value;
+
+    // Its part of the model's basis: see basis.hpp.
+    virtual Strings basis() const { return {}; }
+
+    // Gives the stored rows their hashes again. Returns whether keys have changed.
+    virtual bool rehash() const { return false; }
+
+    // Before the tables take new types, merges the rows that a unique index would then refuse. Returns the same.
+    virtual bool merge_for_new_types() const { return false; }
+
+    // Asked once the tables exist.
+    virtual Vector<View> views() const { return {}; }
+
+    // Notes in a definition's state what the stages have found. True if the tables need more columns for it, and the
+    // same keys another pass.
+    virtual bool learn(catalog::Options& /*state*/) const { return false; }
+
+protected:
+    ~Design() = default;
+};
+
+} // namespace cdc::model

@@ -1,0 +1,256 @@
+#include "model/retype/copied_columns.hpp"
+
+#include "core/names.hpp"
+#include "model/dimension/tree_columns.hpp"
+#include "model/engine/journal_writer.hpp"
+#include "model/retype/retyping.hpp"
+#include "pg/callback.hpp"
+#include "generated/ddl_locks.hpp"
+#include "generated/dependents.hpp"
+#include "generated/generate.hpp"
+
+extern "C" {
+#include "utils/array.h"
+}
+
+namespace cdc::model {
+namespace {
+
+struct Copy {
+    enum class Kind {
+        own,     // the source's value in this version, NULL included
+        joined,  // the same, but NULL may mean that there is no such row
+        foreign, // from another version or another member
+        path,    // an array of other members' values
+    };
+
+    String name;
+    Kind kind;
+};
+
+using CopyFinder = FunctionRef<Vector<Copy>(const String& source_column)>;
+
+void add_tree_copies(const Definition& definition, const String& bare, bool is_member, Vector<Copy>& copies) {
+    const Input& input = definition.inputs.front();
+    const Mapping* label = input.find_value(tree_value::label);
+    if (label == nullptr) {
+        return;
+    }
+    for (const StarHierarchy& tree : trees_of(definition)) {
+        for (const String& level : label->expression == bare ? tree.levels : Strings()) {
+            copies.push_back({level, Copy::Kind::foreign});
+        }
+        if (is_member) {
+            copies.push_back({tree.tree->path, Copy::Kind::path});
+        }
+    }
+}
+
+Vector<Copy> copies_in(const Definition& definition, const Reading& reading, const String& column) {
+    const pg::LocalSettings settings;
+    pg::pin_syntax(settings);
+    const Input& input = definition.inputs.front();
+    const bool is_source = reading.alias.empty();
+    const String bare = is_source ? quote_identifier(column.c_str())
+                                  : quote_qualified_identifier(reading.alias.c_str(), column.c_str());
+    Vector<Copy> copies;
+    for (std::size_t i = 0; is_source && i < input.key.size(); ++i) {
+        if (input.key[i] == column && input.find_value(definition.key_names.at(i)) == nullptr) {
+            copies.push_back({definition.key_names[i], Copy::Kind::joined});
+        }
+    }
+    add_tree_copies(definition, bare, !copies.empty(), copies);
+    for (const Mapping& value : input.values) {
+        if (!value.is_attribute() || value.expression != bare) {
+            continue;
+        }
+        const auto is = [&](const char* scd) { return contains(definition.settings.list(scd), value.name); };
+        const Copy::Kind versioned = is_source ? Copy::Kind::own : Copy::Kind::joined;
+        copies.push_back({value.name, is("type0") || is("type1") || is("type3") ? Copy::Kind::foreign : versioned});
+        if (is("type3") || is("type6")) {
+            copies.push_back(
+                {generated_name(is("type3") ? "previous_" : "current_", value.name, ""), Copy::Kind::foreign});
+        }
+    }
+    return copies;
+}
+
+std::optional<NullableDatum> convert_path(const pg::Conversion& conversion, Datum path) {
+    const Oid type = conversion.type().base().type;
+    ArrayBuildState* converted = initArrayResult(type, CurrentMemoryContext, false);
+    ArrayIterator members = array_create_iterator(DatumGetArrayTypeP(path), 0, nullptr);
+    for (NullableDatum member{}; array_iterate(members, &member.value, &member.isnull);) {
+        const std::optional<NullableDatum> value = conversion(pg::Row(&member.value, &member.isnull));
+        if (!value) {
+            return std::nullopt;
+        }
+        accumArrayResult(converted, value->value, value->isnull, type, CurrentMemoryContext);
+    }
+    return NullableDatum{makeArrayResult(converted, CurrentMemoryContext), false};
+}
+
+class ModelRewrite {
+public:
+    ModelRewrite(const catalog::Object& model, const Definition& definition, CopyFinder copies_of)
+        : model_(model), definition_(definition), copies_of_(copies_of) {}
+
+    // Returns the columns in which some value stays as it was.
+    Vector<pg::Column> run(const Retypings& retypings) {
+        const auto answer = [&](int task, const pg::Row& row) { return convert(task, row); };
+        pg::Callback callback(answer);
+        callback.run([&] {
+            for (const catalog::RelationUse& use : catalog::relations_of(model_.id)) {
+                if (get_rel_relkind(use.relation) == RELKIND_RELATION && use.role != journal_role) {
+                    for (const store::Retyping* retyping : retypings) {
+                        plan_table(use, retyping->conversion, callback);
+                    }
+                }
+            }
+            if (!actions_.empty()) {
+                store::lock_relations_for_ddl(model_.id);
+                store::retype_under_views(model_.id, [&] { alter_tables(); });
+            }
+        });
+        return left_;
+    }
+
+private:
+    void alter_tables() const {
+        for (const auto& [table, list] : actions_) {
+            store::run_as_owner(table, Sql("ALTER TABLE ") + pg::name_of(table) + " " + join(list));
+        }
+    }
+
+    // Ghosts, inferred members and a satellite's deletes have NULLs that are no values of the source.
+    Sql has_source_values(const catalog::RelationUse& table, const Vector<pg::Column>& columns) const {
+        const String time = definition_.state.text(text("{}.time", table.role));
+        const String is_deleted = definition_.housekeeping_name("is_deleted");
+        Sql condition = time.empty() ? Sql("false") : Sql(Identifier{time}) + " > '1900-01-02'";
+        if (model_.kind == "satellite" && pg::find_column(columns, is_deleted) != nullptr) {
+            condition += Sql(" AND NOT ") + Identifier{is_deleted};
+        }
+        return condition;
+    }
+
+    // The conversion's inputs from a row of the table; nothing if the row lacks one.
+    std::optional<Vector<pg::TypedSql>> inputs_for(const Copy& copy, const pg::Conversion& conversion,
+                                                   const Vector<pg::Column>& columns) const {
+        Vector<pg::TypedSql> inputs;
+        for (const pg::Column& input : conversion.inputs()) {
+            const Vector<Copy> copies = inputs.empty() ? Vector<Copy>{copy} : copies_of_(input.name);
+            const Oid base = input.type.base().type;
+            const Oid type = copy.kind == Copy::Kind::path ? get_array_type(base) : base;
+            const auto fits = [&](const Copy& each) {
+                const pg::Column* column = pg::find_column(columns, each.name);
+                const bool is_of_its_row = each.kind == Copy::Kind::own || each.kind == Copy::Kind::joined;
+                return column != nullptr && column->type.type == type &&
+                       (is_of_its_row || conversion.inputs().size() == 1) &&
+                       !definition_.state.has(kept_type_state(each.name));
+            };
+            const auto found = std::find_if(copies.begin(), copies.end(), fits);
+            if (found == copies.end()) {
+                return std::nullopt;
+            }
+            inputs.push_back({Identifier{found->name}, type});
+        }
+        return inputs;
+    }
+
+    // Each copy has two tasks: its value, and whether there is none. The last argument says whether to convert.
+    NullableDatum convert(int task, const pg::Row& row) const {
+        const auto& [conversion, kind] = planned_[task / 2];
+        std::optional<NullableDatum> value = NullableDatum{0, true};
+        if (row.get<bool>(static_cast<int>(conversion->inputs().size()))) {
+            value = kind == Copy::Kind::path ? convert_path(*conversion, row.datum(0)) : (*conversion)(row);
+        }
+        return task % 2 == 0 ? value.value_or(NullableDatum{0, true}) : NullableDatum{BoolGetDatum(!value), false};
+    }
+
+    void plan_table(const catalog::RelationUse& table, const pg::Conversion& conversion, pg::Callback& callback) {
+        const Vector<pg::Column> columns = pg::columns_of(table.relation);
+        for (const Copy& copy : copies_of_(conversion.inputs().front().name)) {
+            const pg::Column* column = pg::find_column(columns, copy.name);
+            if (column == nullptr || !keeps_column(model_, table, copy.name)) {
+                continue;
+            }
+            std::optional<Vector<pg::TypedSql>> arguments = inputs_for(copy, conversion, columns);
+            if (!arguments) {
+                left_.push_back(*column);
+                continue;
+            }
+            arguments->push_back({Sql("num_nulls(") + Identifier{copy.name} + ") = 0 OR " +
+                                      (copy.kind == Copy::Kind::own ? has_source_values(table, columns) : Sql("false")),
+                                  BOOLOID});
+            planned_.emplace_back(&conversion, copy.kind);
+            plan_column(table.relation, *column, *arguments, callback);
+        }
+    }
+
+    // For the last of the planned copies. Where a value doesn't convert, the column gets a type that holds it too.
+    void plan_column(Oid table, const pg::Column& column, const Vector<pg::TypedSql>& arguments,
+                     pg::Callback& callback) {
+        const int task = 2 * static_cast<int>(planned_.size() - 1);
+        const bool is_path = planned_.back().second == Copy::Kind::path;
+        const Sql name = Identifier{column.name};
+        pg::ColumnType type = planned_.back().first->type().base();
+        if (is_path) {
+            type = {get_array_type(type.type), -1, type.collation};
+        }
+        Sql value = callback.call(task, type.type, arguments);
+        if (const Sql fails = callback.call(task + 1, BOOLOID, arguments); any_row(table, fails)) {
+            left_.push_back(column);
+            if (is_path) {
+                return;
+            }
+            const pg::ColumnType both = pg::type_for_both(pg::lasting_type(column.type), type);
+            value =
+                sql("CASE WHEN {fails} THEN {old} ELSE {new} END", {{"fails", fails},
+                                                                    {"old", pg::cast_plainly(name, column.type, both)},
+                                                                    {"new", pg::cast_plainly(value, type, both)}});
+            type = both;
+        }
+        actions_[table].push_back(sql("ALTER COLUMN {name} TYPE {type} USING {value}",
+                                      {{"name", name}, {"type", type.declaration()}, {"value", value}}));
+    }
+
+    static bool any_row(Oid table, const Sql& condition) {
+        const store::Generating owner(pg::owner_of(table));
+        return pg::execute(sql("SELECT FROM {table} WHERE {condition} LIMIT 1",
+                               {{"table", pg::name_of(table)}, {"condition", condition}}),
+                           {}, {.see = pg::See::latest}) > 0;
+    }
+
+    const catalog::Object& model_;
+    const Definition& definition_;
+    CopyFinder copies_of_;
+    Vector<std::pair<const pg::Conversion*, Copy::Kind>> planned_;
+    Map<Oid, Vector<Sql>> actions_;
+    Vector<pg::Column> left_;
+};
+
+} // namespace
+
+Vector<pg::Column> convert_copies(const catalog::Object& model, const Definition& definition, const Reading& reading,
+                                  const Retypings& retypings) {
+    const auto copies_of = [&](const String& column) { return copies_in(definition, reading, column); };
+    return ModelRewrite(model, definition, copies_of).run(retypings);
+}
+
+// The provenance names such a column by the table, the way in which the model reads it, and the part of its key.
+void convert_row_keys(const catalog::Object& model, const Definition& definition, const catalog::Instance& source,
+                      const Retypings& retypings) {
+    const auto copies_of = [&](const String& column) {
+        const catalog::StoredColumn* stored = source.find_column(column);
+        Vector<Copy> copies;
+        for (const String& name : definition.state.list("provenance.columns")) {
+            if (stored != nullptr && name.view().starts_with(text("hdr__table_{}_", source.id).view()) &&
+                name.view().ends_with(text("_{}", stored->key_position).view())) {
+                copies.push_back({name, Copy::Kind::joined});
+            }
+        }
+        return copies;
+    };
+    ModelRewrite(model, definition, copies_of).run(retypings);
+}
+
+} // namespace cdc::model

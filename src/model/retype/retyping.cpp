@@ -1,0 +1,236 @@
+#include "model/retype/retyping.hpp"
+
+#include "catalog/cursor.hpp"
+#include "model/retype/copied_columns.hpp"
+#include "model/engine/journal_writer.hpp"
+#include "model/base/kept_versions.hpp"
+#include "pg/error.hpp"
+#include "generated/ddl_locks.hpp"
+#include "generated/dependents.hpp"
+#include "generated/generate.hpp"
+
+extern "C" {
+#include "parser/parse_type.h"
+}
+
+namespace cdc::model {
+namespace {
+
+// Cubes, date dimensions, and PIT and bridge tables have none.
+bool has_inputs(const catalog::Object& model) {
+    return model.is_model() && model.options.has("source");
+}
+
+catalog::Object locked_for_ddl(ObjectId model) {
+    store::lock_object_for_ddl(model);
+    return catalog::get_object(model);
+}
+
+// Has the next apply recompute a model and those that are built on it, as after any change of the types that it reads.
+// NOLINTNEXTLINE(misc-no-recursion): no model is built on itself
+void recompute_next(ObjectId id, bool keeps_versions) {
+    check_stack_depth();
+    catalog::Object model = locked_for_ddl(id);
+    if (!model.is_model()) {
+        return;
+    }
+    model.due = true;
+    if (has_inputs(model)) {
+        model.options.set("state.read_types", Strings());
+    }
+    if (has_inputs(model) && keeps_versions) {
+        const std::optional<catalog::Cursor> cursor = catalog::read_cursor(id);
+        model.options.set(text("state.{}", converted_until_state),
+                          pg::Timestamp{cursor ? cursor->lsn + 1 : GetCurrentTimestamp()});
+    }
+    catalog::update_object(model);
+    for (const ObjectId dependent : catalog::dependents_of(id)) {
+        recompute_next(dependent, keeps_versions);
+    }
+}
+
+bool has_lost_history(const catalog::Object& model) {
+    const pg::LatestSnapshot snapshot;
+    const Vector<ObjectId> reads = catalog::dependencies_of(model.id);
+    return std::any_of(reads.begin(), reads.end(), [&](ObjectId id) {
+        const std::optional<catalog::Cursor> cursor = catalog::read_cursor(id, snapshot);
+        return catalog::get_object(id).kind == catalog::kind::table && cursor &&
+               cursor->history_from > catalog::instance_state(id).start_lsn;
+    });
+}
+
+// The attributes that an expression computes from a column. A model's row doesn't say what from, so they stay.
+Vector<pg::Column> computed_from(const catalog::Object& model, const Input& input, const Reading& reading,
+                                 const pg::Column& source_column) {
+    const Vector<pg::Column> columns = pg::columns_of(table_of(model));
+    Vector<pg::Column> found;
+    for (const Mapping& value : input.values) {
+        const pg::Column* column = pg::find_column(columns, value.name);
+        const String marked = pg::rename_column(value.expression, reading.alias, source_column.name, "hdr__mark");
+        if (column != nullptr && marked != value.expression && !marked.view().ends_with("hdr__mark") &&
+            (pg::is_built_in(column->type.type) || column->type.type == source_column.type.base().type)) {
+            found.push_back(*column);
+        }
+    }
+    return found;
+}
+
+Retypings read_by(const Reading& reading, const String& source, const Vector<store::Retyping>& retypings) {
+    Retypings read;
+    for (const store::Retyping& retyping : retypings) {
+        if (reading.source == source && contains(reading.ordinals, retyping.index + 1) &&
+            !retyping.conversion.is_relabeling()) {
+            read.push_back(&retyping);
+        }
+    }
+    return read;
+}
+
+bool changes_values(const store::Retyping* retyping) {
+    return retyping->keeps_originals || retyping->has_misfits || retyping->conversion.has_using_clause();
+}
+
+// Only the first input's values are converted: a hub gets the same keys from its links' tables, which change by
+// commands of their own. A model whose history is all there needs this only to keep its surrogate keys, so a view on it
+// or a reader of it doesn't stop the command.
+void convert_rows(catalog::Object& model, const String& source, const Vector<store::Retyping>& retypings) {
+    Definition definition = Definition::of(model);
+    const bool has_old_rows = has_lost_history(model);
+    Vector<pg::Column> left;
+    for (const Reading& reading : definition.inputs.front().tables) {
+        const Retypings read = read_by(reading, source, retypings);
+        const bool is_change = std::any_of(read.begin(), read.end(), changes_values);
+        if (read.empty() || !(has_old_rows || is_change)) {
+            continue;
+        }
+        for (const store::Retyping* retyping : is_change ? read : Retypings()) {
+            const Vector<pg::Column> computed =
+                computed_from(model, definition.inputs.front(), reading, retyping->conversion.inputs().front());
+            left.insert(left.end(), computed.begin(), computed.end());
+        }
+        ErrorData* error = pg::attempt([&] {
+            const Vector<pg::Column> unconverted = convert_copies(model, definition, reading, read);
+            left.insert(left.end(), unconverted.begin(), unconverted.end());
+        });
+        if (error != nullptr && has_old_rows && is_change) {
+            ReThrowError(error);
+        }
+    }
+    for (const pg::Column& column : has_old_rows ? left : Vector<pg::Column>()) {
+        definition.state.set(kept_type_state(column.name), pg::lasting_type(column.type).name().text());
+    }
+    model.options = definition.to_options();
+    catalog::update_object(model);
+}
+
+} // namespace
+
+// A fact has only the rows that are there now, and an adopted table keeps its own types.
+void follow_retyping(ObjectId source, const Vector<store::Retyping>& retypings) {
+    const String name = catalog::get_object(source).name;
+    const catalog::Instance instance = catalog::get_instance(source);
+    Retypings of_key;
+    for (const store::Retyping& retyping : retypings) {
+        if (instance.columns[retyping.index].key_position > 0 && changes_values(&retyping)) {
+            of_key.push_back(&retyping);
+        }
+    }
+    for (const ObjectId id : catalog::dependents_of(source)) {
+        catalog::Object model = locked_for_ddl(id);
+        if (!has_inputs(model)) {
+            continue;
+        }
+        const Definition definition = Definition::of(model);
+        convert_row_keys(model, definition, instance, of_key);
+        bool is_read = false;
+        bool is_lossy = false;
+        for (const Input& input : definition.inputs) {
+            for (const Reading& reading : input.tables) {
+                for (const store::Retyping* retyping : read_by(reading, name, retypings)) {
+                    is_read = true;
+                    is_lossy = is_lossy || retyping->keeps_originals || retyping->has_misfits;
+                }
+            }
+        }
+        if (is_read && model.kind != "fact" && !definition.state.has("adopted_at")) {
+            convert_rows(model, name, retypings);
+        }
+        if (is_read) {
+            recompute_next(id, is_lossy);
+        }
+    }
+}
+
+bool reads_any(ObjectId model, ObjectId source, const Set<int>& indexes) {
+    const catalog::Object object = catalog::get_object(model);
+    const String name = catalog::get_object(source).name;
+    const auto is_one = [&](int32 ordinal) { return indexes.contains(ordinal - 1); };
+    for (const Input& input : has_inputs(object) ? Definition::of(object).inputs : Vector<Input>()) {
+        for (const Reading& table : input.tables) {
+            if (table.source == name && std::any_of(table.ordinals.begin(), table.ordinals.end(), is_one)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+void follow_renamed_label(ObjectId id, Oid type, const String& old_label, const String& new_label) {
+    if (catalog::Object model = locked_for_ddl(id); has_inputs(model)) {
+        const pg::RunAs owner(catalog::owner_of(model));
+        const auto rename = [&](String& expression) {
+            expression = expression.empty() ? expression : pg::rename_label(expression, type, old_label, new_label);
+        };
+        Definition definition = Definition::of(model);
+        for (Input& input : definition.inputs) {
+            std::for_each(input.values.begin(), input.values.end(), [&](Mapping& value) { rename(value.expression); });
+            std::for_each(input.tables.begin(), input.tables.end(), [&](Reading& table) { rename(table.condition); });
+            rename(input.filter);
+        }
+        model.options = definition.to_options();
+        catalog::update_object(model);
+    }
+    recompute_next(id, false);
+}
+
+bool keeps_column(const catalog::Object& model, const catalog::RelationUse& table, const String& column) {
+    return table.role == journal_role || contains(model.options.list(text("state.{}.columns", table.role)), column);
+}
+
+// A hierarchy's path stays an array, which its views unnest.
+void release_types(ObjectId model, const Map<Oid, Strings>& columns) {
+    store::lock_relations_for_ddl(model);
+    store::retype_under_views(model, [&] {
+        for (const auto& [table, names] : columns) {
+            const Vector<pg::Column> all = pg::columns_of(table);
+            const auto action = [&](const String& name) {
+                const pg::ColumnType from = pg::find_column(all, name)->type;
+                pg::ColumnType to = pg::lasting_type(from);
+                to.type = to.type == TEXTOID && type_is_array(from.type) ? TEXTARRAYOID : to.type;
+                return sql("ALTER COLUMN {name} TYPE {type} USING {value}",
+                           {{"name", Identifier{name}},
+                            {"type", to.declaration()},
+                            {"value", pg::cast_plainly(Identifier{name}, from, to)}});
+            };
+            store::run_as_owner(table, Sql("ALTER TABLE ") + pg::name_of(table) + " " + join_each(names, action));
+        }
+    });
+    recompute_next(model, false);
+}
+
+String kept_type_state(const String& attribute) {
+    return text("kept_type.{}", attribute);
+}
+
+std::optional<pg::ColumnType> kept_type(const catalog::Object& model, const String& attribute) {
+    const String name = model.options.text(text("state.{}", kept_type_state(attribute)));
+    if (name.empty()) {
+        return std::nullopt;
+    }
+    pg::ColumnType type;
+    parseTypeString(name.c_str(), &type.type, &type.modifier, {});
+    type.collation = get_typcollation(type.type);
+    return type;
+}
+
+} // namespace cdc::model

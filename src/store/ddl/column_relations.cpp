@@ -1,0 +1,49 @@
+#include "store/ddl/column_relations.hpp"
+
+#include "capture/change_table.hpp"
+#include "generated/generate.hpp"
+#include "store/views/objects.hpp"
+#include "store/remote/remote_feed.hpp"
+
+namespace cdc::store {
+
+Strings ColumnRelation::columns_for(const catalog::StoredColumn& column) const {
+    Strings names;
+    if (!only_live_columns || !column.dropped) {
+        names.push_back(column.name);
+    }
+    if (const std::optional<String> old = capture::old_value_column(column); old && has_old_values) {
+        names.push_back(*old);
+    }
+    return names;
+}
+
+Sql ColumnRelation::retyping(const String& name, const pg::ColumnType& type, const Sql& value) const {
+    return sql("ALTER {word} {name} TYPE {type} {using}", {{"word", word()},
+                                                           {"name", Identifier{name}},
+                                                           {"type", type.declaration()},
+                                                           {"using", has_rows ? Sql("USING ") + value : Sql()}});
+}
+
+void ColumnRelation::alter(const Vector<Sql>& actions) const {
+    if (!actions.empty()) {
+        run_as_owner(relation, Sql("ALTER ") + kind_and_name(relation) + " " + join(actions));
+    }
+}
+
+Vector<ColumnRelation> column_relations_of(const catalog::Instance& instance) {
+    Vector<ColumnRelation> relations;
+    for (const catalog::RelationUse& use : catalog::relations_of(instance.id)) {
+        if (const char kind = get_rel_relkind(use.relation); has_stored_columns(use) && kind != RELKIND_VIEW) {
+            relations.push_back({use.relation, kind == RELKIND_RELATION, kind == RELKIND_COMPOSITE_TYPE,
+                                 use.relation == instance.change_table, use.role == role::as_of_type});
+        }
+    }
+    return relations;
+}
+
+bool has_stored_columns(const catalog::RelationUse& use) {
+    return use.is_generated() && (!contains(remote_roles, use.role) || use.role == role::remote_feed);
+}
+
+} // namespace cdc::store

@@ -1,0 +1,97 @@
+#include "store/feed/consumer.hpp"
+
+#include "capture/horizon.hpp"
+#include "capture/transaction.hpp"
+#include "catalog/cursor.hpp"
+#include "catalog/instance.hpp"
+#include "pg/error.hpp"
+
+extern "C" {
+#include "tcop/utility.h"
+}
+
+namespace cdc::store {
+namespace {
+
+catalog::Options options_for(const Vector<ObjectId>& sources) {
+    Set<String> names;
+    for (const ObjectId id : sources) {
+        names.insert(catalog::get_object(id).name);
+    }
+    catalog::Options options;
+    options.set("sources", Strings(names.begin(), names.end()));
+    return options;
+}
+
+// A table that this transaction enables has its first change after the commit.
+void start_after_commit(ObjectId /*table*/, Lsn lsn, int64 consumer) {
+    if (catalog::find_object(static_cast<ObjectId>(consumer))) {
+        catalog::advance_cursor(static_cast<ObjectId>(consumer), lsn);
+    }
+}
+
+Lsn lock_position(const catalog::Object& consumer) {
+    if (consumer.kind != catalog::kind::consumer) {
+        pg::fail(ERRCODE_WRONG_OBJECT_TYPE, text("{} is not a consumer", consumer.display()),
+                 {.hint = "Create one with cdc_create_consumer."});
+    }
+    catalog::require_owner(consumer);
+    catalog::lock_object(consumer.id);
+    const std::optional<catalog::Cursor> cursor = catalog::read_cursor(consumer.id);
+    if (!cursor) {
+        pg::fail(ERRCODE_UNDEFINED_OBJECT, text("{} has been dropped", consumer.display()));
+    }
+    return cursor->lsn;
+}
+
+} // namespace
+
+catalog::Object create_consumer(const String& name, const Vector<ObjectId>& sources, Lsn start) {
+    if (name.empty() || sources.empty()) {
+        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "a consumer needs a name and at least one source");
+    }
+    catalog::Object consumer{.name = name,
+                             .kind = catalog::kind::consumer,
+                             .declared_owner = GetUserId(),
+                             .options = options_for(sources),
+                             .last_error = {}};
+    if (std::optional<catalog::Object> existing = catalog::find_object(name);
+        existing && existing->kind == consumer.kind) {
+        catalog::require_owner(*existing);
+        existing->options.require_same(consumer.options, existing->display(),
+                                       "Remove it with cdc_drop, or choose another name.");
+        return std::move(*existing);
+    }
+    catalog::insert_object(consumer);
+    catalog::set_dependencies(consumer.id, sources);
+    for (const ObjectId source : sources) {
+        const Lsn enabled_at = catalog::get_instance(source).start_lsn;
+        if (enabled_at == no_lsn) {
+            capture::at_commit(source, start_after_commit, consumer.id);
+        }
+        // A cleanup may have passed `start` while this waited for the source.
+        const Lsn first_retained = catalog::read_cursor(source).value_or(catalog::Cursor{}).min_lsn;
+        start = std::max({start, enabled_at, first_retained - 1});
+    }
+    catalog::advance_cursor(consumer.id, start);
+    return consumer;
+}
+
+capture::Range next_range(const catalog::Object& consumer) {
+    PreventCommandIfReadOnly("cdc_next_range()");
+    const Lsn horizon = capture::read_horizon(GetActiveSnapshot());
+    const Lsn position = lock_position(consumer);
+    if (horizon > position) {
+        catalog::advance_cursor(consumer.id, horizon);
+    }
+    return {position, std::max(position, horizon)};
+}
+
+void acknowledge(const String& name, ObjectId source, Lsn lsn) {
+    const catalog::Object consumer = create_consumer(name, {source}, lsn);
+    if (lock_position(consumer) != lsn) {
+        catalog::advance_cursor(consumer.id, lsn);
+    }
+}
+
+} // namespace cdc::store

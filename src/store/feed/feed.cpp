@@ -1,0 +1,79 @@
+#include "store/feed/feed.hpp"
+
+#include "capture/commit_log.hpp"
+#include "capture/horizon.hpp"
+#include "catalog/cursor.hpp"
+#include "catalog/instance.hpp"
+#include "catalog/object.hpp"
+#include "pg/error.hpp"
+
+namespace cdc::store {
+
+Lsn min_lsn(ObjectId instance) {
+    const std::optional<catalog::Cursor> cursor = catalog::read_cursor(instance, GetActiveSnapshot());
+    return cursor ? cursor->min_lsn : catalog::get_instance(instance).start_lsn + 1;
+}
+
+void check_feed_range(ObjectId instance, Lsn from, Lsn to) {
+    if (from > to && from - 1 == to) {
+        return;
+    }
+    const auto refuse = [&](const String& reason, const String& hint) {
+        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
+                 text("the range of {} {}", catalog::get_object(instance).display(), reason),
+                 {.detail = text("The range is {} to {}.", from, to), .hint = hint});
+    };
+    if (const Lsn lowest = min_lsn(instance); from < lowest) {
+        refuse("reaches below cdc_get_min_lsn", text("Changes are retained from LSN {}.", lowest));
+    }
+    if (const Lsn horizon = capture::read_horizon(GetActiveSnapshot()); to > horizon) {
+        refuse("reaches above cdc_get_max_lsn", text("The horizon is at LSN {}; cdc_scan() moves it.", horizon));
+    }
+    if (from > to) {
+        refuse("ends before it starts", "An empty range has from_lsn = to_lsn + 1. cdc_scan() moves the horizon.");
+    }
+}
+
+void check_row_filter(const String& option, const Strings& allowed) {
+    const auto matches = [&](const String& known) { return pg_strcasecmp(known.c_str(), option.c_str()) == 0; };
+    if (std::none_of(allowed.begin(), allowed.end(), matches)) {
+        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, text("\"{}\" is not a row_filter_option of this function", option),
+                 {.hint = text("Use '{}'.", join(allowed, "' or '"))});
+    }
+}
+
+std::optional<TimestampTz> time_of(Lsn lsn) {
+    if (capture::CommitScan commits(std::nullopt, {std::max(lsn, no_lsn) - 1, lsn}, GetActiveSnapshot());
+        commits.next()) {
+        return commits.row().time();
+    }
+    return catalog::query("SELECT FROM cdc.instances WHERE start_lsn = $1", {lsn}).empty() ? std::nullopt
+                                                                                           : std::optional(lsn);
+}
+
+// An LSN is the local commit time.
+std::optional<Lsn> lsn_near(const String& relation, TimestampTz time) {
+    const Lsn horizon = capture::read_horizon(GetActiveSnapshot());
+    const Lsn instant = std::max(time, no_lsn);
+    const std::array<std::pair<const char*, capture::Range>, 4> ranges{
+        {{"largest less than", {no_lsn, instant - 1}},
+         {"largest less than or equal", {no_lsn, instant}},
+         {"smallest greater than", {instant, last_lsn}},
+         {"smallest greater than or equal", {instant - 1, last_lsn}}}};
+    for (const auto& [name, range] : ranges) {
+        if (pg_strcasecmp(name, relation.c_str()) != 0) {
+            continue;
+        }
+        capture::CommitScan commits(std::nullopt, {range.after, std::min(range.through, horizon)}, GetActiveSnapshot());
+        while (commits.next(StringView(name).starts_with("largest") ? BackwardScanDirection : ForwardScanDirection)) {
+            if (commits.row().changes() > 0) {
+                return commits.row().lsn();
+            }
+        }
+        return std::nullopt;
+    }
+    pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, text("\"{}\" is not a relational_operator", relation),
+             {.hint = "Use 'largest less than' or 'smallest greater than', with or without ' or equal'."});
+}
+
+} // namespace cdc::store

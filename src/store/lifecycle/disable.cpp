@@ -1,0 +1,48 @@
+#include "store/lifecycle/disable.hpp"
+
+#include "generated/ddl_locks.hpp"
+#include "generated/generate.hpp"
+#include "store/views/objects.hpp"
+#include "store/schema/triggers.hpp"
+
+namespace cdc::store {
+namespace {
+
+bool needs_extension(const catalog::RelationUse& use) {
+    constexpr std::array roles{role::live_view,  role::live_history_view, role::changes_view,    role::feed_view,
+                               role::as_of_type, role::all_changes_type,  role::net_changes_type};
+    return contains(roles, use.role) || get_rel_relkind(use.relation) == RELKIND_FOREIGN_TABLE;
+}
+
+} // namespace
+
+void stop_capture(ObjectId id) {
+    catalog::Instance instance = catalog::get_instance(id);
+    if (instance.enabled && instance.capture == catalog::Capture::trigger) {
+        if (pg::relation_exists(instance.source)) {
+            pg::leaves_of(instance.source, AccessExclusiveLock);
+        }
+        remove_triggers(instance);
+    }
+    lock_object_for_ddl(id);
+    if (std::exchange(instance.enabled, false)) {
+        catalog::note_new_state(id);
+    }
+    catalog::save_instance(instance);
+    catalog::clear_stale_marks(id, pg::LatestSnapshot());
+}
+
+void remove_object(const catalog::Object& object, bool drop_data, bool cascade) {
+    Vector<catalog::RelationUse> doomed;
+    for (catalog::RelationUse& use : catalog::relations_of(object.id)) {
+        const bool holds_no_data =
+            object.kind == catalog::kind::file_format || (object.kind == catalog::kind::table && needs_extension(use));
+        if (use.is_generated() && (drop_data || holds_no_data)) {
+            doomed.push_back(std::move(use));
+        }
+    }
+    drop_relations(doomed, cascade);
+    catalog::delete_object(object.id);
+}
+
+} // namespace cdc::store

@@ -1,0 +1,237 @@
+#include "store/lifecycle/enable.hpp"
+
+#include "catalog/cursor.hpp"
+#include "catalog/restore.hpp"
+#include "pg/error.hpp"
+#include "store/load/compare.hpp"
+#include "generated/ddl_locks.hpp"
+#include "store/ddl/follow.hpp"
+#include "generated/generate.hpp"
+#include "store/load/load.hpp"
+#include "store/views/objects.hpp"
+#include "store/views/grants.hpp"
+#include "store/lifecycle/request.hpp"
+#include "store/schema/source.hpp"
+#include "store/schema/task.hpp"
+#include "store/schema/triggers.hpp"
+#include "store/views/row_security.hpp"
+
+namespace cdc::store {
+namespace {
+
+using catalog::Capture;
+using catalog::Instance;
+
+constexpr int64 largest_automatic_load = int64{32} * 1024 * 1024;
+
+// As CREATE TRIGGER would: it waits for the writers that are at work, and keeps new ones out until the commit.
+void lock_source(Oid source, Capture capture) {
+    pg::leaves_of(source, capture == Capture::trigger ? ShareRowExclusiveLock : AccessShareLock);
+    if (capture != Capture::trigger) {
+        LockDatabaseObject(catalog::relation("relations"), source, 0, ExclusiveLock);
+    }
+}
+
+// A view or a foreign table has no size to go by, and has no writers that a load would keep waiting.
+bool loads_now(const EnableRequest& request) {
+    return request.initial_load == "now" ||
+           (request.initial_load == "auto" && stored_bytes(request.source).value_or(0) < largest_automatic_load);
+}
+
+// The instance of this source, or one of this name whose source is gone or disabled.
+std::optional<catalog::Object> existing_object(const EnableRequest& request) {
+    if (const ObjectId id = catalog::find_user(request.source, catalog::role::source); id != 0) {
+        catalog::Object object = catalog::get_object(id);
+        if (catalog::get_instance(id).enabled || request.capture_instance.value_or(object.name) == object.name) {
+            return object;
+        }
+        catalog::remove_relation(id, request.source);
+    }
+    std::optional<catalog::Object> namesake = catalog::find_object(describe_object(request).name);
+    if (namesake && (namesake->kind != catalog::kind::table || catalog::get_instance(namesake->id).enabled)) {
+        pg::fail(ERRCODE_DUPLICATE_OBJECT, text("{} already exists", namesake->display()),
+                 {.hint = "Choose other names with capture_instance => '...' and view_name => '...'."});
+    }
+    return namesake;
+}
+
+bool is_capturing(const Instance& instance) {
+    return instance.enabled && triggers_fire(instance);
+}
+
+void require_same_key(const EnableRequest& request, const catalog::Object& object, const Instance& instance) {
+    const Vector<pg::Column> columns = pg::columns_of(request.source);
+    for (const String& name : instance.key_names()) {
+        if (pg::find_column(columns, name) == nullptr) {
+            pg::fail(ERRCODE_DUPLICATE_OBJECT,
+                     text("{} keeps the history of {} by column \"{}\", which {} does not have", object.display(),
+                          instance.source == request.source ? "this table" : "a dropped or disabled table", name,
+                          pg::display_name(request.source)),
+                     {.hint = text("To keep that history, pass another capture_instance and view_name. To remove it, "
+                                   "call cdc_drop({}, drop_data => true).",
+                                   Sql(Literal{object.name}).text())});
+        }
+    }
+}
+
+// The history goes on, with whatever happened meanwhile as one difference.
+void resume(EnableRequest request, const catalog::Object& object) {
+    catalog::require_owner(object);
+    lock_relations_for_ddl(object.id);
+    Instance instance = catalog::get_instance(object.id);
+    require_same_key(request, object, instance);
+    if (instance.source != request.source) {
+        catalog::remove_relation(object.id, instance.source);
+        catalog::add_relation(object.id, catalog::role::source, request.source);
+        instance.source = request.source;
+    }
+    instance.enabled = true;
+    catalog::save_instance(instance);
+    // Only cdc_alter ends an exclusion.
+    check_exclusions(instance, request.excluded_columns);
+    for (const String& name : instance.excluded_columns) {
+        if (!contains(request.excluded_columns, name)) {
+            request.excluded_columns.push_back(name);
+        }
+    }
+    set_exclusions(object.id, request.excluded_columns);
+    follow_columns(object.id);
+    instance = catalog::get_instance(object.id);
+    require_same(request, object, instance);
+    if (instance.capture == Capture::trigger) {
+        install_triggers(instance, instance.source, true);
+    }
+    follow_table(object.id);
+    if (instance.capture == Capture::remote) {
+        return;
+    }
+    catalog::mark_stale(object.id, "it was not captured for a time");
+    if (loads_now(request) && catalog::read_cursor(object.id) &&
+        obstacle_to_comparing(instance, Stamp::at_once).empty()) {
+        record_difference(instance, 1, Stamp::at_once);
+    }
+}
+
+// A subscription stops at the first row of a table that its database lacks.
+void check_publications(const EnableRequest& request) {
+    const Vector<pg::Row> publications =
+        catalog::query("SELECT pubname::text FROM pg_publication WHERE puballtables ORDER BY 1");
+    if (!request.allow_publication && !publications.empty()) {
+        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                 text("publication \"{}\" would include the tables generated for {}",
+                      publications.front().get<String>(0), pg::display_name(request.source)),
+                 {.detail = "It is FOR ALL TABLES, and a subscriber stops at the first row of a table that it lacks.",
+                  .hint = "Publish the sources by name or with FOR TABLES IN SCHEMA. If the subscribers will have "
+                          "these tables too, call cdc_enable_table with allow_publication => true."});
+    }
+}
+
+catalog::Object create(const EnableRequest& request, FunctionRef<Lsn()> stamp) {
+    catalog::Object object = describe_object(request);
+    Instance instance = describe_instance(request);
+    check_publications(request);
+    const bool now = loads_now(request);
+    object.task = task_to_join(request.task).id;
+    object.due = !now;
+    catalog::insert_object(object);
+    instance.id = object.id;
+    catalog::add_relation(object.id, catalog::role::source, request.source);
+    create_objects(object, instance, pg::owner_of(request.source));
+    if (request.role_name) {
+        set_reader(object.id, *request.role_name, true);
+    }
+    if (instance.capture == Capture::trigger) {
+        install_triggers(instance, instance.source, true);
+    }
+    follow_row_security(object.id);
+    now ? load_now(instance, stamp()) : defer_load(instance);
+
+    return object;
+}
+
+void require_source_owner(Oid source) {
+    pg::require_owner(pg::owner_of(source), text("table {}", pg::display_name(source)));
+}
+
+catalog::Object enable(const EnableRequest& request, FunctionRef<Lsn()> stamp) {
+    require_source_owner(request.source);
+    catalog::put_in_service();
+    std::optional<catalog::Object> object = existing_object(request);
+    // Repeating the call locks nobody out.
+    if (!object || !is_capturing(catalog::get_instance(object->id))) {
+        check_capturable(request.source, request.capture);
+        lock_source(request.source, request.capture);
+        object = existing_object(request);
+    }
+    if (!object) {
+        return create(request, stamp);
+    }
+    if (const Instance instance = catalog::get_instance(object->id); is_capturing(instance)) {
+        require_same(request, *object, instance);
+    } else {
+        resume(request, *object);
+    }
+    return std::move(*object);
+}
+
+Vector<Oid> tables_in(const String& schema) {
+    const Vector<pg::Row> rows = catalog::query(R"(
+        SELECT oid FROM pg_class WHERE relnamespace = $1 AND relkind IN ('r', 'p', 'f') AND NOT relispartition
+        ORDER BY relname)",
+                                                {pg::Reference{get_namespace_oid(schema.c_str(), false)}});
+    Vector<Oid> tables;
+    for (const pg::Row& row : rows) {
+        tables.push_back(row.get<Oid>(0));
+    }
+    return tables;
+}
+
+// Whether an error is about the table, rather than about the arguments or the server.
+bool is_reason_to_skip(int sqlstate) {
+    const int category = ERRCODE_TO_CATEGORY(sqlstate);
+    return category == ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION || category == ERRCODE_PROGRAM_LIMIT_EXCEEDED ||
+           category == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION || sqlstate == ERRCODE_INVALID_PARAMETER_VALUE;
+}
+
+} // namespace
+
+catalog::Object enable_table(const EnableRequest& request) {
+    return enable(request, [] { return draw_load_stamp(); });
+}
+
+catalog::Object ensure_captured(Oid source) {
+    const ObjectId id = catalog::find_user(source, catalog::role::source);
+    return id != 0 ? catalog::get_object(id) : enable_table({.source = source});
+}
+
+Vector<SchemaOutcome> enable_schema(const String& schema, const EnableRequest& options) {
+    const Vector<Oid> tables = tables_in(schema);
+    EnableRequest request = options;
+    check_options(request);
+    task_to_join(request.task);
+    // Tables that are locked together are loaded as of one instant.
+    for (const Oid table : tables) {
+        if (get_rel_relkind(table) != RELKIND_FOREIGN_TABLE && pg::acts_for(pg::owner_of(table)) &&
+            catalog::find_user(table, catalog::role::source) == 0) {
+            lock_source(table, request.capture);
+        }
+    }
+    const Lsn stamp = draw_load_stamp();
+    Vector<SchemaOutcome> outcomes;
+    for (const Oid table : tables) {
+        request.source = table;
+        SchemaOutcome outcome{table, {}, {}};
+        ErrorData* error =
+            pg::attempt([&] { outcome.capture_instance = enable(narrowed(request), [&] { return stamp; }).name; });
+        if (error != nullptr && !is_reason_to_skip(error->sqlerrcode)) {
+            ReThrowError(error);
+        }
+        if (error != nullptr) {
+            outcome.skipped = error->message;
+        }
+        outcomes.push_back(std::move(outcome));
+    }
+    return outcomes;
+}
+
+} // namespace cdc::store

@@ -1,0 +1,260 @@
+#include "store/live/foreign_plan.hpp"
+
+#include "capture/transaction.hpp"
+#include "catalog/cache.hpp"
+#include "catalog/cursor.hpp"
+#include "catalog/relations.hpp"
+#include "pg/compat.hpp"
+#include "pg/error.hpp"
+#include "store/views/row_security.hpp"
+#include "store/schema/version.hpp"
+
+extern "C" {
+#include "access/nbtree.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
+#include "optimizer/planmain.h"
+#include "optimizer/restrictinfo.h"
+#include "utils/typcache.h"
+}
+
+namespace cdc::store {
+namespace {
+
+const catalog::Cache<catalog::Instance> instances;
+
+// `column <operator> value` or `column <operator> ANY (value)`, by an operator of the column's own B-tree ordering.
+struct Comparison {
+    const Var* column;
+    Expr* value;
+    int strategy;
+    Oid function; // compares the column with the value; invalid for ANY
+};
+
+const Var* own_column(void* node, const RelOptInfo* relation) {
+    while (IsA(node, RelabelType)) {
+        node = static_cast<RelabelType*>(node)->arg;
+    }
+    const auto* column = static_cast<const Var*>(node);
+    return IsA(node, Var) && static_cast<Index>(column->varno) == relation->relid && column->varattno > 0 ? column
+                                                                                                          : nullptr;
+}
+
+std::optional<Comparison> as_comparison(PlannerInfo* root, const RelOptInfo* relation, Expr* clause) {
+    const bool is_any = IsA(clause, ScalarArrayOpExpr);
+    if (!is_any && !(IsA(clause, OpExpr) && list_length(reinterpret_cast<OpExpr*>(clause)->args) == 2)) {
+        return std::nullopt;
+    }
+    const auto* any = reinterpret_cast<ScalarArrayOpExpr*>(clause);
+    const auto* plain = reinterpret_cast<OpExpr*>(clause);
+    const List* sides = is_any ? any->args : plain->args;
+    const bool reversed = !is_any && own_column(linitial(sides), relation) == nullptr;
+    const Var* column = own_column(list_nth(sides, reversed ? 1 : 0), relation);
+    auto* value = static_cast<Node*>(list_nth(sides, reversed ? 0 : 1));
+    if (column == nullptr || bms_is_member(static_cast<int>(relation->relid), pull_varnos(root, value)) ||
+        contain_volatile_functions(value) || contain_subplans(value) ||
+        (column->varcollid != InvalidOid && column->varcollid != (is_any ? any->inputcollid : plain->inputcollid))) {
+        return std::nullopt;
+    }
+    const Oid written = is_any ? any->opno : plain->opno;
+    const Oid comparison = reversed ? get_commutator(written) : written;
+    const Oid family = lookup_type_cache(column->vartype, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
+    if (comparison == InvalidOid || !op_in_opfamily(comparison, family)) {
+        return std::nullopt;
+    }
+    int strategy = 0;
+    Oid left = InvalidOid;
+    Oid right = InvalidOid;
+    get_op_opfamily_properties(comparison, family, false, &strategy, &left, &right);
+    return Comparison{column, reinterpret_cast<Expr*>(value), strategy,
+                      is_any ? InvalidOid : get_opfamily_proc(family, left, right, BTORDER_PROC)};
+}
+
+bool changes_on_rescan(Node* node, void* context) {
+    if (node == nullptr) {
+        return false;
+    }
+    if (IsA(node, Var) || IsA(node, PlaceHolderVar) ||
+        (IsA(node, Param) && reinterpret_cast<Param*>(node)->paramkind != PARAM_EXTERN)) {
+        return true;
+    }
+    return pg::compat::walk_expression(node, changes_on_rescan, context);
+}
+
+// Sorts a scan's conditions by the use that the reader has for them.
+struct Pushdown {
+    void add(const catalog::Instance& instance, Oid table, Expr* clause, const Comparison& comparison) {
+        const StringView name = get_attname(table, comparison.column->varattno, false);
+        const catalog::StoredColumn* column = instance.find_column(name);
+        const bool is_equality = comparison.strategy == BTEqualStrategyNumber && comparison.function != InvalidOid;
+        if (column != nullptr && column->key_position > 0) {
+            if (!changes_on_rescan(reinterpret_cast<Node*>(comparison.value), nullptr)) {
+                key_conditions = lappend(key_conditions, clause);
+            } else if (column->key_position == 1 && is_equality) {
+                lookup = comparison;
+            }
+        } else if (comparison.function != InvalidOid &&
+                   (table == instance.log_table
+                        ? name == column_name(Header::lsn)
+                        : name == column_name(Header::from) &&
+                              exprType(reinterpret_cast<Node*>(comparison.value)) == TIMESTAMPTZOID)) {
+            bounds = lappend(bounds, comparison.value);
+            strategies = lappend_int(strategies, comparison.strategy);
+        } else if (name == column_name(Header::to) && is_equality && IsA(comparison.value, Const)) {
+            const auto* end = reinterpret_cast<Const*>(comparison.value);
+            open_only |= end->consttype == TIMESTAMPTZOID && !end->constisnull &&
+                         DatumGetTimestampTz(end->constvalue) == DT_NOEND;
+        }
+    }
+
+    List* bounds = NIL;
+    List* strategies = NIL;
+    List* key_conditions = NIL;
+    std::optional<Comparison> lookup;
+    bool open_only = false;
+};
+
+List* columns_used(const RelOptInfo* relation, List* clauses) {
+    Bitmapset* used = nullptr;
+    pull_varattnos(reinterpret_cast<Node*>(relation->reltarget->exprs), relation->relid, &used);
+    pull_varattnos(reinterpret_cast<Node*>(clauses), relation->relid, &used);
+    const bool whole_row = bms_is_member(-FirstLowInvalidHeapAttributeNumber, used);
+    List* positions = NIL;
+    for (int number = 1; number <= relation->max_attr; ++number) {
+        if (whole_row || bms_is_member(number - FirstLowInvalidHeapAttributeNumber, used)) {
+            positions = lappend_int(positions, number - 1);
+        }
+    }
+    return positions;
+}
+
+// Counts the first commits, and takes many more for granted if there are more.
+double estimate_rows(const catalog::Instance& instance, bool pending) {
+    constexpr int counted = 200;
+    constexpr double beyond = 50;
+    if (!ActiveSnapshotSet()) {
+        return counted;
+    }
+    const std::optional<catalog::Cursor> cursor = catalog::read_cursor(instance.id, GetActiveSnapshot());
+    const capture::OpenBatch* own = capture::own_batch(instance.id);
+    double rows = own == nullptr ? 1 : static_cast<double>(own->changes) + 1;
+    capture::CommitScan commits(instance.id, {.after = pending && cursor ? cursor->lsn : no_lsn}, GetActiveSnapshot());
+    for (int seen = 0; seen < counted; ++seen) {
+        if (!commits.next()) {
+            return rows;
+        }
+        rows += static_cast<double>(commits.row().changes());
+    }
+    return rows * beyond;
+}
+
+void get_size(PlannerInfo* root, RelOptInfo* relation, Oid table) {
+    const catalog::Instance& instance = instance_behind(table);
+    require_store_access(instance, relation->userid == InvalidOid ? GetUserId() : relation->userid);
+    root->glob->dependsOnRole |= relation->userid == InvalidOid;
+    relation->tuples = estimate_rows(instance, table == instance.pending_table);
+    relation->rows = clamp_row_est(relation->tuples *
+                                   clauselist_selectivity(root, relation->baserestrictinfo, 0, JOIN_INNER, nullptr));
+}
+
+// A join can only probe a live view by key if every branch of the view offers a path for that.
+List* lookup_clauses(PlannerInfo* root, RelOptInfo* relation) {
+    List* clauses = NIL;
+    for (int i = 0; i < list_length(relation->joininfo); ++i) {
+        auto* clause = static_cast<RestrictInfo*>(list_nth(relation->joininfo, i));
+        if (join_clause_is_movable_to(clause, relation)) {
+            clauses = lappend(clauses, clause);
+        }
+    }
+    const auto is_column = [](PlannerInfo*, RelOptInfo* own, EquivalenceClass*, EquivalenceMember* member,
+                              void* number) {
+        const Var* column = own_column(member->em_expr, own);
+        return column != nullptr && column->varattno == *static_cast<int*>(number);
+    };
+    for (int number = 1; relation->has_eclass_joins && number <= relation->max_attr; ++number) {
+        clauses = list_concat(clauses, generate_implied_equalities_for_column(root, relation, is_column, &number,
+                                                                              relation->lateral_referencers));
+    }
+    return clauses;
+}
+
+void get_paths(PlannerInfo* root, RelOptInfo* relation, Oid table) {
+    const catalog::Instance& instance = instance_behind(table);
+    const Cost reading = relation->tuples * cpu_tuple_cost;
+    add_path(relation, pg::compat::foreign_path(root, relation, relation->rows, 0, reading, relation->lateral_relids));
+    const List* clauses = lookup_clauses(root, relation);
+    for (int i = 0; i < list_length(clauses); ++i) {
+        auto* clause = static_cast<RestrictInfo*>(list_nth(clauses, i));
+        Pushdown pushdown;
+        if (const std::optional<Comparison> comparison = as_comparison(root, relation, clause->clause)) {
+            pushdown.add(instance, table, clause->clause, *comparison);
+        }
+        Relids outer = bms_del_member(bms_union(clause->clause_relids, relation->lateral_relids),
+                                      static_cast<int>(relation->relid));
+        if (pushdown.lookup && !bms_is_empty(outer)) {
+            add_path(relation, pg::compat::foreign_path(root, relation, 1, 0, cpu_tuple_cost, outer));
+        }
+    }
+}
+
+ForeignScan* get_plan(PlannerInfo* root, RelOptInfo* relation, Oid table, List* targets, List* restrictions) {
+    const catalog::Instance& instance = instance_behind(table);
+    List* clauses = extract_actual_clauses(restrictions, false);
+    Pushdown pushdown;
+    for (int i = 0; i < list_length(clauses); ++i) {
+        auto* clause = static_cast<Expr*>(list_nth(clauses, i));
+        if (const std::optional<Comparison> comparison = as_comparison(root, relation, clause)) {
+            pushdown.add(instance, table, clause, *comparison);
+        }
+    }
+    List* expressions = pushdown.lookup ? lappend(pushdown.bounds, pushdown.lookup->value) : pushdown.bounds;
+    List* parts = NIL;
+    for (List* part :
+         {columns_used(relation, clauses), pushdown.strategies,
+          pushdown.lookup ? lappend_oid(NIL, pushdown.lookup->function) : NIL,
+          pushdown.open_only ? lappend_int(NIL, 1) : NIL, relation->userid != InvalidOid ? lappend_int(NIL, 1) : NIL}) {
+        parts = lappend(parts, part);
+    }
+    auto* copied = static_cast<List*>(copyObjectImpl(list_concat(expressions, pushdown.key_conditions)));
+    return make_foreignscan(targets, clauses, relation->relid, copied, parts, NIL, NIL, nullptr);
+}
+
+} // namespace
+
+const catalog::Instance& instance_behind(Oid foreign_table) {
+    const catalog::Instance* instance =
+        instances.get(foreign_table, [&](Vector<Oid>& watched) -> const catalog::Instance* {
+            const ObjectId id = std::max(catalog::find_user(foreign_table, catalog::role::pending),
+                                         catalog::find_user(foreign_table, catalog::role::log));
+            std::optional<catalog::Instance> found = catalog::find_instance(id);
+            if (!found) {
+                return nullptr;
+            }
+            watched.push_back(found->change_table);
+            return pg::make<catalog::Instance>(std::move(*found));
+        });
+    if (instance == nullptr) {
+        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                 text("{} belongs to no captured table", pg::display_name(foreign_table)),
+                 {.hint = text("After a restore of the schema alone, call cdc_enable_table again.")});
+    }
+    return *instance;
+}
+
+void set_planner_callbacks(FdwRoutine& routine) {
+    routine.GetForeignRelSize = [](PlannerInfo* root, RelOptInfo* relation, Oid table) {
+        pg::guard([&] { get_size(root, relation, table); });
+    };
+    routine.GetForeignPaths = [](PlannerInfo* root, RelOptInfo* relation, Oid table) {
+        pg::guard([&] { get_paths(root, relation, table); });
+    };
+    routine.GetForeignPlan = [](PlannerInfo* root, RelOptInfo* relation, Oid table, ForeignPath*, List* targets,
+                                List* restrictions, Plan*) {
+        return pg::guard([&] { return get_plan(root, relation, table, targets, restrictions); });
+    };
+    routine.IsForeignScanParallelSafe = [](PlannerInfo*, RelOptInfo*, RangeTblEntry*) { return true; };
+}
+
+} // namespace cdc::store

@@ -1,0 +1,28 @@
+// The rows of an instance's two foreign tables, which put the reader under the views.
+#pragma once
+
+#include "store/read/change_reader.hpp"
+#include "store/schema/version.hpp"
+
+namespace cdc::store {
+
+struct RowRequest {
+    const catalog::Instance& instance;
+    Snapshot snapshot;
+    const KeyFilter* filter; // null for every key
+    FunctionRef<bool(Header)> needs;
+    FunctionRef<void(const Version&)> emit;
+};
+
+// What a snapshot has yet to see applied; nothing while there is no such thing, or no first load.
+std::optional<Selection> unapplied_selection(const catalog::Instance& instance, Snapshot snapshot);
+
+// The pending table: each unapplied version, and each stored one that they close or overwrite. `replace` hears of the
+// rows of the current table that these stand in for. Returns why the result may differ from the source, or null.
+const char* read_pending(const RowRequest& request, const Selection& selection, bool open_only,
+                         FunctionRef<void(const ItemPointerData&)> replace);
+
+// The log table: each retained change in a range, and this transaction's own. An update gives two rows.
+void read_log(const RowRequest& request, capture::Range range);
+
+} // namespace cdc::store

@@ -1,0 +1,73 @@
+#include "store/live/live_check.hpp"
+
+#include "catalog/cache.hpp"
+#include "catalog/cursor.hpp"
+#include "catalog/relations.hpp"
+#include "catalog/restore.hpp"
+#include "pg/error.hpp"
+#include "pg/memory.hpp"
+#include "store/health/health.hpp"
+
+extern "C" {
+#include "catalog/pg_trigger.h"
+}
+
+namespace cdc::store {
+namespace {
+
+constexpr const char* apply_hint =
+    "Call cdc_apply(), or wait for the worker. The _current view shows the rows as last applied.";
+
+const catalog::Cache<std::optional<Defect>> defects;
+
+// Whatever could bring a defect invalidates one of the instance's relations.
+const std::optional<Defect>& cached_defect(const catalog::Instance& instance) {
+    return *defects.get(instance.pending_table, [&](Vector<Oid>& watched) {
+        for (const catalog::RelationUse& use : catalog::relations_of(instance.id)) {
+            watched.push_back(use.relation);
+        }
+        Snapshot snapshot = RegisterSnapshot(GetCatalogSnapshot(TriggerRelationId));
+        auto* defect = pg::make<std::optional<Defect>>(find_defect(instance.id, snapshot));
+        UnregisterSnapshot(snapshot);
+        return defect;
+    });
+}
+
+} // namespace
+
+std::optional<Doubt> find_doubt(const catalog::Instance& instance, Snapshot snapshot, bool open_only) {
+    if (!catalog::read_cursor(instance.id, snapshot)) {
+        return Doubt{DT_NOBEGIN, "its first load is still to come", "Call cdc_apply(), or wait for the worker."};
+    }
+    if (!instance.enabled) {
+        return open_only
+                   ? std::optional(Doubt{
+                         DT_NOBEGIN, "it is disabled",
+                         "Call cdc_enable_table to resume it. Its _current and history views show what was captured."})
+                   : std::nullopt;
+    }
+    const std::optional<Defect>& defect = cached_defect(instance);
+    const String hint = defect && !defect->hint.empty() ? defect->hint : apply_hint;
+    if (const std::optional<catalog::Staleness> stale = catalog::staleness(instance.id, snapshot)) {
+        return Doubt{stale->since, stale->reason, hint};
+    }
+    // The triggers come late in a restore, and an extension's table gets them at its very end.
+    if (defect && !catalog::is_being_restored()) {
+        return Doubt{GetCurrentTransactionStartTimestamp(), defect->reason, hint};
+    }
+    return std::nullopt;
+}
+
+Doubt doubt_from_changes(const char* reason) {
+    return {GetCurrentTransactionStartTimestamp(), reason, apply_hint};
+}
+
+void refuse_live_read(const catalog::Instance& instance, const Doubt& doubt) {
+    pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+             text("cannot show the live rows of {}: {}",
+                  pg::display_name(pg::relation_exists(instance.source) ? instance.source : instance.current_table),
+                  doubt.reason),
+             {.hint = doubt.hint});
+}
+
+} // namespace cdc::store

@@ -1,0 +1,207 @@
+#include "store/load/load.hpp"
+
+#include "capture/clock.hpp"
+#include "capture/transaction.hpp"
+#include "catalog/cursor.hpp"
+#include "pg/error.hpp"
+#include "pg/role.hpp"
+#include "store/read/change_scan.hpp"
+#include "store/schema/key.hpp"
+#include "catalog/progress.hpp"
+#include "store/schema/source.hpp"
+#include "store/schema/tables.hpp"
+#include "store/schema/version.hpp"
+#include "store/remote/pull.hpp"
+#include "store/read/page_hints.hpp"
+#include "pg/row_store.hpp"
+#include "generated/generate.hpp"
+#include "store/views/view_queries.hpp"
+
+extern "C" {
+#include "catalog/heap.h"
+}
+
+namespace cdc::store {
+namespace {
+
+using Inserts = pg::TableWriter::Inserts;
+
+// The stamp that a transaction has drawn, unless it has drawn several.
+struct {
+    TransactionId transaction = InvalidTransactionId;
+    Lsn sole = no_lsn;
+} stamps;
+
+// The source as it was before its logged changes. A key that has changed since had the values that its first change
+// replaced, if that wasn't an insert.
+Sql rewound_source_query(const catalog::Instance& instance) {
+    return sql(R"(
+        WITH first_change AS MATERIALIZED (
+            SELECT DISTINCT ON ({key}) hdr__feed_operation, {columns} FROM {log}
+            ORDER BY {key}, hdr__lsn NULLS LAST, hdr__seqval, hdr__feed_operation)
+        SELECT * FROM ({source}) s WHERE NOT EXISTS (SELECT FROM first_change c WHERE {same_key})
+        UNION ALL
+        SELECT {columns} FROM first_change WHERE hdr__feed_operation IN ({deleted}, {before_update}))",
+               {{"key", column_list(instance.key_names())},
+                {"columns", column_list(instance.all_names())},
+                {"log", pg::name_of(instance.log_table)},
+                {"deleted", feed_operation::deleted},
+                {"before_update", feed_operation::before_update},
+                {"source", source_query(instance)},
+                {"same_key", pg::same_key(instance.key(), "c", "s")}});
+}
+
+// The first versions are the enabling transaction's, whoever loads them.
+void set_author(Version& version, ObjectId instance, Lsn lsn) {
+    capture::Author author = capture::current_author();
+    if (capture::CommitScan commits(instance, {lsn - 1, lsn}, GetActiveSnapshot()); commits.next()) {
+        author = commits.row().author();
+    }
+    for (const auto& [header, value] :
+         {std::pair{Header::user, pg::Value(author.login)}, {Header::actor, pg::Value(author.actor)}}) {
+        version.set(header, {value.datum, value.is_null});
+    }
+}
+
+void index_unique_keys(const catalog::Instance& instance) {
+    ErrorData* error = pg::attempt([&] { index_current_table(instance); });
+    if (error != nullptr && error->sqlerrcode == ERRCODE_UNIQUE_VIOLATION) {
+        pg::fail(ERRCODE_UNIQUE_VIOLATION, text("{} has a duplicate key", pg::display_name(instance.source)),
+                 {.detail = error->detail == nullptr ? "" : error->detail, .hint = bad_key_hint});
+    }
+    if (error != nullptr) {
+        ReThrowError(error);
+    }
+}
+
+int64 store_rows(const catalog::Instance& instance, const Sql& query, pg::QueryOptions options, Lsn lsn,
+                 TimestampTz time, Inserts inserts) {
+    const pg::RunAs owner(instance.owner());
+    owner.settings().pin_formats();
+    Progress progress(instance.id, pg::estimated_rows(instance.source));
+    Version version;
+    version.set(Header::operation, CharGetDatum(capture::operation::load));
+    version.set(Header::lsn, Int64GetDatum(lsn));
+    version.set(Header::from, TimestampTzGetDatum(time));
+    version.set(Header::inserted, TimestampTzGetDatum(time));
+    version.set(Header::was_current_from, TimestampTzGetDatum(std::max(time, GetCurrentTimestamp())));
+    set_author(version, instance.id, lsn);
+    version.image = capture::Image::allocate(instance.columns.size());
+    {
+        KeyHasher hasher(instance);
+        pg::TableWriter current(instance.current_table, inserts);
+        options.see = pg::See::active;
+        const VersionLayout layout(instance, current.relation(), current_headers());
+        pg::for_each_row(query, {}, options, [&](const pg::Row& row) {
+            progress.step();
+            for (int i = 0; i < static_cast<int>(instance.columns.size()); ++i) {
+                version.image.values[i] = row.datum(i);
+                version.image.nulls[i] = row.is_null(i);
+            }
+            require_whole_key(instance, version.image);
+            version.set(Header::key_hash, hasher.hash(version.image));
+            current.insert(layout.write(current.row(), version));
+        });
+        current.finish();
+    }
+    index_unique_keys(instance);
+    catalog::write_cursor(instance.id, {lsn, GetCurrentTimestamp(), lsn + 1, time, file_stamp(instance.change_table)});
+    return progress.rows();
+}
+
+// The partitions are locked before the snapshot is taken: TRUNCATE and rewrites hide rows from older snapshots.
+int64 load(const catalog::Instance& instance, Lsn lsn, Inserts inserts = Inserts::lasting) {
+    if (instance.capture == catalog::Capture::remote) {
+        return load_remote(instance, lsn);
+    }
+    pg::leaves_of(instance.source, AccessShareLock);
+    const pg::LatestSnapshot snapshot;
+    const bool has_changed =
+        has_commits(instance.id, {.snapshot = snapshot, .range = {.after = lsn}, .with_own_changes = true});
+    return store_rows(instance, has_changed ? rewound_source_query(instance) : source_query(instance),
+                      {.as_table_owner = true}, lsn, lsn, inserts);
+}
+
+void record_start(ObjectId id, Lsn lsn, int64 /*argument*/) {
+    if (catalog::find_instance(id)) {
+        catalog::set_start_lsn(id, lsn);
+    }
+}
+
+// The rows of a view or a foreign table are taken from the store: a committing transaction must not run their queries.
+void load_again(const catalog::Instance& instance, Lsn lsn, bool was_decoded) {
+    const bool has_table = instance.source != InvalidOid && stored_bytes(instance.source);
+    pg::RowStore rows(instance.all_columns());
+    if (!has_table) {
+        const pg::RunAs owner(instance.owner());
+        rows.add_all(sql("SELECT {values} FROM ({live}) live",
+                         {{"values", join_each(instance.columns, stored_value)}, {"live", live_query(instance)}}),
+                     {});
+    }
+    if (was_decoded && XLogLogicalInfoActive()) {
+        run_as_owner(instance.current_table, Sql("TRUNCATE ") + pg::name_of(instance.current_table));
+    } else {
+        heap_truncate_one_rel(pg::OpenRelation(instance.current_table, AccessExclusiveLock));
+    }
+    if (has_table) {
+        load(instance, lsn);
+    } else {
+        const pg::LatestSnapshot snapshot;
+        store_rows(instance, "SELECT * FROM loaded", rows.as_table("loaded"), lsn, lsn, Inserts::lasting);
+    }
+}
+
+// The rows were stamped with a draw from the clock, since the transaction had no LSN yet. That stands if the
+// transaction did nothing else; otherwise the state at its commit is loaded in their place.
+void confirm_load(ObjectId id, Lsn lsn, int64 stamp) {
+    const std::optional<catalog::Instance> instance = catalog::find_instance(id);
+    if (!instance) {
+        return;
+    }
+    if (instance->capture == catalog::Capture::remote ||
+        (stamp == stamps.sole && stamp != no_lsn && !capture::has_own_changes())) {
+        catalog::set_start_lsn(id, catalog::read_cursor(id).value_or(catalog::Cursor{.lsn = lsn}).lsn);
+        return;
+    }
+    catalog::set_start_lsn(id, lsn);
+    load_again(catalog::get_instance(id), lsn, stamp != no_lsn);
+}
+
+} // namespace
+
+int64 store_first_rows(const catalog::Instance& instance, const Sql& query, Lsn lsn, TimestampTz time) {
+    return store_rows(instance, query, {.as_table_owner = true}, lsn, time, Inserts::lasting);
+}
+
+Lsn draw_load_stamp() {
+    const Lsn stamp = capture::clock::draw();
+    const bool is_first = std::exchange(stamps.transaction, GetTopTransactionId()) != GetTopTransactionId();
+    stamps.sole = is_first ? stamp : no_lsn;
+    return stamp;
+}
+
+void load_now(const catalog::Instance& instance, Lsn stamp) {
+    load(instance, stamp, IsTransactionBlock() ? Inserts::provisional : Inserts::lasting);
+    capture::at_commit(instance.id, confirm_load, IsTransactionBlock() ? no_lsn : stamp);
+}
+
+void defer_load(const catalog::Instance& instance) {
+    capture::at_commit(instance.id, record_start);
+}
+
+int64 load_later(const catalog::Instance& instance) {
+    return load(instance, instance.start_lsn);
+}
+
+std::optional<int64> stored_bytes(Oid source) {
+    int64 bytes = 0;
+    for (const Oid leaf : pg::leaves_of(source, AccessShareLock)) {
+        if (!RELKIND_HAS_STORAGE(get_rel_relkind(leaf))) {
+            return std::nullopt;
+        }
+        bytes += DatumGetInt64(DirectFunctionCall1(pg_table_size, ObjectIdGetDatum(leaf)));
+    }
+    return bytes;
+}
+
+} // namespace cdc::store

@@ -1,0 +1,88 @@
+// The one reader of change tables: changes by key, then by transaction, then in the order in which they happened.
+#pragma once
+
+#include "pg/memory.hpp"
+#include "store/read/change_scan.hpp"
+#include "store/schema/key.hpp"
+#include "store/read/preceding_row.hpp"
+
+extern "C" {
+#include "utils/tuplesort.h"
+}
+
+namespace cdc::store {
+
+struct Change {
+    Commit commit;
+    int32 sequence = 0;
+    char operation = 0;
+    bool replaces_original = false;
+    bool may_be_late = false;
+    bool lacks_values = false; // its row is incomplete: the store has lost a large value that the trigger omitted
+
+    ItemPointerData place{}; // in the change table, if it may have to be completed
+    NullableDatum mask{};    // of an update
+    capture::Image before;   // absent for an insert
+    capture::Image after;    // absent for a delete
+
+    const capture::Image& image() const { return after ? after : before; }
+    bool updates(int ordinal) const;
+};
+
+// Lets a reader pass over the keys that its caller has no use for.
+using KeyFilter = FunctionRef<bool(const capture::Image&)>;
+
+class ChangeReader {
+public:
+    // Reads and sorts the selection, spilling beyond work_mem. A completer is given what the preceding rows tell.
+    ChangeReader(const catalog::Instance& instance, const Selection& selection, const KeyFilter* filter = nullptr,
+                 ChangeCompleter* completer = nullptr);
+    ~ChangeReader();
+    ChangeReader(const ChangeReader&) = delete;
+    ChangeReader& operator=(const ChangeReader&) = delete;
+
+    // Moves to the next transaction of this key, or the first of the next key. Its changes, and whatever is allocated
+    // in memory(), stay valid through the following call and no longer.
+    bool next();
+    bool starts_key() const { return starts_key_; }
+    std::span<const Change> changes() const { return {changes_.data(), changes_.size()}; }
+    MemoryContext memory() const { return memory_[turn_]; }
+
+    int64 rows() const { return rows_; }
+    int64 missing_rows() const { return missing_rows_; }
+
+private:
+    void begin_sort();
+    void add_to_sort(TupleTableSlot* row, const Commit& commit, const KeyFilter* filter);
+    void follow_preceding_rows(const Selection& selection, const KeyFilter* filter);
+    void fetch();
+    void read_transaction();
+    void order_transaction();
+    Change take_change();
+    void restore_omitted(Change& change, const capture::Image& row);
+    capture::Image before_update(const Change& change, const capture::Image& row) const;
+
+    const catalog::Instance& instance_;
+    capture::ChangeLayout layout_;
+    KeyComparer keys_;
+    ChangeCompleter* completer_;
+    Vector<int> positions_;  // in the change table, of each column of a sorted row after the commit's
+    Vector<int> old_values_; // in a sorted row; -1 where there is none
+    TupleDesc shape_ = nullptr;
+    TupleTableSlot* input_ = nullptr;
+    TupleTableSlot* ahead_ = nullptr;
+    Tuplesortstate* sort_ = nullptr;
+    std::array<pg::Scratch, 2> memory_;
+    std::size_t turn_ = 0;
+    Vector<Change> changes_;
+    bool starts_key_ = true;
+    bool ahead_starts_key_ = true;
+    bool needs_preceding_ = false;
+    std::optional<PrecedingRow> preceding_;
+    Lsn applied_ = no_lsn; // known only beside preceding_
+    Lsn wanted_after_;
+    int64 rows_ = 0;
+    int64 missing_rows_ = 0;
+};
+
+} // namespace cdc::store

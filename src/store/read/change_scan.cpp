@@ -1,0 +1,179 @@
+#include "store/read/change_scan.hpp"
+
+#include "capture/transaction.hpp"
+#include "pg/compat.hpp"
+#include "pg/memory.hpp"
+#include "catalog/settings.hpp"
+
+namespace cdc::store {
+namespace {
+
+using Visitor = FunctionRef<void(TupleTableSlot*, const Commit&)>;
+
+// Bounds the memory of a scan.
+constexpr std::size_t transactions_per_group = 100000;
+
+struct Pages {
+    BlockNumber first;
+    BlockNumber end;
+};
+
+NullableDatum copy_text(NullableDatum value) {
+    return value.isnull ? value : NullableDatum{PointerGetDatum(PG_DETOAST_DATUM_COPY(value.value)), false};
+}
+
+NullableDatum text_datum(const std::optional<String>& value) {
+    const pg::Value converted(value);
+    return {converted.datum, converted.is_null};
+}
+
+const capture::ActorRuns* kept(capture::ActorRuns actors) {
+    return actors.empty() ? nullptr : pg::make<capture::ActorRuns>(std::move(actors));
+}
+
+// Transactions whose rows are looked for together, so that each page is read once.
+class Group {
+public:
+    void add(int64 tx, const Commit& commit, int64 changes, std::span<const int32> runs) {
+        members_.push_back({tx, commit});
+        missing_ += changes;
+        for (std::size_t i = 0; i + 1 < runs.size(); i += 2) {
+            const auto first = static_cast<BlockNumber>(runs[i]);
+            const Pages pages{first, first + static_cast<BlockNumber>(runs[i + 1])};
+            if (pages_.empty() || pages.first < pages_.back().first || pages.end > pages_.back().end) {
+                pages_.push_back(pages);
+            }
+        }
+    }
+
+    bool is_full() const { return members_.size() == transactions_per_group; }
+
+    // Reads the listed pages, and all the others if rows are missing or `everywhere`. Returns the number missing.
+    int64 scan(Relation table, int tx_position, Snapshot snapshot, bool everywhere, Visitor visit) {
+        std::sort(members_.begin(), members_.end(), [](const Member& a, const Member& b) { return a.tx < b.tx; });
+        merge_pages();
+        TupleTableSlot* row = table_slot_create(table, nullptr);
+        const auto read = [&](Pages pages) {
+            ItemPointerData first;
+            ItemPointerData last;
+            ItemPointerSet(&first, pages.first, FirstOffsetNumber);
+            ItemPointerSet(&last, pages.end - 1, MaxOffsetNumber);
+            TableScanDesc scan = table_beginscan_tidrange(table, snapshot, &first, &last);
+            while (table_scan_getnextslot_tidrange(scan, ForwardScanDirection, row)) {
+                CHECK_FOR_INTERRUPTS();
+                slot_getsomeattrs(row, tx_position + 1);
+                if (const Member* member = find(DatumGetInt64(row->tts_values[tx_position])); member != nullptr) {
+                    --missing_;
+                    visit(row, member->commit);
+                }
+            }
+            table_endscan(scan);
+        };
+        std::for_each(pages_.begin(), pages_.end(), read);
+        if (missing_ > 0 || everywhere) {
+            const Vector<Pages> others = other_pages();
+            std::for_each(others.begin(), others.end(), read);
+        }
+        ExecDropSingleTupleTableSlot(row);
+        return std::max<int64>(missing_, 0);
+    }
+
+private:
+    struct Member {
+        int64 tx;
+        Commit commit;
+    };
+
+    const Member* find(int64 tx) {
+        if (last_found_ == nullptr || last_found_->tx != tx) {
+            const auto found = std::partition_point(members_.begin(), members_.end(),
+                                                    [tx](const Member& member) { return member.tx < tx; });
+            last_found_ = found != members_.end() && found->tx == tx ? &*found : nullptr;
+        }
+        return last_found_;
+    }
+
+    void merge_pages() {
+        std::sort(pages_.begin(), pages_.end(), [](Pages a, Pages b) { return a.first < b.first; });
+        Vector<Pages> merged;
+        for (const Pages pages : pages_) {
+            if (!merged.empty() && pages.first <= merged.back().end) {
+                merged.back().end = std::max(merged.back().end, pages.end);
+            } else if (pages.first < pages.end) {
+                merged.push_back(pages);
+            }
+        }
+        pages_ = std::move(merged);
+    }
+
+    Vector<Pages> other_pages() const {
+        Vector<Pages> others;
+        BlockNumber next = 0;
+        for (const Pages pages : pages_) {
+            if (next < pages.first) {
+                others.push_back({next, pages.first});
+            }
+            next = pages.end;
+        }
+        others.push_back({next, MaxBlockNumber});
+        return others;
+    }
+
+    Vector<Member> members_;
+    Vector<Pages> pages_;
+    const Member* last_found_ = nullptr;
+    int64 missing_ = 0;
+};
+
+// Adds commits until the group is full, and says whether there may be more.
+bool fill(Group& group, capture::CommitScan& commits, Snapshot unseen_by) {
+    while (!group.is_full()) {
+        if (!commits.next()) {
+            return false;
+        }
+        const capture::CommitRow row = commits.row();
+        if (row.changes() > 0 && (unseen_by == nullptr || !commits.is_seen_by(unseen_by))) {
+            group.add(row.tx(),
+                      {row.lsn(), row.time(), copy_text(row.login()), copy_text(row.actor()), kept(row.actors())},
+                      row.changes(), row.page_runs());
+        }
+    }
+    return true;
+}
+
+// An earlier command's snapshot sees only some of them, so their count proves nothing.
+void scan_own(Relation table, int tx_position, const capture::OpenBatch& batch, Snapshot snapshot, Visitor visit) {
+    const capture::Author author = capture::current_author();
+    const Commit commit{last_lsn, GetCurrentStatementStartTimestamp(), text_datum(author.login),
+                        text_datum(author.actor), kept(batch.actors.settled(settings::actor, settings::actor))};
+    Group group;
+    group.add(batch.tx, commit, 0, {batch.pages.runs().data(), batch.pages.runs().size()});
+    group.scan(table, tx_position, snapshot, batch.file != pg::compat::file_number(table), visit);
+}
+
+} // namespace
+
+bool has_commits(ObjectId instance, const Selection& selection) {
+    return (selection.with_own_changes && capture::own_batch(instance) != nullptr) ||
+           capture::first_commit(instance, selection.range, selection.snapshot);
+}
+
+int64 scan_changes(const catalog::Instance& instance, const capture::ChangeLayout& layout, const Selection& selection,
+                   Visitor visit) {
+    const pg::OpenRelation table(instance.change_table, AccessShareLock);
+    capture::CommitScan commits(instance.id, selection.range, selection.snapshot);
+    int64 missing = 0;
+    for (bool more = true; more;) {
+        const pg::Scratch memory;
+        const pg::InContext scope(memory);
+        Group group;
+        more = fill(group, commits, selection.unseen_by);
+        missing += group.scan(table, layout.tx, selection.snapshot, false, visit);
+    }
+    if (const capture::OpenBatch* own = selection.with_own_changes ? capture::own_batch(instance.id) : nullptr) {
+        scan_own(table, layout.tx, *own, selection.snapshot, visit);
+    }
+    return missing;
+}
+
+} // namespace cdc::store

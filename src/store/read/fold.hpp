@@ -1,0 +1,26 @@
+// Turning changes into versions. Apply writes them to the store, and the live views show them.
+#pragma once
+
+#include "store/read/change_reader.hpp"
+#include "store/schema/version.hpp"
+
+namespace cdc::store {
+
+// Hears of each key whose versions change: of its closed versions in order, then of its open one.
+struct VersionSink {
+    // A version, stored or not, that the next one ends at `to`.
+    FunctionRef<void(Version& version, TimestampTz to)> close;
+
+    // `stored` is the key's row in the current table; null if it has none.
+    FunctionRef<void(Version& version, TupleTableSlot* stored)> leave_open;
+};
+
+inline constexpr const char* has_drifted = "a change replaced another row than its store has";
+
+// Plays a reader's changes over the current table as `snapshot` sees it. Key hashes are made if `hasher` is given.
+// Returns the last LSN at which a change replaced another row than the store has, which shows that rows have changed
+// unseen; no_lsn if there is none.
+Lsn fold_changes(const catalog::Instance& instance, ChangeReader& reader, Snapshot snapshot, KeyHasher* hasher,
+                 const VersionSink& sink);
+
+} // namespace cdc::store

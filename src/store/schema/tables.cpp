@@ -1,0 +1,100 @@
+#include "store/schema/tables.hpp"
+
+#include "store/schema/current_rows.hpp"
+#include "generated/generate.hpp"
+#include "store/schema/triggers.hpp"
+#include "pg/storage.hpp"
+
+namespace cdc::store {
+namespace {
+
+Sql declaration(Header header) {
+    return pg::Column{.name = column_name(header),
+                      .type = {column_type(header), -1, get_typcollation(column_type(header))}}
+        .declaration();
+}
+
+// Scans test the operation and then read the values, so the other headers come after those.
+Sql declarations(const catalog::Instance& instance, const Headers& headers, bool key_not_null) {
+    Vector<Sql> columns{declaration(Header::operation)};
+    for (const catalog::StoredColumn& column : instance.columns) {
+        columns.push_back(column.column().declaration() +
+                          (key_not_null && column.key_position > 0 ? Sql(" NOT NULL") : Sql()));
+    }
+    for (const Header header : headers) {
+        if (header != Header::operation) {
+            columns.push_back(declaration(header) + (key_not_null && header == Header::to ? Sql(" NOT NULL") : Sql()));
+        }
+    }
+    return join(columns);
+}
+
+} // namespace
+
+void create_tables(const catalog::Object& object, catalog::Instance& instance, Oid owner,
+                   FunctionRef<QualifiedName(const char* part)> name_for) {
+    const auto create = [&](const char* part, const char* role, const char* pattern, const Sql& columns,
+                            const Sql& options, const char* comment) {
+        const QualifiedName name = name_for(part);
+        return create_relation(instance.id, role, owner, name,
+                               sql(pattern, {{"name", name}, {"columns", columns}, {"options", options}}),
+                               text(comment, object.name));
+    };
+    const auto table = [&](const char* part, const char* role, const Sql& columns, const Sql& options,
+                           const char* comment) {
+        const Oid made = create(part, role, "CREATE TABLE {name} ({columns}) {options}", columns, options, comment);
+        // Without one, a publication of all tables would forbid updates and deletes.
+        run_as_owner(made, sql("ALTER TABLE {table} REPLICA IDENTITY FULL", {{"table", pg::name_of(made)}}));
+        return made;
+    };
+    const auto foreign_table = [&](const char* role, const Headers& headers, const char* comment) {
+        return create(role, role, "CREATE FOREIGN TABLE {name} ({columns}) SERVER pg_cdc",
+                      declarations(instance, headers, false), {}, comment);
+    };
+
+    // Nothing plans a query on it, and truncating it would lock out writers.
+    Sql change_options = "WITH (vacuum_truncate = off, autovacuum_analyze_threshold = 2000000000)";
+    if (object.options.has("tablespace")) {
+        change_options += Sql(" TABLESPACE ") + Identifier{object.options.text("tablespace")};
+    }
+    instance.change_table = table("changes", catalog::role::changes, capture::change_declarations(instance),
+                                  change_options, "The captured changes of {}, as the trigger wrote them");
+    // Room on each page lets an update skip the index.
+    instance.current_table = table("current", catalog::role::table, declarations(instance, current_headers(), true),
+                                   "WITH (fillfactor = 85)", "The open version of each key of {}");
+    watch_current_table(instance);
+    if (object.options.flag("history")) {
+        instance.prior_table = table("prior", catalog::role::prior, declarations(instance, prior_headers(), true), {},
+                                     "The closed versions of {}");
+        run_as_extension(
+            sql("CREATE UNIQUE INDEX ON {table} ({key}, hdr__to_timestamp)",
+                {{"table", pg::name_of(instance.prior_table)}, {"key", column_list(instance.key_names())}}));
+    }
+    instance.pending_table = foreign_table(catalog::role::pending, pending_headers(), "The unapplied versions of {}");
+    instance.log_table =
+        foreign_table(catalog::role::log, log_headers(), "The retained changes of {}, in their true order");
+}
+
+void index_current_table(const catalog::Instance& instance) {
+    if (key_index_of(instance) == InvalidOid) {
+        run_as_extension(sql("CREATE UNIQUE INDEX ON {table} ({key})", {{"table", pg::name_of(instance.current_table)},
+                                                                        {"key", column_list(instance.key_names())}}));
+    }
+}
+
+void check_tables(const catalog::Instance& instance) {
+    const capture::ChangeLayout changes(instance, pg::OpenRelation(instance.change_table, AccessShareLock));
+    for (const auto& [table, headers] : {std::pair{instance.current_table, current_headers()},
+                                         {instance.prior_table, prior_headers()},
+                                         {instance.pending_table, pending_headers()},
+                                         {instance.log_table, log_headers()}}) {
+        if (get_rel_relkind(table) == RELKIND_RELATION) {
+            pg::require_local_heap(table);
+        }
+        if (table != InvalidOid) {
+            const VersionLayout versions(instance, pg::OpenRelation(table, AccessShareLock), headers);
+        }
+    }
+}
+
+} // namespace cdc::store

@@ -1,0 +1,181 @@
+#include "store/schema/triggers.hpp"
+
+#include "capture/trigger.hpp"
+#include "pg/scan.hpp"
+#include "generated/generate.hpp"
+#include "pg/trust.hpp"
+
+extern "C" {
+#include "catalog/partition.h"
+#include "catalog/pg_trigger.h"
+#include "commands/trigger.h"
+#include "storage/bufmgr.h"
+}
+
+namespace cdc::store {
+namespace {
+
+// From good to bad. A demoted trigger fires, but not for every session_replication_role.
+enum class TriggerState { firing, demoted, disabled, missing };
+
+struct Kind {
+    const char* name;
+    const char* events;
+    const char* level;
+};
+
+constexpr Kind row_kind{capture::row_trigger, "AFTER INSERT OR UPDATE OR DELETE", "ROW"};
+
+// Partitions inherit the row trigger, but need their own for TRUNCATE.
+constexpr std::array<Kind, 3> leaf_kinds{{row_kind,
+                                          {capture::before_truncate_trigger, "BEFORE TRUNCATE", "STATEMENT"},
+                                          {capture::after_truncate_trigger, "AFTER TRUNCATE", "STATEMENT"}}};
+
+TriggerState state_of(Oid table, const Kind& kind, Snapshot snapshot) {
+    const std::optional<char> firing = pg::trigger_firing(table, kind.name, snapshot);
+    if (!firing) {
+        return TriggerState::missing;
+    }
+    if (*firing == TRIGGER_DISABLED) {
+        return TriggerState::disabled;
+    }
+    return *firing == TRIGGER_FIRES_ALWAYS ? TriggerState::firing : TriggerState::demoted;
+}
+
+// From the catalog itself: the relation cache hears of a commit only after a snapshot can see that commit's stale mark.
+TriggerState state_of(Oid table, const Kind& kind) {
+    return state_of(table, kind, pg::LatestSnapshot());
+}
+
+// The table's owner may lack the right to, as when another role owns a partition.
+void create_trigger(Oid table, const Kind& kind) {
+    // Creating a trigger loads the partition keys, which stay loaded while their tables are open.
+    Vector<Relation> partitioned;
+    for (const Oid member : pg::tree_of(table, ShareRowExclusiveLock)) {
+        if (get_rel_relkind(member) == RELKIND_PARTITIONED_TABLE) {
+            partitioned.push_back(table_open(member, NoLock));
+            pg::load_expressions_as_owner(partitioned.back());
+        }
+    }
+    run_as_extension(sql("CREATE TRIGGER {name} {events} ON {table} FOR EACH {level} EXECUTE FUNCTION cdc.capture()",
+                         {{"name", Identifier{kind.name}},
+                          {"events", Sql::trusted(kind.events)},
+                          {"level", Sql::trusted(kind.level)},
+                          {"table", pg::name_of(table)}}));
+    for (Relation member : partitioned) {
+        table_close(member, NoLock);
+    }
+}
+
+void run_on(Oid table, const Kind& kind, const char* pattern) {
+    run_as_owner(table, sql(pattern, {{"name", Identifier{kind.name}}, {"table", pg::name_of(table)}}));
+}
+
+void install(Oid table, const Kind& kind, bool also_disabled) {
+    const TriggerState state = state_of(table, kind);
+    if (state == TriggerState::missing) {
+        create_trigger(table, kind);
+    }
+    if (state != TriggerState::firing && (state != TriggerState::disabled || also_disabled)) {
+        run_on(table, kind, "ALTER TABLE ONLY {table} ENABLE ALWAYS TRIGGER {name}");
+    }
+}
+
+void remove(Oid table, const Kind& kind) {
+    if (pg::relation_exists(table) && state_of(table, kind) != TriggerState::missing) {
+        run_on(table, kind, "DROP TRIGGER {name} ON {table}");
+    }
+}
+
+void release_partition(ObjectId instance, Oid partition) {
+    remove(partition, leaf_kinds[1]);
+    remove(partition, leaf_kinds[2]);
+    catalog::remove_relation(instance, partition);
+}
+
+Set<Oid> known_partitions(ObjectId instance) {
+    Set<Oid> partitions;
+    for (const catalog::RelationUse& use : catalog::relations_of(instance)) {
+        if (use.role == catalog::role::partition) {
+            partitions.insert(use.relation);
+        }
+    }
+    return partitions;
+}
+
+bool may_hold_rows(Oid table) {
+    return !pg::relation_exists(table) || RelationGetNumberOfBlocks(pg::OpenRelation(table, AccessShareLock)) > 0;
+}
+
+} // namespace
+
+bool triggers_fire(const catalog::Instance& instance) {
+    return instance.capture != catalog::Capture::trigger ||
+           trigger_defect(instance.source, pg::LatestSnapshot()) == nullptr;
+}
+
+const char* trigger_defect(Oid table, Snapshot snapshot) {
+    TriggerState worst = state_of(table, row_kind, snapshot);
+    for (const Oid leaf : pg::leaves_of(table, NoLock)) {
+        for (const Kind& kind : leaf_kinds) {
+            worst = std::max(worst, state_of(leaf, kind, snapshot));
+        }
+    }
+    if (worst == TriggerState::firing) {
+        return nullptr;
+    }
+    return worst == TriggerState::missing ? "a capture trigger was dropped: call cdc_enable_table again"
+                                          : "a capture trigger was disabled";
+}
+
+bool knows_partitions(ObjectId instance, Oid source) {
+    const Vector<Oid> leaves = pg::leaves_of(source, NoLock);
+    Set<Oid> actual(leaves.begin(), leaves.end());
+    actual.erase(source);
+    return actual == known_partitions(instance);
+}
+
+bool has_row_trigger(Oid source) {
+    return state_of(source, row_kind) != TriggerState::missing;
+}
+
+bool install_triggers(const catalog::Instance& instance, Oid table, bool also_disabled) {
+    // A partitioned table in between passes its own state on to new partitions.
+    for (const Oid member : pg::tree_of(table, NoLock)) {
+        install(member, row_kind, also_disabled);
+    }
+    Set<Oid> others = known_partitions(instance.id);
+    bool rows_moved = false;
+    for (const Oid leaf : pg::leaves_of(table, NoLock)) {
+        for (const Kind& kind : leaf_kinds) {
+            install(leaf, kind, also_disabled);
+        }
+        if (leaf != instance.source && others.erase(leaf) == 0) {
+            catalog::add_relation(instance.id, catalog::role::partition, leaf);
+            rows_moved |= may_hold_rows(leaf);
+        }
+    }
+    // A command on a leaf detaches nothing.
+    for (const Oid partition : get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE ? others : Set<Oid>()) {
+        if (!list_member_oid(get_partition_ancestors(partition), instance.source)) {
+            rows_moved |= may_hold_rows(partition);
+            release_partition(instance.id, partition);
+        }
+    }
+    return rows_moved;
+}
+
+void remove_triggers(const catalog::Instance& instance) {
+    for (const Oid partition : known_partitions(instance.id)) {
+        release_partition(instance.id, partition);
+    }
+    for (const Kind& kind : leaf_kinds) {
+        remove(instance.source, kind);
+    }
+}
+
+void watch_current_table(const catalog::Instance& instance) {
+    install(instance.current_table, {capture::store_truncate_trigger, "AFTER TRUNCATE", "STATEMENT"}, true);
+}
+
+} // namespace cdc::store

@@ -1,0 +1,52 @@
+// Following rows through changes of their keys, so that an UPDATE can put each back.
+//
+// A key change is stored as a delete and an insert, and the delete has a flag that says so. Where version 0.1.0 stored
+// the two, they are one row if one command wrote one straight after the other. Where a dump has lost the commands, or
+// only the history is left, they are one row if all their other values are equal.
+#pragma once
+
+#include "capture/commit_log.hpp"
+#include "store/undo/revert_plan.hpp"
+
+namespace cdc::store::revert {
+
+class KeyEvents {
+public:
+    // Reads the inserts and deletes of a range of transactions; one that is open-ended takes in this transaction.
+    // It keeps none if no key has changed.
+    KeyEvents(const catalog::Instance& instance, capture::Range range);
+
+    // The key of each, among other columns.
+    const pg::RowStore& rows() const { return rows_; }
+
+    // Fills `moves`, which has move_columns(). `states` has each key of rows() that is there or is wanted.
+    void find_moves(const pg::RowStore& states, pg::RowStore& moves);
+
+private:
+    enum class Fate : uint8 { inserted, deleted, moved, unknown };
+    static constexpr int32 nowhere = -1;
+
+    struct Event {
+        Lsn lsn;
+        uint64 values;        // a hash of those outside the key, where a guess may need it
+        int32 sequence;       // 0 in the history
+        int32 next;           // the row's next event
+        CommandId command;    // from the change row's header
+        TransactionId writer; // the same; invalid if the row has been rewritten
+        Fate fate;
+    };
+
+    void read_changes(capture::Range range);
+    void read_history(Lsn after, Lsn through);
+    void add(Event event, const capture::Image& image, bool may_guess);
+    void pair_deletes_with_inserts();
+    bool is_one_row(const Event& removal, const Event& insertion) const;
+
+    const catalog::Instance& instance_;
+    const Vector<int> key_;
+    pg::RowStore rows_;
+    Vector<Event> events_;
+    bool has_moves_ = false;
+};
+
+} // namespace cdc::store::revert

@@ -1,0 +1,87 @@
+#include "store/views/grants.hpp"
+
+#include "pg/error.hpp"
+#include "generated/generate.hpp"
+#include "store/views/objects.hpp"
+
+extern "C" {
+#include "utils/regproc.h"
+}
+
+namespace cdc::store {
+namespace {
+
+// The default task's schema is open to all. Another is its owner's to open.
+void open_schema(Oid schema, const String& role) {
+    const pg::Row state = catalog::query("SELECT has_schema_privilege($2::name, oid, 'USAGE'), nspowner, nspname::text "
+                                         "FROM pg_namespace WHERE oid = $1",
+                                         {pg::Reference{schema}, role})
+                              .front();
+    if (state.get<bool>(0)) {
+        return;
+    }
+    const Sql grant = sql("GRANT USAGE ON SCHEMA {schema} TO {role}",
+                          {{"schema", Identifier{state.get<String>(2)}}, {"role", Identifier{role}}});
+    if (pg::acts_for(state.get<Oid>(1))) {
+        run_as_extension(grant);
+    } else {
+        pg::report(WARNING, ERRCODE_WARNING_PRIVILEGE_NOT_GRANTED,
+                   text("role \"{}\" cannot use schema {}, which holds the views", role, state.get<String>(2)),
+                   {.hint = text("Have its owner run {}.", grant.text())});
+    }
+}
+
+void set_right_to_execute(ObjectId instance, const String& role, bool may_execute) {
+    for (const catalog::RelationUse& use : catalog::relations_of(instance)) {
+        const bool is_type = use.is_generated() && get_rel_relkind(use.relation) == RELKIND_COMPOSITE_TYPE;
+        if (const Oid function = is_type ? function_returning(use.relation) : InvalidOid; function != InvalidOid) {
+            run_as_extension(
+                sql(may_execute ? "GRANT EXECUTE ON FUNCTION {function} TO {role}"
+                                : "REVOKE EXECUTE ON FUNCTION {function} FROM {role}",
+                    {{"function", Sql::trusted(format_procedure_qualified(function))}, {"role", Identifier{role}}}));
+        }
+    }
+}
+
+} // namespace
+
+void set_reader(ObjectId instance, const String& role, bool may_read) {
+    for (const catalog::RelationUse& use : catalog::relations_of(instance)) {
+        if (use.is_generated() && get_rel_relkind(use.relation) == RELKIND_VIEW) {
+            run_as_extension(sql(may_read ? "GRANT SELECT ON {view} TO {role}" : "REVOKE SELECT ON {view} FROM {role}",
+                                 {{"view", pg::name_of(use.relation)}, {"role", Identifier{role}}}));
+        }
+    }
+    // PUBLIC keeps the right that it has by default, on which other readers rely. A function gives nothing without its
+    // view.
+    if (may_read || role != "public") {
+        set_right_to_execute(instance, role, may_read);
+    }
+    if (const Oid view = catalog::find_relation(instance, role::current_view); may_read && view != InvalidOid) {
+        open_schema(get_rel_namespace(view), role);
+    }
+}
+
+void grant_functions(ObjectId instance, const String& role) {
+    const Oid id = get_role_oid(role.c_str(), true);
+    if (role == "public" || (id != InvalidOid && may_read(instance, id))) {
+        set_right_to_execute(instance, role, true);
+    }
+}
+
+bool may_read(ObjectId object, Oid role) {
+    const Vector<catalog::RelationUse> uses = catalog::relations_of(object);
+    return std::any_of(uses.begin(), uses.end(), [role](const catalog::RelationUse& use) {
+        bool is_missing = false;
+        return use.is_generated() && pg_class_aclcheck_ext(use.relation, role, ACL_SELECT, &is_missing) == ACLCHECK_OK;
+    });
+}
+
+void require_readable(ObjectId object) {
+    if (!may_read(object)) {
+        pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE,
+                 text("permission denied for {}", catalog::get_object(object).display()));
+    }
+}
+
+} // namespace cdc::store

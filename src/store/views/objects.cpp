@@ -1,0 +1,254 @@
+#include "store/views/objects.hpp"
+
+#include "core/names.hpp"
+#include "pg/error.hpp"
+#include "store/views/feed_queries.hpp"
+#include "generated/generate.hpp"
+#include "store/views/grants.hpp"
+#include "store/views/leftovers.hpp"
+#include "store/remote/remote_feed.hpp"
+#include "store/views/row_security.hpp"
+#include "store/schema/tables.hpp"
+#include "store/schema/task.hpp"
+#include "store/views/view_queries.hpp"
+#include "store/views/as_of.hpp"
+
+namespace cdc::store {
+namespace {
+
+using catalog::Instance;
+
+struct View {
+    const char* role;
+    QualifiedName name;
+    Sql (*query)(const Instance&, bool is_protected);
+    const char* comment;
+};
+
+template <Sql (*Query)(const Instance&)>
+Sql over_versions(const Instance& instance, bool is_protected) {
+    return is_protected ? visible_rows(instance, Sql("(") + Query(instance) + ")") : Query(instance);
+}
+
+template <Sql (*Query)(const Instance&, const Sql& log)>
+Sql over_log(const Instance& instance, bool is_protected) {
+    return Query(instance, is_protected ? visible_log(instance) : Sql(pg::name_of(instance.log_table)));
+}
+
+struct Function {
+    const char* role;
+    QualifiedName name;
+    QualifiedName type;
+    const char* reads; // the role of a view
+    Sql header_columns;
+    Strings (Instance::*columns)() const;
+    Sql arguments;
+    Sql attributes;
+    Sql (*query)(const Instance&, const QualifiedName& view);
+    const char* comment;
+};
+
+// What an instance's options call for.
+struct Plan {
+    explicit Plan(const catalog::Object& object)
+        : task(catalog::get_object(object.task)), stem(object.options.text("view_name")) {
+        const bool live = object.options.flag("live_views");
+        const bool history = object.options.flag("history");
+        const auto in_feed = [&](const char* prefix, const char* suffix) {
+            return QualifiedName{catalog::schema, generated_name(prefix, object.name, suffix)};
+        };
+        views.push_back(
+            {role::current_view, shown("current"), over_versions<current_query>, "The rows of {} as last applied"});
+        views.push_back({role::changes_view, shown("changes"), over_log<changes_query>, "Each retained change to {}"});
+        views.push_back({role::feed_view, in_feed("", "_ct"), over_log<feed_query>,
+                         "The changes to {}, as SQL Server's change table shows them"});
+        if (live) {
+            views.push_back({role::live_view, shown("live"), over_versions<live_query>,
+                             "The rows of {} now, unapplied changes included"});
+        }
+        if (history) {
+            views.push_back({role::history_view, shown("history"), over_versions<history_query>,
+                             "Every applied version of the rows of {}"});
+            views.push_back({role::live_history_view, live ? shown("live_history") : internal("live_history"),
+                             over_versions<live_history_query>,
+                             "Every version of the rows of {}, unapplied ones included"});
+            functions.push_back({role::as_of_type,
+                                 shown("as_of"),
+                                 internal("row"),
+                                 role::live_history_view,
+                                 {},
+                                 &Instance::live_names,
+                                 "as_of timestamptz",
+                                 "STABLE PARALLEL SAFE",
+                                 as_of_query,
+                                 "The rows of {} at an instant"});
+        }
+        // Volatile, so that they see a horizon that the calling statement has just published.
+        const Sql range = "from_lsn bigint, to_lsn bigint, row_filter_option text DEFAULT 'all'";
+        functions.push_back({role::all_changes_type, in_feed("fn_cdc_get_all_changes_", ""), internal("change"),
+                             role::feed_view, all_changes_headers(), &Instance::all_names, range, "VOLATILE",
+                             all_changes_query, "Each change to {} in a range of LSNs, in order"});
+        if (object.options.flag("supports_net_changes")) {
+            functions.push_back({role::net_changes_type, in_feed("fn_cdc_get_net_changes_", ""), internal("net_change"),
+                                 role::feed_view, net_changes_headers(), &Instance::all_names, range, "VOLATILE",
+                                 net_changes_query, "The net change to each key of {} in a range of LSNs"});
+        }
+    }
+
+    QualifiedName shown(const char* view) const { return view_name(task, stem, view); }
+    QualifiedName internal(const char* part) const { return internal_name(task, stem, part); }
+
+    catalog::Object task;
+    String stem;
+    Vector<View> views;
+    Vector<Function> functions;
+};
+
+const char* name_hint(const QualifiedName& name) {
+    return name.schema == catalog::schema
+               ? "Choose another name with capture_instance => '...'."
+               : "Choose another stem for the views with view_name => '...', or another task.";
+}
+
+void define(const View& view, const catalog::Object& object, const Instance& instance, bool is_protected) {
+    define_view(instance.id, view.role, instance.owner(), view.name, view.query(instance, is_protected),
+                text(view.comment, object.name));
+    comment_on_headers(catalog::find_relation(instance.id, view.role));
+}
+
+void define(const Function& function, const catalog::Object& object, const Instance& instance, bool hollow) {
+    const Oid type = catalog::find_relation(instance.id, function.role);
+    const Oid view = catalog::find_relation(instance.id, function.reads);
+    const Sql query = hollow ? hollow_query(type) : function.query(instance, pg::name_of(view));
+    define_function(type, function.name, function.arguments, function.attributes, query,
+                    text(function.comment, object.name));
+}
+
+void create_type(const Function& function, const Instance& instance) {
+    Vector<Sql> columns;
+    if (!function.header_columns.empty()) {
+        columns.push_back(function.header_columns);
+    }
+    for (const String& name : (instance.*function.columns)()) {
+        const auto stored = std::find_if(instance.columns.begin(), instance.columns.end(),
+                                         [&](const auto& c) { return c.name == name; });
+        columns.push_back(stored->column().declaration());
+    }
+    create_relation(instance.id, function.role, instance.owner(), function.type,
+                    sql("CREATE TYPE {type} AS ({columns})", {{"type", function.type}, {"columns", join(columns)}}),
+                    text("A row of {}", function.name.display()));
+}
+
+// A user may have dropped it.
+bool exists(const Function& function, ObjectId instance) {
+    const Oid type = catalog::find_relation(instance, function.role);
+    return type != InvalidOid && function_returning(type) != InvalidOid &&
+           catalog::find_relation(instance, function.reads) != InvalidOid;
+}
+
+void require_free_function_name(const QualifiedName& name) {
+    if (!catalog::query("SELECT FROM pg_proc WHERE proname = $1::name AND pronamespace = $2",
+                        {name.name, pg::Reference{get_namespace_oid(name.schema.c_str(), false)}})
+             .empty()) {
+        pg::fail(ERRCODE_DUPLICATE_FUNCTION, text("the name {} is already taken", name.display()),
+                 {.hint = name_hint(name)});
+    }
+}
+
+bool has_columns(Oid type, const Function& function, const Instance& instance) {
+    Strings names;
+    for (const pg::Column& column : pg::columns_of(type)) {
+        const catalog::StoredColumn* stored = instance.find_column(column.name);
+        if (!column.name.view().starts_with("__$")) {
+            names.push_back(stored != nullptr && stored->type == column.type ? column.name : String());
+        }
+    }
+    return names == (instance.*function.columns)();
+}
+
+// Views and functions are taken over, so that grants and users' views stay. They let go of the old tables.
+void adopt(const Remnants& remnants, const Plan& plan, const catalog::Object& object, const Instance& instance) {
+    for (const Function& function : plan.functions) {
+        if (const Oid type = remnants.find(function.type); get_rel_relkind(type) == RELKIND_COMPOSITE_TYPE) {
+            catalog::add_relation(instance.id, function.role, type);
+            has_columns(type, function, instance) ? define(function, object, instance, true)
+                                                  : drop_relations({{type, instance.id, function.role}}, false);
+        }
+    }
+    for (const View& view : plan.views) {
+        if (const Oid relation = remnants.find(view.name); get_rel_relkind(relation) == RELKIND_VIEW) {
+            catalog::add_relation(instance.id, view.role, relation);
+            hollow_view(relation);
+        }
+    }
+}
+
+} // namespace
+
+void create_objects(const catalog::Object& object, Instance& instance, Oid owner) {
+    const Plan plan(object);
+    const Remnants remnants(plan.internal(catalog::role::pending), object.name, owner);
+    adopt(remnants, plan, object, instance);
+    for (const View& view : plan.views) {
+        if (catalog::find_relation(instance.id, view.role) == InvalidOid) {
+            require_free_name(view.name, name_hint(view.name));
+        }
+    }
+    const auto free_name = [&](const char* part) {
+        QualifiedName name = plan.internal(part);
+        remnants.drop_table(name);
+        require_free_name(name, name_hint(name));
+        return name;
+    };
+    create_tables(object, instance, owner, free_name);
+    if (instance.capture == catalog::Capture::remote) {
+        create_remote_tables(instance, free_name);
+    }
+    catalog::save_instance(instance);
+    const bool is_protected = needs_protection(object, instance);
+    for (const View& view : plan.views) {
+        define(view, object, instance, is_protected);
+    }
+    set_protection(instance, is_protected);
+    for (const Function& function : plan.functions) {
+        if (catalog::find_relation(instance.id, function.role) == InvalidOid) {
+            require_free_function_name(function.name);
+            require_free_name(function.type, name_hint(function.type));
+            create_type(function, instance);
+        }
+        define(function, object, instance, false);
+    }
+}
+
+void hollow_views(const catalog::Object& object, const Instance& instance) {
+    const Plan plan(object);
+    for (const Function& function : plan.functions) {
+        if (exists(function, instance.id)) {
+            define(function, object, instance, true);
+        }
+    }
+    for (const View& view : plan.views) {
+        if (const Oid relation = catalog::find_relation(instance.id, view.role); relation != InvalidOid) {
+            hollow_view(relation);
+        }
+    }
+}
+
+void refresh_views(const catalog::Object& object, const Instance& instance) {
+    const Plan plan(object);
+    const bool is_protected = needs_protection(object, instance);
+    for (const View& view : plan.views) {
+        if (catalog::find_relation(instance.id, view.role) != InvalidOid) {
+            define(view, object, instance, is_protected);
+        }
+    }
+    set_protection(instance, is_protected);
+    for (const Function& function : plan.functions) {
+        if (exists(function, instance.id)) {
+            define(function, object, instance, false);
+        }
+    }
+    grant_functions(instance.id, object.options.text("role_name"));
+}
+
+} // namespace cdc::store

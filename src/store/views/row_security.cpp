@@ -1,0 +1,207 @@
+#include "store/views/row_security.hpp"
+
+#include "catalog/restore.hpp"
+#include "catalog/version.hpp"
+#include "pg/error.hpp"
+#include "generated/ddl_locks.hpp"
+#include "generated/generate.hpp"
+#include "store/views/objects.hpp"
+#include "store/views/policies.hpp"
+
+extern "C" {
+#include "commands/policy.h"
+#include "utils/rls.h"
+}
+
+namespace cdc::store {
+namespace {
+
+using catalog::Instance;
+
+constexpr const char* store_policy = "pg_cdc";
+
+bool has_store_policy(Oid table) {
+    return get_relation_policy_oid(table, store_policy, true) != InvalidOid;
+}
+
+bool needs_protection(const catalog::Object& object, Oid source, Oid current_table) {
+    if (object.options.has("row_security") && !object.options.flag("row_security")) {
+        return false;
+    }
+    return pg::relation_exists(source) ? has_row_security(source) : has_store_policy(current_table);
+}
+
+// Policies that the owner has put on the table keep its row security on.
+void protect_table(Oid table, bool is_protected) {
+    if (has_store_policy(table) == is_protected) {
+        return;
+    }
+    const auto run = [table](const char* pattern) {
+        run_as_owner(table, sql(pattern, {{"table", pg::name_of(table)}, {"policy", Identifier{store_policy}}}));
+    };
+    run(is_protected ? "CREATE POLICY {policy} ON {table} USING (false)" : "DROP POLICY {policy} ON {table}");
+    if (is_protected) {
+        run("ALTER TABLE {table} ENABLE ROW LEVEL SECURITY");
+    } else if (catalog::query("SELECT FROM pg_policy WHERE polrelid = $1", {pg::Reference{table}}).empty()) {
+        run("ALTER TABLE {table} DISABLE ROW LEVEL SECURITY");
+    }
+}
+
+bool is_kept_out(Oid current_table, Oid role) {
+    return check_enable_rls(current_table, role, true) == RLS_ENABLED && has_store_policy(current_table);
+}
+
+bool views_hide_rows(ObjectId id) {
+    const Oid current_table = catalog::find_relation(id, catalog::role::table);
+    if (!has_store_policy(current_table)) {
+        return false;
+    }
+    const Visibility visibility(current_table);
+    return visibility.condition != nullptr || !visibility.obstacle.empty();
+}
+
+String subject_of(Oid current_table) {
+    const std::optional<catalog::Object> object =
+        catalog::find_object(catalog::find_user(current_table, catalog::role::table));
+    return object ? object->display() : pg::display_name(current_table);
+}
+
+String way_to_show_all(ObjectId id) {
+    return text("To show all rows to every reader, call cdc_alter({}, 'row_security', 'false').",
+                quote_literal_cstr(catalog::get_object(id).name.c_str()));
+}
+
+[[noreturn]] void refuse_part(Oid role, const String& subject, const String& hint) {
+    pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE,
+             text("row security keeps role \"{}\" from reading all rows of {}", pg::role_name(role), subject),
+             {.hint = hint});
+}
+
+constexpr const char* way_to_see_all =
+    "Use a role that has BYPASSRLS, or whose policies on the source are USING (true).";
+
+} // namespace
+
+bool needs_protection(const catalog::Object& object, const Instance& instance) {
+    return needs_protection(object, instance.source, instance.current_table);
+}
+
+void set_protection(const Instance& instance, bool is_protected) {
+    if (!is_protected && !has_store_policy(instance.current_table)) {
+        return;
+    }
+    for (const catalog::RelationUse& use : catalog::relations_of(instance.id)) {
+        const char kind = use.is_generated() ? get_rel_relkind(use.relation) : '\0';
+        if (kind == RELKIND_VIEW) {
+            run_as_extension(sql(is_protected ? "ALTER VIEW {view} SET (security_barrier)"
+                                              : "ALTER VIEW {view} RESET (security_barrier)",
+                                 {{"view", pg::name_of(use.relation)}}));
+        } else if (kind == RELKIND_RELATION) {
+            protect_table(use.relation, is_protected);
+        } else if (kind == RELKIND_FOREIGN_TABLE) {
+            CacheInvalidateRelcacheByRelid(use.relation); // their readers are checked when a scan is planned
+        }
+    }
+}
+
+Sql visible_rows(const Instance& instance, const Sql& relation) {
+    return sql("SELECT * FROM {relation} v WHERE cdc.is_visible({table}::regclass, ROW({columns}))",
+               {{"relation", relation},
+                {"table", Literal{text("{}", instance.current_table)}},
+                {"columns", column_list(instance.live_names(), "v")}});
+}
+
+// Before ALTER EXTENSION UPDATE there is no cdc.is_visible(), and the update redefines every view.
+void follow_row_security(ObjectId id) {
+    if (!catalog::version_conflict().empty()) {
+        return;
+    }
+    const Oid current_table = catalog::find_relation(id, catalog::role::table);
+    if (!pg::relation_exists(current_table)) {
+        return;
+    }
+    if (needs_protection(catalog::get_object(id), catalog::find_relation(id, catalog::role::source), current_table) !=
+        has_store_policy(current_table)) {
+        lock_relations_for_ddl(id);
+        refresh_views(catalog::get_object(id), catalog::get_instance(id));
+    } else if (has_store_policy(current_table)) {
+        CacheInvalidateRelcacheByRelid(current_table); // the instance may have another source than its plans knew
+    }
+}
+
+void follow_row_security_of(Oid relation) {
+    const Sql readers = R"(
+        WITH RECURSIVE readers (relation) AS (
+            SELECT $1
+            UNION
+            SELECT r.ev_class FROM readers JOIN pg_depend d ON d.refobjid = relation JOIN pg_rewrite r ON r.oid = d.objid
+            WHERE d.refclassid = 'pg_class'::regclass AND d.classid = 'pg_rewrite'::regclass)
+        TABLE readers)";
+    for (const pg::Row& row : catalog::query(readers, {pg::Reference{relation}})) {
+        if (const ObjectId id = catalog::find_user(row.get<Oid>(0), catalog::role::source); id != 0) {
+            follow_row_security(id);
+        }
+    }
+}
+
+// Whoever can read the store itself needs no policy to be let through. A restore makes the views before the policies.
+Visibility::Visibility(Oid current_table)
+    : instance(catalog::find_user(current_table, catalog::role::table)),
+      source(catalog::find_relation(instance, catalog::role::source)) {
+    if (!pg::relation_exists(source)) {
+        source = InvalidOid;
+    }
+    if (catalog::is_being_restored()) {
+        obstacle = "The database is being restored.";
+    } else if (source == InvalidOid) {
+        obstacle =
+            instance == 0 ? "The table is no longer captured." : "The source has been dropped with its policies.";
+    } else if (!restricts_reader(source)) {
+        return;
+    } else if (get_rel_relkind(source) == RELKIND_VIEW) {
+        obstacle = "The source is a view, and the policies are on the tables beneath it.";
+    } else {
+        has_policies = true;
+        condition = select_condition(source);
+    }
+    if (has_bypassrls_privilege(GetUserId()) || pg::acts_for(pg::owner_of(current_table))) {
+        obstacle.clear();
+    }
+}
+
+bool sees_all_rows(ObjectId id) {
+    return !is_kept_out(catalog::find_relation(id, catalog::role::table), GetUserId()) || !views_hide_rows(id);
+}
+
+void require_whole_views(ObjectId id) {
+    if (views_hide_rows(id)) {
+        refuse_part(GetUserId(), catalog::get_object(id).display(), text("{} {}", way_to_see_all, way_to_show_all(id)));
+    }
+}
+
+void require_whole_source(const Instance& instance) {
+    if (views_hide_rows(instance.id) ||
+        (restricts_reader(instance.source) &&
+         (get_rel_relkind(instance.source) == RELKIND_VIEW || select_condition(instance.source) != nullptr))) {
+        refuse_part(GetUserId(), pg::display_name(instance.source), way_to_see_all);
+    }
+}
+
+void require_store_access(const Instance& instance, Oid role) {
+    if (is_kept_out(instance.current_table, role)) {
+        refuse_part(role, subject_of(instance.current_table),
+                    text("Use the table's owner, or a role that has BYPASSRLS. {}", way_to_show_all(instance.id)));
+    }
+}
+
+void refuse_reader(Oid current_table, const String& obstacle) {
+    const ObjectId id = catalog::find_user(current_table, catalog::role::table);
+    pg::fail(
+        ERRCODE_INSUFFICIENT_PRIVILEGE,
+        text("cannot tell which rows of {} role \"{}\" may see", subject_of(current_table), pg::role_name(GetUserId())),
+        {.detail = obstacle,
+         .hint = id == 0 ? String("Use the owner of the view, or a role that has BYPASSRLS.")
+                         : text("Use a role that has BYPASSRLS. {}", way_to_show_all(id))});
+}
+
+} // namespace cdc::store

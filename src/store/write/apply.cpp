@@ -1,0 +1,107 @@
+#include "store/write/apply.hpp"
+
+#include "catalog/cursor.hpp"
+#include "pg/error.hpp"
+#include "pg/role.hpp"
+#include "store/read/fold.hpp"
+#include "catalog/progress.hpp"
+#include "catalog/object.hpp"
+
+namespace cdc::store {
+namespace {
+
+class StoreWriter {
+public:
+    explicit StoreWriter(const catalog::Instance& instance)
+        : current_(instance.current_table), current_layout_(instance, current_.relation(), current_headers()) {
+        if (instance.keeps_history()) {
+            prior_.emplace(instance.prior_table);
+            prior_layout_.emplace(instance, prior_->relation(), prior_headers());
+        }
+    }
+
+    void close(Version& version, TimestampTz to) {
+        if (prior_) {
+            mark_applied(version);
+            version.set(Header::to, TimestampTzGetDatum(to));
+            version.set(Header::was_current_to, now_);
+            prior_->insert(prior_layout_->write(prior_->row(), version));
+        }
+    }
+
+    void leave_open(Version& version, TupleTableSlot* stored) {
+        mark_applied(version);
+        if (version.is_delete() && !prior_) {
+            if (stored != nullptr) {
+                current_.remove(stored);
+            }
+        } else if (stored != nullptr) {
+            current_.update(stored, current_layout_.write(current_.row(), version));
+        } else {
+            current_.insert(current_layout_.write(current_.row(), version));
+        }
+    }
+
+    void finish() {
+        if (prior_) {
+            prior_->finish();
+        }
+        current_.finish();
+    }
+
+private:
+    void mark_applied(Version& version) const {
+        if (!version.is_applied()) {
+            version.set(Header::was_current_from, now_);
+        }
+    }
+
+    Datum now_ = TimestampTzGetDatum(GetCurrentTimestamp());
+    pg::TableWriter current_;
+    VersionLayout current_layout_;
+    std::optional<pg::TableWriter> prior_;
+    std::optional<VersionLayout> prior_layout_;
+};
+
+void report_missing(const catalog::Instance& instance, int64 rows) {
+    const String reason =
+        text("{} rows were removed from {} before they were applied", rows, pg::display_name(instance.change_table));
+    pg::report(WARNING, ERRCODE_DATA_CORRUPTED, reason,
+               {.detail = "The next apply records the difference from the source."});
+    catalog::mark_stale(instance.id, reason);
+}
+
+} // namespace
+
+int64 apply_changes(const catalog::Instance& instance, capture::Range range) {
+    const pg::RunAs owner(instance.owner());
+    owner.settings().pin_formats();
+    catalog::hold_tables(instance.id);
+    const pg::LatestSnapshot snapshot;
+    ChangeCompleter completer(instance);
+    ChangeReader reader(instance, {.snapshot = snapshot, .range = range}, nullptr, &completer);
+    if (reader.rows() > 0) {
+        Progress progress(instance.id, static_cast<double>(reader.rows()));
+        KeyHasher hasher(instance);
+        StoreWriter writer(instance);
+        const auto close = [&](Version& version, TimestampTz to) { writer.close(version, to); };
+        const auto leave_open = [&](Version& version, TupleTableSlot* stored) {
+            progress.step();
+            writer.leave_open(version, stored);
+        };
+        const Lsn drift = fold_changes(instance, reader, snapshot, &hasher, {close, leave_open});
+        writer.finish();
+        completer.finish();
+        if (drift > catalog::require_cursor(instance.id, snapshot).compared_lsn &&
+            !catalog::is_stale(instance.id, snapshot)) {
+            catalog::mark_stale(instance.id, has_drifted);
+        }
+    }
+    if (reader.missing_rows() > 0) {
+        report_missing(instance, reader.missing_rows());
+    }
+    catalog::advance_cursor(instance.id, range.through);
+    return reader.rows();
+}
+
+} // namespace cdc::store

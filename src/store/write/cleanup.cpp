@@ -1,0 +1,206 @@
+#include "store/write/cleanup.hpp"
+
+#include "capture/horizon.hpp"
+#include "catalog/cursor.hpp"
+#include "catalog/relations.hpp"
+#include "pg/role.hpp"
+#include "store/read/change_scan.hpp"
+#include "generated/generate.hpp"
+#include "store/read/page_hints.hpp"
+#include "store/schema/version.hpp"
+#include "store/schema/prior_key.hpp"
+
+namespace cdc::store {
+namespace {
+
+constexpr int64 rows_per_step = 50000;
+
+// The instant up to which a retention has run out; no_lsn if it never does.
+int64 expired_through(const catalog::Object& table, const char* option) {
+    const std::optional<Interval> retention = table.options.interval(option);
+    return retention ? std::max(no_lsn, GetCurrentTimestamp() - pg::microseconds_of(*retention)) : no_lsn;
+}
+
+struct Reader {
+    catalog::Object object;
+    Lsn position; // one that has yet to start needs everything
+};
+
+// The objects that read a table, directly or not. They aren't locked, so one may have just been dropped.
+void find_readers(ObjectId id, Map<ObjectId, Reader>& readers) {
+    check_stack_depth();
+    for (const ObjectId reader : catalog::dependents_of(id)) {
+        const Lsn position = catalog::read_cursor(reader).value_or(catalog::Cursor{}).lsn;
+        if (const std::optional<catalog::Object> object = catalog::find_object(reader);
+            object && !object->serves_jobs() && readers.emplace(reader, Reader{*object, position}).second) {
+            find_readers(reader, readers);
+        }
+    }
+}
+
+// The commit rows of the enabling transaction lie below the first min_lsn.
+Lsn cleaned_through(const catalog::Instance& instance, const catalog::Cursor& cursor) {
+    return cursor.min_lsn == instance.start_lsn + 1 ? no_lsn : cursor.min_lsn - 1;
+}
+
+// Whole transactions go, oldest first, so what is left of the feed has no holes.
+CleanupStep remove_changes(const catalog::Instance& instance, catalog::Cursor& cursor, Lsn limit) {
+    const catalog::Writer commit_log("commits");
+    const pg::LatestSnapshot snapshot;
+    const pg::OpenRelation changes(instance.change_table, RowExclusiveLock);
+    const Lsn start = cleaned_through(instance, cursor);
+    capture::Range range{start, start};
+    CleanupStep step;
+    int64 rows = 0;
+    for (capture::CommitScan commits(instance.id, {start, limit}, snapshot); !step.has_more && commits.next();) {
+        const capture::CommitRow commit = commits.row();
+        range.through = commit.lsn();
+        if (commit.changes() > 0) {
+            cursor.min_lsn = std::max(cursor.min_lsn, commit.lsn() + 1);
+        }
+        rows += commit.changes() + 1;
+        step.has_more = rows >= rows_per_step;
+        commit_log.remove(commit.position());
+    }
+    scan_changes(instance, capture::ChangeLayout(instance, changes), {.snapshot = snapshot, .range = range},
+                 [&](TupleTableSlot* row, const Commit&) {
+                     simple_table_tuple_delete(changes, &row->tts_tid, snapshot);
+                     ++step.removed;
+                 });
+    return step;
+}
+
+// Only a table whose history expires pays for this index.
+void index_version_ends(const catalog::Instance& instance) {
+    const auto has_index = [&] {
+        const pg::OpenRelation prior(instance.prior_table, AccessShareLock);
+        return pg::find_index(prior, std::array{pg::require_column(prior, column_name(Header::to), TIMESTAMPTZOID)}) !=
+               InvalidOid;
+    };
+    if (!has_index()) {
+        run_as_extension(
+            sql("CREATE INDEX ON {prior} (hdr__to_timestamp)", {{"prior", pg::name_of(instance.prior_table)}}));
+    }
+}
+
+CleanupStep remove_versions(const catalog::Instance& instance, catalog::Cursor& cursor, TimestampTz limit) {
+    index_version_ends(instance);
+    const pg::RunAs owner(instance.owner());
+    // A deleted key goes with the last version that it had.
+    const Sql statement = sql(R"(
+        WITH removed AS (
+            DELETE FROM {prior} WHERE ctid = ANY (ARRAY(
+                SELECT ctid FROM {prior} WHERE hdr__to_timestamp <= $1 ORDER BY hdr__to_timestamp LIMIT {rows}))
+            RETURNING {key}, hdr__to_timestamp),
+        deleted AS (
+            DELETE FROM {current} c USING removed r
+            WHERE {same_key} AND c.hdr__from_timestamp = r.hdr__to_timestamp AND c.hdr__operation IN ('D', 'd')
+            RETURNING 1)
+        SELECT count(*), max(hdr__to_timestamp), (SELECT count(*) FROM deleted) FROM removed)",
+                              {{"prior", pg::name_of(instance.prior_table)},
+                               {"rows", rows_per_step},
+                               {"key", column_list(instance.key_names())},
+                               {"current", pg::name_of(instance.current_table)},
+                               {"same_key", pg::same_key(instance.key(), "c", "r")}});
+    pg::prefer_indexes(owner.settings());
+    const pg::Row removed = pg::query(statement, {pg::Timestamp{limit}}).front();
+    cursor.history_from = std::max(cursor.history_from, removed.optional<int64>(1).value_or(DT_NOBEGIN));
+    return {removed.get<int64>(0) + removed.get<int64>(2), removed.get<int64>(0) == rows_per_step};
+}
+
+// Version 0.1.0 left a deleted key behind when its last version expired.
+int64 remove_lone_deletes(const catalog::Instance& instance, TimestampTz history_from) {
+    const pg::RunAs owner(instance.owner());
+    return static_cast<int64>(pg::execute(sql(R"(
+        DELETE FROM {current} c WHERE hdr__operation IN ('D', 'd') AND hdr__from_timestamp <= $1
+           AND NOT EXISTS (SELECT FROM {prior} p WHERE {same_key}))",
+                                              {{"current", pg::name_of(instance.current_table)},
+                                               {"prior", pg::name_of(instance.prior_table)},
+                                               {"same_key", pg::same_key(instance.key(), "c", "p")}}),
+                                          {pg::Timestamp{history_from}}));
+}
+
+// A reader needs the versions that end at or after the first commit that it has yet to read.
+TimestampTz last_end_read_by_all(ObjectId table, Lsn slowest_reader) {
+    const pg::LatestSnapshot snapshot;
+    capture::CommitScan commits(table, {.after = slowest_reader}, snapshot);
+    return slowest_reader == no_lsn ? DT_NOBEGIN : commits.next() ? commits.row().time() - 1 : DT_NOEND;
+}
+
+} // namespace
+
+bool may_need_cleanup(const catalog::Object& table) {
+    const pg::LatestSnapshot snapshot;
+    const std::optional<catalog::Cursor> cursor = catalog::read_cursor(table.id, snapshot);
+    return cursor && (table.options.has("history_retention") ||
+                      lacks_prior_key(catalog::find_relation(table.id, catalog::role::prior)) ||
+                      cursor->file_stamp != file_stamp(catalog::find_relation(table.id, catalog::role::changes)) ||
+                      capture::first_commit(
+                          table.id, {.through = std::min(cursor->lsn, expired_through(table, "retention"))}, snapshot));
+}
+
+CleanupStep clean_up(const catalog::Object& table) {
+    const std::optional<catalog::Cursor> before = catalog::read_cursor(table.id);
+    if (!before) {
+        return {};
+    }
+    const catalog::Instance instance = catalog::get_instance(table.id);
+    if (lacks_prior_key(instance.prior_table) && advance_prior_key(instance)) {
+        return {remove_lone_deletes(instance, before->history_from), true};
+    }
+    const Lsn horizon = capture::read_horizon(pg::LatestSnapshot());
+    catalog::Cursor cursor = *before;
+    cursor.file_stamp = file_stamp(instance.change_table);
+    if (cursor.file_stamp != before->file_stamp) {
+        renew_page_hints(instance, horizon);
+    }
+    Map<ObjectId, Reader> readers;
+    find_readers(table.id, readers);
+    Lsn read_by_all = std::min(cursor.lsn, horizon);
+    Lsn read_by_models = cursor.lsn;
+    for (const auto& [id, reader] : readers) {
+        read_by_all = std::min(read_by_all, reader.position);
+        read_by_models = reader.object.is_model() ? std::min(read_by_models, reader.position) : read_by_models;
+    }
+    CleanupStep step = remove_changes(instance, cursor, std::min(read_by_all, expired_through(table, "retention")));
+    if (instance.keeps_history() && table.options.has("history_retention")) {
+        const CleanupStep versions = remove_versions(
+            instance, cursor,
+            std::min(expired_through(table, "history_retention"), last_end_read_by_all(table.id, read_by_models)));
+        step = {step.removed + versions.removed, step.has_more || versions.has_more};
+    }
+    if (cursor != *before) {
+        catalog::write_cursor(table.id, cursor);
+    }
+    return step;
+}
+
+Strings holding_back_cleanup(const catalog::Object& table) {
+    const Lsn applied = catalog::read_cursor(table.id).value_or(catalog::Cursor{}).lsn;
+    const Lsn expired = std::min(applied, expired_through(table, "retention"));
+    Map<ObjectId, Reader> readers;
+    find_readers(table.id, readers);
+    Strings holders;
+    for (const auto& [id, reader] : readers) {
+        if (capture::first_commit(table.id, {reader.position, expired}, pg::LatestSnapshot())) {
+            holders.push_back(reader.object.display());
+        }
+    }
+    return holders;
+}
+
+void clean_up_catalog() {
+    catalog::execute(R"(
+        DELETE FROM cdc.errors WHERE ctid = ANY (ARRAY(
+            SELECT ctid FROM cdc.errors WHERE logged_at < now() - interval '30 days' FOR UPDATE SKIP LOCKED)))");
+    catalog::execute(R"(
+        DELETE FROM cdc.horizons WHERE ctid = ANY (ARRAY(
+            SELECT ctid FROM cdc.horizons WHERE lsn < (SELECT max(lsn) FROM cdc.horizons) FOR UPDATE SKIP LOCKED)))");
+    // An object whose owner is gone must not pass to whichever role gets that number after a restore.
+    catalog::execute(R"(
+        UPDATE cdc.objects SET owner = NULL WHERE object_id IN (
+            SELECT object_id FROM cdc.objects
+            WHERE owner IS NOT NULL AND NOT EXISTS (SELECT FROM pg_roles WHERE oid = owner) FOR UPDATE SKIP LOCKED))");
+}
+
+} // namespace cdc::store
