@@ -28,7 +28,7 @@ CDC_FUNCTION(cdc_apply) {
     worker::wake();
     const std::optional<String> name = call.optional<String>("name");
     const pg::ResultSet rows(call);
-    for (const apply::Applied& applied : apply::apply_now(name ? std::optional(find_named(*name)) : std::nullopt)) {
+    for (const control::Applied& applied : control::apply_now(name ? std::optional(find_named(*name)) : std::nullopt)) {
         rows.add(
             {applied.name, applied.kind, applied.is_first_load ? "full" : "incremental", applied.changes, applied.lsn});
     }
@@ -38,20 +38,20 @@ CDC_FUNCTION(cdc_apply) {
 CDC_FUNCTION(cdc_scan) {
     pg::require_read_committed("cdc_scan()");
     worker::wake();
-    return call.result(apply::scan_now());
+    return call.result(control::scan_now());
 }
 
 CDC_FUNCTION(cdc_reload) {
     pg::require_read_committed("cdc_reload()");
     const catalog::Object table = table_argument(call);
     catalog::require_owner(table);
-    return call.result(apply::reload(table, share_argument(call, "max_deleted")));
+    return call.result(control::reload(table, share_argument(call, "max_deleted")));
 }
 
 CDC_FUNCTION(cdc_cleanup) {
     pg::require_read_committed("cdc_cleanup()");
     job::clean_up_logs();
-    return call.result(apply::clean_up_now());
+    return call.result(control::clean_up_now());
 }
 
 CDC_FUNCTION(cdc_verify) {
@@ -65,7 +65,7 @@ CDC_FUNCTION(cdc_verify) {
         const pg::RunAs owner(catalog::owner_of(object));
         owner.settings().pin_formats();
         const pg::LatestSnapshot snapshot;
-        apply::keeper_of(object).verify(object, report);
+        control::ops_of(object).verify(object, report);
     } else {
         store::verify(catalog::get_instance(object.id), report);
     }
@@ -73,25 +73,25 @@ CDC_FUNCTION(cdc_verify) {
 }
 
 CDC_FUNCTION(cdc_pause) {
-    apply::set_paused(named_object(call, "cdc_pause()", std::array{catalog::kind::job}), true);
+    control::set_paused(named_object(call, "cdc_pause()", std::array{catalog::kind::job}), true);
     return Datum{};
 }
 
 CDC_FUNCTION(cdc_resume) {
-    apply::set_paused(named_object(call, "cdc_resume()", std::array{catalog::kind::job}), false);
+    control::set_paused(named_object(call, "cdc_resume()", std::array{catalog::kind::job}), false);
     return Datum{};
 }
 
 CDC_FUNCTION(cdc_alter) {
     const catalog::Object object = named_object(call, "cdc_alter()");
-    (object.serves_jobs() ? job::alter : apply::alter)(object, call.get<String>("option"),
-                                                       call.optional<String>("value"));
+    (object.serves_jobs() ? job::alter : control::alter)(object, call.get<String>("option"),
+                                                         call.optional<String>("value"));
     return Datum{};
 }
 
 CDC_FUNCTION(cdc_drop) {
-    apply::drop(named_object(call, "cdc_drop()"), call.get<bool>("cascade"), call.get<bool>("drop_data"),
-                job::require_at_rest);
+    control::drop(named_object(call, "cdc_drop()"), call.get<bool>("cascade"), call.get<bool>("drop_data"),
+                  job::require_at_rest);
     return Datum{};
 }
 

@@ -26,7 +26,7 @@ cube::Request cube_request(const pg::Call& call) {
 }
 
 void add_cube_members(const catalog::Object& object, const Vector<cube::CalculatedMember>& members) {
-    cube::add_members(object, members, [&] { apply::apply_now(object); });
+    cube::add_members(object, members, [&] { control::apply_now(object); });
 }
 
 } // namespace

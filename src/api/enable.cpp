@@ -60,7 +60,7 @@ CDC_FUNCTION(cdc_enable_schema) {
 
 CDC_FUNCTION(cdc_disable_table) {
     pg::require_read_committed("cdc_disable_table()");
-    apply::disable_table(table_argument(call), call.get<bool>("keep_history"));
+    control::disable_table(table_argument(call), call.get<bool>("keep_history"));
     return Datum{};
 }
 
@@ -73,7 +73,7 @@ CDC_FUNCTION(cdc_enable_db) {
 
 CDC_FUNCTION(cdc_disable_db) {
     pg::require_read_committed("cdc_disable_db()");
-    apply::disable_database();
+    control::disable_database();
     return Datum{};
 }
 

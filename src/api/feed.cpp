@@ -86,7 +86,7 @@ CDC_FUNCTION(cdc_create_consumer) {
     for (const String& name : call.get<Strings>("sources")) {
         sources.push_back(readable_table(name).id);
     }
-    const Lsn horizon = capture::publish_horizon(capture::Patience::wait).highest;
+    const Lsn horizon = capture::publish_horizon(capture::WaitPolicy::wait).highest;
     return call.result(store::create_consumer(call.get<String>("name"), sources, horizon).name);
 }
 

@@ -30,7 +30,7 @@ Datum declare_model(const pg::Call& call, const char* kind) {
     const model::Request request = request_of(call, kind);
     const catalog::Object declared = model::declare(request);
     if (request.arguments.flag("replace")) {
-        apply::restate_readers(declared);
+        control::restate_readers(declared);
     }
     return call.result(declared.name);
 }
@@ -129,8 +129,8 @@ CDC_FUNCTION(cdc_rebuild) {
     const catalog::Object object = find_named(call.get<String>("name"));
     catalog::require_owner(object);
     catalog::hold_tables(object.id);
-    const int64 written = apply::keeper_of(object).rebuild(object);
-    apply::restate_readers(object);
+    const int64 written = control::ops_of(object).rebuild(object);
+    control::restate_readers(object);
     worker::wake_at_commit();
     return call.result(written);
 }

@@ -40,7 +40,7 @@ void _PG_init() { // NOLINT(bugprone-reserved-identifier)
         capture::name_trigger_function(cdc_capture);
         capture::watch_statements();
         store::offer_live_scans(cdc_is_live);
-        store::watch_planning();
+        generated::watch_planning();
         pg::watch_function_calls();
         worker::initialize();
     });
@@ -48,7 +48,7 @@ void _PG_init() { // NOLINT(bugprone-reserved-identifier)
 }
 
 CDC_FUNCTION(cdc_follow_ddl) {
-    if (apply::on_ddl_event(call.info())) {
+    if (control::on_ddl_event(call.info())) {
         worker::wake_at_commit();
     }
     return Datum{};

@@ -8,12 +8,12 @@
 namespace cdc::api {
 namespace {
 
-Vector<apply::Status> all_statuses() {
+Vector<control::Status> all_statuses() {
     worker::wake();
     const String conflict = catalog::version_conflict();
     const String no_worker = conflict.empty() ? worker::absence() : text("no worker: {}", conflict);
-    Vector<apply::Status> statuses = apply::statuses(no_worker);
-    for (apply::Status& job : job::statuses(no_worker)) {
+    Vector<control::Status> statuses = control::statuses(no_worker);
+    for (control::Status& job : job::statuses(no_worker)) {
         statuses.push_back(std::move(job));
     }
     return statuses;
@@ -23,7 +23,7 @@ Vector<apply::Status> all_statuses() {
 
 CDC_FUNCTION(cdc_status_rows) {
     const pg::ResultSet rows(call);
-    for (const apply::Status& row : all_statuses()) {
+    for (const control::Status& row : all_statuses()) {
         rows.add({row.name, row.kind, row.source, row.state, row.pending_changes, Interval{row.lag_microseconds, 0, 0},
                   row.applied_lsn,
                   pg::Value(TIMESTAMPTZOID, TimestampTzGetDatum(row.last_execution.value_or(0)), !row.last_execution),

@@ -52,7 +52,7 @@ CDC_FUNCTION(cdc_changed_keys) {
 }
 
 CDC_FUNCTION(cdc_count_row) {
-    store::Progress::count_row();
+    catalog::Progress::count_row();
     return BoolGetDatum(true);
 }
 

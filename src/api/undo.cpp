@@ -18,7 +18,7 @@ CDC_FUNCTION(cdc_undo) {
 
 CDC_FUNCTION(cdc_forget) {
     pg::require_read_committed("cdc_forget()");
-    return call.result(apply::forget(table_argument(call), call.get<Strings>("key_values")));
+    return call.result(control::forget(table_argument(call), call.get<Strings>("key_values")));
 }
 
 } // namespace cdc::api

@@ -25,7 +25,7 @@ CDC_FUNCTION(cdc_regenerate) {
         for (const catalog::Object& object : catalog::all_objects()) {
             const pg::Scratch memory;
             const pg::InContext scope(memory);
-            apply::regenerate(object);
+            control::regenerate(object);
             if (object.kind == catalog::kind::file_format) {
                 job::refresh_reader(object);
             }

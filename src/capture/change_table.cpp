@@ -128,7 +128,7 @@ ChangeWriter::ChangeWriter(const catalog::Instance& instance, const ChangeLayout
     changed_.reserve(instance.columns.size());
 }
 
-void ChangeWriter::write(Batch& batch, const Image& before, const Image& after, Cause cause) {
+void ChangeWriter::write(TransactionChanges& batch, const Image& before, const Image& after, Cause cause) {
     make_room();
     if (before && after) {
         changed_.clear();
@@ -158,13 +158,13 @@ void ChangeWriter::write(Batch& batch, const Image& before, const Image& after, 
     }
 }
 
-void ChangeWriter::write_whole(Batch& batch, char operation, HeapTuple row, Cause cause) {
+void ChangeWriter::write_whole(TransactionChanges& batch, char operation, HeapTuple row, Cause cause) {
     make_room();
     const RowHead head(batch.tx, operation, cause);
     insert(batch, pg::prepend_columns(std::as_bytes(std::span(&head, 1)), RowHead::columns, row, row_memory()));
 }
 
-void ChangeWriter::write_update(Batch& batch, const Image& before, const Image& after, Cause cause) {
+void ChangeWriter::write_update(TransactionChanges& batch, const Image& before, const Image& after, Cause cause) {
     if (changed_.empty()) {
         return;
     }
@@ -194,7 +194,7 @@ void ChangeWriter::write_update(Batch& batch, const Image& before, const Image& 
     insert_row(batch);
 }
 
-void ChangeWriter::start_row(const Batch& batch, char operation, const Image& image, Cause cause) {
+void ChangeWriter::start_row(const TransactionChanges& batch, char operation, const Image& image, Cause cause) {
     // Copies, which the compiler can keep in registers.
     const Image row = row_;
     Image next = image;
@@ -236,11 +236,11 @@ void ChangeWriter::make_room() {
     }
 }
 
-void ChangeWriter::insert_row(Batch& batch) {
+void ChangeWriter::insert_row(TransactionChanges& batch) {
     insert(batch, layout_.packer.pack(row_.values, row_.nulls, row_memory()));
 }
 
-void ChangeWriter::insert(Batch& batch, HeapTuple row) {
+void ChangeWriter::insert(TransactionChanges& batch, HeapTuple row) {
     if (buffer_ != nullptr) {
         buffer_->add(instance_.change_table, batch, row);
     } else {

@@ -105,20 +105,20 @@ public:
     ChangeWriter(const catalog::Instance& instance, const ChangeLayout& layout, RowBuffer* buffer = nullptr);
 
     // Either image may be absent. Writes nothing if they are equal, and a delete and an insert if their keys differ.
-    void write(Batch& batch, const Image& before, const Image& after, Cause cause);
+    void write(TransactionChanges& batch, const Image& before, const Image& after, Cause cause);
 
     // The same for a delete or an insert, from a row that has just the stored columns. The layout starts like the
     // source.
-    void write_whole(Batch& batch, char operation, HeapTuple row, Cause cause);
+    void write_whole(TransactionChanges& batch, char operation, HeapTuple row, Cause cause);
 
 private:
-    void start_row(const Batch& batch, char operation, const Image& image, Cause cause);
+    void start_row(const TransactionChanges& batch, char operation, const Image& image, Cause cause);
     void omit_large_values(const Image& before, bool is_update);
     void make_room();
-    void insert_row(Batch& batch);
-    void insert(Batch& batch, HeapTuple row);
+    void insert_row(TransactionChanges& batch);
+    void insert(TransactionChanges& batch, HeapTuple row);
     MemoryContext row_memory() const;
-    void write_update(Batch& batch, const Image& before, const Image& after, Cause cause);
+    void write_update(TransactionChanges& batch, const Image& before, const Image& after, Cause cause);
 
     const catalog::Instance& instance_;
     const ChangeLayout& layout_;

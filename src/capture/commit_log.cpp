@@ -33,7 +33,7 @@ Author current_author() {
     return author;
 }
 
-void CommitWriter::write(const Batch& batch, Lsn lsn, TimestampTz commit_time, const Author& author,
+void CommitWriter::write(const TransactionChanges& batch, Lsn lsn, TimestampTz commit_time, const Author& author,
                          int32 tables) const {
     const pg::Value none(InvalidOid, 0, true);
     const bool has_one_actor = batch.actors.empty();

@@ -22,7 +22,7 @@ private:
 };
 
 // The rows that one transaction has written to one change table.
-struct Batch {
+struct TransactionChanges {
     ObjectId instance = 0;
     int64 tx = 0; // the key in its change rows; also when its first change was made
     int64 changes = 0;
@@ -42,7 +42,8 @@ Author current_author();
 // detection, so the locks must come first.
 class CommitWriter {
 public:
-    void write(const Batch& batch, Lsn lsn, TimestampTz commit_time, const Author& author, int32 tables = 1) const;
+    void write(const TransactionChanges& batch, Lsn lsn, TimestampTz commit_time, const Author& author,
+               int32 tables = 1) const;
 
 private:
     catalog::Writer log_{"commits"};

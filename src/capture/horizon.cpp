@@ -41,7 +41,7 @@ Lsn read_horizon(Snapshot snapshot) {
 Frontier find_frontier(std::optional<ObjectId> instance, Lsn after, Lsn through) {
     SnapshotData dirty{};
     InitDirtySnapshot(dirty);
-    Frontier frontier{.highest = after, .holder = {}};
+    Frontier frontier{.highest = after, .blocker = {}};
     for (CommitScan commits(instance, {after, through}, &dirty); commits.next();) {
         CHECK_FOR_INTERRUPTS();
         // An open update of a commit row counts for nothing: the scan meets the earlier version, before or after it.
@@ -49,19 +49,19 @@ Frontier find_frontier(std::optional<ObjectId> instance, Lsn after, Lsn through)
             frontier.highest = commits.row().lsn();
         } else if (!commits.row().is_rewritten()) {
             const TransactionId xid = SubTransGetTopmostTransaction(dirty.xmin);
-            frontier.holder = {commits.row().lsn(), xid, prepared_name(xid).has_value()};
+            frontier.blocker = {commits.row().lsn(), xid, prepared_name(xid).has_value()};
             break;
         }
     }
     return frontier;
 }
 
-Frontier publish_horizon(Patience patience) {
+Frontier publish_horizon(WaitPolicy patience) {
     const Lsn previous = read_horizon(pg::LatestSnapshot());
     const Lsn drawn = clock::settle();
     Frontier frontier = find_frontier(std::nullopt, previous, drawn);
-    while (patience == Patience::wait && frontier.holder && !frontier.holder->is_prepared) {
-        XactLockTableWait(frontier.holder->xid, nullptr, nullptr, XLTW_None);
+    while (patience == WaitPolicy::wait && frontier.blocker && !frontier.blocker->is_prepared) {
+        XactLockTableWait(frontier.blocker->xid, nullptr, nullptr, XLTW_None);
         frontier = find_frontier(std::nullopt, frontier.highest, drawn);
     }
     if (frontier.highest > previous) {
@@ -70,9 +70,10 @@ Frontier publish_horizon(Patience patience) {
     return frontier;
 }
 
-String describe(const Holder& holder) {
-    const std::optional<String> name = prepared_name(holder.xid);
-    return name ? text("prepared transaction {}", Sql(Literal{*name}).text()) : text("open transaction {}", holder.xid);
+String describe(const BlockingTransaction& blocker) {
+    const std::optional<String> name = prepared_name(blocker.xid);
+    return name ? text("prepared transaction {}", Sql(Literal{*name}).text())
+                : text("open transaction {}", blocker.xid);
 }
 
 } // namespace cdc::capture

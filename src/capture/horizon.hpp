@@ -9,7 +9,7 @@ namespace cdc::capture {
 Lsn read_horizon(Snapshot snapshot);
 
 // A transaction that has an LSN but has not ended.
-struct Holder {
+struct BlockingTransaction {
     Lsn lsn;
     TransactionId xid;
     bool is_prepared;
@@ -18,18 +18,18 @@ struct Holder {
 // The one with the lowest LSN in a range, and the highest LSN below it.
 struct Frontier {
     Lsn highest = no_lsn;
-    std::optional<Holder> holder;
+    std::optional<BlockingTransaction> blocker;
 };
 
 Frontier find_frontier(std::optional<ObjectId> instance, Lsn after, Lsn through);
 
-enum class Patience { wait, go_on };
+enum class WaitPolicy { wait, go_on };
 
 // Raises the horizon to the last commit before this call, or to just below a prepared transaction. With `go_on`, it
 // also stops below an open transaction that has taken an LSN early. Writes nothing if there is no new commit.
-Frontier publish_horizon(Patience patience);
+Frontier publish_horizon(WaitPolicy patience);
 
 // Says which prepared transaction holds the horizon back.
-String describe(const Holder& holder);
+String describe(const BlockingTransaction& blocker);
 
 } // namespace cdc::capture

@@ -65,9 +65,9 @@ private:
 
 // Stands between a statement and the plan that finds its rows. When the statement asks for another row, its count says
 // whether it changed the last.
-class Tap {
+class InlineCapture {
 public:
-    explicit Tap(ModifyTableState& statement)
+    explicit InlineCapture(ModifyTableState& statement)
         : statement_(statement), plan_(outerPlanState(&statement)), find_row_(plan_->ExecProcNodeReal) {}
 
     bool is_on(const PlanState* plan) const { return plan == plan_; }
@@ -156,15 +156,17 @@ private:
     Recorder* recorder_ = nullptr;
 };
 
-pg::Roster<Tap> taps;
+pg::QueryRegistry<InlineCapture> inline_captures;
 
-TupleTableSlot* next_tapped_row(PlanState* plan) {
-    return pg::guard([plan] { return taps.find([plan](const Tap& tap) { return tap.is_on(plan); })->next(); });
+TupleTableSlot* next_captured_row(PlanState* plan) {
+    return pg::guard([plan] {
+        return inline_captures.find([plan](const InlineCapture& capture) { return capture.is_on(plan); })->next();
+    });
 }
 
 // A statement that counts its rows and runs in one go, on one heap table, which they can't leave. The trigger
 // would record what a WITH clause wrote after the statement's later changes.
-bool can_tap(const QueryDesc& query) {
+bool can_capture_inline(const QueryDesc& query) {
     if ((query.operation != CMD_UPDATE && query.operation != CMD_DELETE) || !IsA(query.planstate, ModifyTableState) ||
         (query.estate->es_top_eflags & (EXEC_FLAG_EXPLAIN_ONLY | EXEC_FLAG_SKIP_TRIGGERS)) != 0) {
         return false;
@@ -178,8 +180,8 @@ bool can_tap(const QueryDesc& query) {
 
 } // namespace
 
-void begin_tap(const QueryDesc& query) {
-    if (!can_tap(query)) {
+void begin_inline_capture(const QueryDesc& query) {
+    if (!can_capture_inline(query)) {
         return;
     }
     const bool is_update = query.operation == CMD_UPDATE;
@@ -196,16 +198,17 @@ void begin_tap(const QueryDesc& query) {
         return;
     }
     const pg::InContext scope(query.estate->es_query_cxt);
-    taps.add(pg::make<Tap>(statement));
-    ExecSetExecProcNode(outerPlanState(&statement), next_tapped_row);
+    inline_captures.add(pg::make<InlineCapture>(statement));
+    ExecSetExecProcNode(outerPlanState(&statement), next_captured_row);
     own->tgenabled = TRIGGER_DISABLED;
     (is_update ? description.trig_update_after_row : description.trig_delete_after_row) =
         std::count_if(triggers.begin(), triggers.end(), fires_after_each_row) > 1;
 }
 
-void finish_tap(const QueryDesc& query) {
-    if (Tap* tap = taps.find([&](const Tap& each) { return each.belongs_to(query); })) {
-        tap->finish();
+void finish_inline_capture(const QueryDesc& query) {
+    if (InlineCapture* capture =
+            inline_captures.find([&](const InlineCapture& each) { return each.belongs_to(query); })) {
+        capture->finish();
     }
 }
 

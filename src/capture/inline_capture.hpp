@@ -7,9 +7,9 @@
 namespace cdc::capture {
 
 // Takes over from the trigger if a statement that has just been started is such a one.
-void begin_tap(const QueryDesc& query);
+void begin_inline_capture(const QueryDesc& query);
 
 // Writes what is left. It must come before the statement's AFTER triggers, and does nothing for other statements.
-void finish_tap(const QueryDesc& query);
+void finish_inline_capture(const QueryDesc& query);
 
 } // namespace cdc::capture

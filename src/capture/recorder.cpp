@@ -34,7 +34,7 @@ Recorder::Recorder(const Route& route, Relation table, RowBuffer* buffer)
     if (route.has_virtual_columns) {
         prepare_virtual_columns(table);
     }
-    if (OpenBatch& batch = batch_for(route.instance.id); batch.changes == 0) {
+    if (OpenChanges& batch = batch_for(route.instance.id); batch.changes == 0) {
         batch.file = pg::compat::file_number(pg::OpenRelation(route.instance.change_table, NoLock));
     }
 }
@@ -70,7 +70,7 @@ void Recorder::record(TupleTableSlot* old_row, TupleTableSlot* new_row) {
     HeapTuple before = tuple_in(old_row);
     HeapTuple after = tuple_in(new_row);
     Cause cause = cause_of(before, after);
-    OpenBatch& batch = batch_for(route_.instance.id);
+    OpenChanges& batch = batch_for(route_.instance.id);
     const CommandId statement = ActiveSnapshotSet() ? GetActiveSnapshot()->curcid : FirstCommandId;
     cause.may_be_late = statement < batch.latest_statement;
     batch.latest_statement = std::max(batch.latest_statement, statement);

@@ -14,14 +14,14 @@ constexpr std::size_t buffered_bytes = 32768;
 
 } // namespace
 
-void insert_change(Oid table, Batch& batch, HeapTuple row) {
+void insert_change(Oid table, TransactionChanges& batch, HeapTuple row) {
     heap_insert(pg::OpenRelation(table, NoLock), row, GetCurrentCommandId(true), 0, nullptr);
     batch.pages.add(ItemPointerGetBlockNumber(&row->t_self));
     ++batch.changes;
     heap_freetuple(row);
 }
 
-void RowBuffer::switch_to(Oid table, Batch& batch) {
+void RowBuffer::switch_to(Oid table, TransactionChanges& batch) {
     flush();
     std::for_each(slots_.begin(), slots_.end(), ExecDropSingleTupleTableSlot);
     slots_.clear();
@@ -31,7 +31,7 @@ void RowBuffer::switch_to(Oid table, Batch& batch) {
     batch_ = &batch;
 }
 
-void RowBuffer::add(Oid table, Batch& batch, HeapTuple row) {
+void RowBuffer::add(Oid table, TransactionChanges& batch, HeapTuple row) {
     if (&batch != batch_) {
         switch_to(table, batch);
     }

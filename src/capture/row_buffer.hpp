@@ -6,7 +6,7 @@
 namespace cdc::capture {
 
 // Writes one row at once, counts it in its batch, and frees it.
-void insert_change(Oid table, Batch& batch, HeapTuple row);
+void insert_change(Oid table, TransactionChanges& batch, HeapTuple row);
 
 // No reader sees a row before flush(), which must come in the same command and subtransaction as add().
 class RowBuffer {
@@ -17,18 +17,18 @@ public:
     // Where the rows must be allocated.
     MemoryContext memory() const { return memory_; }
 
-    void add(Oid table, Batch& batch, HeapTuple row);
+    void add(Oid table, TransactionChanges& batch, HeapTuple row);
     void flush_if_full();
     void flush();
 
 private:
-    void switch_to(Oid table, Batch& batch);
+    void switch_to(Oid table, TransactionChanges& batch);
 
     MemoryContext memory_ = CurrentMemoryContext;
     TupleDesc shape_ = nullptr;
     Vector<TupleTableSlot*> slots_;
     Oid table_ = InvalidOid;
-    Batch* batch_ = nullptr;
+    TransactionChanges* batch_ = nullptr;
     std::size_t rows_ = 0;
     std::size_t bytes_ = 0;
 };

@@ -55,12 +55,12 @@ RowBuffer* buffer_firings(const EState& statement) {
 
 void start_statement(QueryDesc* query, int flags) {
     next_start(query, flags);
-    begin_tap(*query);
+    begin_inline_capture(*query);
 }
 
 // The server fires a statement's AFTER triggers here, except that a foreign key's action leaves them to its cause.
 void finish_statement(QueryDesc* query) {
-    finish_tap(*query);
+    finish_inline_capture(*query);
     const EState& statement = *query->estate;
     const bool is_bulk = statement.es_processed >= RowBuffer::fewest_rows && statement.es_auxmodifytables == NIL &&
                          (statement.es_top_eflags & EXEC_FLAG_SKIP_TRIGGERS) == 0;

@@ -28,8 +28,8 @@ struct Suspension {
 // Lives in TopTransactionContext.
 struct Transaction {
     int64 key = clock::draw();
-    Map<ObjectId, OpenBatch*> batches;
-    OpenBatch* last_used = nullptr;
+    Map<ObjectId, OpenChanges*> batches;
+    OpenChanges* last_used = nullptr;
     Vector<PendingAction> actions;
     Vector<Suspension> suspensions;
     std::optional<String> first_actor; // for a setting that is over by the commit, as a function's SET clause is
@@ -52,7 +52,7 @@ Transaction& transaction() {
     return *current;
 }
 
-OpenBatch& find_or_open(Transaction& open, ObjectId instance) {
+OpenChanges& find_or_open(Transaction& open, ObjectId instance) {
     if (open.sealed) {
         pg::fail(ERRCODE_INVALID_TRANSACTION_STATE, "cannot capture a change in a transaction that is committing");
     }
@@ -60,13 +60,13 @@ OpenBatch& find_or_open(Transaction& open, ObjectId instance) {
         return *found->second;
     }
     const pg::InContext scope(TopTransactionContext);
-    auto* batch = pg::make<OpenBatch>(OpenBatch{{.instance = instance, .tx = open.key}});
+    auto* batch = pg::make<OpenChanges>(OpenChanges{{.instance = instance, .tx = open.key}});
     open.batches.emplace(instance, batch);
     return *batch;
 }
 
 // Until a first actor is set, nothing is noted: most transactions have none.
-void note_actor(OpenBatch& batch) {
+void note_actor(OpenChanges& batch) {
     const pg::InContext scope(TopTransactionContext);
     if (batch.actors.empty() && batch.changes > 0) {
         batch.actors.note(0, "");
@@ -81,7 +81,7 @@ int32 changed_tables(const Transaction& open) {
                                             [](const auto& entry) { return entry.second->changes > 0; }));
 }
 
-void settle_actors(Batch& batch, const Author& author) {
+void settle_actors(TransactionChanges& batch, const Author& author) {
     if (batch.actors.empty() && author.actor && *settings::actor == '\0') {
         batch.actors.note(0, "");
     }
@@ -182,12 +182,12 @@ void watch_transactions(void (*on_capture)()) {
     RegisterSubXactCallback(on_subtransaction_event, nullptr);
 }
 
-OpenBatch& batch_for(ObjectId instance) {
+OpenChanges& batch_for(ObjectId instance) {
     Transaction& open = transaction();
     if (open.last_used == nullptr || open.last_used->instance != instance || open.sealed) {
         open.last_used = &find_or_open(open, instance);
     }
-    OpenBatch& batch = *open.last_used;
+    OpenChanges& batch = *open.last_used;
     if (std::exchange(batch.actor_version, settings::actor_version) != settings::actor_version) {
         note_actor(batch);
     }
@@ -199,10 +199,10 @@ OpenBatch& batch_for(ObjectId instance) {
     return batch;
 }
 
-const OpenBatch* own_batch(ObjectId instance) {
+const OpenChanges* own_batch(ObjectId instance) {
     if (IsParallelWorker()) {
         const int64 key = clock::leaders_key();
-        return key == 0 ? nullptr : pg::make<OpenBatch>(OpenBatch{{.instance = instance, .tx = key}});
+        return key == 0 ? nullptr : pg::make<OpenChanges>(OpenChanges{{.instance = instance, .tx = key}});
     }
     if (current == nullptr || current->sealed) {
         return nullptr;
@@ -246,7 +246,7 @@ bool is_suspended(ObjectId instance) {
     return suspended;
 }
 
-Lsn commit_now(const Batch& batch, const Author& author, std::optional<TimestampTz> commit_time) {
+Lsn commit_now(const TransactionChanges& batch, const Author& author, std::optional<TimestampTz> commit_time) {
     const CommitWriter log;
     const Lsn lsn = clock::begin_commit();
     log.write(batch, lsn, commit_time.value_or(lsn), author);

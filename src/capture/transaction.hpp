@@ -6,7 +6,7 @@
 namespace cdc::capture {
 
 // A batch whose count follows savepoints.
-struct OpenBatch : Batch {
+struct OpenChanges : TransactionChanges {
     struct Savepoint {
         SubTransactionId subtransaction;
         int64 changes;
@@ -25,10 +25,10 @@ void watch_transactions(void (*on_capture)());
 
 // The batch that this transaction's changes to an instance go into. Call it again after a subtransaction starts or
 // ends.
-OpenBatch& batch_for(ObjectId instance);
+OpenChanges& batch_for(ObjectId instance);
 
 // Null if this transaction has no changes to the instance. A parallel worker knows only the key, if there is one.
-const OpenBatch* own_batch(ObjectId instance);
+const OpenChanges* own_batch(ObjectId instance);
 bool has_own_changes();
 
 // Numbers this transaction's change rows, over all tables, in firing order.
@@ -46,6 +46,6 @@ bool is_suspended(ObjectId instance);
 
 // Gives a batch an LSN of its own at once. The horizon stays below it until this transaction ends. `commit_time`
 // defaults to the LSN.
-Lsn commit_now(const Batch& batch, const Author& author, std::optional<TimestampTz> commit_time = {});
+Lsn commit_now(const TransactionChanges& batch, const Author& author, std::optional<TimestampTz> commit_time = {});
 
 } // namespace cdc::capture

@@ -56,7 +56,7 @@ void capture_truncate(const TriggerData& trigger) {
     if (route == nullptr) {
         return;
     }
-    OpenBatch& batch = batch_for(route->instance.id);
+    OpenChanges& batch = batch_for(route->instance.id);
     const int64 seen = batch.rows_seen;
     batch.seen_before_truncate = batch.seen_before_truncate.value_or(seen);
     RowBuffer buffer;
@@ -83,7 +83,7 @@ void check_truncate(const TriggerData& trigger) {
     if (route == nullptr) {
         return;
     }
-    OpenBatch& batch = batch_for(route->instance.id);
+    OpenChanges& batch = batch_for(route->instance.id);
     const std::optional<int64> seen_before = std::exchange(batch.seen_before_truncate, std::nullopt);
     if (seen_before && *seen_before != batch.rows_seen) {
         catalog::mark_stale(route->instance.id, "a trigger wrote to it during a TRUNCATE");

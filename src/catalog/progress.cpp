@@ -7,7 +7,7 @@ extern "C" {
 #include "pgstat.h"
 }
 
-namespace cdc::store {
+namespace cdc::catalog {
 namespace {
 
 struct Report {
@@ -124,4 +124,4 @@ std::optional<double> progress_of(ObjectId object) {
     return std::nullopt;
 }
 
-} // namespace cdc::store
+} // namespace cdc::catalog

@@ -3,7 +3,7 @@
 
 #include "catalog/access.hpp"
 
-namespace cdc::store {
+namespace cdc::catalog {
 
 // Shows work on an object for a scope. A process reports one piece of work at a time.
 class Progress {
@@ -43,4 +43,4 @@ private:
 // From 0 to 1, while some process is working on the object.
 std::optional<double> progress_of(ObjectId object);
 
-} // namespace cdc::store
+} // namespace cdc::catalog

@@ -14,7 +14,7 @@ extern "C" {
 #include "storage/procarray.h"
 }
 
-namespace cdc::store {
+namespace cdc::generated {
 namespace {
 
 constexpr long pause_microseconds = 2000;
@@ -104,7 +104,7 @@ void lock_relations_for_ddl(ObjectId object) {
 void wait_for_readers(ObjectId object) {
     const TimestampTz deadline = lock_deadline();
     const Oid changes = catalog::find_relation(object, catalog::role::changes);
-    pg::rehearse([&] { lock_object(object, deadline); });
+    pg::dry_run([&] { lock_object(object, deadline); });
     for (const Oid relation : generated_relations(object)) {
         if (relation != changes) {
             lock_relation(relation, deadline);
@@ -113,4 +113,4 @@ void wait_for_readers(ObjectId object) {
     }
 }
 
-} // namespace cdc::store
+} // namespace cdc::generated

@@ -7,7 +7,7 @@
 
 #include "catalog/access.hpp"
 
-namespace cdc::store {
+namespace cdc::generated {
 
 void lock_object_for_ddl(ObjectId object);
 
@@ -18,4 +18,4 @@ void lock_relations_for_ddl(ObjectId object);
 // source's users the wait.
 void wait_for_readers(ObjectId object);
 
-} // namespace cdc::store
+} // namespace cdc::generated

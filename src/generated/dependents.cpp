@@ -10,7 +10,7 @@ extern "C" {
 #include "parser/parser.h"
 }
 
-namespace cdc::store {
+namespace cdc::generated {
 namespace {
 
 Query* analyze_view(const Dependent& view) {
@@ -141,7 +141,7 @@ void retype_under_views(ObjectId object, FunctionRef<void()> retype) {
     for (const catalog::RelationUse& use : catalog::relations_of(object)) {
         if (use.is_generated() && get_rel_relkind(use.relation) == RELKIND_VIEW) {
             views.emplace_back(use.role, as_dependent(use.relation));
-            hollow_view(use.relation);
+            stub_view(use.relation);
         }
     }
     retype();
@@ -172,4 +172,4 @@ void copy_grants(Oid old_view, Oid new_view) {
     }
 }
 
-} // namespace cdc::store
+} // namespace cdc::generated

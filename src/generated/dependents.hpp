@@ -3,7 +3,7 @@
 
 #include "catalog/access.hpp"
 
-namespace cdc::store {
+namespace cdc::generated {
 
 // A view, a materialized view, a rule, a policy or a function with a SQL body.
 struct Dependent {
@@ -32,4 +32,4 @@ void retype_under_views(ObjectId object, FunctionRef<void()> retype);
 
 void copy_grants(Oid old_view, Oid new_view);
 
-} // namespace cdc::store
+} // namespace cdc::generated

@@ -14,7 +14,7 @@ extern "C" {
 #include "utils/regproc.h"
 }
 
-namespace cdc::store {
+namespace cdc::generated {
 namespace {
 
 // The creator's default privileges would otherwise open another owner's data.
@@ -154,7 +154,7 @@ void define_view(ObjectId object, StringView role, Oid owner, const QualifiedNam
     }
 }
 
-Sql hollow_query(Oid relation) {
+Sql stub_query(Oid relation) {
     const auto null_column = [](const pg::Column& column) {
         return sql("NULL::{type} AS {name}", {{"type", column.type.declaration()}, {"name", Identifier{column.name}}});
     };
@@ -166,8 +166,8 @@ Sql hollow_query(Oid relation) {
                {{"columns", join_each(pg::columns_of(relation), null_column)}, {"never", never}});
 }
 
-void hollow_view(Oid view) {
-    redefine_view(view, hollow_query(view));
+void stub_view(Oid view) {
+    redefine_view(view, stub_query(view));
 }
 
 void drop_relations(const Vector<catalog::RelationUse>& relations, bool cascade) {
@@ -251,4 +251,4 @@ void set_function_owner(Oid function, Oid owner) {
                           {"owner", Identifier{pg::role_name(owner)}}}));
 }
 
-} // namespace cdc::store
+} // namespace cdc::generated

@@ -4,7 +4,7 @@
 #include "catalog/relations.hpp"
 #include "pg/role.hpp"
 
-namespace cdc::store {
+namespace cdc::generated {
 
 // Runs a scope as a role, with DDL that fires no event triggers and prints no notices.
 class Generating : public pg::RunAs {
@@ -40,8 +40,8 @@ void define_view(ObjectId object, StringView role, Oid owner, const QualifiedNam
                  const String& comment);
 
 // Makes a view depend on nothing while it keeps its columns, so that the tables under it can be altered.
-void hollow_view(Oid view);
-Sql hollow_query(Oid relation);
+void stub_view(Oid view);
+Sql stub_query(Oid relation);
 
 // Drops generated relations together, with the functions that return them, and removes them from the catalog. An
 // error if a user's object depends on one, unless `cascade`.
@@ -58,4 +58,4 @@ void set_function_owner(Oid function, Oid owner);
 // A role, or PUBLIC, for GRANT and REVOKE.
 Sql grantee_name(Oid role);
 
-} // namespace cdc::store
+} // namespace cdc::generated

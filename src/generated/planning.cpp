@@ -10,7 +10,7 @@ extern "C" {
 #include "optimizer/planner.h"
 }
 
-namespace cdc::store {
+namespace cdc::generated {
 namespace {
 
 planner_hook_type next_planner = nullptr;
@@ -77,4 +77,4 @@ void watch_planning() {
     };
 }
 
-} // namespace cdc::store
+} // namespace cdc::generated

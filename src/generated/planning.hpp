@@ -2,8 +2,8 @@
 // functions in a table's indexes, statistics and partition key, whether or not the query has any use for them.
 #pragma once
 
-namespace cdc::store {
+namespace cdc::generated {
 
 void watch_planning();
 
-} // namespace cdc::store
+} // namespace cdc::generated

@@ -66,7 +66,7 @@ ErrorData* try_out(FunctionRef<void()> body) {
     return in_subtransaction(body, false);
 }
 
-void rehearse(FunctionRef<void()> body) {
+void dry_run(FunctionRef<void()> body) {
     if (ErrorData* error = try_out(body)) {
         ReThrowError(error);
     }

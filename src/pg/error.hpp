@@ -43,7 +43,7 @@ ErrorData* attempt(FunctionRef<void()> body);
 ErrorData* try_out(FunctionRef<void()> body);
 
 // The same, but the error is raised.
-void rehearse(FunctionRef<void()> body);
+void dry_run(FunctionRef<void()> body);
 
 // Gives a variable a value while `body` runs, however that ends.
 template <class T>

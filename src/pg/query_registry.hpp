@@ -11,7 +11,7 @@ namespace cdc::pg {
 
 // An object stays on it until the memory context that was current when it was added goes, also after an error.
 template <class T>
-class Roster {
+class QueryRegistry {
 public:
     void add(T* object) {
         auto* entry = make<Entry>();

@@ -82,6 +82,10 @@ Vector<Oid> tree_of(Oid relation, LOCKMODE lock);
 // A partitioned table's leaves, or the relation itself. Locks the whole tree.
 Vector<Oid> leaves_of(Oid relation, LOCKMODE lock);
 
+inline void lock_leaves(Oid relation, LOCKMODE lock) {
+    leaves_of(relation, lock);
+}
+
 // The parts of a dotted name, folded as SQL folds identifiers.
 Strings parse_name(const String& name);
 String parse_identifier(const String& name);
@@ -91,6 +95,11 @@ Sql operator_name(Oid id);
 
 // That of the equality in a type's B-tree ordering; an error if it has none.
 Sql equality_operator(Oid type);
+
+// Refuses a type that has none, and so can't be part of a key.
+inline void require_orderable(Oid type) {
+    equality_operator(type);
+}
 
 // `left.a = right.a AND left.b = right.b`, each by its type's own equality.
 Sql same_key(const Vector<Column>& key, const Sql& left, const Sql& right);

@@ -179,10 +179,10 @@ Vector<Entry> ready_databases(const Vector<Entry>& entries, const Set<Oid>& data
 }
 
 // Asks for one worker to leave when it can.
-void set_crowded(bool crowded, const Vector<Entry>& entries) {
-    LockedRegistry()->crowded = crowded;
+void set_slot_wanted(bool slot_wanted, const Vector<Entry>& entries) {
+    LockedRegistry()->slot_wanted = slot_wanted;
     for (const Entry& entry : entries) {
-        if (crowded && entry.state == State::running && entry.since == 0) {
+        if (slot_wanted && entry.state == State::running && entry.since == 0) {
             nudge(entry.worker);
         }
     }
@@ -193,7 +193,7 @@ void start_workers(const Vector<Entry>& entries, const Set<Oid>& databases, Time
         std::count_if(entries.begin(), entries.end(), [](const Entry& entry) { return entry.state != State::vacant; });
     for (const Entry& entry : ready_databases(entries, databases, now)) {
         if (workers >= settings::max_workers) {
-            return set_crowded(true, entries);
+            return set_slot_wanted(true, entries);
         }
         if (start_worker(entry.database, now)) {
             ++workers;
@@ -203,9 +203,9 @@ void start_workers(const Vector<Entry>& entries, const Set<Oid>& databases, Time
         if (workers == 0 && note_starvation(now)) {
             restart_as_worker(entry.database, now);
         }
-        return set_crowded(true, entries);
+        return set_slot_wanted(true, entries);
     }
-    set_crowded(workers > settings::max_workers, entries);
+    set_slot_wanted(workers > settings::max_workers, entries);
 }
 
 class Launcher {
@@ -256,12 +256,12 @@ private:
     Oid surveyed_before_ = LockedRegistry()->highest_surveyed; // by an earlier launcher
 };
 
-void resign(int /*code*/, Datum /*argument*/) {
+void unregister_launcher(int /*code*/, Datum /*argument*/) {
     LockedRegistry()->launcher = 0;
 }
 
 // False if there is another launcher: after a crash, a backend can ask for one before the old one is back.
-bool take_office() {
+bool register_launcher() {
     const LockedRegistry registry;
     if (registry->launcher != 0) {
         return false;
@@ -276,10 +276,10 @@ void launch() {
     if (!attach_registry()) {
         pg::fail(ERRCODE_OUT_OF_MEMORY, "out of shared memory for the workers of pg_cdc");
     }
-    if (!take_office()) {
+    if (!register_launcher()) {
         return;
     }
-    before_shmem_exit(resign, 0);
+    before_shmem_exit(unregister_launcher, 0);
     const Oid database = std::exchange(LockedRegistry()->stand_in_for, InvalidOid);
     if (database != InvalidOid) {
         serve(database, Supervision::by_itself);

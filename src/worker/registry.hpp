@@ -50,7 +50,7 @@ struct Registry {
     slock_t mutex;
     bool initialized;
     bool has_launcher; // the server knows of one, and restarts it when need be
-    bool crowded;      // a database waits for a worker to leave
+    bool slot_wanted;  // a database waits for a worker to leave
     pid_t launcher;
     TimestampTz starved_since; // since when there has been neither a worker nor a slot for one, or 0
     TimestampTz last_attempt;  // at starting the launcher

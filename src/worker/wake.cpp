@@ -113,7 +113,7 @@ Entry copy_own_entry() {
 
 bool lacks_slot() {
     const LockedRegistry registry;
-    return registry->crowded || registry->starved_since != 0 ||
+    return registry->slot_wanted || registry->starved_since != 0 ||
            (!registry->has_launcher && registry->last_attempt != 0);
 }
 

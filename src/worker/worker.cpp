@@ -46,7 +46,7 @@ bool is_dismissed() {
 }
 
 // A database that was never seen in use and refuses connections isn't tried for ever.
-void vacate(int /*code*/, Datum /*argument*/) {
+void release_slot(int /*code*/, Datum /*argument*/) {
     const TimestampTz now = GetCurrentTimestamp();
     const LockedRegistry locked;
     if (own->state == State::connecting && own->finding == Finding::none) {
@@ -197,7 +197,7 @@ private:
     // Taking the launcher's request keeps the other workers from leaving too.
     bool is_place_wanted(TimestampTz now) const {
         if (supervision_ == Supervision::by_launcher) {
-            return std::exchange(LockedRegistry()->crowded, false);
+            return std::exchange(LockedRegistry()->slot_wanted, false);
         }
         const Vector<Entry> entries = copy_entries();
         return std::any_of(entries.begin(), entries.end(), [&](const Entry& entry) { return entry.is_ready(now); });
@@ -209,7 +209,7 @@ private:
 
     const Supervision supervision_;
     const TimestampTz started_ = GetCurrentTimestamp();
-    apply::Schedule schedule_;
+    control::Schedule schedule_;
     Dispatcher dispatcher_;
     bool has_dispatched_ = false;     // in the last transaction
     std::optional<Strings> settings_; // the database's, when this process connected
@@ -225,7 +225,7 @@ void serve(Oid database, Supervision supervision) {
     if (!attach_registry() || !occupy(database)) {
         return;
     }
-    before_shmem_exit(vacate, 0);
+    before_shmem_exit(release_slot, 0);
     connect_to(database);
     MemoryContextSwitchTo(TopMemoryContext);
     auto* worker = pg::make<Worker>(supervision);

@@ -9,7 +9,7 @@
 #include "store/lifecycle/request.hpp"
 #include "control/ddl/dropped_objects.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 namespace {
 
 using OptionValue = std::optional<String>;
@@ -117,4 +117,4 @@ void alter(const catalog::Object& object, const String& option, const OptionValu
              {.hint = hint_on_options(current)});
 }
 
-} // namespace cdc::apply
+} // namespace cdc::control

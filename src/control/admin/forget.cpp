@@ -15,7 +15,7 @@
 #include "store/read/change_scan.hpp"
 #include "store/schema/key.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 namespace {
 
 using catalog::Instance;
@@ -263,4 +263,4 @@ int64 forget(const catalog::Object& table, const Strings& key_values) {
     return erased;
 }
 
-} // namespace cdc::apply
+} // namespace cdc::control

@@ -3,9 +3,9 @@
 
 #include "catalog/object.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 
 // `key` has one value for each key column, as text. Returns the number of changes, versions and model rows erased.
 int64 forget(const catalog::Object& table, const Strings& key);
 
-} // namespace cdc::apply
+} // namespace cdc::control

@@ -11,7 +11,7 @@ extern "C" {
 #include "catalog/pg_authid.h"
 }
 
-namespace cdc::apply {
+namespace cdc::control {
 namespace {
 
 namespace kind = catalog::kind;
@@ -50,7 +50,7 @@ bool is_stray_consumer(const catalog::Object& object) {
 }
 
 // `clear_users` runs before the locks, so that a refusal holds nobody up, and again for those who came meanwhile.
-void seize(const catalog::Object& object, FunctionRef<void()> clear_users) {
+void lock_for_removal(const catalog::Object& object, FunctionRef<void()> clear_users) {
     clear_users();
     if (object.kind == kind::task) {
         store::close_task(object.id);
@@ -87,7 +87,7 @@ void drop(const catalog::Object& object, bool cascade, bool drop_data, void (*ch
         catalog::require_owner(object);
     }
     check(object);
-    seize(object, [&] {
+    lock_for_removal(object, [&] {
         if (!cascade) {
             require_unused(object, "Drop that first, or pass cascade => true.");
         }
@@ -97,7 +97,7 @@ void drop(const catalog::Object& object, bool cascade, bool drop_data, void (*ch
         }
     });
     if (object.is_model()) {
-        keeper_of(object).withdraw(object);
+        ops_of(object).withdraw(object);
     }
     store::remove_object(object, drop_data, cascade);
 }
@@ -107,7 +107,8 @@ void disable_table(const catalog::Object& table, bool keep_history) {
     if (keep_history) {
         store::stop_capture(table.id);
     } else {
-        seize(table, [&] { require_unused(table, "Remove that with cdc_drop first, or keep the history."); });
+        lock_for_removal(table,
+                         [&] { require_unused(table, "Remove that with cdc_drop first, or keep the history."); });
         store::remove_object(table, true, false);
     }
 }
@@ -119,4 +120,4 @@ void disable_database() {
     }
 }
 
-} // namespace cdc::apply
+} // namespace cdc::control

@@ -3,7 +3,7 @@
 
 #include "catalog/object.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 
 void set_paused(const catalog::Object& object, bool paused);
 
@@ -16,4 +16,4 @@ void disable_table(const catalog::Object& table, bool keep_history);
 // Ends the capture of every table. Their history stays.
 void disable_database();
 
-} // namespace cdc::apply
+} // namespace cdc::control

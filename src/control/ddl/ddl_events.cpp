@@ -25,7 +25,7 @@ extern "C" {
 #include "commands/event_trigger.h"
 }
 
-namespace cdc::apply {
+namespace cdc::control {
 namespace {
 
 // Whether a command gives a column other values than a cast of its own would, which the store makes alike.
@@ -118,7 +118,7 @@ void follow_rename(ObjectId id, const RenameStmt& rename) {
         return;
     }
     for (const ObjectId dependent : catalog::dependents_of(id)) {
-        store::lock_object_for_ddl(dependent);
+        generated::lock_object_for_ddl(dependent);
         if (const catalog::Object object = catalog::get_object(dependent); object.is_model()) {
             model::rename_source_column(object, id, rename.subname, rename.newname);
         }
@@ -251,4 +251,4 @@ bool on_ddl_event(FunctionCallInfo call) {
     return made_work;
 }
 
-} // namespace cdc::apply
+} // namespace cdc::control

@@ -3,9 +3,9 @@
 
 #include "pg/server.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 
 // Returns whether the command may have made work for a worker.
 bool on_ddl_event(FunctionCallInfo call);
 
-} // namespace cdc::apply
+} // namespace cdc::control

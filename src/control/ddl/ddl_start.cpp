@@ -13,7 +13,7 @@ extern "C" {
 #include "catalog/index.h"
 }
 
-namespace cdc::apply {
+namespace cdc::control {
 namespace {
 
 using store::followed_instance;
@@ -87,7 +87,7 @@ void before_column_change(const RangeVar* table) {
     const Oid source = RangeVarGetRelid(table, NoLock, true);
     const ObjectId id = catalog::find_user(source, catalog::role::source);
     if (id != 0 && catalog::instance_state(id).enabled && pg::acts_for(pg::owner_of(source))) {
-        store::wait_for_readers(id);
+        generated::wait_for_readers(id);
     }
 }
 
@@ -122,4 +122,4 @@ void before_command(Node* statement) {
     before_type_command(statement);
 }
 
-} // namespace cdc::apply
+} // namespace cdc::control

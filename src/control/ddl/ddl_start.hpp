@@ -3,8 +3,8 @@
 
 #include "pg/server.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 
 void before_command(Node* statement);
 
-} // namespace cdc::apply
+} // namespace cdc::control

@@ -10,7 +10,7 @@
 #include "store/ddl/follow.hpp"
 #include "store/schema/triggers.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 namespace {
 
 namespace role = catalog::role;
@@ -60,7 +60,7 @@ void lose_storage(const Dropped& dropped) {
                                          : "The store holds the table's history. cdc_disable_table ends its capture "
                                            "and keeps the history; cdc_drop with drop_data => true removes both."});
     }
-    store::lock_object_for_ddl(object->id);
+    generated::lock_object_for_ddl(object->id);
     recheck_dependents(object->id);
     catalog::delete_object(object->id);
 }
@@ -128,7 +128,7 @@ bool follow_drops(bool log) {
 void recheck_dependents(ObjectId id) {
     for (const ObjectId dependent : catalog::dependents_of(id)) {
         if (catalog::get_object(dependent).is_model()) {
-            store::lock_object_for_ddl(dependent);
+            generated::lock_object_for_ddl(dependent);
             catalog::Object model = catalog::get_object(dependent);
             model.due = true;
             catalog::update_object(model);
@@ -136,4 +136,4 @@ void recheck_dependents(ObjectId id) {
     }
 }
 
-} // namespace cdc::apply
+} // namespace cdc::control

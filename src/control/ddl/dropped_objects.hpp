@@ -3,7 +3,7 @@
 
 #include "catalog/access.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 
 // For the sql_drop event. `log` is false if the command's end will add it to the DDL history. Returns whether anything
 // of pg_cdc's was touched.
@@ -12,4 +12,4 @@ bool follow_drops(bool log);
 // Has the models that read an object look at it again.
 void recheck_dependents(ObjectId id);
 
-} // namespace cdc::apply
+} // namespace cdc::control

@@ -9,7 +9,7 @@ extern "C" {
 #include "catalog/pg_inherits.h"
 }
 
-namespace cdc::apply {
+namespace cdc::control {
 namespace {
 
 Vector<const AlterTableCmd*> actions_of_kind(const AlterTableStmt& alter, AlterTableType kind) {
@@ -96,7 +96,7 @@ bool follow_retyped_columns(const AlterTableStmt& alter) {
         if (retypings.empty()) {
             continue;
         }
-        store::change_columns(found->id, store::Views::hollow,
+        store::change_columns(found->id, store::Views::stub,
                               [&](catalog::Instance& instance) { store::retype_columns(instance, retypings); });
         model::follow_retyping(found->id, retypings);
         recheck_dependents(found->id);
@@ -105,4 +105,4 @@ bool follow_retyped_columns(const AlterTableStmt& alter) {
     return followed;
 }
 
-} // namespace cdc::apply
+} // namespace cdc::control

@@ -3,9 +3,9 @@
 
 #include "pg/server.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 
 // At the end of the command. Returns whether it reached a captured table.
 bool follow_retyped_columns(const AlterTableStmt& alter);
 
-} // namespace cdc::apply
+} // namespace cdc::control

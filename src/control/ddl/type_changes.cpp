@@ -15,7 +15,7 @@ extern "C" {
 #include "parser/parse_type.h"
 }
 
-namespace cdc::apply {
+namespace cdc::control {
 namespace {
 
 // Nothing unless the current user may drop the object, since the command has yet to check that; it then says what is
@@ -23,7 +23,7 @@ namespace {
 std::optional<ObjectAddress> own_object(ObjectType kind, Node* name) {
     std::optional<ObjectAddress> found;
     pg::attempt([&] {
-        pg::rehearse([&] {
+        pg::dry_run([&] {
             Relation relation = nullptr;
             const ObjectAddress object = get_object_address(kind, name, &relation, AccessShareLock, false);
             const Oid schema = get_object_namespace(&object);
@@ -48,9 +48,9 @@ Oid reached_source(const TypeUses& uses, ObjectId instance) {
 void release(const TypeUses& uses, LOCKMODE source_lock, FunctionRef<pg::ColumnType(const pg::ColumnType&)> new_type) {
     for (const auto& [id, indexes] : uses.stores) {
         if (const Oid source = reached_source(uses, id); source != InvalidOid) {
-            pg::leaves_of(source, source_lock);
+            pg::lock_leaves(source, source_lock);
         }
-        store::change_columns(id, store::Views::hollow, [&, &indexes = indexes](catalog::Instance& instance) {
+        store::change_columns(id, store::Views::stub, [&, &indexes = indexes](catalog::Instance& instance) {
             for (const int index : indexes) {
                 store::release_type(instance, index, new_type(instance.columns[index].type));
             }
@@ -69,7 +69,7 @@ void release_for_good(const TypeUses& uses) {
 // The stored values of a composite type are about to lose an attribute.
 void keep_whole_values(Oid relation) {
     for (const auto& [id, indexes] : columns_holding(get_rel_type_id(relation)).stores) {
-        store::change_columns(id, store::Views::hollow, [&, &indexes = indexes](catalog::Instance& instance) {
+        store::change_columns(id, store::Views::stub, [&, &indexes = indexes](catalog::Instance& instance) {
             Vector<store::Retyping> retypings;
             for (const int index : indexes) {
                 const pg::Column column = instance.columns[index].column();
@@ -192,7 +192,7 @@ bool after_label_rename(const AlterEnumStmt& change) {
     for (const auto& [id, indexes] : uses.stores) {
         const catalog::Instance instance = catalog::get_instance(id);
         if (std::any_of(indexes.begin(), indexes.end(), [&](int i) { return instance.columns[i].key_position > 0; })) {
-            store::lock_object_for_ddl(id);
+            generated::lock_object_for_ddl(id);
             store::rehash_keys(instance);
         }
         for (const ObjectId reader : catalog::dependents_of(id)) {
@@ -236,4 +236,4 @@ bool after_type_command(Node* statement) {
     return IsA(statement, AlterTableStmt) && follow_retyped_columns(*castNode(AlterTableStmt, statement));
 }
 
-} // namespace cdc::apply
+} // namespace cdc::control

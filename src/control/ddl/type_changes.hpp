@@ -3,10 +3,10 @@
 
 #include "pg/server.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 
 // Called at the start and at the end of each DDL command. The second returns whether it reached a captured table.
 void before_type_command(Node* statement);
 bool after_type_command(Node* statement);
 
-} // namespace cdc::apply
+} // namespace cdc::control

@@ -9,7 +9,7 @@ extern "C" {
 #include "catalog/pg_depend.h"
 }
 
-namespace cdc::apply {
+namespace cdc::control {
 namespace {
 
 enum class Toward { dependents, referenced };
@@ -131,4 +131,4 @@ TypeUses columns_holding(Oid type) {
     });
 }
 
-} // namespace cdc::apply
+} // namespace cdc::control

@@ -7,7 +7,7 @@ extern "C" {
 #include "catalog/objectaddress.h"
 }
 
-namespace cdc::apply {
+namespace cdc::control {
 
 struct TypeUses {
     Map<ObjectId, Set<int>> stores;          // the indexes of stored columns, by instance
@@ -24,4 +24,4 @@ TypeUses columns_dropped_with(const Vector<ObjectAddress>& objects);
 // The columns that hold values of a type, also within arrays, domains, ranges and composite types.
 TypeUses columns_holding(Oid type);
 
-} // namespace cdc::apply
+} // namespace cdc::control

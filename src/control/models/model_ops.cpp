@@ -3,12 +3,12 @@
 #include "cube/maintain/cube.hpp"
 #include "model/declare/declare.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 
-const Keeper& keeper_of(const catalog::Object& model) {
-    static constexpr Keeper timelines{model::has_work, model::apply, model::verify, model::rebuild, model::withdraw};
-    static constexpr Keeper cubes{cube::has_work, cube::apply, cube::verify, cube::rebuild, cube::withdraw};
+const ModelOps& ops_of(const catalog::Object& model) {
+    static constexpr ModelOps timelines{model::has_work, model::apply, model::verify, model::rebuild, model::withdraw};
+    static constexpr ModelOps cubes{cube::has_work, cube::apply, cube::verify, cube::rebuild, cube::withdraw};
     return model.kind == cube::kind ? cubes : timelines;
 }
 
-} // namespace cdc::apply
+} // namespace cdc::control

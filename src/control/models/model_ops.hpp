@@ -3,9 +3,9 @@
 
 #include "model/base/model.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 
-struct Keeper {
+struct ModelOps {
     decltype(&model::has_work) has_work;
     decltype(&model::apply) apply;
     decltype(&model::verify) verify;
@@ -13,6 +13,6 @@ struct Keeper {
     decltype(&model::withdraw) withdraw;
 };
 
-const Keeper& keeper_of(const catalog::Object& model);
+const ModelOps& ops_of(const catalog::Object& model);
 
-} // namespace cdc::apply
+} // namespace cdc::control

@@ -10,7 +10,7 @@
 #include "model/kind/kinds.hpp"
 #include "pg/error.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 namespace {
 
 model::Outcome apply_at_cursor(const catalog::Object& model, bool recomputes) {
@@ -20,7 +20,7 @@ model::Outcome apply_at_cursor(const catalog::Object& model, bool recomputes) {
     const pg::LatestSnapshot snapshot;
     const Lsn lsn = catalog::require_cursor(model.id, snapshot).lsn;
     model::Outcome outcome =
-        keeper_of(model).apply(catalog::get_object(model.id), recomputes ? std::nullopt : std::optional(lsn), lsn);
+        ops_of(model).apply(catalog::get_object(model.id), recomputes ? std::nullopt : std::optional(lsn), lsn);
     // A model that is due may have failed on what is yet to be applied.
     if (catalog::Object latest = catalog::get_object(model.id); !latest.due && latest.last_error != outcome.problem) {
         latest.last_error = outcome.problem;
@@ -131,4 +131,4 @@ void prepare_for_expiry(const catalog::Object& table) {
     }
 }
 
-} // namespace cdc::apply
+} // namespace cdc::control

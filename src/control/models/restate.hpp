@@ -4,7 +4,7 @@
 
 #include "model/base/model.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 
 // Applies a model at its cursor, which it must have: it reads what other models have changed, and takes a new basis.
 // The caller holds its lock and those of the models that it reads.
@@ -18,4 +18,4 @@ void restate_readers(const catalog::Object& model, bool waits = true);
 // Makes the models on a table record their provenance, before any of its history expires.
 void prepare_for_expiry(const catalog::Object& table);
 
-} // namespace cdc::apply
+} // namespace cdc::control

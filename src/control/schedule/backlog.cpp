@@ -5,7 +5,7 @@
 #include "capture/horizon.hpp"
 #include "catalog/instance.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 namespace {
 
 // The first commit after `after` to any table that an object reads.
@@ -49,10 +49,10 @@ Lsn task_position(ObjectId task) {
     return catalog::read_cursor(task).value_or(catalog::Cursor{}).lsn;
 }
 
-Batch next_batch(const catalog::Object& task, Lsn through, BatchLimit limit) {
+ApplyBatch next_batch(const catalog::Object& task, Lsn through, BatchLimit limit) {
     Lsn previous = task_position(task.id);
     const pg::LatestSnapshot snapshot;
-    Batch batch{{}, through};
+    ApplyBatch batch{{}, through};
     Set<ObjectId> candidates;
     int64 changes = 0;
     for (capture::CommitScan commits(std::nullopt, {previous, through}, snapshot); commits.next();) {
@@ -98,7 +98,7 @@ std::optional<Lsn> model_bound(const catalog::Object& model) {
         through = cursor ? cursor->lsn : no_lsn;
     }
     if (cursor && !model.due && first_unapplied(model, cursor->lsn, snapshot).value_or(last_lsn) > through &&
-        !keeper_of(model).has_work(model)) {
+        !ops_of(model).has_work(model)) {
         return std::nullopt;
     }
     return cursor ? std::max(through, cursor->lsn) : through;
@@ -125,4 +125,4 @@ Vector<catalog::Object> models_in_order() {
     return ordered;
 }
 
-} // namespace cdc::apply
+} // namespace cdc::control

@@ -4,7 +4,7 @@
 #include "catalog/cursor.hpp"
 #include "catalog/object.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 
 // How far an object is complete. An idle one's cursor stays behind, so that it writes nothing, yet it is complete up to
 // the horizon. Nothing before its first load.
@@ -14,7 +14,7 @@ std::optional<Lsn> applied_through(const catalog::Object& object, Snapshot snaps
 Lsn task_position(ObjectId task);
 
 // The tables of a task that are due or have changed, and how far to apply them.
-struct Batch {
+struct ApplyBatch {
     Vector<catalog::Object> tables;
     Lsn through = no_lsn;
 };
@@ -25,7 +25,7 @@ struct BatchLimit {
     Lsn above = no_lsn;
 };
 
-Batch next_batch(const catalog::Object& task, Lsn through, BatchLimit limit = {});
+ApplyBatch next_batch(const catalog::Object& task, Lsn through, BatchLimit limit = {});
 
 // How far a model can be applied now; nothing if it must wait or has no need to.
 std::optional<Lsn> model_bound(const catalog::Object& model);
@@ -36,4 +36,4 @@ Set<ObjectId> tables_to_fetch();
 // Each model after those that it reads.
 Vector<catalog::Object> models_in_order();
 
-} // namespace cdc::apply
+} // namespace cdc::control

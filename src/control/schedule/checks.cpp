@@ -5,7 +5,7 @@
 #include "pg/scan.hpp"
 #include "store/health/health.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 namespace {
 
 constexpr std::size_t tables_per_turn = 8;
@@ -47,4 +47,4 @@ void check_next_tables() {
     std::for_each(tables.begin(), tables.end(), check_table);
 }
 
-} // namespace cdc::apply
+} // namespace cdc::control

@@ -3,7 +3,7 @@
 
 #include "catalog/access.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 
 // A table that fails the check, or can't be checked, becomes stale.
 void check_table(ObjectId table);
@@ -11,4 +11,4 @@ void check_table(ObjectId table);
 // Checks a few tables, so that the cost doesn't grow with their number. Each call goes on where the last one stopped.
 void check_next_tables();
 
-} // namespace cdc::apply
+} // namespace cdc::control

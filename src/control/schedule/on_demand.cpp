@@ -15,7 +15,7 @@
 #include "control/schedule/checks.hpp"
 #include "control/upgrade/regenerate.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 namespace {
 
 // Whether fetching a table takes an LSN at once, which holds the horizon until this transaction ends.
@@ -67,9 +67,9 @@ void require_whole_database() {
 
 Lsn scan_now() {
     require_whole_database();
-    const capture::Frontier frontier = capture::publish_horizon(capture::Patience::wait);
-    if (frontier.holder) {
-        pg::report(WARNING, ERRCODE_WARNING, text("changes are held back by {}", capture::describe(*frontier.holder)),
+    const capture::Frontier frontier = capture::publish_horizon(capture::WaitPolicy::wait);
+    if (frontier.blocker) {
+        pg::report(WARNING, ERRCODE_WARNING, text("changes are held back by {}", capture::describe(*frontier.blocker)),
                    {.hint = "They follow once it is resolved by COMMIT PREPARED or ROLLBACK PREPARED."});
     }
     return frontier.highest;
@@ -177,4 +177,4 @@ int64 clean_up_now() {
     return removed;
 }
 
-} // namespace cdc::apply
+} // namespace cdc::control

@@ -3,7 +3,7 @@
 
 #include "control/schedule/run.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 
 // Brings one object, with what it reads, or all that the caller owns, up to everything that has committed.
 Vector<Applied> apply_now(const std::optional<catalog::Object>& named);
@@ -17,4 +17,4 @@ int64 reload(const catalog::Object& table, double max_deleted);
 // Enforces the retentions of the caller's tables. Returns the number of changes and versions removed.
 int64 clean_up_now();
 
-} // namespace cdc::apply
+} // namespace cdc::control

@@ -15,7 +15,7 @@ extern "C" {
 #include "pgstat.h"
 }
 
-namespace cdc::apply {
+namespace cdc::control {
 namespace {
 
 using catalog::Capture;
@@ -165,7 +165,7 @@ bool Run::apply_table(ObjectId table, Lsn through) {
     });
 }
 
-void Run::apply_task(const catalog::Object& task, const Batch& batch,
+void Run::apply_task(const catalog::Object& task, const ApplyBatch& batch,
                      FunctionRef<bool(const catalog::Object&)> include) {
     bool complete = true;
     Vector<catalog::Object> tables;
@@ -215,7 +215,7 @@ bool Run::apply_model(const catalog::Object& model) {
         store::require_mendable(object.id);
         const pg::LatestSnapshot snapshot;
         const model::Outcome outcome =
-            keeper_of(object).apply(object, cursor ? std::optional(cursor->lsn) : std::nullopt, *through);
+            ops_of(object).apply(object, cursor ? std::optional(cursor->lsn) : std::nullopt, *through);
         catalog::advance_cursor(object.id, *through);
         if (outcome.strands_readers) {
             restate_readers(object, outcome.is_recomputed);
@@ -230,4 +230,4 @@ bool is_paused(const catalog::Object& object) {
     return object.paused || (object.task != 0 && catalog::find_object(object.task).value_or(catalog::Object{}).paused);
 }
 
-} // namespace cdc::apply
+} // namespace cdc::control

@@ -4,7 +4,7 @@
 
 #include "control/schedule/backlog.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 
 struct Applied {
     String name;
@@ -27,7 +27,8 @@ public:
     bool apply_table(ObjectId table, Lsn through);
 
     // Applies the tables of a batch that `include` accepts, all to one LSN.
-    void apply_task(const catalog::Object& task, const Batch& batch, FunctionRef<bool(const catalog::Object&)> include);
+    void apply_task(const catalog::Object& task, const ApplyBatch& batch,
+                    FunctionRef<bool(const catalog::Object&)> include);
 
     // Applies a model as far as all that it reads is applied. Returns whether it had anything to do.
     bool apply_model(const catalog::Object& model);
@@ -51,4 +52,4 @@ private:
 
 bool is_paused(const catalog::Object& object);
 
-} // namespace cdc::apply
+} // namespace cdc::control

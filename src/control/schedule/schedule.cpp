@@ -9,7 +9,7 @@
 #include "control/schedule/checks.hpp"
 #include "control/upgrade/regenerate.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 namespace {
 
 // Keeps a worker's transactions short while it catches up.
@@ -138,9 +138,9 @@ bool Schedule::work_on(Item item, TimestampTz now) {
             tried.push_back(table.id);
             return !must_wait(table.id, now);
         };
-        const Lsn horizon = capture::publish_horizon(capture::Patience::go_on).highest;
+        const Lsn horizon = capture::publish_horizon(capture::WaitPolicy::go_on).highest;
         Lsn& reached = reached_[item.object];
-        const Batch batch = next_batch(*object, horizon, {changes_per_batch, reached});
+        const ApplyBatch batch = next_batch(*object, horizon, {changes_per_batch, reached});
         reached = batch.through;
         run.apply_task(*object, batch, include);
         if (batch.through < horizon) {
@@ -150,7 +150,7 @@ bool Schedule::work_on(Item item, TimestampTz now) {
     } else if (item.kind == Item::Kind::model) {
         // A new model needs a horizon past its sources' loads, whatever their schedule.
         if (object->due) {
-            capture::publish_horizon(capture::Patience::go_on);
+            capture::publish_horizon(capture::WaitPolicy::go_on);
         }
         worked = run.apply_model(*object);
     } else if (item.kind == Item::Kind::cleanup) {
@@ -180,4 +180,4 @@ std::optional<TimestampTz> Schedule::step() {
     return round_.empty() ? next_round_ : now;
 }
 
-} // namespace cdc::apply
+} // namespace cdc::control

@@ -3,7 +3,7 @@
 
 #include "catalog/object.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 
 class Schedule {
 public:
@@ -43,4 +43,4 @@ private:
     TimestampTz next_check_ = 0;
 };
 
-} // namespace cdc::apply
+} // namespace cdc::control

@@ -2,7 +2,7 @@
 
 #include "pg/role.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 
 Scope::Scope(const std::optional<catalog::Object>& named) {
     if (named && named->kind == catalog::kind::task) {
@@ -69,4 +69,4 @@ Work::Work(const Scope& scope, Lsn horizon, Set<ObjectId> tables_to_load) : obje
     }
 }
 
-} // namespace cdc::apply
+} // namespace cdc::control

@@ -3,7 +3,7 @@
 
 #include "control/schedule/backlog.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 
 // One object with all that it reads; or what the current user owns, in one task or in all, and what their models read.
 class Scope {
@@ -30,9 +30,9 @@ private:
 struct Work {
     Work(const Scope& scope, Lsn horizon, Set<ObjectId> tables_to_load);
 
-    Set<ObjectId> objects;                             // all that must be locked
-    Vector<std::pair<catalog::Object, Batch>> batches; // of each task
-    Vector<catalog::Object> models;                    // each after those that it reads
+    Set<ObjectId> objects;                                  // all that must be locked
+    Vector<std::pair<catalog::Object, ApplyBatch>> batches; // of each task
+    Vector<catalog::Object> models;                         // each after those that it reads
 };
 
-} // namespace cdc::apply
+} // namespace cdc::control

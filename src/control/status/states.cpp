@@ -6,7 +6,7 @@
 #include "store/health/health.hpp"
 #include "store/remote/pull.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 namespace {
 
 // Why an object's rows may differ from what they should be, although nothing is pending.
@@ -92,4 +92,4 @@ State States::of(const catalog::Object& object) {
     return state;
 }
 
-} // namespace cdc::apply
+} // namespace cdc::control

@@ -3,7 +3,7 @@
 
 #include "catalog/object.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 
 struct State {
     const char* name = "streaming";
@@ -29,10 +29,10 @@ private:
 
     State own_state(const catalog::Object& object) const;
     std::optional<Delay> delay_by_inputs(ObjectId model);
-    std::optional<Delay> delay_by(ObjectId input);
+    std::optional<Delay> delay_by(ObjectId id);
 
     Snapshot snapshot_;
     Map<ObjectId, std::optional<Delay>> delays_;
 };
 
-} // namespace cdc::apply
+} // namespace cdc::control

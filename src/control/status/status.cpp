@@ -13,7 +13,7 @@
 #include "model/base/model.hpp"
 #include "control/status/states.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 namespace {
 
 void count_pending(Status& status, const Set<ObjectId>& tables, Lsn after, Snapshot snapshot) {
@@ -66,8 +66,8 @@ Vector<Status> statuses(const String& no_worker) {
     if (const capture::Frontier frontier =
             RecoveryInProgress() ? capture::Frontier{}
                                  : capture::find_frontier(std::nullopt, capture::read_horizon(snapshot), last_lsn);
-        frontier.holder && frontier.holder->is_prepared) {
-        general.push_back(text("waiting for {}", capture::describe(*frontier.holder)));
+        frontier.blocker && frontier.blocker->is_prepared) {
+        general.push_back(text("waiting for {}", capture::describe(*frontier.blocker)));
     }
     Vector<Status> rows;
     for (const catalog::Object& object : catalog::all_objects()) {
@@ -85,7 +85,7 @@ Vector<Status> statuses(const String& no_worker) {
         count_pending(status, catalog::tables_behind(object), cursor ? cursor->lsn : no_lsn, snapshot);
         status.applied_lsn = applied_through(object, snapshot);
         status.last_execution = cursor ? std::optional(cursor->applied_at) : std::nullopt;
-        status.progress = store::progress_of(object.id);
+        status.progress = catalog::progress_of(object.id);
         if (!state.error.empty()) {
             status.last_error = store::sees_all_rows(object.id) ? state.error : "hidden by row security";
         }
@@ -107,4 +107,4 @@ Vector<Status> statuses(const String& no_worker) {
     return rows;
 }
 
-} // namespace cdc::apply
+} // namespace cdc::control

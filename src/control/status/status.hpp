@@ -3,7 +3,7 @@
 
 #include "catalog/object.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 
 struct Status {
     String name;
@@ -22,4 +22,4 @@ struct Status {
 // For each captured table and model that the current user may read. `no_worker` says why there is none, if so.
 Vector<Status> statuses(const String& no_worker);
 
-} // namespace cdc::apply
+} // namespace cdc::control

@@ -12,7 +12,7 @@
 #include "store/ddl/ddl_log.hpp"
 #include "pg/memory.hpp"
 
-namespace cdc::apply {
+namespace cdc::control {
 namespace {
 
 bool has_views(ObjectId object) {
@@ -42,7 +42,7 @@ void upgrade(catalog::Object object) {
     } else if (object.kind == catalog::kind::table) {
         object.options.set("row_security", true);
         catalog::update_object(object);
-        store::lock_relations_for_ddl(object.id);
+        generated::lock_relations_for_ddl(object.id);
         const catalog::Instance instance = catalog::get_instance(object.id);
         store::watch_current_table(instance);
         store::begin_prior_key(instance);
@@ -55,13 +55,13 @@ void upgrade(catalog::Object object) {
 
 void regenerate(const catalog::Object& object) {
     if (catalog::is_outdated(object.id)) {
-        store::lock_object_for_ddl(object.id);
+        generated::lock_object_for_ddl(object.id);
         upgrade(catalog::get_object(object.id));
     }
     if (!has_views(object.id)) {
         return;
     }
-    store::lock_relations_for_ddl(object.id);
+    generated::lock_relations_for_ddl(object.id);
     if (object.is_model()) {
         regenerate_model(catalog::get_object(object.id));
     } else {
@@ -81,4 +81,4 @@ void upgrade_outdated() {
     }
 }
 
-} // namespace cdc::apply
+} // namespace cdc::control

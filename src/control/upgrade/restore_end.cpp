@@ -14,7 +14,7 @@ extern "C" {
 #include "catalog/dependency.h"
 }
 
-namespace cdc::apply {
+namespace cdc::control {
 namespace {
 
 // Writers who began before the catalog was restored could leave no stale mark, so their rows must be seen here.
@@ -29,12 +29,12 @@ void wait_for_writers(Oid source) {
 // Until the restore made its triggers, nothing could see a write, so only comparing tells. The restore's own rows
 // may have left marks, where a partition was filled after its parent had its trigger.
 void check_for_writes(const catalog::Instance& instance) {
-    pg::rehearse([&] { wait_for_writers(instance.source); });
+    pg::dry_run([&] { wait_for_writers(instance.source); });
     catalog::execute("DELETE FROM cdc.stale_marks WHERE object_id = $1 AND reason = $2",
                      {instance.id, catalog::written_during_restore});
     bool differs = false;
     if (catalog::read_cursor(instance.id) && !catalog::is_stale(instance.id, SnapshotSelf)) {
-        pg::rehearse([&] { differs = store::differs_from_source(instance); });
+        pg::dry_run([&] { differs = store::differs_from_source(instance); });
     }
     if (differs) {
         catalog::mark_stale(instance.id, catalog::written_during_restore);
@@ -75,4 +75,4 @@ void finish_restore() {
     }
 }
 
-} // namespace cdc::apply
+} // namespace cdc::control

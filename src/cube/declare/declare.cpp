@@ -13,8 +13,8 @@ namespace cdc::cube {
 namespace {
 
 catalog::Object create_cube(const QualifiedName& table, const catalog::Options& options) {
-    store::require_schema(table.schema);
-    store::require_free_name(table, "Choose another name for the cube.");
+    generated::require_schema(table.schema);
+    generated::require_free_name(table, "Choose another name for the cube.");
     catalog::Object object{
         .name = model::object_name(table), .kind = kind, .options = options, .due = true, .last_error = {}};
     catalog::insert_object(object);

@@ -179,7 +179,7 @@ int64 refill(const Cube& cube, Aggregates aggregates) {
     Vector<Combination> chosen = aggregates == Aggregates::keep ? stored_combinations(cube) : Vector<Combination>();
 
     // The cube's own table counts as half of the work, and the aggregates share the rest.
-    const store::Progress progress(cube.object.id, 0);
+    const catalog::Progress progress(cube.object.id, 0);
     progress.show(0);
     CellWriter own(cube, reset_own_table(cube));
     own.fill(source_for(cube, {}, cube.all_dimensions()));

@@ -30,8 +30,9 @@ void index_own_table(const Cube& cube, const Dimension& dimension) {
     const Oid table = cube.table();
     const std::array position{get_attnum(table, dimension.fact_column.c_str()) - 1};
     if (pg::find_index(pg::OpenRelation(table, AccessShareLock), position) == InvalidOid) {
-        store::run_as_owner(table, sql("CREATE INDEX ON {table} ({key})",
-                                       {{"table", pg::name_of(table)}, {"key", Identifier{dimension.fact_column}}}));
+        generated::run_as_owner(table,
+                                sql("CREATE INDEX ON {table} ({key})",
+                                    {{"table", pg::name_of(table)}, {"key", Identifier{dimension.fact_column}}}));
     }
 }
 
@@ -49,7 +50,7 @@ bool has_right_signs_tables(const Cube& cube) {
 }
 
 void reset_signs(const Cube& cube) {
-    store::drop_relations(needless_signs_tables(cube), false);
+    generated::drop_relations(needless_signs_tables(cube), false);
     for (const Dimension& dimension : cube.dimensions) {
         if (!dimension.is_signed()) {
             continue;

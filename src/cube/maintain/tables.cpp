@@ -83,7 +83,7 @@ void sort_finest_first(Vector<Cuboid>& cuboids) {
 
 // DELETE rather than TRUNCATE, so that readers go on seeing the old cells.
 void reset_table(const Cube& cube, const Cuboid& cuboid) {
-    const store::Generating owner(pg::owner_of(cuboid.table));
+    const generated::Generating owner(pg::owner_of(cuboid.table));
     const Sql table = pg::name_of(cuboid.table);
     pg::execute("DELETE FROM " + table);
 
@@ -115,7 +115,7 @@ void reset_table(const Cube& cube, const Cuboid& cuboid) {
 
 // Those that the table has.
 void rename_columns(Oid table, const Strings& from, const Strings& to) {
-    const store::Generating owner(pg::owner_of(table));
+    const generated::Generating owner(pg::owner_of(table));
     for (std::size_t i = 0; i < from.size(); ++i) {
         if (from[i] != to[i] && get_attnum(table, from[i].c_str()) != InvalidAttrNumber) {
             pg::execute(sql("ALTER TABLE {table} RENAME COLUMN {from} TO {to}",
@@ -202,9 +202,10 @@ Cuboid smallest_covering(const Vector<Cuboid>& cuboids, Combination dimensions) 
 }
 
 void create_own_table(const Cube& cube, const QualifiedName& name) {
-    store::create_relation(cube.object.id, catalog::role::table, GetUserId(), name,
-                           create_statement(name, table_body(cube, cube.all_dimensions())),
-                           text("A cube that pg_cdc keeps from {}; read it with cdc_query_cube", cube.fact.display()));
+    generated::create_relation(
+        cube.object.id, catalog::role::table, GetUserId(), name,
+        create_statement(name, table_body(cube, cube.all_dimensions())),
+        text("A cube that pg_cdc keeps from {}; read it with cdc_query_cube", cube.fact.display()));
 }
 
 void require_distinct_columns(const Cube& cube) {
@@ -247,7 +248,7 @@ Vector<Cuboid> reset_aggregates(const Cube& cube, const Vector<Combination>& cho
     Vector<Cuboid> cuboids;
     for (const Oid table : aggregate_tables(cube)) {
         const std::optional<Combination> dimensions = combination_of(cube, table);
-        const auto drop = [&] { store::drop_relations({{table, cube.object.id, aggregate_role}}, false); };
+        const auto drop = [&] { generated::drop_relations({{table, cube.object.id, aggregate_role}}, false); };
         if (!dimensions) {
             drop();
         } else if (contains(chosen, *dimensions) || pg::attempt(drop) != nullptr) {
@@ -269,7 +270,7 @@ void follow_owner(const Cube& cube) {
     const Oid owner = pg::owner_of(cube.table());
     for (const catalog::RelationUse& use : catalog::relations_of(cube.object.id)) {
         if (pg::owner_of(use.relation) != owner) {
-            store::set_owner(use.relation, owner);
+            generated::set_owner(use.relation, owner);
         }
     }
 }
@@ -277,14 +278,14 @@ void follow_owner(const Cube& cube) {
 Oid create_side_table(const Cube& cube, StringView role, const String& suffix, const Sql& columns,
                       const String& comment) {
     const QualifiedName own = pg::name_of(cube.table());
-    store::require_schema(own.schema);
+    generated::require_schema(own.schema);
     QualifiedName name{own.schema, generated_name("", own.name + "_" + suffix, "")};
     for (int number = 2; pg::find_relation(name) != InvalidOid; ++number) {
         name.name = generated_name("", own.name + "_" + suffix, text("_{}", number));
     }
-    const Oid table = store::create_relation(cube.object.id, role, pg::owner_of(cube.table()), name,
-                                             create_statement(name, columns), comment);
-    store::copy_grants(cube.table(), table);
+    const Oid table = generated::create_relation(cube.object.id, role, pg::owner_of(cube.table()), name,
+                                                 create_statement(name, columns), comment);
+    generated::copy_grants(cube.table(), table);
     return table;
 }
 

@@ -66,9 +66,9 @@ Display display_levels(std::size_t index, const Hierarchy& hierarchy) {
 }
 
 // The latest version of each real member, with its place and the members above it.
-Sql real_members(const Question& question, const Axis& axis, const Sql& name) {
+Sql real_members(const ResolvedQuery& question, const Axis& axis, const Sql& name) {
     const Dimension& dimension = question.cube.dimensions[axis.dimension];
-    const Focus& focus = question.foci[axis.dimension];
+    const DimensionUse& focus = question.foci[axis.dimension];
     const Hierarchy* main = dimension.hierarchies.empty() ? nullptr : &dimension.hierarchies.front();
     const auto path_in = [&](const Hierarchy* tree) {
         return tree == nullptr ? "ARRAY[" + member_text(dimension, "d") + "]"
@@ -95,7 +95,7 @@ Sql real_members(const Question& question, const Axis& axis, const Sql& name) {
 }
 
 // Rows of (member, anchor, rank, is_sliced). The anchor is the real member that it comes under, if there is one.
-Sql calculated_members(const Question& question, const Focus& focus) {
+Sql calculated_members(const ResolvedQuery& question, const DimensionUse& focus) {
     const Calculations& calculations = question.calculations;
     Vector<FormulaIds> lineages;
     for (const std::size_t id : focus.shown) {
@@ -118,7 +118,7 @@ Sql calculated_members(const Question& question, const Focus& focus) {
 }
 
 // A calculated member takes the place of the one that it overrides, or follows its parent's subtree, or comes last.
-Sql all_members(const Question& question, const Focus& focus, const Sql& real, const Sql& name) {
+Sql all_members(const ResolvedQuery& question, const DimensionUse& focus, const Sql& real, const Sql& name) {
     return sql(R"({name} AS (
     WITH calculated (member, anchor, rank, is_sliced) AS (VALUES {calculated})
     SELECT member, label, position, 0 AS anchor_position, -1 AS rank, is_sliced FROM {real}
@@ -132,8 +132,8 @@ Sql all_members(const Question& question, const Focus& focus, const Sql& real, c
                {{"name", name}, {"calculated", calculated_members(question, focus)}, {"real", real}});
 }
 
-Display display_members(const Question& question, std::size_t index, const Axis& axis) {
-    const Focus& focus = question.foci[axis.dimension];
+Display display_members(const ResolvedQuery& question, std::size_t index, const Axis& axis) {
+    const DimensionUse& focus = question.foci[axis.dimension];
     const Sql member = column_of("c", member_coordinate(axis.dimension));
     const Sql places = places_name(index);
     const auto filled = [&](const char* pattern) { return sql(pattern, {{"places", places}, {"member", member}}); };
@@ -155,7 +155,7 @@ Display display_members(const Question& question, std::size_t index, const Axis&
 
 } // namespace
 
-Display display_axis(const Question& question, std::size_t index) {
+Display display_axis(const ResolvedQuery& question, std::size_t index) {
     const Axis& axis = question.axes[index];
     switch (axis.kind) {
     case Axis::Kind::members:

@@ -17,7 +17,7 @@ Sql matches(const Sql& value, const Slice& slice, Oid type) {
 // One SELECT over the versions. Depths are places in a version's path.
 class Branch {
 public:
-    Branch(const Question& question, std::size_t index)
+    Branch(const ResolvedQuery& question, std::size_t index)
         : question_(question), index_(index), dimension_(question.cube.dimensions[index]),
           focus_(question.foci[index]) {}
 
@@ -232,10 +232,10 @@ private:
 
     void join_laterally(const Sql& relation) { joins_ += "\n        CROSS JOIN LATERAL " + relation; }
 
-    const Question& question_;
+    const ResolvedQuery& question_;
     std::size_t index_;
     const Dimension& dimension_;
-    const Focus& focus_;
+    const DimensionUse& focus_;
     Sql joins_;
     Vector<Sql> conditions_;
     Vector<std::pair<String, Sql>> outputs_;
@@ -267,8 +267,8 @@ String level_coordinate(std::size_t axis, std::size_t level) {
     return text("axis_{}_level_{}", axis + 1, level + 1);
 }
 
-Mapping map_dimension(const Question& question, std::size_t dimension) {
-    const Focus& focus = question.foci[dimension];
+Mapping map_dimension(const ResolvedQuery& question, std::size_t dimension) {
+    const DimensionUse& focus = question.foci[dimension];
     if (focus.solved.empty()) {
         return Branch(question, dimension).for_answer().mapping();
     }

@@ -18,7 +18,7 @@ struct Mapping {
 };
 
 // A version has a row for each place, so none if it is sliced away or its operator leaves it out.
-Mapping map_dimension(const Question& question, std::size_t dimension);
+Mapping map_dimension(const ResolvedQuery& question, std::size_t dimension);
 
 // A member of a hierarchy of levels as text: its values from the top, joined by slashes.
 Sql level_member(const Vector<Sql>& values, const Sql& depth);

@@ -19,7 +19,7 @@ bool has_new_signs(const Cube& cube, const Dimension& dimension) {
     return unread.any() || unread.must_start_over() || signs_table(cube, dimension) == InvalidOid;
 }
 
-Cuboid cuboid_for(const Question& question) {
+Cuboid cuboid_for(const ResolvedQuery& question) {
     const Cube& cube = question.cube;
     require_filled(cube);
     Combination needed = 0;
@@ -35,7 +35,7 @@ Cuboid cuboid_for(const Question& question) {
 // The stored measures, grouped by the coordinates.
 class StoredCells {
 public:
-    explicit StoredCells(const Question& question) : question_(question), cuboid_(cuboid_for(question)) {
+    explicit StoredCells(const ResolvedQuery& question) : question_(question), cuboid_(cuboid_for(question)) {
         bool has_left_out_signs = false;
         for (std::size_t i = 0; i < question.foci.size(); ++i) {
             const bool is_signed = question.cube.dimensions[i].is_signed();
@@ -85,7 +85,7 @@ private:
         }
     }
 
-    const Question& question_;
+    const ResolvedQuery& question_;
     Cuboid cuboid_;
     Sql clauses_;
     Strings coordinates_;
@@ -93,7 +93,7 @@ private:
     Vector<Sql> weights_;
 };
 
-Vector<Sql> cell_expressions(const Question& question) {
+Vector<Sql> cell_expressions(const ResolvedQuery& question) {
     const StoredCells stored(question);
     if (!question.steps.empty()) {
         Vector<Sql> expressions = solve(question, stored.coordinates());
@@ -110,7 +110,7 @@ Vector<Sql> cell_expressions(const Question& question) {
 
 using AxisColumns = FunctionRef<Vector<Sql>(const Vector<Display>&)>;
 
-Sql answer(const Question& question, AxisColumns axis_columns) {
+Sql answer(const ResolvedQuery& question, AxisColumns axis_columns) {
     Vector<Sql> expressions = cell_expressions(question);
     Vector<Display> displays;
     Sql joins;
@@ -154,7 +154,7 @@ void query_cells(const catalog::Object& object, const Request& request, CellVisi
     const ReadingSettings settings;
     const Cube cube = readable_cube(object);
     const CellSnapshot snapshot(cube);
-    const Question question(cube, request);
+    const ResolvedQuery question(cube, request);
     pg::for_each_row(answer(question, [](const Vector<Display>& displays) { return members_and_labels(displays); }), {},
                      {.see = pg::See::active}, [&](const pg::Row& row) {
                          for (int i = 0; i < static_cast<int>(question.measures.size()); ++i) {
@@ -169,7 +169,7 @@ void query_cells(const catalog::Object& object, const Request& request, CellVisi
 Sql query_text(const catalog::Object& object, const Request& request) {
     const ReadingSettings settings;
     const Cube cube = readable_cube(object);
-    const Question question(cube, request);
+    const ResolvedQuery question(cube, request);
     return answer(question, [&](const Vector<Display>& displays) {
         Vector<Sql> columns;
         for (const Axis& axis : question.axes) {

@@ -41,9 +41,9 @@ Axis resolve_axis(const Cube& cube, const String& written) {
              {.hint = text("It has {}.", join(choices))});
 }
 
-void add_axis(Question& question, const String& written) {
+void add_axis(ResolvedQuery& question, const String& written) {
     const Axis axis = resolve_axis(question.cube, written);
-    Focus& focus = question.foci[axis.dimension];
+    DimensionUse& focus = question.foci[axis.dimension];
     for (const std::size_t index : focus.axes) {
         const Axis& other = question.axes[index];
         if (other.kind == axis.kind && other.column == axis.column &&
@@ -59,7 +59,7 @@ void add_axis(Question& question, const String& written) {
     question.axes.push_back(axis);
 }
 
-void add_slices(Question& question, const pg::Value& document) {
+void add_slices(ResolvedQuery& question, const pg::Value& document) {
     const pg::QueryOptions constant{.see = pg::See::active, .keep_plan = true};
     const auto refuse = [] {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "slice must be a JSON object of values or lists of values",
@@ -79,7 +79,7 @@ void add_slices(Question& question, const pg::Value& document) {
             refuse();
         }
         const Slice slice{resolve_axis(question.cube, row.get<String>(0)), row.get<Strings>(1), row.get<bool>(2)};
-        Focus& focus = question.foci[slice.axis.dimension];
+        DimensionUse& focus = question.foci[slice.axis.dimension];
         if (slice.axis.kind == Axis::Kind::members && !focus.member_slice) {
             focus.member_slice = focus.slices.size();
         }
@@ -88,8 +88,8 @@ void add_slices(Question& question, const pg::Value& document) {
 }
 
 // Which calculated members lie below a sliced member is for the query to find out.
-FormulaIds shown_members(const Question& question, int dimension) {
-    const Focus& focus = question.foci[dimension];
+FormulaIds shown_members(const ResolvedQuery& question, int dimension) {
+    const DimensionUse& focus = question.foci[dimension];
     if (focus.member_axis) {
         return question.calculations.of_dimension(dimension);
     }
@@ -125,7 +125,7 @@ Strings measure_names(const Cube& cube, const Calculations& calculations) {
     return names;
 }
 
-Strings chosen_measures(const Question& question, const std::optional<Strings>& listed) {
+Strings chosen_measures(const ResolvedQuery& question, const std::optional<Strings>& listed) {
     Strings known = measure_names(question.cube, question.calculations);
     if (!listed) {
         return known;
@@ -148,11 +148,11 @@ Strings chosen_measures(const Question& question, const std::optional<Strings>& 
     return chosen;
 }
 
-void plan_formulas(Question& question) {
+void plan_formulas(ResolvedQuery& question) {
     const Calculations& calculations = question.calculations;
     FormulaIds wanted;
     for (std::size_t i = 0; i < question.foci.size(); ++i) {
-        Focus& focus = question.foci[i];
+        DimensionUse& focus = question.foci[i];
         focus.shown = shown_members(question, static_cast<int>(i));
         wanted.insert(wanted.end(), focus.shown.begin(), focus.shown.end());
     }
@@ -182,7 +182,7 @@ void plan_formulas(Question& question) {
 
 } // namespace
 
-Question::Question(const Cube& of_cube, const Request& request)
+ResolvedQuery::ResolvedQuery(const Cube& of_cube, const Request& request)
     : cube(of_cube), calculations(of_cube, read_calculated_members(of_cube.object.id)), foci(of_cube.dimensions.size()),
       as_is(request.as_is) {
     if (request.axes.size() > max_axes) {

@@ -37,8 +37,8 @@ struct Slice {
 };
 
 // All that is asked of one dimension.
-struct Focus {
-    Vector<std::size_t> axes; // places in Question::axes
+struct DimensionUse {
+    Vector<std::size_t> axes; // places in ResolvedQuery::axes
     Vector<Slice> slices;
     std::optional<std::size_t> member_axis;
     std::optional<std::size_t> member_slice; // a place in `slices`
@@ -48,13 +48,13 @@ struct Focus {
     bool is_left_out() const { return axes.empty() && slices.empty(); }
 };
 
-struct Question {
-    Question(const Cube& of_cube, const Request& request);
+struct ResolvedQuery {
+    ResolvedQuery(const Cube& of_cube, const Request& request);
 
     const Cube& cube;
     Calculations calculations;
     Vector<Axis> axes;
-    Vector<Focus> foci; // one for each dimension
+    Vector<DimensionUse> foci; // one for each dimension
     Strings measures;
     Vector<Measure> stored_measures; // those that it takes to answer
     Vector<FormulaIds> steps;

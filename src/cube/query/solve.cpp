@@ -31,7 +31,7 @@ Sql step_name(std::size_t number) {
     return sql("step_{number}", {{"number", number}});
 }
 
-Sql one_row_for_each_measure(const Question& question, const Strings& coordinates) {
+Sql one_row_for_each_measure(const ResolvedQuery& question, const Strings& coordinates) {
     Vector<Sql> rows;
     for (const Measure& measure : question.stored_measures) {
         rows.push_back(sql("({name}, {value}::numeric)",
@@ -42,7 +42,7 @@ Sql one_row_for_each_measure(const Question& question, const Strings& coordinate
 }
 
 // Replaces the cells of some members by their formulas' values.
-Sql step_sql(const Question& question, const Strings& coordinates, std::size_t number) {
+Sql step_sql(const ResolvedQuery& question, const Strings& coordinates, std::size_t number) {
     const Calculations& calculations = question.calculations;
     const FormulaIds& ids = question.steps[number];
     const int dimension = calculations.dimension(ids.front());
@@ -86,7 +86,7 @@ Sql step_sql(const Question& question, const Strings& coordinates, std::size_t n
                 {"values", join(values, ",\n                         ")}});
 }
 
-Sql one_column_for_each_measure(const Question& question, const Strings& coordinates) {
+Sql one_column_for_each_measure(const ResolvedQuery& question, const Strings& coordinates) {
     Vector<Sql> columns;
     for (const String& coordinate : coordinates) {
         columns.emplace_back(Identifier{coordinate});
@@ -121,7 +121,7 @@ String measure_column(std::size_t measure) {
     return text("measure_{}", measure + 1);
 }
 
-Vector<Sql> solve(const Question& question, const Strings& coordinates) {
+Vector<Sql> solve(const ResolvedQuery& question, const Strings& coordinates) {
     Strings with_measure = coordinates;
     with_measure.push_back(measure_coordinate);
     Vector<Sql> expressions{one_row_for_each_measure(question, with_measure)};

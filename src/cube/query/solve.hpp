@@ -10,6 +10,6 @@ String measure_column(std::size_t measure);
 
 // Common table expressions that lead from `stored`, which has the question's stored measures, to `cells`, which has
 // those that were asked for and the calculated members' cells too.
-Vector<Sql> solve(const Question& question, const Strings& coordinates);
+Vector<Sql> solve(const ResolvedQuery& question, const Strings& coordinates);
 
 } // namespace cdc::cube

@@ -4,14 +4,14 @@
 
 namespace cdc::job {
 
-Acting::Acting(const Actor& actor) {
+Acting::Acting(const Identity& actor) {
     if (actor.role != GetUserId()) {
         other_.emplace(actor.role).settings().set("row_security", "on");
     }
     settings_.emplace().set("search_path", actor.search_path.c_str());
 }
 
-Actor actor_of(const catalog::Object& object, const std::optional<String>& search_path) {
+Identity actor_of(const catalog::Object& object, const std::optional<String>& search_path) {
     if (!SearchSysCacheExists1(AUTHOID, ObjectIdGetDatum(object.declared_owner))) {
         pg::fail(ERRCODE_UNDEFINED_OBJECT, text("the owner of {} has been dropped", object.display()),
                  {.hint = "Drop it with cdc_drop, and declare it again."});

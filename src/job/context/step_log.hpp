@@ -62,7 +62,7 @@ private:
     const Run& run_;
     String step_;
     Share share_;
-    store::Progress progress_;
+    catalog::Progress progress_;
     TimestampTz started_ = GetCurrentTimestamp();
     pg::RowStore notes_;
     pg::RowStore rejects_;

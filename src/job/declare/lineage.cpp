@@ -110,9 +110,9 @@ private:
 
 } // namespace
 
-Diagram lineage(const Vector<apply::Status>& statuses) {
+Diagram lineage(const Vector<control::Status>& statuses) {
     Map<String, String> states;
-    for (const apply::Status& status : statuses) {
+    for (const control::Status& status : statuses) {
         states.emplace(status.name, status.state);
     }
     Lineage lineage;

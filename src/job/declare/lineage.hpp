@@ -8,6 +8,6 @@ namespace cdc::job {
 
 // The objects that have one of these rows of cdc.status, the current user's other objects, and their sources and
 // targets.
-Diagram lineage(const Vector<apply::Status>& statuses);
+Diagram lineage(const Vector<control::Status>& statuses);
 
 } // namespace cdc::job

@@ -56,7 +56,7 @@ QualifiedName reader_name(const catalog::Object& object) {
 
 // The function is inlined, and a call in a select list hands over each row as it is read.
 void define_reader(const catalog::Object& object, Oid rows) {
-    store::define_function(
+    generated::define_function(
         rows, reader_name(object), "path text", "STABLE",
         sql("SELECT (f.r).* FROM (SELECT cdc.file_rows(NULL::{type}, $1) AS r) f", {{"type", pg::name_of(rows)}}),
         text("the rows of a file on the server that has {}", object.display()));
@@ -69,12 +69,12 @@ void create_reader(const catalog::Object& object, const Vector<pg::Column>& colu
                                              max_name_bytes - std::strlen(reader_prefix)));
     }
     const QualifiedName type{catalog::schema, generated_name("", function.name, "_row")};
-    store::require_free_name(type, "Choose another name for the format.");
+    generated::require_free_name(type, "Choose another name for the format.");
     const Sql declarations = join_each(columns, [](const pg::Column& column) { return column.declaration(); });
-    const Oid rows =
-        store::create_relation(object.id, row_type_role, object.declared_owner, type,
-                               sql("CREATE TYPE {type} AS ({columns})", {{"type", type}, {"columns", declarations}}),
-                               text("pg_cdc: a row of {}", object.display()));
+    const Oid rows = generated::create_relation(
+        object.id, row_type_role, object.declared_owner, type,
+        sql("CREATE TYPE {type} AS ({columns})", {{"type", type}, {"columns", declarations}}),
+        text("pg_cdc: a row of {}", object.display()));
     define_reader(object, rows);
 }
 
@@ -116,14 +116,14 @@ void define_format(const catalog::Object& object) {
         require_distinct_headers(columns);
     }
     if (!same_columns(columns, Format(object).columns)) {
-        store::drop_relations(catalog::relations_of(object.id), false);
+        generated::drop_relations(catalog::relations_of(object.id), false);
         create_reader(object, columns);
     }
 }
 
 void refresh_reader(const catalog::Object& object) {
     if (const Oid rows = catalog::find_relation(object.id, row_type_role);
-        rows != InvalidOid && store::function_returning(rows) != InvalidOid) {
+        rows != InvalidOid && generated::function_returning(rows) != InvalidOid) {
         define_reader(object, rows);
     }
 }

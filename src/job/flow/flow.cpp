@@ -60,7 +60,7 @@ void define_flow(catalog::Object& object) {
         object.options.set(template_option, true);
     }
     const Flow flow(object);
-    pg::rehearse([&] { check_flow(flow); });
+    pg::dry_run([&] { check_flow(flow); });
     const pg::Select query = pg::describe_select(flow.query);
     if (!flow.has_file()) {
         prepare_target(flow, query.columns, Loss::none);
@@ -111,7 +111,7 @@ Vector<ObjectId> objects_read_by(const pg::Select& query) {
     }
     for (const catalog::Object& format : catalog::objects_of_kind(catalog::kind::file_format)) {
         const Oid type = catalog::find_relation(format.id, row_type_role);
-        if (type != InvalidOid && query.calls(store::function_returning(type))) {
+        if (type != InvalidOid && query.calls(generated::function_returning(type))) {
             objects.push_back(format.id);
         }
     }

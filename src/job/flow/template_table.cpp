@@ -39,7 +39,7 @@ Oid create_template(const Flow& flow, const Vector<pg::Column>& columns) {
         pg::fail(ERRCODE_INVALID_SCHEMA_NAME, text("a flow cannot make a table in schema \"{}\"", name.schema),
                  {.hint = "Name a schema of your own, as in 'mart.sales'."});
     }
-    store::require_schema(name.schema);
+    generated::require_schema(name.schema);
     pg::execute(sql("CREATE TABLE {table} ({columns})",
                     {{"table", name},
                      {"columns", join_each(columns, [](const pg::Column& column) { return column.declaration(); })}}));

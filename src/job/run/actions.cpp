@@ -48,13 +48,13 @@ void run_script(const String& script, StepLog& log) {
 }
 
 void run_apply(const catalog::Object& target, StepLog& log) {
-    for (const apply::Applied& applied : apply::apply_now(catalog::reread(target))) {
+    for (const control::Applied& applied : control::apply_now(catalog::reread(target))) {
         log.note(text("applied {} changes to {} \"{}\"", applied.changes, applied.kind, applied.name));
         log.counts.read += target.kind == catalog::kind::task || applied.name == target.name ? applied.changes : 0;
     }
     for (const ObjectId id : applied_with(target)) {
         if (const catalog::Object object = catalog::get_object(id);
-            !object.last_error.empty() && !apply::is_paused(object)) {
+            !object.last_error.empty() && !control::is_paused(object)) {
             pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                      text("{} is in error: {}", object.display(), object.last_error));
         }

@@ -34,7 +34,7 @@ public:
             pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, text("{} needs at least one step", holder.display()));
         }
         chain_.push_back(holder.name);
-        const Actor actor = actor_of(holder, search_path_);
+        const Identity actor = actor_of(holder, search_path_);
         Vector<Step> steps;
         Map<StringView, int> seen;
         for (const String& label : labels) {
@@ -45,7 +45,7 @@ public:
     }
 
 private:
-    Step plan_step(const String& label, const Actor& actor, int repetition) {
+    Step plan_step(const String& label, const Identity& actor, int repetition) {
         if (++count_ > most_steps || ++depth_ > deepest_nesting) {
             pg::fail(ERRCODE_PROGRAM_LIMIT_EXCEEDED,
                      text("a job can have at most {} steps, nested at most {} deep", most_steps, deepest_nesting));
@@ -82,7 +82,7 @@ private:
         }
     }
 
-    static catalog::Object find_step(const String& name, const Actor& actor) {
+    static catalog::Object find_step(const String& name, const Identity& actor) {
         const Acting acting(actor);
         catalog::Object object;
         in_step(name, [&] {
@@ -151,7 +151,7 @@ Vector<Step> plan_steps(const catalog::Object& holder, const std::optional<Strin
 
 // One rehearsal for all, so that a flow sees the template tables of the flows before it as they will be.
 void check_steps(const Vector<Step>& steps, StepFilter is_done) {
-    pg::rehearse([&] { check_under("", steps, is_done); });
+    pg::dry_run([&] { check_under("", steps, is_done); });
 }
 
 Vector<ObjectId> objects_used_by(const Vector<Step>& steps) {

@@ -11,7 +11,7 @@ struct Step {
     Kind kind;
     String label; // as it was written
     String key;   // tells it from the other steps of its list, wherever it moves there
-    Actor actor;
+    Identity actor;
     String sql = {};             // a script, or a loop's query
     catalog::Object object = {}; // a flow, a workflow, or what is applied
     Vector<Step> steps = {};     // those of a workflow, or the one that a loop repeats

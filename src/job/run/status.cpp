@@ -16,8 +16,8 @@ String activity_of(const Run& run) {
                             : text("run {} is at step \"{}\" in process {}", run.id, run.step, run.pid);
 }
 
-apply::Status status_of(const catalog::Object& job, const Appointment* next, const String& no_worker) {
-    apply::Status status;
+control::Status status_of(const catalog::Object& job, const Appointment* next, const String& no_worker) {
+    control::Status status;
     status.name = job.name;
     status.kind = job.kind;
     status.state = job.paused ? "paused" : next != nullptr ? "scheduled" : "idle";
@@ -26,7 +26,7 @@ apply::Status status_of(const catalog::Object& job, const Appointment* next, con
         status.last_execution = run->started_at;
         if (is_under_way(*run)) {
             status.state = "running";
-            status.progress = store::progress_of(job.id).value_or(run->progress);
+            status.progress = catalog::progress_of(job.id).value_or(run->progress);
             details.push_back(activity_of(*run));
         } else if (!last_run(job.id).value_or(*run).has_succeeded()) {
             status.state = job.paused ? "paused" : "error";
@@ -45,9 +45,9 @@ apply::Status status_of(const catalog::Object& job, const Appointment* next, con
 
 } // namespace
 
-Vector<apply::Status> statuses(const String& no_worker) {
+Vector<control::Status> statuses(const String& no_worker) {
     const Vector<Appointment> all = appointments();
-    Vector<apply::Status> rows;
+    Vector<control::Status> rows;
     for (const catalog::Object& job : catalog::objects_of_kind(catalog::kind::job)) {
         const auto next = std::find_if(all.begin(), all.end(), [&](const Appointment& a) { return a.job == job.id; });
         if (pg::acts_for(job.declared_owner)) {

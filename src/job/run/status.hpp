@@ -6,6 +6,6 @@
 namespace cdc::job {
 
 // For each job of the current user. `no_worker` says why there is none, if so.
-Vector<apply::Status> statuses(const String& no_worker);
+Vector<control::Status> statuses(const String& no_worker);
 
 } // namespace cdc::job

@@ -61,7 +61,7 @@ KeyType::KeyType(Fields key_fields)
     : fields_(std::move(key_fields)), orders_(static_cast<SortSupport>(palloc0(size() * sizeof(SortSupportData)))) {
     for (std::size_t i = 0; i < size(); ++i) {
         const pg::ColumnType& type = fields_[i].type;
-        pg::equality_operator(type.type); // refuses a type that has no order
+        pg::require_orderable(type.type);
         orders_[i].ssup_cxt = CurrentMemoryContext;
         orders_[i].ssup_collation = type.collation;
         PrepareSortSupportFromOrderingOp(lookup_type_cache(type.type, TYPECACHE_LT_OPR)->lt_opr, &orders_[i]);

@@ -14,7 +14,7 @@ bool Erasure::takes(TimestampTz from, TimestampTz to) const {
     }
     bool has_forgotten = false;
     bool has_other = false;
-    sweep({spans.data(), spans.size()}, from, to, [&](TimestampTz /*from*/, TimestampTz /*to*/, Holders holders) {
+    sweep({spans.data(), spans.size()}, from, to, [&](TimestampTz /*from*/, TimestampTz /*to*/, ActiveSpans holders) {
         const bool is_held =
             std::any_of(holders.begin(), holders.end(), [](const Span* span) { return span->input == 1; });
         has_forgotten = has_forgotten || is_held;

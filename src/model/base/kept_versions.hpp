@@ -29,4 +29,8 @@ private:
     TimestampTz until_;
 };
 
+// The type of an attribute's oldest values, if the model's column must go on holding those.
+std::optional<pg::ColumnType> kept_type(const catalog::Object& model, const String& attribute);
+String kept_type_state(const String& attribute); // where the definition's state has it
+
 } // namespace cdc::model

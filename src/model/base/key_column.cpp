@@ -92,7 +92,7 @@ KeyColumn key_column(const String& name, const Vector<pg::ColumnType>& types, Sa
         stored = common_type(stored, type);
         compared = compared_type(compared, type);
     }
-    pg::equality_operator(stored.type); // refuses a type that has no order
+    pg::require_orderable(stored.type);
     const bool is_folded = sameness == Sameness::folded_text && !is_quantity(compared.type);
     if (is_folded ? is_loosely_collated(compared) : has_many_spellings(compared) || compared.type != stored.type) {
         return {{name, compared}, is_folded ? sameness : Sameness::equal, stored, true};

@@ -10,7 +10,7 @@ bool ends_later(const Span* a, const Span* b) {
 } // namespace
 
 void sweep(std::span<const Span> spans, TimestampTz from, TimestampTz to,
-           FunctionRef<void(TimestampTz, TimestampTz, Holders)> visit) {
+           FunctionRef<void(TimestampTz, TimestampTz, ActiveSpans)> visit) {
     Vector<const Span*> holders; // a heap, with the first to end on top
     auto next = spans.begin();
     for (TimestampTz instant = from; instant < to;) {
@@ -27,12 +27,12 @@ void sweep(std::span<const Span> spans, TimestampTz from, TimestampTz to,
         }
         const TimestampTz end =
             std::min({to, next == spans.end() ? to : next->from, holders.empty() ? to : holders.front()->to});
-        visit(instant, end, Holders(holders.data(), holders.size()));
+        visit(instant, end, ActiveSpans(holders.data(), holders.size()));
         instant = end;
     }
 }
 
-void sweep(Timeline& timeline, FunctionRef<void(TimestampTz, TimestampTz, Holders)> visit) {
+void sweep(Timeline& timeline, FunctionRef<void(TimestampTz, TimestampTz, ActiveSpans)> visit) {
     sort_by_start(timeline.spans);
     sweep({timeline.spans.data(), timeline.spans.size()}, timeline.since, DT_NOEND, visit);
 }
@@ -57,7 +57,7 @@ const ErrorData* data_error(int sqlstate, const String& message) {
     return error;
 }
 
-const ErrorData* fault_of(Holders holders) {
+const ErrorData* fault_of(ActiveSpans holders) {
     if (holders.size() > 1) {
         return data_error(ERRCODE_UNIQUE_VIOLATION, text("{} source rows have this business key", holders.size()));
     }
@@ -66,7 +66,7 @@ const ErrorData* fault_of(Holders holders) {
 
 Vector<State> states_of(Timeline& timeline, Vector<Skip>& skips) {
     Vector<State> states;
-    sweep(timeline, [&](TimestampTz from, TimestampTz to, Holders holders) {
+    sweep(timeline, [&](TimestampTz from, TimestampTz to, ActiveSpans holders) {
         if (const ErrorData* fault = fault_of(holders)) {
             skips.push_back({from, fault->sqlerrcode, fault->message, to == DT_NOEND});
         } else {

@@ -26,14 +26,14 @@ struct Timeline {
     bool may_be_stored = true;
 };
 
-using Holders = std::span<const Span* const>;
+using ActiveSpans = std::span<const Span* const>;
 
 // Visits each period of [from, to) during which the same spans hold the key. The spans are in the order of their start.
 void sweep(std::span<const Span> spans, TimestampTz from, TimestampTz to,
-           FunctionRef<void(TimestampTz from, TimestampTz to, Holders)> visit);
+           FunctionRef<void(TimestampTz from, TimestampTz to, ActiveSpans)> visit);
 
 // The same from a timeline's start on.
-void sweep(Timeline& timeline, FunctionRef<void(TimestampTz from, TimestampTz to, Holders)> visit);
+void sweep(Timeline& timeline, FunctionRef<void(TimestampTz from, TimestampTz to, ActiveSpans)> visit);
 
 void sort_by_start(Vector<Span>& spans);
 
@@ -59,7 +59,7 @@ void skip_failed_spans(const Timeline& timeline, Vector<Skip>& skips);
 const ErrorData* data_error(int sqlstate, const String& message);
 
 // What is wrong with a time during which one row at most may hold a key; null if nothing is.
-const ErrorData* fault_of(Holders holders);
+const ErrorData* fault_of(ActiveSpans holders);
 
 // The states of a key that one row at a time may hold.
 Vector<State> states_of(Timeline& timeline, Vector<Skip>& skips);

@@ -107,12 +107,12 @@ Oid table_to_adopt(const catalog::Object& model, const QualifiedName& table) {
     const Oid existing = pg::find_relation(table);
     if (existing == InvalidOid || !kind_of(model).adopts_tables || get_rel_relkind(existing) != RELKIND_RELATION ||
         !catalog::uses_of(existing).empty()) {
-        store::require_schema(table.schema);
-        store::require_free_name(table, "Choose another name for the model.");
+        generated::require_schema(table.schema);
+        generated::require_free_name(table, "Choose another name for the model.");
         return InvalidOid;
     }
     pg::require_owner(pg::owner_of(existing), text("table {}", table.display()));
-    store::require_schema(table.schema);
+    generated::require_schema(table.schema);
     LockRelationOid(existing, ShareRowExclusiveLock);
     return existing;
 }
@@ -127,7 +127,7 @@ catalog::Object create(const Request& request, const QualifiedName& table) {
         catalog::add_relation(model.id, catalog::role::table, adopted);
     }
     save_definition(model, definition);
-    lend_to_references(model, definition, {});
+    add_implied_inputs(model, definition, {});
 
     const pg::RunAs as_owner(owner);
     Plan plan(model);
@@ -179,7 +179,7 @@ void redefine(catalog::Object& model, const Definition& earlier, const Definitio
         catalog::delete_cursor(model.id);
     }
     Problems::clear(model.id);
-    lend_to_references(model, definition, read_before);
+    add_implied_inputs(model, definition, read_before);
     restart_dependents(model.id);
 
     const pg::RunAs owner(catalog::owner_of(model));
@@ -278,7 +278,7 @@ void amend(const catalog::Object& model, FunctionRef<bool(Definition&)> change) 
     const Vector<ObjectId> read_before = catalog::dependencies_of(model.id);
     save_definition(latest, definition);
     catalog::delete_cursor(model.id);
-    lend_to_references(latest, definition, read_before);
+    add_implied_inputs(latest, definition, read_before);
     // An input can be taken from a model that other inputs keep in error.
     if (definition.inputs.size() < earlier.inputs.size()) {
         return;

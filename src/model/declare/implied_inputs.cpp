@@ -14,18 +14,18 @@ bool cover_all(const Vector<Input>& inputs, const Vector<Input>& others) {
 }
 
 // Replaces the inputs that a model has brought to another. Returns whether that one's rows may differ for it.
-bool replace_lent(Vector<Input>& inputs, const String& via, const Vector<Input>& lent) {
+bool replace_implied(Vector<Input>& inputs, const String& via, const Vector<Input>& lent) {
     const Vector<Input> before = inputs;
-    const auto is_lent = [&](const Input& input) { return input.via == via; };
-    const auto first = std::find_if(inputs.begin(), inputs.end(), is_lent) - inputs.begin();
-    inputs.erase(std::remove_if(inputs.begin(), inputs.end(), is_lent), inputs.end());
+    const auto is_implied = [&](const Input& input) { return input.via == via; };
+    const auto first = std::find_if(inputs.begin(), inputs.end(), is_implied) - inputs.begin();
+    inputs.erase(std::remove_if(inputs.begin(), inputs.end(), is_implied), inputs.end());
     inputs.insert(inputs.begin() + first, lent.begin(), lent.end());
     return !cover_all(before, inputs) || !cover_all(inputs, before);
 }
 
 } // namespace
 
-void lend_to_references(const catalog::Object& model, const Definition& definition,
+void add_implied_inputs(const catalog::Object& model, const Definition& definition,
                         const Vector<ObjectId>& read_before) {
     if (kind_of(model).inputs_for_references == nullptr) {
         return;
@@ -39,7 +39,8 @@ void lend_to_references(const catalog::Object& model, const Definition& definiti
     }
     for (const auto& loan : lent) {
         if (const catalog::Object borrower = catalog::get_object(loan.first); borrower.is_model()) {
-            amend(borrower, [&](Definition& theirs) { return replace_lent(theirs.inputs, model.name, loan.second); });
+            amend(borrower,
+                  [&](Definition& theirs) { return replace_implied(theirs.inputs, model.name, loan.second); });
         }
     }
 }
@@ -50,7 +51,7 @@ void withdraw(const catalog::Object& model) {
         const Vector<Input> inputs = borrower.is_model() ? Definition::of(borrower).inputs : Vector<Input>();
         if (std::any_of(inputs.begin(), inputs.end(), [&](const Input& input) { return input.via == model.name; })) {
             amend(borrower, [&](Definition& theirs) {
-                const bool has_fewer_keys = replace_lent(theirs.inputs, model.name, {});
+                const bool has_fewer_keys = replace_implied(theirs.inputs, model.name, {});
                 if (has_fewer_keys) {
                     kind_of(borrower).keep_rows(borrower, theirs);
                 }

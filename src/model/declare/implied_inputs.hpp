@@ -6,7 +6,7 @@
 namespace cdc::model {
 
 // Lends what a definition has to lend, and takes back what the model lent to those that it read before.
-void lend_to_references(const catalog::Object& model, const Definition& definition,
+void add_implied_inputs(const catalog::Object& model, const Definition& definition,
                         const Vector<ObjectId>& read_before);
 
 } // namespace cdc::model

@@ -111,7 +111,7 @@ void use_adopted_names(Oid table, Definition& definition) {
 }
 
 void adopt(Oid table, Definition& definition) {
-    const store::Generating owner(pg::owner_of(table));
+    const generated::Generating owner(pg::owner_of(table));
     for (const char* name : {"start_date", "end_date"}) {
         Layout dates;
         dates.add_housekeeping(definition, name, TIMESTAMPTZOID);

@@ -101,7 +101,7 @@ Vector<Attribute> attributes_of(const Definition& definition, const Projection& 
 
 class Dimension final : public Design, public Versions {
 public:
-    Dimension(const catalog::Object& model, const Definition& definition, SourceFeed& feed)
+    Dimension(const catalog::Object& model, const Definition& definition, InputTimelines& feed)
         : Versions(model, definition, feed.stored_key(), attributes_of(definition, *feed.inputs.front())),
           model_(model), source_(feed.inputs.front()->source()),
           ignores_deletes_(definition.settings.text("on_delete") == "ignore") {
@@ -178,7 +178,7 @@ Design* design_dimension(const catalog::Object& model, const Definition& definit
         }
     }
     const Vector<Projection*> inputs = projections_of(model, with_row_keys(model, definition), wanted);
-    auto* feed = pg::make<DimensionFeed>(model, definition, inputs, wanted);
+    auto* feed = pg::make<DimensionTimelines>(model, definition, inputs, wanted);
     return pg::make<Dimension>(model, definition, *feed);
 }
 

@@ -4,17 +4,17 @@
 
 namespace cdc::model {
 
-DimensionFeed::DimensionFeed(const catalog::Object& model, const Definition& definition,
-                             const Vector<Projection*>& projections, const WantedTypes& wanted)
-    : SourceFeed(projections, Keying(definition.key_names, projections, Sameness::equal, wanted)), model_(model) {}
+DimensionTimelines::DimensionTimelines(const catalog::Object& model, const Definition& definition,
+                                       const Vector<Projection*>& projections, const WantedTypes& wanted)
+    : InputTimelines(projections, Keying(definition.key_names, projections, Sameness::equal, wanted)), model_(model) {}
 
-Strings DimensionFeed::basis() const {
+Strings DimensionTimelines::basis() const {
     const auto is_rounded = [](const KeyColumn& column) { return may_round(column.field.type, column.stored_type); };
     return std::any_of(keying.columns.begin(), keying.columns.end(), is_rounded) ? Strings{"exact keys"} : Strings();
 }
 
-Vector<Sql> DimensionFeed::changed_keys(const Extent& extent) const {
-    Vector<Sql> keys = SourceFeed::changed_keys(extent);
+Vector<Sql> DimensionTimelines::changed_keys(const Extent& extent) const {
+    Vector<Sql> keys = InputTimelines::changed_keys(extent);
     const auto part = [&](std::size_t i) {
         return keying.columns[i].normal(column_of("k", keying.columns[i].field.name)) + " AS " + Keying::part_name(i);
     };

@@ -5,10 +5,10 @@
 
 namespace cdc::model {
 
-class DimensionFeed : public SourceFeed {
+class DimensionTimelines : public InputTimelines {
 public:
-    DimensionFeed(const catalog::Object& model, const Definition& definition, const Vector<Projection*>& projections,
-                  const WantedTypes& wanted = {});
+    DimensionTimelines(const catalog::Object& model, const Definition& definition,
+                       const Vector<Projection*>& projections, const WantedTypes& wanted = {});
 
     Strings basis() const override;
 

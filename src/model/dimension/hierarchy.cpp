@@ -42,7 +42,7 @@ void define_hierarchy(const Declaration& declaration, Definition& definition) {
     }
 }
 
-Vector<Attribute> hierarchy_attributes(const Definition& definition, const TreeFeed& feed) {
+Vector<Attribute> hierarchy_attributes(const Definition& definition, const TreeTimelines& feed) {
     Vector<Attribute> attributes;
     for (std::size_t i = 0; i < definition.inputs.front().attribute_names().size(); ++i) {
         attributes.push_back({feed.inputs.front()->fields()[i]});
@@ -56,7 +56,7 @@ Vector<Attribute> hierarchy_attributes(const Definition& definition, const TreeF
 
 class Hierarchy final : public Design, public Versions {
 public:
-    Hierarchy(const catalog::Object& model, const Definition& definition, TreeFeed& feed)
+    Hierarchy(const catalog::Object& model, const Definition& definition, TreeTimelines& feed)
         : Versions(model, definition, feed.stored_key(), hierarchy_attributes(definition, feed)), model_(model),
           feed_(feed), trees_(trees_of(definition)), depths_(tree_depths(definition.state)),
           end_date_(definition.housekeeping_name("end_date")) {
@@ -184,7 +184,7 @@ private:
     // The attributes are those of the member's row in the first of its trees.
     Vector<State> states_across_trees(Timeline& timeline, Vector<Skip>& skips) const {
         Vector<State> states;
-        sweep(timeline, [&](TimestampTz from, TimestampTz to, Holders holders) {
+        sweep(timeline, [&](TimestampTz from, TimestampTz to, ActiveSpans holders) {
             Lineage rows(holders.begin(), holders.end());
             std::sort(rows.begin(), rows.end(), [](const Span* a, const Span* b) { return a->input < b->input; });
             const Cells values = rows.empty() ? Cells() : make_cells(starts_.back());
@@ -229,12 +229,12 @@ private:
     }
 
     const catalog::Object& model_;
-    TreeFeed& feed_;
+    TreeTimelines& feed_;
     Vector<StarHierarchy> trees_;
     Columns starts_; // of each tree's columns among a state's values, and their end
     TreeDepths depths_;
     String end_date_;
-    KeyCache<Vector<TreeFeed::ForgottenPlace>>* forgotten_ = nullptr;
+    KeyCache<Vector<TreeTimelines::ForgottenPlace>>* forgotten_ = nullptr;
     bool is_outgrown_ = false;
     MemoryContext memory_ = CurrentMemoryContext;
 };
@@ -261,7 +261,7 @@ Design* design_hierarchy(const catalog::Object& model, const Definition& definit
     for (const StarHierarchy& tree : trees_of(definition)) {
         paths.push_back(tree.tree->path);
     }
-    auto* feed = pg::make<TreeFeed>(model, definition, projections_of(model, projected, wanted), std::move(paths));
+    auto* feed = pg::make<TreeTimelines>(model, definition, projections_of(model, projected, wanted), std::move(paths));
     return pg::make<Hierarchy>(model, definition, *feed);
 }
 

@@ -67,7 +67,7 @@ std::optional<int> sign_of(Cell symbol) {
     return written == "-" ? std::optional(-1) : (written == "~" ? std::optional(0) : std::nullopt);
 }
 
-const ErrorData* fill_signs(const TreeFeed& feed, const Lineage& lineage, Cells others) {
+const ErrorData* fill_signs(const TreeTimelines& feed, const Lineage& lineage, Cells others) {
     const Cells signs = make_cells(lineage.size());
     int sign = 1;
     for (std::size_t i = 0; i < lineage.size(); ++i) {
@@ -87,7 +87,7 @@ const ErrorData* fill_signs(const TreeFeed& feed, const Lineage& lineage, Cells 
     return nullptr;
 }
 
-void cut_order_below(const TreeFeed& feed, Cell ancestor, Cell& tree_order) {
+void cut_order_below(const TreeTimelines& feed, Cell ancestor, Cell& tree_order) {
     const Cells order = elements_of(tree_order);
     const Field part("", {TEXTOID});
     const Cell key = sort_key_of(feed.member(), ancestor);
@@ -99,7 +99,7 @@ void cut_order_below(const TreeFeed& feed, Cell ancestor, Cell& tree_order) {
     }
 }
 
-void clear_sort_order(const TreeFeed& feed, Cell member, Cell& tree_order) {
+void clear_sort_order(const TreeTimelines& feed, Cell member, Cell& tree_order) {
     const Cells order = elements_of(tree_order);
     const Field part("", {TEXTOID});
     const Cell key = sort_key_of(feed.member(), member);
@@ -112,7 +112,7 @@ void clear_sort_order(const TreeFeed& feed, Cell member, Cell& tree_order) {
 }
 
 // Makes a version's columns what they would be if an ancestor had never been.
-void cut_below(const TreeFeed& feed, Cell ancestor, Cells levels, Cells others) {
+void cut_below(const TreeTimelines& feed, Cell ancestor, Cells levels, Cells others) {
     const Cells path = elements_of(others[path_column]);
     const auto found =
         std::find_if(path.begin(), path.end(), [&](Cell each) { return feed.same_member(each, ancestor); });
@@ -174,7 +174,7 @@ Vector<StarHierarchy> trees_of(const Definition& definition) {
     return trees;
 }
 
-Vector<Attribute> tree_attributes(const StarHierarchy& tree, const TreeFeed& feed) {
+Vector<Attribute> tree_attributes(const StarHierarchy& tree, const TreeTimelines& feed) {
     const pg::ColumnType& member = feed.member().type;
     Vector<Attribute> attributes;
     for (const String& level : tree.levels) {
@@ -191,7 +191,7 @@ Vector<Attribute> tree_attributes(const StarHierarchy& tree, const TreeFeed& fee
     return attributes;
 }
 
-const ErrorData* fill_tree_columns(const TreeFeed& feed, const Lineage& lineage, Cells levels, Cells others) {
+const ErrorData* fill_tree_columns(const TreeTimelines& feed, const Lineage& lineage, Cells levels, Cells others) {
     const Field* sort_order = feed.field(tree_value::sort_order);
     Vector<Cell> path;
     Vector<Cell> order;
@@ -209,13 +209,13 @@ const ErrorData* fill_tree_columns(const TreeFeed& feed, const Lineage& lineage,
     return feed.field(tree_value::sign) == nullptr ? nullptr : fill_signs(feed, lineage, others);
 }
 
-void erase_places(const TreeFeed& feed, KeyCache<Vector<TreeFeed::ForgottenPlace>>& places, TimestampTz from,
+void erase_places(const TreeTimelines& feed, KeyCache<Vector<TreeTimelines::ForgottenPlace>>& places, TimestampTz from,
                   TimestampTz to, Cells levels, Cells others) {
     const Cells path = elements_of(others[path_column]);
     Vector<Cell> gone;
     for (std::size_t level = 0; level < path.size(); ++level) {
         const Cells member = path.subspan(level, 1);
-        for (const auto& place : places.has(member) ? places[member] : Vector<TreeFeed::ForgottenPlace>()) {
+        for (const auto& place : places.has(member) ? places[member] : Vector<TreeTimelines::ForgottenPlace>()) {
             if (place.from < to && place.to > from && place.has_label) {
                 levels[level] = {0, true};
             }
@@ -229,11 +229,12 @@ void erase_places(const TreeFeed& feed, KeyCache<Vector<TreeFeed::ForgottenPlace
     }
 }
 
-void erase_from_order(const TreeFeed& feed, KeyCache<Vector<TreeFeed::ForgottenPlace>>& places, Cells last_place,
-                      TimestampTz from, TimestampTz to, Cells others) {
+void erase_from_order(const TreeTimelines& feed, KeyCache<Vector<TreeTimelines::ForgottenPlace>>& places,
+                      Cells last_place, TimestampTz from, TimestampTz to, Cells others) {
     const Cells path = elements_of(last_place[path_column]);
     for (Cell& member : path) {
-        for (const auto& place : places.has({&member, 1}) ? places[{&member, 1}] : Vector<TreeFeed::ForgottenPlace>()) {
+        for (const auto& place :
+             places.has({&member, 1}) ? places[{&member, 1}] : Vector<TreeTimelines::ForgottenPlace>()) {
             if (place.from < to && place.to > from && place.is_gone) {
                 cut_order_below(feed, member, others[tree_order_column]);
             } else if (place.from < to && place.to > from && place.has_sort_order) {

@@ -4,9 +4,9 @@
 
 namespace cdc::model {
 
-TreeFeed::TreeFeed(const catalog::Object& model, const Definition& definition, const Vector<Projection*>& projections,
-                   Strings paths)
-    : DimensionFeed(model, definition, projections), paths_(std::move(paths)), fields_(fields()),
+TreeTimelines::TreeTimelines(const catalog::Object& model, const Definition& definition,
+                             const Vector<Projection*>& projections, Strings paths)
+    : DimensionTimelines(model, definition, projections), paths_(std::move(paths)), fields_(fields()),
       member_order_({member()}),
       parent_column_(pg::parse_identifier(definition.inputs.front().find_value(tree_value::parent)->expression)) {
     reads_all_history = true;
@@ -17,22 +17,22 @@ TreeFeed::TreeFeed(const catalog::Object& model, const Definition& definition, c
     }
 }
 
-Cell TreeFeed::value(const Span& span, StringView name) const {
+Cell TreeTimelines::value(const Span& span, StringView name) const {
     const auto found = places_.find(name);
     return found == places_.end() ? Cell{0, true} : span.values[found->second];
 }
 
-const Field* TreeFeed::field(StringView name) const {
+const Field* TreeTimelines::field(StringView name) const {
     const auto found = places_.find(name);
     return found == places_.end() ? nullptr : &fields_[found->second];
 }
 
-String TreeFeed::tree_of(const Span& span) const {
+String TreeTimelines::tree_of(const Span& span) const {
     const Cell name = value(span, tree_value::tree);
     return name.isnull ? String(main_tree) : pg::from_datum<String>(name.value);
 }
 
-std::optional<Sql> TreeFeed::forgotten_places_query(const Extent& extent) const {
+std::optional<Sql> TreeTimelines::forgotten_places_query(const Extent& extent) const {
     if (extent.forgets_in == 0) {
         return std::nullopt;
     }
@@ -60,7 +60,7 @@ std::optional<Sql> TreeFeed::forgotten_places_query(const Extent& extent) const 
 }
 
 // The cache goes by a key's bytes, so a member is entered under each spelling that the model's rows have for it.
-KeyCache<Vector<TreeFeed::ForgottenPlace>>* TreeFeed::forgotten_places(const Extent& extent) const {
+KeyCache<Vector<TreeTimelines::ForgottenPlace>>* TreeTimelines::forgotten_places(const Extent& extent) const {
     const std::optional<Sql> query = forgotten_places_query(extent);
     if (!query || paths_.empty()) {
         return nullptr;
@@ -85,22 +85,22 @@ KeyCache<Vector<TreeFeed::ForgottenPlace>>* TreeFeed::forgotten_places(const Ext
     return places;
 }
 
-Strings TreeFeed::basis() const {
+Strings TreeTimelines::basis() const {
     const pg::ColumnType& parent = inputs.front()->source().column(parent_column_).type;
     return may_round(parent, {member().type.type}) ? Strings{"exact parents"} : Strings();
 }
 
-void TreeFeed::index_sources() const {
-    DimensionFeed::index_sources();
+void TreeTimelines::index_sources() const {
+    DimensionTimelines::index_sources();
     inputs.front()->source().index({parent_column_});
 }
 
-Sql TreeFeed::is_child_of(const Sql& parent) const {
+Sql TreeTimelines::is_child_of(const Sql& parent) const {
     return column_of("s", parent_column_) + " " + pg::equality_operator(member().type.type) + " " + parent;
 }
 
 // The model's own rows know of times that the source no longer does.
-Sql TreeFeed::once_below(const Sql& ancestors) const {
+Sql TreeTimelines::once_below(const Sql& ancestors) const {
     const auto has_it = [&](const String& path) {
         return sql("EXISTS (SELECT FROM unnest({path}) a (member) WHERE (a.member {equals} ANY ({ancestors})) IS TRUE)",
                    {{"ancestors", Sql("SELECT f.member FROM (") + ancestors + ") f (member)"},
@@ -114,7 +114,7 @@ Sql TreeFeed::once_below(const Sql& ancestors) const {
 }
 
 // A row that was there throughout, and changed only in its attributes, leaves its subtree alone.
-Sql TreeFeed::moved_members(const Extent& extent, const Sql& changes) const {
+Sql TreeTimelines::moved_members(const Extent& extent, const Sql& changes) const {
     const Projection& input = *inputs.front();
     Strings shaping;
     for (const auto& [name, place] : places_) {
@@ -134,13 +134,13 @@ Sql TreeFeed::moved_members(const Extent& extent, const Sql& changes) const {
 }
 
 // A member that moves takes its subtree along, and may make or unmake a leaf of its parents.
-Vector<Sql> TreeFeed::changed_keys(const Extent& extent) const {
+Vector<Sql> TreeTimelines::changed_keys(const Extent& extent) const {
     const Projection& input = *inputs.front();
-    Vector<Sql> keys = DimensionFeed::changed_keys(extent);
+    Vector<Sql> keys = DimensionTimelines::changed_keys(extent);
     if (const std::optional<Sql> forgotten = forgotten_places_query(extent); forgotten && !paths_.empty()) {
         keys.push_back(once_below(*forgotten));
     }
-    Vector<Sql> moved = keys_reached_by_lookups(keying, input, extent);
+    Vector<Sql> moved = keys_affected_by_lookups(keying, input, extent);
     if (const std::optional<Sql> changes = input.source().changes(extent)) {
         moved.push_back(moved_members(extent, *changes));
     }
@@ -167,7 +167,7 @@ Vector<Sql> TreeFeed::changed_keys(const Extent& extent) const {
     return keys;
 }
 
-std::optional<Sql> TreeFeed::query(const Extent& extent, const Sql& stored_keys, OnError on_error) {
+std::optional<Sql> TreeTimelines::query(const Extent& extent, const Sql& stored_keys, OnError on_error) {
     start_ = history_from();
     const Sql is_member =
         column_of("s", inputs.front()->input().key.front()) + " " + pg::equality_operator(member().type.type) + " $1";
@@ -178,11 +178,11 @@ std::optional<Sql> TreeFeed::query(const Extent& extent, const Sql& stored_keys,
     member_probe_ = probe(is_member + " AND s.hdr__end > " + time_literal(start_));
     child_probe_ = probe(is_child_of("$1") + " AND s.hdr__to = 'infinity'");
     ancestors_ = pg::make<KeyCache<Ancestor>>(Fields{member()});
-    return DimensionFeed::query(extent, stored_keys, on_error);
+    return DimensionTimelines::query(extent, stored_keys, on_error);
 }
 
-Vector<Span> TreeFeed::read_spans(const pg::PreparedQuery& probe, Cell key,
-                                  FunctionRef<bool(const Vector<Span>&)> is_enough) {
+Vector<Span> TreeTimelines::read_spans(const pg::PreparedQuery& probe, Cell key,
+                                       FunctionRef<bool(const Vector<Span>&)> is_enough) {
     Timeline timeline{.key = {}, .since = start_, .news_from = start_};
     probe.run({&key, 1}, [&](const pg::Row& row) {
         add(timeline, row.get<int64>(0), row, 1);
@@ -191,7 +191,7 @@ Vector<Span> TreeFeed::read_spans(const pg::PreparedQuery& probe, Cell key,
     return std::move(timeline.spans);
 }
 
-bool TreeFeed::has_children(Cell parent, const String& tree) {
+bool TreeTimelines::has_children(Cell parent, const String& tree) {
     const auto ends_in_child = [&](const Vector<Span>& found) {
         const Span* last = found.empty() ? nullptr : &found.back();
         return last != nullptr && last->error == nullptr && last->to == DT_NOEND && tree_of(*last) == tree &&
@@ -201,7 +201,7 @@ bool TreeFeed::has_children(Cell parent, const String& tree) {
 }
 
 // Versions that differ only in their attributes are joined, so that they don't cut up the subtree's periods.
-const Vector<Span>& TreeFeed::rows_of(Cell key) {
+const Vector<Span>& TreeTimelines::rows_of(Cell key) {
     std::optional<Vector<Span>>& known = (*ancestors_)[{&key, 1}].rows;
     if (known) {
         return *known;
@@ -225,7 +225,7 @@ const Vector<Span>& TreeFeed::rows_of(Cell key) {
 }
 
 // A cycle shows as a way up that has no end, so that the common way needn't look for one.
-const ErrorData* TreeFeed::cycle_in(const Lineage& lineage) const {
+const ErrorData* TreeTimelines::cycle_in(const Lineage& lineage) const {
     const Cell last = lineage.back()->values.front();
     Strings cycle{pg::to_text(member().type.type, last.value)};
     for (auto row = std::next(lineage.rbegin()); row != lineage.rend(); ++row) {
@@ -238,7 +238,7 @@ const ErrorData* TreeFeed::cycle_in(const Lineage& lineage) const {
     return nullptr;
 }
 
-void TreeFeed::note_fault(std::span<const Span* const> rows, const Span& fault) {
+void TreeTimelines::note_fault(std::span<const Span* const> rows, const Span& fault) {
     for (const Span* row : rows) {
         Ancestor& ancestor = (*ancestors_)[row->values.first(1)];
         ancestor.fault = fault;
@@ -246,7 +246,7 @@ void TreeFeed::note_fault(std::span<const Span* const> rows, const Span& fault) 
     }
 }
 
-void TreeFeed::finish_climb(const Lineage& lineage, TimestampTz from, TimestampTz to, LineageVisitor visit) {
+void TreeTimelines::finish_climb(const Lineage& lineage, TimestampTz from, TimestampTz to, LineageVisitor visit) {
     const ErrorData* fault = nullptr;
     if (lineage.size() > max_tree_depth) {
         const pg::InContext keep(ancestors_->memory());
@@ -262,7 +262,7 @@ void TreeFeed::finish_climb(const Lineage& lineage, TimestampTz from, TimestampT
 }
 
 // It goes on to twice the limit, which settles the matter for many members at once.
-void TreeFeed::climb(Lineage& lineage, TimestampTz from, TimestampTz to, LineageVisitor visit) {
+void TreeTimelines::climb(Lineage& lineage, TimestampTz from, TimestampTz to, LineageVisitor visit) {
     check_stack_depth();
     const Span& top = *lineage.back();
     Cell parent = value(top, tree_value::parent);
@@ -277,7 +277,7 @@ void TreeFeed::climb(Lineage& lineage, TimestampTz from, TimestampTz to, Lineage
         return;
     }
     const Vector<Span>& rows = rows_of(parent);
-    sweep({rows.data(), rows.size()}, from, to, [&](TimestampTz start, TimestampTz end, Holders holders) {
+    sweep({rows.data(), rows.size()}, from, to, [&](TimestampTz start, TimestampTz end, ActiveSpans holders) {
         Lineage in_tree;
         for (const Span* holder : holders) {
             if (holder->error != nullptr || tree_of(*holder) == tree_of(top)) {
@@ -298,7 +298,7 @@ void TreeFeed::climb(Lineage& lineage, TimestampTz from, TimestampTz to, Lineage
     });
 }
 
-void TreeFeed::trace(const Span& row, TimestampTz since, LineageVisitor visit) {
+void TreeTimelines::trace(const Span& row, TimestampTz since, LineageVisitor visit) {
     Lineage lineage{&row};
     if (row.error != nullptr) {
         visit(row.from, row.to, lineage, row.error);

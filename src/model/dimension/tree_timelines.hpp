@@ -20,11 +20,11 @@ inline constexpr const char* main_tree = "main";
 // A member's row and those of its ancestors, up to the root.
 using Lineage = Vector<const Span*>;
 
-class TreeFeed final : public DimensionFeed {
+class TreeTimelines final : public DimensionTimelines {
 public:
     // `paths` are the model's columns that list a version's ancestors.
-    TreeFeed(const catalog::Object& model, const Definition& definition, const Vector<Projection*>& projections,
-             Strings paths);
+    TreeTimelines(const catalog::Object& model, const Definition& definition, const Vector<Projection*>& projections,
+                  Strings paths);
 
     const Field& member() const { return keying.columns.front().field; }
     Cell value(const Span& span, StringView name) const; // NULL if the hierarchy has none

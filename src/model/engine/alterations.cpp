@@ -185,7 +185,7 @@ private:
     const Layout& layout_;
     const Definition& earlier_;
     Oid table_;
-    store::Generating as_owner_;
+    generated::Generating as_owner_;
     FunctionRef<void()> before_change_;
 };
 

@@ -20,7 +20,7 @@ Strings basis_of(const Plan& plan) {
 }
 
 // Keys that are compared anew need other indexes. The model was granted indexes on these columns when it was declared.
-void index_for_comparison(const SourceFeed& feed) {
+void index_for_comparison(const InputTimelines& feed) {
     for (const Projection* input : feed.inputs) {
         const pg::RunAs owner(catalog::owner_of(input->source().object));
         feed.keying.index(*input);

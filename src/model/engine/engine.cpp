@@ -1,5 +1,5 @@
 // The timeline engine. Appending, filling, rebuilding, verifying and forgetting are one pass: read the timelines of
-// some keys, let the kind's rules say which rows each should have, and hand the difference to a sink.
+// some keys, let the kind's rules say which rows each should have, and hand the difference to a output.
 #include "catalog/cursor.hpp"
 #include "model/engine/basis.hpp"
 #include "model/engine/journal.hpp"
@@ -53,7 +53,7 @@ Sql stored_keys(const Plan& plan, const Stage& stage) {
 }
 
 struct PassHooks {
-    FunctionRef<Sink&(std::size_t table)> sink;
+    FunctionRef<Output&(std::size_t table)> output;
     FunctionRef<bool(const Timeline&)> begin_key; // false passes over it
     FunctionRef<void(const Timeline&, const Vector<Skip>&)> end_key;
 };
@@ -71,7 +71,7 @@ void run_pass(const Plan& plan, const Stage& stage, const Extent& extent, OnErro
         Vector<Skip> skips;
         for (std::size_t i = 0; i < stage.tables.size(); ++i) {
             const StoredRows stored = targets[i].read(timeline);
-            targets[i].reconcile(stored, stage.tables[i]->rows(timeline, stored.rows, skips), hooks.sink(i));
+            targets[i].reconcile(stored, stage.tables[i]->rows(timeline, stored.rows, skips), hooks.output(i));
         }
         hooks.end_key(timeline, skips);
     });
@@ -81,7 +81,7 @@ void run_pass(const Plan& plan, const Stage& stage, const Extent& extent, OnErro
 }
 
 Counts write_pass(const Plan& plan, const Stage& stage, const Extent& extent, OnError on_error,
-                  store::Progress* progress) {
+                  catalog::Progress* progress) {
     for (const Rules* rules : stage.tables) {
         LockRelationOid(plan.table(rules->layout), RowExclusiveLock);
     }
@@ -89,13 +89,13 @@ Counts write_pass(const Plan& plan, const Stage& stage, const Extent& extent, On
     Problems problems(plan.object, *stage.feed, snapshot);
     Counts own;
     Counts others;
-    Stack<WritingSink> sinks;
+    Stack<WritingOutput> outputs;
     for (const Rules* rules : stage.tables) {
-        sinks.add(plan.object, rules->layout,
-                  StringView(rules->layout.role) == plan.layouts().front()->role ? own : others);
+        outputs.add(plan.object, rules->layout,
+                    StringView(rules->layout.role) == plan.layouts().front()->role ? own : others);
     }
     run_pass(plan, stage, extent, on_error,
-             {[&](std::size_t table) -> Sink& { return sinks[table]; }, [](const Timeline&) { return true; },
+             {[&](std::size_t table) -> Output& { return outputs[table]; }, [](const Timeline&) { return true; },
               [&](const Timeline& timeline, const Vector<Skip>& skips) {
                   problems.record(timeline, skips);
                   if (progress != nullptr) {
@@ -103,15 +103,15 @@ Counts write_pass(const Plan& plan, const Stage& stage, const Extent& extent, On
                   }
               }});
     for (std::size_t i = stage.tables.size(); i > 0; --i) {
-        sinks[i - 1].finish();
+        outputs[i - 1].finish();
     }
     return own;
 }
 
 // Bad rows are rare, so the first try expects none.
 Counts write_stage(const Plan& plan, const Stage& stage, const Extent& extent) {
-    std::optional<store::Progress> shown;
-    store::Progress* progress =
+    std::optional<catalog::Progress> shown;
+    catalog::Progress* progress =
         extent.is_everything() ? &shown.emplace(plan.object.id, std::max(stage.feed->expected_keys(), 1.0)) : nullptr;
     if (!stage.feed->can_fail()) {
         return write_pass(plan, stage, extent, OnError::raise, progress);
@@ -196,8 +196,8 @@ int64 erase_traces(const Plan& plan, const Extent& extent, FunctionRef<int64()> 
 }
 
 // The key as errors show it, if the forgotten row can have had a part in no other of the model's.
-std::optional<String> sole_key_reached(const Plan& plan, const Extent& extent) {
-    const SourceFeed* feed = plan.design.sources;
+std::optional<String> sole_key_affected(const Plan& plan, const Extent& extent) {
+    const InputTimelines* feed = plan.design.sources;
     if (feed == nullptr || plan.object.kind == hierarchy_kind.name || feed->inputs.size() != 1) {
         return std::nullopt;
     }
@@ -280,12 +280,12 @@ void verify(const catalog::Object& model, FunctionRef<void(const String& key, co
         note_pending_keys(stage, extent, pending);
         const Timeline* current = nullptr;
         const auto report_key = [&](const String& problem) { report(stage.feed->display_key(*current), problem); };
-        Stack<ReportingSink> sinks;
+        Stack<ReportingOutput> outputs;
         for (const Rules* rules : stage.tables) {
-            sinks.add(rules->layout, report_key);
+            outputs.add(rules->layout, report_key);
         }
         run_pass(plan, stage, extent, OnError::skip,
-                 {[&](std::size_t table) -> Sink& { return sinks[table]; },
+                 {[&](std::size_t table) -> Output& { return outputs[table]; },
                   [&](const Timeline& timeline) {
                       current = &timeline;
                       return !pending.has(timeline.key);
@@ -307,7 +307,7 @@ int64 forget(const catalog::Object& model, ObjectId source, const Strings& key) 
         count_keyless_rows(plan, extent);
     }
     const int64 removed = erase_traces(plan, extent, [&] { return write_and_grow(object, plan, extent).removed; });
-    Problems::erase_log(model.id, sole_key_reached(plan, extent));
+    Problems::erase_log(model.id, sole_key_affected(plan, extent));
     return removed;
 }
 

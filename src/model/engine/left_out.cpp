@@ -7,7 +7,8 @@ namespace cdc::model {
 namespace {
 
 // The sum of `weight` over those versions `s` in a FROM list that have no key and pass the filter.
-int64 sum_keyless(const SourceFeed& feed, Projection& input, const Extent& extent, const Sql& from, const Sql& weight) {
+int64 sum_keyless(const InputTimelines& feed, Projection& input, const Extent& extent, const Sql& from,
+                  const Sql& weight) {
     const auto query = [&](const Sql& columns) {
         return sql(
             "SELECT {columns} FROM {from} WHERE {is_keyless} AND {weight} <> 0",
@@ -63,7 +64,7 @@ void note_count(catalog::Options& state, const char* name, int64 count) {
 
 // An input that a link or satellite has lent counts in that model. A link takes a NULL reference to the ghost.
 void count_keyless_rows(Plan& plan, const Extent& extent) {
-    const SourceFeed* feed = plan.design.sources;
+    const InputTimelines* feed = plan.design.sources;
     catalog::Options& state = plan.definition.state;
     Vector<Projection*> inputs;
     if (feed != nullptr) {

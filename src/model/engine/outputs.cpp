@@ -23,7 +23,7 @@ Oid sequence_of(Oid table, const String& column) {
     return found.front().get<Oid>(0);
 }
 
-WritingSink::WritingSink(const catalog::Object& model, const Layout& layout, Counts& counts)
+WritingOutput::WritingOutput(const catalog::Object& model, const Layout& layout, Counts& counts)
     : layout_(layout), counts_(counts), writer_(table_of(model, layout.role)), journal_(model, layout),
       positions_(positions_in(writer_.relation(), layout)), default_context_(CreateStandaloneExprContext()),
       old_row_(MakeSingleTupleTableSlot(writer_.relation()->rd_att, &TTSOpsHeapTuple)) {
@@ -40,11 +40,11 @@ WritingSink::WritingSink(const catalog::Object& model, const Layout& layout, Cou
     }
 }
 
-int64 WritingSink::next_number() {
+int64 WritingOutput::next_number() {
     return nextval_internal(sequence_, false);
 }
 
-void WritingSink::insert(Cells wanted) {
+void WritingOutput::insert(Cells wanted) {
     const pg::NewRow row = writer_.row();
     for (std::size_t i = 0; i < wanted.size(); ++i) {
         if (positions_[i] >= 0) {
@@ -62,7 +62,7 @@ void WritingSink::insert(Cells wanted) {
 }
 
 // It starts from the old row, so that columns which the owner added stay, and large values aren't stored again.
-void WritingSink::update(HeapTuple tuple, Cells stored, Cells wanted) {
+void WritingOutput::update(HeapTuple tuple, Cells stored, Cells wanted) {
     journal_.record(stored, wanted);
     const pg::NewRow row = writer_.row();
     row.copy(ExecStoreHeapTuple(tuple, old_row_, false));
@@ -75,24 +75,24 @@ void WritingSink::update(HeapTuple tuple, Cells stored, Cells wanted) {
     ++counts_.written;
 }
 
-void WritingSink::remove(HeapTuple tuple, Cells stored) {
+void WritingOutput::remove(HeapTuple tuple, Cells stored) {
     journal_.record(stored, {});
     writer_.remove(ExecStoreHeapTuple(tuple, old_row_, false));
     ++counts_.written;
     ++counts_.removed;
 }
 
-void WritingSink::finish() {
+void WritingOutput::finish() {
     ExecDropSingleTupleTableSlot(old_row_);
     journal_.finish();
     writer_.finish();
 }
 
-void ReportingSink::insert(Cells wanted) {
+void ReportingOutput::insert(Cells wanted) {
     report(wanted, "is missing");
 }
 
-void ReportingSink::update(HeapTuple /*tuple*/, Cells stored, Cells wanted) {
+void ReportingOutput::update(HeapTuple /*tuple*/, Cells stored, Cells wanted) {
     Strings names;
     for (std::size_t i = 0; i < wanted.size(); ++i) {
         if (const LayoutColumn& column = layout_.columns[i];
@@ -103,11 +103,11 @@ void ReportingSink::update(HeapTuple /*tuple*/, Cells stored, Cells wanted) {
     report(wanted, text("differs in {}", join(names)));
 }
 
-void ReportingSink::remove(HeapTuple /*tuple*/, Cells stored) {
+void ReportingOutput::remove(HeapTuple /*tuple*/, Cells stored) {
     report(stored, "should not exist");
 }
 
-void ReportingSink::report(Cells row, const String& problem) const {
+void ReportingOutput::report(Cells row, const String& problem) const {
     const String table = StringView(layout_.role) == "table" ? String() : String(layout_.role) + " ";
     const String time =
         layout_.time ? text("from {} ", pg::to_text(TIMESTAMPTZOID, row[*layout_.time].value)) : String();

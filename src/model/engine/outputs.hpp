@@ -15,9 +15,9 @@ struct Counts {
 Oid sequence_of(Oid table, const String& column);
 
 // Sinks that are open together must finish in the reverse order of their making.
-class WritingSink final : public Sink {
+class WritingOutput final : public Output {
 public:
-    WritingSink(const catalog::Object& model, const Layout& layout, Counts& counts);
+    WritingOutput(const catalog::Object& model, const Layout& layout, Counts& counts);
 
     int64 next_number() override;
     void insert(Cells wanted) override;
@@ -39,11 +39,11 @@ private:
     TupleTableSlot* old_row_;
 };
 
-class ReportingSink final : public Sink {
+class ReportingOutput final : public Output {
 public:
     using Report = FunctionRef<void(const String& problem)>;
 
-    ReportingSink(const Layout& layout, Report report) : layout_(layout), report_(report) {}
+    ReportingOutput(const Layout& layout, Report report) : layout_(layout), report_(report) {}
 
     int64 next_number() override { return 0; }
     void insert(Cells wanted) override;

@@ -2,7 +2,7 @@
 
 namespace cdc::model {
 
-Problems::Problems(const catalog::Object& model, const Feed& feed, Snapshot snapshot)
+Problems::Problems(const catalog::Object& model, const TimelineSource& feed, Snapshot snapshot)
     : model_(model), feed_(feed), key_(feed.stored_key()) {
     if (!feed.can_have_problems()) {
         return;

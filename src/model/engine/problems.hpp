@@ -8,7 +8,7 @@ namespace cdc::model {
 
 class Problems {
 public:
-    Problems(const catalog::Object& model, const Feed& feed, Snapshot snapshot);
+    Problems(const catalog::Object& model, const TimelineSource& feed, Snapshot snapshot);
 
     // Replaces what is known of a key, and logs each skip that is new.
     void record(const Timeline& timeline, const Vector<Skip>& skips);
@@ -31,7 +31,7 @@ private:
     void remove(Cells key);
 
     const catalog::Object& model_;
-    const Feed& feed_;
+    const TimelineSource& feed_;
     KeyType key_;
     Vector<Known> known_; // in key order
 };

@@ -51,7 +51,7 @@ bool needs_provenance(const catalog::Object& model, const Definition& definition
 class Provenance final : public Rules {
 public:
     Provenance(const catalog::Object& model, const Design& design) : traced_value_(design.traced_value) {
-        const SourceFeed& feed = *design.sources;
+        const InputTimelines& feed = *design.sources;
         const Layout& main = design.stages.front().tables.front()->layout;
         layout.role = provenance_role;
         layout.comment = text("Internal: the source rows behind each key of {}, for cdc_forget", model.name);
@@ -170,7 +170,7 @@ const Definition& with_row_keys(const catalog::Object& model, const Definition& 
     return traced;
 }
 
-Vector<TracedTable> traced_tables(const SourceFeed& feed) {
+Vector<TracedTable> traced_tables(const InputTimelines& feed) {
     Vector<TracedTable> tables;
     for (const Projection* input : feed.inputs) {
         for (std::size_t table = 0; table <= input->lookups().size(); ++table) {

@@ -5,7 +5,7 @@
 
 namespace cdc::model {
 
-class QueryTable : public Feed, public Rules {
+class QueryTable : public TimelineSource, public Rules {
 public:
     Stage stage() { return {this, {this}}; }
 

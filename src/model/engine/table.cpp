@@ -56,7 +56,7 @@ QualifiedName name_beside(const Plan& plan, const char* role) {
     const QualifiedName table = pg::name_of(table_of(plan.object));
     QualifiedName name{table.schema, generated_name("", table.name, text("_{}", role))};
     if (catalog::find_relation(plan.object.id, role) == InvalidOid) {
-        store::require_free_name(name, "Choose another name for the model.");
+        generated::require_free_name(name, "Choose another name for the model.");
     }
     return name;
 }
@@ -67,10 +67,10 @@ void create_from_layout(const Plan& plan, const Layout& layout, const QualifiedN
     for (std::size_t i = 0; i < layout.columns.size(); ++i) {
         columns.push_back(column_declaration(layout, i));
     }
-    store::create_relation(plan.object.id, layout.role, owner, name,
-                           sql("CREATE TABLE {name} ({columns}) WITH (fillfactor = {percent})",
-                               {{"name", name}, {"columns", join(columns)}, {"percent", layout.fill_factor}}),
-                           layout.comment);
+    generated::create_relation(plan.object.id, layout.role, owner, name,
+                               sql("CREATE TABLE {name} ({columns}) WITH (fillfactor = {percent})",
+                                   {{"name", name}, {"columns", join(columns)}, {"percent", layout.fill_factor}}),
+                               layout.comment);
 }
 
 bool has_index(const Plan& plan, const Layout& layout, const Columns& columns) {
@@ -90,12 +90,12 @@ void add_primary_key(const Plan& plan, const Layout& layout, const Columns& colu
     const Oid table = plan.table(layout);
     const String index = ChooseRelationName(get_rel_name(table), nullptr, "pkey", get_rel_namespace(table), true);
     index_columns(plan, layout, Sql("UNIQUE INDEX ") + Identifier{index}, columns);
-    store::run_as_owner(table, sql("ALTER TABLE {table} ADD PRIMARY KEY USING INDEX {index}",
-                                   {{"table", pg::name_of(table)}, {"index", Identifier{index}}}));
+    generated::run_as_owner(table, sql("ALTER TABLE {table} ADD PRIMARY KEY USING INDEX {index}",
+                                       {{"table", pg::name_of(table)}, {"index", Identifier{index}}}));
 }
 
 void identify_by_whole_row(Oid table) {
-    store::run_as_owner(table, Sql("ALTER TABLE ") + pg::name_of(table) + " REPLICA IDENTITY FULL");
+    generated::run_as_owner(table, Sql("ALTER TABLE ") + pg::name_of(table) + " REPLICA IDENTITY FULL");
 }
 
 // Versions that a conversion has made equal stay apart only while the model computes the same values.
@@ -171,7 +171,7 @@ void reshape_journal(const Plan& plan) {
         return column.name == field.name && column.type == field.type;
     };
     if (columns.size() < 2 || !std::equal(columns.begin() + 2, columns.end(), fields.begin(), fields.end(), is_same)) {
-        store::drop_relations({{journal, plan.object.id, journal_role}}, false);
+        generated::drop_relations({{journal, plan.object.id, journal_role}}, false);
         create_journal(plan);
         start_readers_over(plan.object.id);
     }
@@ -182,7 +182,7 @@ void drop_other_tables(const Plan& plan) {
     for (const catalog::RelationUse& use : catalog::relations_of(plan.object.id)) {
         const auto is_its = [&](const Layout* layout) { return use.role == layout->role; };
         if (!is_view(use) && use.role != journal_role && std::none_of(layouts.begin(), layouts.end(), is_its)) {
-            store::drop_relations({use}, false);
+            generated::drop_relations({use}, false);
         }
     }
 }
@@ -202,31 +202,31 @@ void create_table(const Plan& plan, const QualifiedName& name) {
 void reshape_tables(Plan& plan, const Definition& earlier) {
     check_layouts(plan);
     const Oid owner = catalog::owner_of(plan.object);
-    bool is_hollow = false;
-    const auto hollow_views = [&] {
+    bool is_stub = false;
+    const auto stub_views = [&] {
         for (const catalog::RelationUse& use : catalog::relations_of(plan.object.id)) {
-            if (!is_hollow && is_view(use)) {
-                store::hollow_view(use.relation);
+            if (!is_stub && is_view(use)) {
+                generated::stub_view(use.relation);
             }
         }
-        is_hollow = true;
+        is_stub = true;
     };
     catalog::Options state = plan.definition.state;
     for (const Layout* layout : plan.layouts()) {
         if (catalog::find_relation(plan.object.id, layout->role) == InvalidOid) {
             create_from_layout(plan, *layout, name_beside(plan, layout->role), owner);
         } else {
-            alter_columns(plan, *layout, earlier, hollow_views);
+            alter_columns(plan, *layout, earlier, stub_views);
         }
         ensure_row_index(plan, *layout);
         ensure_ghost(plan, *layout);
         note_columns(*layout, state);
     }
     for (const View& view : plan.design.views()) {
-        if (is_hollow || &earlier != &plan.definition ||
+        if (is_stub || &earlier != &plan.definition ||
             catalog::find_relation(plan.object.id, view.role) == InvalidOid) {
-            store::define_view(plan.object.id, view.role, owner, name_beside(plan, view.role), view.query,
-                               view.comment);
+            generated::define_view(plan.object.id, view.role, owner, name_beside(plan, view.role), view.query,
+                                   view.comment);
         }
     }
     drop_other_tables(plan);
@@ -242,8 +242,8 @@ void reshape_tables(Plan& plan, const Definition& earlier) {
 void refresh_views(const Plan& plan) {
     for (const View& view : plan.design.views()) {
         if (catalog::find_relation(plan.object.id, view.role) != InvalidOid) {
-            store::define_view(plan.object.id, view.role, catalog::owner_of(plan.object), name_beside(plan, view.role),
-                               view.query, view.comment);
+            generated::define_view(plan.object.id, view.role, catalog::owner_of(plan.object),
+                                   name_beside(plan, view.role), view.query, view.comment);
         }
     }
 }
@@ -269,7 +269,7 @@ void create_journal(const Plan& plan) {
     const auto declaration = [](const Field& field) {
         return pg::Column{.name = field.name, .type = field.type}.declaration();
     };
-    store::create_relation(
+    generated::create_relation(
         plan.object.id, journal_role, catalog::owner_of(plan.object), name,
         sql("CREATE TABLE {name} (hdr__batch bigint NOT NULL, hdr__sign smallint NOT NULL, {columns})",
             {{"name", name}, {"columns", join_each(journaled_fields(plan), declaration)}}),

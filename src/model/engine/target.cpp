@@ -100,11 +100,11 @@ int Target::compare(Cells a, Cells b) const {
 }
 
 // `match` is the stored row that it replaces, and `sibling` any other of the key; both may be empty.
-void Target::number(Cells row, Cells match, Cells sibling, Sink& sink) const {
+void Target::number(Cells row, Cells match, Cells sibling, Output& output) const {
     if (!row_number_) {
         return;
     }
-    row[*row_number_] = match.empty() ? int64_cell(sink.next_number()) : match[*row_number_];
+    row[*row_number_] = match.empty() ? int64_cell(output.next_number()) : match[*row_number_];
     for (std::size_t i = 0; i < row.size(); ++i) {
         if (layout_.columns[i].filling == Filling::key_number && row[i].isnull) {
             row[i] = sibling.empty() || sibling[i].isnull ? row[*row_number_] : sibling[i];
@@ -122,7 +122,7 @@ bool Target::same_row(Cells a, Cells b) const {
 }
 
 // A wanted row that has its number already replaces the stored row of that number, whatever their times.
-void Target::reconcile(const StoredRows& stored, Rows wanted, Sink& sink) const {
+void Target::reconcile(const StoredRows& stored, Rows wanted, Output& output) const {
     const auto is_less = [&](Cells a, Cells b) { return compare(a, b) < 0; };
     if (!std::is_sorted(wanted.begin(), wanted.end(), is_less)) {
         std::sort(wanted.begin(), wanted.end(), is_less);
@@ -138,22 +138,22 @@ void Target::reconcile(const StoredRows& stored, Rows wanted, Sink& sink) const 
     for (const Cells row : wanted) {
         CHECK_FOR_INTERRUPTS();
         for (; next < stored.rows.size() && order_of_next(row) < 0; ++next) {
-            sink.remove(stored.tuples[next], stored.rows[next]);
+            output.remove(stored.tuples[next], stored.rows[next]);
         }
         if (next < stored.rows.size() && order_of_next(row) == 0) {
-            number(row, stored.rows[next], sibling, sink);
+            number(row, stored.rows[next], sibling, output);
             if (!same_row(stored.rows[next], row)) {
-                sink.update(stored.tuples[next], stored.rows[next], row);
+                output.update(stored.tuples[next], stored.rows[next], row);
             }
             ++next;
         } else {
-            number(row, {}, sibling, sink);
-            sink.insert(row);
+            number(row, {}, sibling, output);
+            output.insert(row);
         }
         sibling = row;
     }
     for (; next < stored.rows.size(); ++next) {
-        sink.remove(stored.tuples[next], stored.rows[next]);
+        output.remove(stored.tuples[next], stored.rows[next]);
     }
 }
 

@@ -23,7 +23,7 @@ struct StoredRows {
 };
 
 // Takes the differences between the stored and the wanted rows.
-class Sink {
+class Output {
 public:
     virtual int64 next_number() = 0;
     virtual void insert(Cells wanted) = 0;
@@ -31,7 +31,7 @@ public:
     virtual void remove(HeapTuple tuple, Cells stored) = 0;
 
 protected:
-    ~Sink() = default;
+    ~Output() = default;
 };
 
 class Target {
@@ -42,11 +42,11 @@ public:
     StoredRows read(const Timeline& timeline);
 
     // Pairs one key's rows, gives the wanted ones their numbers, and passes on what differs.
-    void reconcile(const StoredRows& stored, Rows wanted, Sink& sink) const;
+    void reconcile(const StoredRows& stored, Rows wanted, Output& output) const;
 
 private:
     int compare(Cells a, Cells b) const;
-    void number(Cells row, Cells match, Cells sibling, Sink& sink) const;
+    void number(Cells row, Cells match, Cells sibling, Output& output) const;
     bool same_row(Cells a, Cells b) const;
 
     const Layout& layout_;

@@ -47,9 +47,9 @@ Sql names_row(const TracedTable& table, const Extent& extent) {
 }
 
 // A span stands for a row of the provenance. Its input is 1 if that names the forgotten row, and its value is the tie.
-class TraceFeed final : public Feed {
+class TraceTimelines final : public TimelineSource {
 public:
-    TraceFeed(const Layout& provenance, Traces traces) : provenance_(provenance), traces_(std::move(traces)) {}
+    TraceTimelines(const Layout& provenance, Traces traces) : provenance_(provenance), traces_(std::move(traces)) {}
 
     Fields stored_key() const override { return provenance_.fields(provenance_.key); }
 
@@ -117,7 +117,7 @@ Sql Traces::keys(const Fields& stored_key) const {
         {{"key", column_list(names_of(stored_key), "p")}, {"provenance", provenance}, {"is_forgotten", is_forgotten}});
 }
 
-Vector<Traces> traces_in(const catalog::Object& model, const SourceFeed& feed, const Extent& extent) {
+Vector<Traces> traces_in(const catalog::Object& model, const InputTimelines& feed, const Extent& extent) {
     Vector<Traces> found;
     for (const TracedTable& table : traced_tables(feed)) {
         if (extent.forgets_in != 0 ? table.origin->object.id == extent.forgets_in : table.origin->object.is_model()) {
@@ -130,7 +130,7 @@ Vector<Traces> traces_in(const catalog::Object& model, const SourceFeed& feed, c
 
 Stage erasing_stage(const Plan& plan, const Traces& traces) {
     const Vector<Rules*>& tables = plan.design.stages.front().tables;
-    Stage stage{pg::make<TraceFeed>(tables.front()->layout, traces), {}};
+    Stage stage{pg::make<TraceTimelines>(tables.front()->layout, traces), {}};
     const Erasure erasure{{}, traces.table.lookup != 0, traces.values, plan.history_from()};
     for (auto rules = std::next(tables.begin()); rules != tables.end(); ++rules) {
         stage.tables.push_back(pg::make<ErasingRules>(**rules, erasure));

@@ -16,11 +16,11 @@ namespace {
 // A value that has a reference's own, where converting that to the dimension's type would round it, and else is NULL.
 constexpr StringView inexact_prefix = "hdr__inexact_";
 
-class FactFeed final : public SourceFeed {
+class FactTimelines final : public InputTimelines {
 public:
-    FactFeed(const catalog::Object& model, const Definition& definition, const Vector<Projection*>& projections,
-             Star fact_star)
-        : SourceFeed(projections, Keying(definition.key_names, projections, Sameness::equal)),
+    FactTimelines(const catalog::Object& model, const Definition& definition, const Vector<Projection*>& projections,
+                  Star fact_star)
+        : InputTimelines(projections, Keying(definition.key_names, projections, Sameness::equal)),
           star(std::move(fact_star)), model_(model), definition_(definition) {
         keying.values.push_back({{"hdr__inserted", {TIMESTAMPTZOID}}, "v.hdr__inserted"});
     }
@@ -29,7 +29,7 @@ public:
 
 private:
     Vector<Sql> changed_keys(const Extent& extent) const override {
-        Vector<Sql> keys = SourceFeed::changed_keys(extent);
+        Vector<Sql> keys = InputTimelines::changed_keys(extent);
         for (const StarDimension& dimension : star.dimensions) {
             if (const Unread unread(model_.id, dimension.id);
                 extent.changed_after && unread.any() && !dimension.is_date) {
@@ -80,7 +80,7 @@ private:
 
 class Fact final : public Design, public Rules {
 public:
-    Fact(const catalog::Object& model, const Definition& definition, FactFeed& feed)
+    Fact(const catalog::Object& model, const Definition& definition, FactTimelines& feed)
         : feed_(feed), first_value_(feed.keying.values.size()),
           value_count_(definition.inputs.front().attribute_names().size()) {
         stages.push_back({&feed, {this}});
@@ -205,7 +205,7 @@ private:
         return row;
     }
 
-    FactFeed& feed_;
+    FactTimelines& feed_;
     std::size_t first_value_; // among a span's values, after the key and when the row first came
     std::size_t value_count_; // of measures and attributes
     Columns references_;      // likewise, each dimension's business key
@@ -271,7 +271,8 @@ Design* design_fact(const catalog::Object& model, const Definition& definition) 
             wanted[reference_value(i, part)] = key[part].type;
         }
     }
-    auto* feed = pg::make<FactFeed>(model, definition, fact_projections(model, definition, wanted), std::move(star));
+    auto* feed =
+        pg::make<FactTimelines>(model, definition, fact_projections(model, definition, wanted), std::move(star));
     return pg::make<Fact>(model, definition, *feed);
 }
 

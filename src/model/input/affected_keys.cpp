@@ -55,7 +55,7 @@ std::optional<Sql> keys_changed(const Keying& keying, const Projection& input, c
     return keys_of_step(keying, input, changed_rows(input.source(), extent, *changes));
 }
 
-Vector<Sql> keys_reached_by_lookups(const Keying& keying, const Projection& input, const Extent& extent) {
+Vector<Sql> keys_affected_by_lookups(const Keying& keying, const Projection& input, const Extent& extent) {
     Vector<Sql> queries;
     for (std::size_t i = 0; i < input.lookups().size(); ++i) {
         const Origin& origin = input.lookups()[i].origin();

@@ -8,7 +8,7 @@ namespace cdc::model {
 // Queries for the keys of an input that changes to its source and to its lookups reach: each has the columns of `k`,
 // and hdr__since. A key may come more than once.
 std::optional<Sql> keys_changed(const Keying& keying, const Projection& input, const Extent& extent);
-Vector<Sql> keys_reached_by_lookups(const Keying& keying, const Projection& input, const Extent& extent);
+Vector<Sql> keys_affected_by_lookups(const Keying& keying, const Projection& input, const Extent& extent);
 
 // The business keys that a model's table has.
 struct HeldKeys {

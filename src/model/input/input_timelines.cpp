@@ -33,7 +33,7 @@ Vector<Projection*> projections_of(const catalog::Object& model, const Definitio
     return projections;
 }
 
-Fields SourceFeed::fields() const {
+Fields InputTimelines::fields() const {
     Fields all;
     for (const Computed& value : keying.values) {
         all.push_back(value.field);
@@ -42,12 +42,12 @@ Fields SourceFeed::fields() const {
     return all;
 }
 
-std::size_t SourceFeed::place_of(StringView value_name) const {
+std::size_t InputTimelines::place_of(StringView value_name) const {
     const Strings names = names_of(inputs.front()->fields());
     return keying.values.size() + (std::find(names.begin(), names.end(), value_name) - names.begin());
 }
 
-Fields SourceFeed::stored_key() const {
+Fields InputTimelines::stored_key() const {
     Fields key;
     for (const Computed& part : keying.stored_key) {
         key.push_back(part.field);
@@ -55,11 +55,12 @@ Fields SourceFeed::stored_key() const {
     return key;
 }
 
-String SourceFeed::display_key(const Timeline& timeline) const {
-    return timeline.business_key.empty() ? Feed::display_key(timeline) : display(group_fields_, timeline.business_key);
+String InputTimelines::display_key(const Timeline& timeline) const {
+    return timeline.business_key.empty() ? TimelineSource::display_key(timeline)
+                                         : display(group_fields_, timeline.business_key);
 }
 
-Vector<const Origin*> SourceFeed::origins() const {
+Vector<const Origin*> InputTimelines::origins() const {
     Vector<const Origin*> all;
     for (const Projection* input : inputs) {
         all.push_back(&input->source());
@@ -71,7 +72,7 @@ Vector<const Origin*> SourceFeed::origins() const {
 }
 
 // A lookup's first load counts as always having been there, and a source that began later had no rows until then.
-TimestampTz SourceFeed::history_from() const {
+TimestampTz InputTimelines::history_from() const {
     TimestampTz first = DT_NOEND;
     for (const Projection* input : inputs) {
         first = std::min(first, input->source().history_from());
@@ -86,7 +87,7 @@ TimestampTz SourceFeed::history_from() const {
 }
 
 // What a link or satellite has lent is another table's key.
-bool SourceFeed::may_keep_traces_of(ObjectId table) const {
+bool InputTimelines::may_keep_traces_of(ObjectId table) const {
     const auto hides_its_rows = [&](const Projection* input) {
         const auto reads_it = [&](const Lookup& lookup) { return lookup.origin().object.id == table; };
         return std::any_of(input->lookups().begin(), input->lookups().end(), reads_it) ||
@@ -97,11 +98,11 @@ bool SourceFeed::may_keep_traces_of(ObjectId table) const {
            std::any_of(all.begin(), all.end(), [](const Origin* origin) { return origin->has_expired(); });
 }
 
-bool SourceFeed::can_fail() const {
+bool InputTimelines::can_fail() const {
     return std::any_of(inputs.begin(), inputs.end(), [](const Projection* input) { return input->can_fail(); });
 }
 
-Strings SourceFeed::read_types() const {
+Strings InputTimelines::read_types() const {
     Strings types;
     for (const Projection* input : inputs) {
         const Strings more = input->read_types();
@@ -110,30 +111,30 @@ Strings SourceFeed::read_types() const {
     return types;
 }
 
-double SourceFeed::expected_keys() const {
+double InputTimelines::expected_keys() const {
     return pg::OpenRelation(table_of(inputs.front()->source().object), AccessShareLock)->rd_rel->reltuples;
 }
 
-void SourceFeed::index_sources() const {
+void InputTimelines::index_sources() const {
     for (const Projection* input : inputs) {
         keying.index(*input);
         index_lookups(*input);
     }
 }
 
-Vector<Sql> SourceFeed::changed_keys(const Extent& extent) const {
+Vector<Sql> InputTimelines::changed_keys(const Extent& extent) const {
     Vector<Sql> queries;
     for (const Projection* input : inputs) {
         if (std::optional<Sql> own = keys_changed(keying, *input, extent)) {
             queries.push_back(std::move(*own));
         }
-        const Vector<Sql> reached = keys_reached_by_lookups(keying, *input, extent);
+        const Vector<Sql> reached = keys_affected_by_lookups(keying, *input, extent);
         queries.insert(queries.end(), reached.begin(), reached.end());
     }
     return queries;
 }
 
-Vector<Sql> SourceFeed::forgotten_keys(const Extent& extent, const Sql& stored_keys) const {
+Vector<Sql> InputTimelines::forgotten_keys(const Extent& extent, const Sql& stored_keys) const {
     Vector<Sql> queries;
     for (const Projection* input : inputs) {
         if (input->source().object.id == extent.forgets_in && keying.covers_row_key(*input)) {
@@ -146,11 +147,11 @@ Vector<Sql> SourceFeed::forgotten_keys(const Extent& extent, const Sql& stored_k
     return queries;
 }
 
-SpanQuery SourceFeed::spans(const Extent& extent) const {
+SpanQuery InputTimelines::spans(const Extent& extent) const {
     return {inputs, keying, extent, history_from(), reads_all_history, needs_only_presence && !can_fail()};
 }
 
-void SourceFeed::add(Timeline& timeline, TimestampTz from, const pg::Row& row, int first) {
+void InputTimelines::add(Timeline& timeline, TimestampTz from, const pg::Row& row, int first) {
     const int input = row.get<int32>(first + 1);
     const int values = first + 2 + static_cast<int>(group_fields_.size());
     if (timeline.business_key.empty()) {
@@ -163,7 +164,7 @@ void SourceFeed::add(Timeline& timeline, TimestampTz from, const pg::Row& row, i
     }
 }
 
-std::optional<Sql> SourceFeed::query(const Extent& extent, const Sql& stored_keys, OnError on_error) {
+std::optional<Sql> InputTimelines::query(const Extent& extent, const Sql& stored_keys, OnError on_error) {
     group_fields_ = keying.group_fields();
     key_fields_ = fields();
     key_fields_.erase(key_fields_.begin() + static_cast<std::ptrdiff_t>(keying.values.size()), key_fields_.end());

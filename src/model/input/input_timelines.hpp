@@ -11,9 +11,9 @@ namespace cdc::model {
 Vector<Projection*> projections_of(const catalog::Object& model, const Definition& definition,
                                    const WantedTypes& wanted = {});
 
-class SourceFeed : public Feed {
+class InputTimelines : public TimelineSource {
 public:
-    SourceFeed(Vector<Projection*> projections, Keying key_rules)
+    InputTimelines(Vector<Projection*> projections, Keying key_rules)
         : inputs(std::move(projections)), keying(std::move(key_rules)) {}
 
     const Vector<Projection*> inputs;

@@ -47,9 +47,9 @@ bool includes(const Strings& whole, const Strings& part) {
 // becomes the table's owner before it evaluates anything.
 void create_index(Oid table, const Sql& statement) {
     if (pg::compat::may_create_in_schema(get_rel_namespace(table), pg::owner_of(table))) {
-        store::run_as_owner(table, statement);
+        generated::run_as_owner(table, statement);
     } else {
-        store::run_as_extension(statement);
+        generated::run_as_extension(statement);
     }
 }
 

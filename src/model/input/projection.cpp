@@ -1,9 +1,9 @@
 #include "model/input/projection.hpp"
 
 #include "model/base/kept_versions.hpp"
-#include "model/retype/retyping.hpp"
 #include "model/base/stored_expression.hpp"
 #include "pg/error.hpp"
+#include "pg/conversion.hpp"
 
 extern "C" {
 #include "optimizer/optimizer.h"
@@ -299,7 +299,7 @@ void Projection::join(std::size_t lookup, Span span, TimestampTz since, Vector<S
         spans.push_back(span);
         return;
     }
-    sweep({found.data(), found.size()}, start, span.to, [&](TimestampTz from, TimestampTz to, Holders holders) {
+    sweep({found.data(), found.size()}, start, span.to, [&](TimestampTz from, TimestampTz to, ActiveSpans holders) {
         Span piece = span;
         piece.from = from == start ? span.from : from;
         piece.to = to;

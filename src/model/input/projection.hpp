@@ -33,7 +33,7 @@ public:
     const Fields& source_fields() const { return source_fields_; }
     Strings source_columns_behind(const Strings& value_names) const; // and behind the filter
 
-    // The type of a key column's oldest values, if the model must go on holding those; see retyping.hpp.
+    // The type of a key column's oldest values, if the model must go on holding those; see model/retype/retyping.hpp.
     std::optional<pg::ColumnType> kept_key_type(const String& name) const;
 
     // Of the columns that it reads, in the source and the lookups.

@@ -4,7 +4,8 @@
 
 namespace cdc::model {
 
-void Feed::read(const Extent& extent, const Sql& stored_keys, OnError on_error, FunctionRef<void(Timeline&)> visit) {
+void TimelineSource::read(const Extent& extent, const Sql& stored_keys, OnError on_error,
+                          FunctionRef<void(Timeline&)> visit) {
     const std::optional<Sql> rows = query(extent, stored_keys, on_error);
     if (!rows) {
         return;

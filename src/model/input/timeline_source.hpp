@@ -7,7 +7,7 @@
 namespace cdc::model {
 
 // Lives as long as the current memory context.
-class Feed {
+class TimelineSource {
 public:
     // Visits the timelines of an extent, by the active snapshot. `stored_keys` is a query for the keys in the model's
     // tables, of which the sources may know nothing.
@@ -36,7 +36,7 @@ public:
     virtual void index_sources() const {}
 
 protected:
-    ~Feed() = default;
+    ~TimelineSource() = default;
 
     // What follows the stored key in a row of the query. Without a `from` the row only names a key, which is in the
     // model's tables for all that is known.

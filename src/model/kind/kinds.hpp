@@ -6,7 +6,7 @@
 
 namespace cdc::model {
 
-using LentInputs = Vector<std::pair<String, Input>>; // by the name of the model that gets each
+using ImpliedInputs = Vector<std::pair<String, Input>>; // by the name of the model that gets each
 
 struct Kind {
     const char* name;
@@ -29,7 +29,7 @@ struct Kind {
     bool is_dimension = false;
 
     // The inputs that it adds to the models that it references, so that they hold each key that it does.
-    LentInputs (*inputs_for_references)(const catalog::Object& model, const Definition& definition) = nullptr;
+    ImpliedInputs (*inputs_for_references)(const catalog::Object& model, const Definition& definition) = nullptr;
 
     // For a kind that gets such inputs: notes in its definition that the rows it has are to outlast one.
     void (*keep_rows)(const catalog::Object& model, Definition& definition) = nullptr;

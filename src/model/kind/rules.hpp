@@ -7,7 +7,7 @@
 
 namespace cdc::model {
 
-class SourceFeed;
+class InputTimelines;
 
 // The rules of one table.
 class Rules {
@@ -30,7 +30,7 @@ protected:
 
 // Tables that have the same key, and are written in one pass.
 struct Stage {
-    Feed* feed;
+    TimelineSource* feed;
     Vector<Rules*> tables;
 };
 
@@ -46,7 +46,7 @@ public:
     Vector<Stage> stages;
 
     // The first stage's feed, in a kind that keeps the history of business keys.
-    SourceFeed* sources = nullptr;
+    InputTimelines* sources = nullptr;
 
     // Among a span's values, its business time or its tie, where that says which row of its key it makes.
     std::optional<std::size_t> traced_value;

@@ -107,8 +107,8 @@ public:
                 }
             }
             if (!actions_.empty()) {
-                store::lock_relations_for_ddl(model_.id);
-                store::retype_under_views(model_.id, [&] { alter_tables(); });
+                generated::lock_relations_for_ddl(model_.id);
+                generated::retype_under_views(model_.id, [&] { alter_tables(); });
             }
         });
         return left_;
@@ -117,7 +117,7 @@ public:
 private:
     void alter_tables() const {
         for (const auto& [table, list] : actions_) {
-            store::run_as_owner(table, Sql("ALTER TABLE ") + pg::name_of(table) + " " + join(list));
+            generated::run_as_owner(table, Sql("ALTER TABLE ") + pg::name_of(table) + " " + join(list));
         }
     }
 
@@ -214,7 +214,7 @@ private:
     }
 
     static bool any_row(Oid table, const Sql& condition) {
-        const store::Generating owner(pg::owner_of(table));
+        const generated::Generating owner(pg::owner_of(table));
         return pg::execute(sql("SELECT FROM {table} WHERE {condition} LIMIT 1",
                                {{"table", pg::name_of(table)}, {"condition", condition}}),
                            {}, {.see = pg::See::latest}) > 0;

@@ -22,7 +22,7 @@ bool has_inputs(const catalog::Object& model) {
 }
 
 catalog::Object locked_for_ddl(ObjectId model) {
-    store::lock_object_for_ddl(model);
+    generated::lock_object_for_ddl(model);
     return catalog::get_object(model);
 }
 
@@ -199,8 +199,8 @@ bool keeps_column(const catalog::Object& model, const catalog::RelationUse& tabl
 
 // A hierarchy's path stays an array, which its views unnest.
 void release_types(ObjectId model, const Map<Oid, Strings>& columns) {
-    store::lock_relations_for_ddl(model);
-    store::retype_under_views(model, [&] {
+    generated::lock_relations_for_ddl(model);
+    generated::retype_under_views(model, [&] {
         for (const auto& [table, names] : columns) {
             const Vector<pg::Column> all = pg::columns_of(table);
             const auto action = [&](const String& name) {
@@ -212,25 +212,10 @@ void release_types(ObjectId model, const Map<Oid, Strings>& columns) {
                             {"type", to.declaration()},
                             {"value", pg::cast_plainly(Identifier{name}, from, to)}});
             };
-            store::run_as_owner(table, Sql("ALTER TABLE ") + pg::name_of(table) + " " + join_each(names, action));
+            generated::run_as_owner(table, Sql("ALTER TABLE ") + pg::name_of(table) + " " + join_each(names, action));
         }
     });
     recompute_next(model, false);
-}
-
-String kept_type_state(const String& attribute) {
-    return text("kept_type.{}", attribute);
-}
-
-std::optional<pg::ColumnType> kept_type(const catalog::Object& model, const String& attribute) {
-    const String name = model.options.text(text("state.{}", kept_type_state(attribute)));
-    if (name.empty()) {
-        return std::nullopt;
-    }
-    pg::ColumnType type;
-    parseTypeString(name.c_str(), &type.type, &type.modifier, {});
-    type.collation = get_typcollation(type.type);
-    return type;
 }
 
 } // namespace cdc::model

@@ -23,8 +23,4 @@ bool keeps_column(const catalog::Object& model, const catalog::RelationUse& tabl
 // Gives columns of a model's tables built-in types, so that theirs can be dropped.
 void release_types(ObjectId model, const Map<Oid, Strings>& columns);
 
-// The type of an attribute's oldest values, if the model's column must go on holding those.
-std::optional<pg::ColumnType> kept_type(const catalog::Object& model, const String& attribute);
-String kept_type_state(const String& attribute); // where the definition's state has it
-
 } // namespace cdc::model

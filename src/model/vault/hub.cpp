@@ -31,7 +31,7 @@ void define_hub(const Declaration& declaration, Definition& definition) {
 
 Design* design_hub(const catalog::Object& model, const Definition& definition) {
     const VaultTable hub(model);
-    auto* feed = pg::make<VaultFeed>(model, definition, hub);
+    auto* feed = pg::make<VaultTimelines>(model, definition, hub);
     auto* sightings = pg::make<Sightings>(definition, *feed);
     Layout& layout = sightings->layout;
     layout.primary_key = layout.add_housekeeping(definition, key_column_for(definition.stem), hub.key_type().type,

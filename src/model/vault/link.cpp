@@ -59,11 +59,11 @@ void define_link(const Declaration& declaration, Definition& definition) {
     keep_added_inputs(declaration, definition);
 }
 
-LentInputs inputs_for_hubs(const catalog::Object& model, const Definition& definition) {
-    LentInputs lent;
+ImpliedInputs inputs_for_hubs(const catalog::Object& model, const Definition& definition) {
+    ImpliedInputs lent;
     for_each_hub(VaultTable(model), [&](const Reference& reference, const VaultTable& hub, std::size_t first) {
         for (const Input& input : definition.inputs) {
-            lent.emplace_back(reference.model, lent_input(model, input, first, hub.definition.key_names.size()));
+            lent.emplace_back(reference.model, implied_input(model, input, first, hub.definition.key_names.size()));
         }
     });
     return lent;
@@ -84,7 +84,7 @@ void keep_links(const catalog::Object& model, Definition& definition) {
 // With a driving key, a timeline has all the relationships of one row of that hub.
 Design* design_link(const catalog::Object& model, const Definition& definition) {
     const VaultTable link(model);
-    auto* feed = pg::make<VaultFeed>(model, definition, link);
+    auto* feed = pg::make<VaultTimelines>(model, definition, link);
     auto* sightings = pg::make<Sightings>(definition, *feed);
     const VaultKey& key = feed->key;
     Keying& keying = feed->keying;

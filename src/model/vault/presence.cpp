@@ -38,7 +38,7 @@ PresenceRules::PresenceRules(const Definition& definition)
     layout.only_grows = true;
 }
 
-Sightings::Sightings(const Definition& definition, const VaultFeed& feed)
+Sightings::Sightings(const Definition& definition, const VaultTimelines& feed)
     : PresenceRules(definition), table_(feed.key.table) {
     for (const Projection* input : feed.inputs) {
         labels_.push_back({pg::Value(input->input().label).datum, false});
@@ -177,7 +177,7 @@ Rows Validity::rows(Timeline& timeline, const Rows& stored, Vector<Skip>& /*skip
         return span->error != nullptr ? std::pair(DT_NOBEGIN, String())
                                       : std::pair(span->committed, tie_of(layout, span->values.front()));
     };
-    sweep(timeline, [&](TimestampTz from, TimestampTz to, Holders holders) {
+    sweep(timeline, [&](TimestampTz from, TimestampTz to, ActiveSpans holders) {
         const auto found =
             layout.ties.empty()
                 ? std::find_if(holders.begin(), holders.end(), [](const Span* span) { return span->error == nullptr; })
@@ -222,7 +222,7 @@ void Validity::note_displaced(catalog::Options& state) const {
     }
 }
 
-PresenceDesign::PresenceDesign(const Definition& definition, VaultFeed& feed, Sightings& sightings)
+PresenceDesign::PresenceDesign(const Definition& definition, VaultTimelines& feed, Sightings& sightings)
     : feed_(feed), sightings_(sightings), validity_(pg::make<Validity>(feed.key.table.object, definition, sightings)) {
     const VaultTable& table = feed.key.table;
     sightings.layout.comment = text("A {} that pg_cdc keeps", table.object.kind);

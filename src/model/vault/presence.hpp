@@ -28,7 +28,7 @@ private:
 // which comes first among them.
 class Sightings final : public PresenceRules {
 public:
-    Sightings(const Definition& definition, const VaultFeed& feed);
+    Sightings(const Definition& definition, const VaultTimelines& feed);
 
     bool is_folded = false; // one key has many spellings
 
@@ -74,7 +74,7 @@ private:
 
 class PresenceDesign final : public Design {
 public:
-    PresenceDesign(const Definition& definition, VaultFeed& feed, Sightings& sightings);
+    PresenceDesign(const Definition& definition, VaultTimelines& feed, Sightings& sightings);
 
     Vector<View> views() const override { return feed_.key.table.views(sightings_.layout); }
     bool learn(catalog::Options& state) const override;
@@ -82,7 +82,7 @@ public:
     bool merge_for_new_types() const override;
 
 private:
-    const VaultFeed& feed_;
+    const VaultTimelines& feed_;
     const Sightings& sightings_;
     Validity* validity_;
 };

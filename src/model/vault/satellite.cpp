@@ -64,16 +64,16 @@ void define_satellite(const Declaration& declaration, Definition& definition) {
     definition.settings.set("historized", request.required("historized"));
 }
 
-LentInputs input_for_parent(const catalog::Object& model, const Definition& definition) {
+ImpliedInputs input_for_parent(const catalog::Object& model, const Definition& definition) {
     if (!definition.settings.flag("feeds_parent")) {
         return {};
     }
     const Input& input = definition.inputs.front();
     return {{definition.references.front().model,
-             lent_input(model, input, 0, input.key.size() - definition.settings.list("extra_key").size())}};
+             implied_input(model, input, 0, input.key.size() - definition.settings.list("extra_key").size())}};
 }
 
-Fields attribute_fields(const SourceFeed& feed) {
+Fields attribute_fields(const InputTimelines& feed) {
     const Fields& all = feed.inputs.front()->fields();
     Fields attributes;
     std::copy_if(all.begin(), all.end(), std::back_inserter(attributes),
@@ -83,7 +83,7 @@ Fields attribute_fields(const SourceFeed& feed) {
 
 class Satellite final : public Design, public Rules {
 public:
-    Satellite(VaultTable table, const VaultTable& parent, const Definition& definition, VaultFeed& feed)
+    Satellite(VaultTable table, const VaultTable& parent, const Definition& definition, VaultTimelines& feed)
         : kept_versions_(definition), table_(std::move(table)), attributes_(attribute_fields(feed)),
           profile_(parent.profile()),
           is_historized_(definition.settings.flag("historized")), label_{
@@ -186,7 +186,7 @@ public:
 
 private:
     // The columns after the parent's are the multi-active key.
-    void key_by_parent(VaultFeed& feed) {
+    void key_by_parent(VaultTimelines& feed) {
         Keying& keying = feed.keying;
         const std::size_t parent_size = feed.key.columns.size();
         for (std::size_t i = 0; i < parent_size; ++i) {
@@ -246,7 +246,7 @@ private:
 Design* design_satellite(const catalog::Object& model, const Definition& definition) {
     VaultTable satellite(model);
     const VaultTable parent = satellite.referenced(0);
-    auto* feed = pg::make<VaultFeed>(model, definition, parent);
+    auto* feed = pg::make<VaultTimelines>(model, definition, parent);
     return pg::make<Satellite>(std::move(satellite), parent, definition, *feed);
 }
 

@@ -73,7 +73,7 @@ void add_referenced_key(Resolver& resolver, const ReferenceClause& clause, const
 }
 
 // Without ordinals, so that a hub doesn't fail for a column that only its satellite reads.
-Input lent_input(const catalog::Object& lender, const Input& input, std::size_t first, std::size_t count) {
+Input implied_input(const catalog::Object& lender, const Input& input, std::size_t first, std::size_t count) {
     Input lent = input;
     const auto start = input.key.begin() + static_cast<std::ptrdiff_t>(first);
     lent.key.assign(start, start + static_cast<std::ptrdiff_t>(count));
@@ -107,9 +107,9 @@ catalog::Object add_source(const Request& request) {
         if (std::any_of(definition.inputs.begin(), definition.inputs.end(), has_it)) {
             return false;
         }
-        const auto first_lent = std::find_if(definition.inputs.begin(), definition.inputs.end(),
-                                             [](const Input& input) { return !input.via.empty(); });
-        definition.inputs.insert(first_lent, added);
+        const auto first_implied = std::find_if(definition.inputs.begin(), definition.inputs.end(),
+                                                [](const Input& input) { return !input.via.empty(); });
+        definition.inputs.insert(first_implied, added);
         return true;
     });
     return target.object;

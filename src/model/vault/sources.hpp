@@ -17,7 +17,7 @@ void keep_added_inputs(const Declaration& declaration, Definition& definition);
 void add_referenced_key(Resolver& resolver, const ReferenceClause& clause, const VaultTable& referenced);
 
 // The part of an input that holds some of its key, for the model that has this key.
-Input lent_input(const catalog::Object& lender, const Input& input, std::size_t first, std::size_t count);
+Input implied_input(const catalog::Object& lender, const Input& input, std::size_t first, std::size_t count);
 
 // Feeds a hub or link from one more table, as the current user.
 catalog::Object add_source(const Request& request);

@@ -22,14 +22,14 @@ Vector<Projection*> vault_projections(const catalog::Object& model, const Defini
 
 } // namespace
 
-VaultFeed::VaultFeed(const catalog::Object& model, const Definition& definition, const VaultTable& keyed_as)
-    : VaultFeed(model, definition, keyed_as, vault_projections(model, definition)) {}
+VaultTimelines::VaultTimelines(const catalog::Object& model, const Definition& definition, const VaultTable& keyed_as)
+    : VaultTimelines(model, definition, keyed_as, vault_projections(model, definition)) {}
 
 // The inputs must tell keys apart just as the hub does, or two timelines would have one hash.
-VaultFeed::VaultFeed(const catalog::Object& model, const Definition& definition, const VaultTable& keyed_as,
-                     const Vector<Projection*>& projections)
-    : SourceFeed(projections, Keying(definition.key_names, projections, sameness_in(keyed_as), {},
-                                     types_of_kept_keys(model, definition))),
+VaultTimelines::VaultTimelines(const catalog::Object& model, const Definition& definition, const VaultTable& keyed_as,
+                               const Vector<Projection*>& projections)
+    : InputTimelines(projections, Keying(definition.key_names, projections, sameness_in(keyed_as), {},
+                                         types_of_kept_keys(model, definition))),
       key(keyed_as, keyed_as.object.id == model.id ? &keying.columns : nullptr), model_(model) {
     if (keying.columns.size() - (model.id == keyed_as.object.id ? 0 : definition.settings.list("extra_key").size()) !=
         key.columns.size()) {
@@ -49,7 +49,7 @@ VaultFeed::VaultFeed(const catalog::Object& model, const Definition& definition,
     }
 }
 
-Vector<Sql> VaultFeed::parts() const {
+Vector<Sql> VaultTimelines::parts() const {
     Vector<Sql> all;
     while (all.size() < key.columns.size()) {
         all.push_back(Keying::part(all.size()));
@@ -57,7 +57,7 @@ Vector<Sql> VaultFeed::parts() const {
     return all;
 }
 
-Vector<Sql> VaultFeed::version_parts() const {
+Vector<Sql> VaultTimelines::version_parts() const {
     Vector<Sql> all;
     for (std::size_t i = 0; i < key.columns.size(); ++i) {
         all.push_back(keying.columns[i].normal(Keying::raw(i)));
@@ -65,7 +65,7 @@ Vector<Sql> VaultFeed::version_parts() const {
     return all;
 }
 
-Sql VaultFeed::of_first_sighting(const Sql& value) const {
+Sql VaultTimelines::of_first_sighting(const Sql& value) const {
     if (!key.keeps_spellings()) {
         return value;
     }
@@ -74,28 +74,28 @@ Sql VaultFeed::of_first_sighting(const Sql& value) const {
                {{"value", value}, {"parts", join(version_parts())}, {"texts", join_each(key.stored, as_text)}});
 }
 
-Computed VaultFeed::version_column(std::size_t column) const {
+Computed VaultTimelines::version_column(std::size_t column) const {
     const KeyColumn& own = keying.columns[column];
     const Sql value = key.spelled(column, version_parts(), Keying::raw(column));
     return {own.stored_field(), own.has_many_spellings ? of_first_sighting(value) : value};
 }
 
-Computed VaultFeed::version_hash(const Field& field) const {
+Computed VaultTimelines::version_hash(const Field& field) const {
     return {field, of_first_sighting(key.key_of(version_parts()))};
 }
 
-void VaultFeed::take_key_from_values() {
+void VaultTimelines::take_key_from_values() {
     provisional_key_ = keying.stored_key;
     keying.is_hashed = true;
 }
 
-bool VaultFeed::may_displace() const {
+bool VaultTimelines::may_displace() const {
     return keying.group.size() < keying.columns.size() &&
            (inputs.size() > 1 || !keying.covers_row_key(*inputs.front()));
 }
 
 // Before the types' own equality counted, a key of such a type could have several rows.
-Strings VaultFeed::basis() const {
+Strings VaultTimelines::basis() const {
     Strings terms;
     for (const KeyColumn& column : keying.columns) {
         if (const Oid type = column.field.type.type;
@@ -109,16 +109,16 @@ Strings VaultFeed::basis() const {
     return terms;
 }
 
-void VaultFeed::index_sources() const {
+void VaultTimelines::index_sources() const {
     if (key.table.object.id == model_.id) {
         key.index();
     }
-    SourceFeed::index_sources();
+    InputTimelines::index_sources();
 }
 
 // The instant before a key's first change shows how many of its rows were displaced until then.
-Vector<Sql> VaultFeed::changed_keys(const Extent& extent) const {
-    Vector<Sql> keys = SourceFeed::changed_keys(extent);
+Vector<Sql> VaultTimelines::changed_keys(const Extent& extent) const {
+    Vector<Sql> keys = InputTimelines::changed_keys(extent);
     for (Sql& query : keys) {
         if (may_displace()) {
             query = sql("SELECT {parts}, k.hdr__since - interval '1 microsecond' AS hdr__since FROM ({keys}) k",
@@ -128,19 +128,19 @@ Vector<Sql> VaultFeed::changed_keys(const Extent& extent) const {
     return keys;
 }
 
-HeldKeys VaultFeed::held_keys(const Sql& /*stored_keys*/) const {
+HeldKeys VaultTimelines::held_keys(const Sql& /*stored_keys*/) const {
     return business_keys_in(model_);
 }
 
 // A query for changed keys has one spelling of each in `k`. One for all keys has only the versions to go by.
-std::optional<Sql> VaultFeed::query(const Extent& extent, const Sql& stored_keys, OnError on_error) {
+std::optional<Sql> VaultTimelines::query(const Extent& extent, const Sql& stored_keys, OnError on_error) {
     for (std::size_t i = 0; i < provisional_key_.size(); ++i) {
         keying.stored_key[i] = extent.is_everything() ? keying.values[i] : provisional_key_[i];
     }
-    return SourceFeed::query(extent, stored_keys, on_error);
+    return InputTimelines::query(extent, stored_keys, on_error);
 }
 
-void VaultFeed::complete(Timeline& timeline) const {
+void VaultTimelines::complete(Timeline& timeline) const {
     if (!provisional_key_.empty() && !timeline.spans.empty()) {
         timeline.key = timeline.spans.front().values.first(timeline.key.size());
     }

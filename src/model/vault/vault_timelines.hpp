@@ -6,10 +6,10 @@
 
 namespace cdc::model {
 
-class VaultFeed final : public SourceFeed {
+class VaultTimelines final : public InputTimelines {
 public:
     // `keyed_as` is the hub or link whose key the model has.
-    VaultFeed(const catalog::Object& model, const Definition& definition, const VaultTable& keyed_as);
+    VaultTimelines(const catalog::Object& model, const Definition& definition, const VaultTable& keyed_as);
 
     const VaultKey key;
 
@@ -32,8 +32,8 @@ public:
     void index_sources() const override;
 
 private:
-    VaultFeed(const catalog::Object& model, const Definition& definition, const VaultTable& keyed_as,
-              const Vector<Projection*>& projections);
+    VaultTimelines(const catalog::Object& model, const Definition& definition, const VaultTable& keyed_as,
+                   const Vector<Projection*>& projections);
 
     Sql of_first_sighting(const Sql& value) const;
 

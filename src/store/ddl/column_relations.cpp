@@ -27,7 +27,7 @@ Sql ColumnRelation::retyping(const String& name, const pg::ColumnType& type, con
 
 void ColumnRelation::alter(const Vector<Sql>& actions) const {
     if (!actions.empty()) {
-        run_as_owner(relation, Sql("ALTER ") + kind_and_name(relation) + " " + join(actions));
+        generated::run_as_owner(relation, Sql("ALTER ") + generated::kind_and_name(relation) + " " + join(actions));
     }
 }
 

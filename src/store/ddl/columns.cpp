@@ -76,11 +76,12 @@ void rename_column(Instance& instance, int index, const String& name) {
         if (has_stored_columns(use) && get_attnum(use.relation, old_name.c_str()) != InvalidAttrNumber) {
             const char kind = get_rel_relkind(use.relation);
             const Sql statement = sql("ALTER {relation} RENAME {word} {old} TO {new}",
-                                      {{"relation", kind_and_name(use.relation)},
+                                      {{"relation", generated::kind_and_name(use.relation)},
                                        {"word", kind == RELKIND_COMPOSITE_TYPE ? Sql("ATTRIBUTE") : Sql("COLUMN")},
                                        {"old", Identifier{old_name}},
                                        {"new", Identifier{name}}});
-            kind == RELKIND_VIEW ? run_as_extension(statement) : run_as_owner(use.relation, statement);
+            kind == RELKIND_VIEW ? generated::run_as_extension(statement)
+                                 : generated::run_as_owner(use.relation, statement);
         }
     }
     old_name = name;
@@ -96,7 +97,7 @@ void drop_column(Instance& instance, int index) {
     }
     for (const ColumnRelation& relation : column_relations_of(instance)) {
         if (relation.only_live_columns) {
-            require_column_unused(relation.relation, column.name, "drop");
+            generated::require_column_unused(relation.relation, column.name, "drop");
             relation.alter({Sql("DROP ATTRIBUTE ") + Identifier{column.name}});
         }
     }
@@ -115,7 +116,7 @@ void release_type(Instance& instance, int index, const pg::ColumnType& type) {
     }
     for (const ColumnRelation& relation : column_relations_of(instance)) {
         if (relation.is_type) {
-            require_column_unused(relation.relation, column.name, "retype");
+            generated::require_column_unused(relation.relation, column.name, "retype");
         }
         Vector<Sql> actions;
         for (const String& name : relation.columns_for(column)) {

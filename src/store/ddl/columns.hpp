@@ -14,7 +14,7 @@ int add_kept_column(catalog::Instance& instance, int index);
 
 void rename_column(catalog::Instance& instance, int index, const String& name);
 
-// The rest need hollow views.
+// The rest need stub views.
 void drop_column(catalog::Instance& instance, int index);
 
 // For a column whose source got its type by no known command; see retype.hpp.

@@ -80,7 +80,7 @@ void require_not_key(const Instance& instance, const catalog::StoredColumn& colu
 // An exclusion stays with the old name, and goes along to the new one.
 void follow_renamed_exclusion(Instance instance, const String& old_name, const String& new_name) {
     if (contains(instance.excluded_columns, old_name) && !contains(instance.excluded_columns, new_name)) {
-        lock_relations_for_ddl(instance.id);
+        generated::lock_relations_for_ddl(instance.id);
         instance.excluded_columns.push_back(new_name);
         catalog::save_instance(instance);
     }
@@ -91,15 +91,15 @@ void follow_owner(const Instance& instance) {
     if (owner == instance.owner()) {
         return;
     }
-    lock_relations_for_ddl(instance.id);
+    generated::lock_relations_for_ddl(instance.id);
     for (const catalog::RelationUse& use : catalog::relations_of(instance.id)) {
         if (!use.is_generated()) {
             continue;
         }
-        if (const Oid function = function_returning(use.relation); function != InvalidOid) {
-            set_function_owner(function, owner);
+        if (const Oid function = generated::function_returning(use.relation); function != InvalidOid) {
+            generated::set_function_owner(function, owner);
         }
-        set_owner(use.relation, owner);
+        generated::set_owner(use.relation, owner);
     }
 }
 
@@ -121,11 +121,11 @@ void follow_triggers(const Instance& instance, Oid table) {
 } // namespace
 
 void change_columns(ObjectId id, Views views, FunctionRef<void(Instance&)> change) {
-    lock_relations_for_ddl(id);
+    generated::lock_relations_for_ddl(id);
     const catalog::Object object = catalog::get_object(id);
     Instance instance = catalog::get_instance(id);
-    if (views == Views::hollow) {
-        hollow_views(object, instance);
+    if (views == Views::stub) {
+        stub_views(object, instance);
     }
     change(instance);
     catalog::save_instance(instance);
@@ -149,7 +149,7 @@ bool follow_columns(ObjectId id) {
     if (only_additions && changes.added.empty()) {
         return false;
     }
-    change_columns(id, only_additions ? Views::keep : Views::hollow, [&](Instance& instance) {
+    change_columns(id, only_additions ? Views::keep : Views::stub, [&](Instance& instance) {
         for (const int index : changes.dropped) {
             drop_column(instance, index);
         }
@@ -173,7 +173,7 @@ bool follow_dropped_column(ObjectId id, const String& name) {
     if (column == nullptr) {
         return false;
     }
-    change_columns(id, Views::hollow, [&](Instance& instance) { drop_column(instance, column->ordinal - 1); });
+    change_columns(id, Views::stub, [&](Instance& instance) { drop_column(instance, column->ordinal - 1); });
     return true;
 }
 
@@ -201,7 +201,7 @@ bool set_exclusions(ObjectId id, const Strings& names) {
     }
     const Vector<pg::Column> actual =
         pg::relation_exists(before.source) ? pg::columns_of(before.source) : Vector<pg::Column>();
-    change_columns(id, Views::hollow, [&](Instance& instance) {
+    change_columns(id, Views::stub, [&](Instance& instance) {
         instance.excluded_columns = names;
         for (const String& name : names) {
             if (const catalog::StoredColumn* column = instance.find_column(name)) {
@@ -261,7 +261,7 @@ void follow_key(ObjectId id) {
     }
     capture::suspend(instance.id, !guard.defect.empty());
     if (guard.is_deferrable && !instance.deferrable_key) {
-        lock_relations_for_ddl(instance.id);
+        generated::lock_relations_for_ddl(instance.id);
         instance.deferrable_key = true;
         catalog::save_instance(instance);
     }

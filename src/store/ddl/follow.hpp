@@ -19,7 +19,7 @@ bool follow_renamed_column(ObjectId id, const String& old_name, const String& ne
 // Replaces the excluded columns. One that was captured stays in the history, as if it were dropped.
 bool set_exclusions(ObjectId id, const Strings& names);
 
-enum class Views { keep, hollow };
+enum class Views { keep, stub };
 
 // Locks an instance's relations, lets `change` alter their columns, saves the instance and refreshes its views.
 void change_columns(ObjectId id, Views views, FunctionRef<void(catalog::Instance&)> change);

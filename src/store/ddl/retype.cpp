@@ -47,7 +47,7 @@ Sql with_bit_where(const Sql& mask, int ordinal, const Sql& condition) {
 // A conversion may need a value that a pending change has omitted, and the place of an omitted value depends on a mask
 // that the conversion may change.
 void complete_pending_changes(const Instance& instance) {
-    const Generating owner(instance.owner());
+    const generated::Generating owner(instance.owner());
     const pg::LatestSnapshot snapshot;
     const std::optional<catalog::Cursor> cursor = catalog::read_cursor(instance.id, snapshot);
     if (!cursor) {
@@ -86,7 +86,7 @@ public:
         if (std::any_of(retypings_.begin(), retypings_.end(), does_work)) {
             complete_pending_changes(instance_);
         }
-        const Generating owner(instance_.owner());
+        const generated::Generating owner(instance_.owner());
         owner.settings().set("max_parallel_workers_per_gather", "0");
         for (Retyping& retyping : retypings_) {
             if (!retyping.conversion.is_relabeling()) {
@@ -275,7 +275,7 @@ private:
             if (column_of(retyping).key_position == 0) {
                 continue;
             }
-            pg::equality_operator(retyping.conversion.type().type);
+            pg::require_orderable(retyping.conversion.type().type);
             const bool may_merge = retyping.keeps_originals || retyping.conversion.inputs().size() > 1;
             if (retyping.has_misfits || (may_merge && !keys_stay_apart(callback))) {
                 pg::fail(ERRCODE_CANNOT_COERCE,
@@ -310,7 +310,7 @@ private:
             return;
         }
         if (relation.is_type) {
-            require_column_unused(relation.relation, column.name, "retype");
+            generated::require_column_unused(relation.relation, column.name, "retype");
         }
         for (const String& name : relation.columns_for(column)) {
             const Side side = name == column.name ? Side::row : Side::before_update;
@@ -422,7 +422,7 @@ void retype_columns(Instance& instance, Vector<Retyping>& retypings) {
 }
 
 void rehash_keys(const Instance& instance) {
-    const Generating owner(instance.owner());
+    const generated::Generating owner(instance.owner());
     KeyHasher hasher(instance);
     const auto answer = [&](int /*task*/, const pg::Row& key) { return hash_of_key(instance, hasher, key); };
     pg::Callback callback(answer);

@@ -17,7 +17,7 @@ struct Retyping {
 };
 
 // Each conversion sees the rows as they were before any. The caller holds the relations exclusively and has made the
-// views hollow; afterwards it saves the instance.
+// views stub; afterwards it saves the instance.
 void retype_columns(catalog::Instance& instance, Vector<Retyping>& retypings);
 
 // Recomputes hdr__key_hash after the text of the keys has changed. The caller holds the instance's lock.

@@ -51,7 +51,7 @@ void verify(const catalog::Instance& instance, Reporter report) {
     owner.settings().pin_formats();
     const bool has_source = instance.enabled && instance.source != InvalidOid;
     if (has_source) {
-        pg::leaves_of(instance.source, AccessShareLock);
+        pg::lock_leaves(instance.source, AccessShareLock);
     }
     const pg::LatestSnapshot snapshot;
     catalog::require_cursor(instance.id, snapshot);

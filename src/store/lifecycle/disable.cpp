@@ -20,11 +20,11 @@ void stop_capture(ObjectId id) {
     catalog::Instance instance = catalog::get_instance(id);
     if (instance.enabled && instance.capture == catalog::Capture::trigger) {
         if (pg::relation_exists(instance.source)) {
-            pg::leaves_of(instance.source, AccessExclusiveLock);
+            pg::lock_leaves(instance.source, AccessExclusiveLock);
         }
         remove_triggers(instance);
     }
-    lock_object_for_ddl(id);
+    generated::lock_object_for_ddl(id);
     if (std::exchange(instance.enabled, false)) {
         catalog::note_new_state(id);
     }
@@ -41,7 +41,7 @@ void remove_object(const catalog::Object& object, bool drop_data, bool cascade) 
             doomed.push_back(std::move(use));
         }
     }
-    drop_relations(doomed, cascade);
+    generated::drop_relations(doomed, cascade);
     catalog::delete_object(object.id);
 }
 

@@ -26,7 +26,7 @@ constexpr int64 largest_automatic_load = int64{32} * 1024 * 1024;
 
 // As CREATE TRIGGER would: it waits for the writers that are at work, and keeps new ones out until the commit.
 void lock_source(Oid source, Capture capture) {
-    pg::leaves_of(source, capture == Capture::trigger ? ShareRowExclusiveLock : AccessShareLock);
+    pg::lock_leaves(source, capture == Capture::trigger ? ShareRowExclusiveLock : AccessShareLock);
     if (capture != Capture::trigger) {
         LockDatabaseObject(catalog::relation("relations"), source, 0, ExclusiveLock);
     }
@@ -77,7 +77,7 @@ void require_same_key(const EnableRequest& request, const catalog::Object& objec
 // The history goes on, with whatever happened meanwhile as one difference.
 void resume(EnableRequest request, const catalog::Object& object) {
     catalog::require_owner(object);
-    lock_relations_for_ddl(object.id);
+    generated::lock_relations_for_ddl(object.id);
     Instance instance = catalog::get_instance(object.id);
     require_same_key(request, object, instance);
     if (instance.source != request.source) {

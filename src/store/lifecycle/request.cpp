@@ -53,7 +53,7 @@ void assign_roles(catalog::Instance& instance, const Strings& key, const Strings
     for (catalog::StoredColumn& column : instance.columns) {
         column.ignored = contains(ignored, column.name);
         if (const auto found = std::find(key.begin(), key.end(), column.name); found != key.end()) {
-            pg::equality_operator(column.type.type);
+            pg::require_orderable(column.type.type);
             column.key_position = static_cast<int>(found - key.begin()) + 1;
         }
     }

@@ -138,7 +138,7 @@ double estimate_rows(const catalog::Instance& instance, bool pending) {
         return counted;
     }
     const std::optional<catalog::Cursor> cursor = catalog::read_cursor(instance.id, GetActiveSnapshot());
-    const capture::OpenBatch* own = capture::own_batch(instance.id);
+    const capture::OpenChanges* own = capture::own_batch(instance.id);
     double rows = own == nullptr ? 1 : static_cast<double>(own->changes) + 1;
     capture::CommitScan commits(instance.id, {.after = pending && cursor ? cursor->lsn : no_lsn}, GetActiveSnapshot());
     for (int seen = 0; seen < counted; ++seen) {

@@ -247,7 +247,7 @@ private:
     std::size_t end_of_matches_ = 0;
 };
 
-pg::Roster<Scan> scans;
+pg::QueryRegistry<Scan> scans;
 
 void begin_scan(ForeignScanState* node) {
     auto* scan = pg::make<Scan>(node);

@@ -48,7 +48,7 @@ Sql mismatch_query(const Instance& instance, const Sql& source) {
 
 // A view or a foreign table has no size to go by, so the source is taken to have as many rows as the store.
 void scan_mismatches(const Instance& instance, pg::RowVisitor visit) {
-    Progress progress(instance.id, 2 * pg::estimated_rows(instance.current_table));
+    catalog::Progress progress(instance.id, 2 * pg::estimated_rows(instance.current_table));
     pg::QueryOptions options{.see = pg::See::active, .as_table_owner = true};
     // Citus can't pass row values between the parts of a query, so a source that may reach its tables is read first.
     std::optional<pg::RowStore> copy;
@@ -129,7 +129,7 @@ public:
     bool empty() const { return tuplestore_tuple_count(rows_) == 0; }
 
     // Returns the number of keys that it recorded.
-    int64 record(capture::Batch& batch, KeySet overtaken_keys) const {
+    int64 record(capture::TransactionChanges& batch, KeySet overtaken_keys) const {
         const capture::ChangeLayout layout(instance_, pg::OpenRelation(instance_.change_table, RowExclusiveLock));
         capture::ChangeWriter writer(instance_, layout);
         TupleTableSlot* slot = MakeSingleTupleTableSlot(shape_, &TTSOpsMinimalTuple);
@@ -170,12 +170,12 @@ KeySet keys_changed_since(const Instance& instance, Snapshot compared, capture::
 // Writers go on meanwhile, so the changes take an LSN now. What commits after it overrides them, as it should; where
 // something has come in between, that has brought the key's true row already.
 std::optional<int64> record_beside_writers(const Instance& instance, const Mismatches& mismatches, Snapshot compared) {
-    capture::Batch batch{.instance = instance.id, .tx = capture::clock::draw()};
+    capture::TransactionChanges batch{.instance = instance.id, .tx = capture::clock::draw()};
     const capture::Author author = capture::current_author();
     const Lsn lsn = capture::commit_now(batch, author);
     capture::clock::settle();
     const capture::Range earlier{catalog::read_cursor(instance.id).value_or(catalog::Cursor{}).lsn, lsn - 1};
-    if (capture::find_frontier(instance.id, earlier.after, earlier.through).holder) {
+    if (capture::find_frontier(instance.id, earlier.after, earlier.through).blocker) {
         return std::nullopt;
     }
     const int64 recorded = mismatches.record(batch, keys_changed_since(instance, compared, earlier));
@@ -197,7 +197,7 @@ void find_mismatches(const Instance& instance, FunctionRef<void(const Mismatch&)
 bool differs_from_source(const Instance& instance) {
     const pg::RunAs owner(instance.owner());
     owner.settings().pin_formats();
-    pg::leaves_of(instance.source, AccessShareLock);
+    pg::lock_leaves(instance.source, AccessShareLock);
     const pg::LatestSnapshot snapshot;
     bool differs = false;
     scan_mismatches(instance, [&](const pg::Row&) { differs = true; });
@@ -209,7 +209,7 @@ std::optional<int64> record_difference(const Instance& stored, double max_delete
     const pg::RunAs owner(instance.owner());
     owner.settings().pin_formats();
     // Locked before the snapshot is taken: TRUNCATE and rewrites hide rows from older snapshots.
-    pg::leaves_of(instance.source, AccessShareLock);
+    pg::lock_leaves(instance.source, AccessShareLock);
     catalog::hold_tables(instance.id);
     // A mark can go only if the triggers fired again before the comparison's snapshot, and still do at its end.
     const pg::LatestSnapshot marks;
@@ -239,8 +239,8 @@ String obstacle_to_comparing(const Instance& instance, Stamp stamp) {
     }
     const Lsn applied = catalog::read_cursor(instance.id).value_or(catalog::Cursor{}).lsn;
     const capture::Frontier frontier = capture::find_frontier(instance.id, applied, last_lsn);
-    return frontier.holder && frontier.holder->is_prepared
-               ? text("{} has changed it", capture::describe(*frontier.holder))
+    return frontier.blocker && frontier.blocker->is_prepared
+               ? text("{} has changed it", capture::describe(*frontier.blocker))
                : String();
 }
 

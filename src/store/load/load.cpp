@@ -78,7 +78,7 @@ int64 store_rows(const catalog::Instance& instance, const Sql& query, pg::QueryO
                  TimestampTz time, Inserts inserts) {
     const pg::RunAs owner(instance.owner());
     owner.settings().pin_formats();
-    Progress progress(instance.id, pg::estimated_rows(instance.source));
+    catalog::Progress progress(instance.id, pg::estimated_rows(instance.source));
     Version version;
     version.set(Header::operation, CharGetDatum(capture::operation::load));
     version.set(Header::lsn, Int64GetDatum(lsn));
@@ -114,7 +114,7 @@ int64 load(const catalog::Instance& instance, Lsn lsn, Inserts inserts = Inserts
     if (instance.capture == catalog::Capture::remote) {
         return load_remote(instance, lsn);
     }
-    pg::leaves_of(instance.source, AccessShareLock);
+    pg::lock_leaves(instance.source, AccessShareLock);
     const pg::LatestSnapshot snapshot;
     const bool has_changed =
         has_commits(instance.id, {.snapshot = snapshot, .range = {.after = lsn}, .with_own_changes = true});
@@ -139,7 +139,7 @@ void load_again(const catalog::Instance& instance, Lsn lsn, bool was_decoded) {
                      {});
     }
     if (was_decoded && XLogLogicalInfoActive()) {
-        run_as_owner(instance.current_table, Sql("TRUNCATE ") + pg::name_of(instance.current_table));
+        generated::run_as_owner(instance.current_table, Sql("TRUNCATE ") + pg::name_of(instance.current_table));
     } else {
         heap_truncate_one_rel(pg::OpenRelation(instance.current_table, AccessExclusiveLock));
     }

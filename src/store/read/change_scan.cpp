@@ -142,7 +142,7 @@ bool fill(Group& group, capture::CommitScan& commits, Snapshot unseen_by) {
 }
 
 // An earlier command's snapshot sees only some of them, so their count proves nothing.
-void scan_own(Relation table, int tx_position, const capture::OpenBatch& batch, Snapshot snapshot, Visitor visit) {
+void scan_own(Relation table, int tx_position, const capture::OpenChanges& batch, Snapshot snapshot, Visitor visit) {
     const capture::Author author = capture::current_author();
     const Commit commit{last_lsn, GetCurrentStatementStartTimestamp(), text_datum(author.login),
                         text_datum(author.actor), kept(batch.actors.settled(settings::actor, settings::actor))};
@@ -170,7 +170,7 @@ int64 scan_changes(const catalog::Instance& instance, const capture::ChangeLayou
         more = fill(group, commits, selection.unseen_by);
         missing += group.scan(table, layout.tx, selection.snapshot, false, visit);
     }
-    if (const capture::OpenBatch* own = selection.with_own_changes ? capture::own_batch(instance.id) : nullptr) {
+    if (const capture::OpenChanges* own = selection.with_own_changes ? capture::own_batch(instance.id) : nullptr) {
         scan_own(table, layout.tx, *own, selection.snapshot, visit);
     }
     return missing;

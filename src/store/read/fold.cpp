@@ -46,8 +46,8 @@ Difference compare(const catalog::Instance& instance, const Version& old, Change
 
 class Fold {
 public:
-    Fold(const catalog::Instance& instance, Snapshot snapshot, KeyHasher* hasher, const VersionSink& sink)
-        : instance_(instance), hasher_(hasher), sink_(sink), stored_(instance, snapshot) {}
+    Fold(const catalog::Instance& instance, Snapshot snapshot, KeyHasher* hasher, const VersionVisitor& visitor)
+        : instance_(instance), hasher_(hasher), visitor_(visitor), stored_(instance, snapshot) {}
 
     void start_key(const capture::Image& image) {
         open_ = stored_.find(image);
@@ -84,7 +84,7 @@ public:
 
     void finish_key() {
         if (std::exchange(changed_, false)) {
-            sink_.leave_open(*open_, is_stored_ ? stored_.slot() : nullptr);
+            visitor_.leave_open(*open_, is_stored_ ? stored_.slot() : nullptr);
         }
     }
 
@@ -107,7 +107,7 @@ private:
                                                    : hasher_->hash(version.image));
         }
         if (open_) {
-            sink_.close(*open_, from);
+            visitor_.close(*open_, from);
         }
         open_ = version;
         changed_ = true;
@@ -125,7 +125,7 @@ private:
 
     const catalog::Instance& instance_;
     KeyHasher* hasher_;
-    const VersionSink& sink_;
+    const VersionVisitor& visitor_;
     CurrentRows stored_;
     // Under a deferrable key a change may replace another row than the stored one, and a remote table's changes have
     // values in columns that were added after its rows were pulled.
@@ -141,8 +141,8 @@ private:
 } // namespace
 
 Lsn fold_changes(const catalog::Instance& instance, ChangeReader& reader, Snapshot snapshot, KeyHasher* hasher,
-                 const VersionSink& sink) {
-    Fold fold(instance, snapshot, hasher, sink);
+                 const VersionVisitor& visitor) {
+    Fold fold(instance, snapshot, hasher, visitor);
     while (reader.next()) {
         const pg::InContext scope(reader.memory());
         if (reader.starts_key()) {

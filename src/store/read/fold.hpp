@@ -7,7 +7,7 @@
 namespace cdc::store {
 
 // Hears of each key whose versions change: of its closed versions in order, then of its open one.
-struct VersionSink {
+struct VersionVisitor {
     // A version, stored or not, that the next one ends at `to`.
     FunctionRef<void(Version& version, TimestampTz to)> close;
 
@@ -21,6 +21,6 @@ inline constexpr const char* has_drifted = "a change replaced another row than i
 // Returns the last LSN at which a change replaced another row than the store has, which shows that rows have changed
 // unseen; no_lsn if there is none.
 Lsn fold_changes(const catalog::Instance& instance, ChangeReader& reader, Snapshot snapshot, KeyHasher* hasher,
-                 const VersionSink& sink);
+                 const VersionVisitor& visitor);
 
 } // namespace cdc::store

@@ -45,7 +45,7 @@ void visit_orphans(const catalog::Instance& instance, BlockNumber first, BlockNu
                    FunctionRef<bool(Relation, ItemPointer, Snapshot)> visit) {
     const pg::OpenRelation table(instance.change_table, AccessShareLock);
     const int tx_column = pg::require_column(table, "hdr__tx", INT8OID) + 1;
-    const capture::OpenBatch* own = capture::own_batch(instance.id);
+    const capture::OpenChanges* own = capture::own_batch(instance.id);
     const pg::LatestSnapshot snapshot;
     ItemPointerData from;
     ItemPointerData through;

@@ -98,7 +98,7 @@ private:
     enum Field { time, login, actor, lsn, sequence, operation, first_value };
 
     struct Transaction {
-        capture::Batch batch;
+        capture::TransactionChanges batch;
         capture::Author author;
         TimestampTz time;
         Lsn remote_lsn;

@@ -62,10 +62,10 @@ Sql remote_declarations(const Instance& instance) {
 // Lends the source's owner a foreign table while `use` runs.
 void with_foreign_table(Oid source, FunctionRef<Sql(const QualifiedName&)> statement, FunctionRef<void(Oid)> use) {
     const QualifiedName name{catalog::schema, text("remote_{}", MyProcPid)};
-    run_as_extension(statement(name));
-    set_owner(pg::find_relation(name), pg::owner_of(source));
+    generated::run_as_extension(statement(name));
+    generated::set_owner(pg::find_relation(name), pg::owner_of(source));
     use(pg::find_relation(name));
-    run_as_extension(Sql("DROP FOREIGN TABLE ") + name);
+    generated::run_as_extension(Sql("DROP FOREIGN TABLE ") + name);
 }
 
 Sql create_directory(Oid source, const QualifiedName& name) {
@@ -143,8 +143,8 @@ Strings remote_key(Oid source) {
 
 void create_remote_tables(const Instance& instance, FunctionRef<QualifiedName(const char* part)> name_for) {
     const auto create = [&](const char* which, const QualifiedName& name, const Sql& statement) {
-        return create_relation(instance.id, which, instance.owner(), name, statement,
-                               text("For pulling the changes of {}", pg::display_name(instance.source)));
+        return generated::create_relation(instance.id, which, instance.owner(), name, statement,
+                                          text("For pulling the changes of {}", pg::display_name(instance.source)));
     };
     const QualifiedName directory = name_for("remote");
     const RemoteFeed remote = look_up(
@@ -182,7 +182,7 @@ RemoteFeed find_feed(const Instance& instance) {
     if (!tables_fit_source(instance)) {
         for (const catalog::RelationUse& use : catalog::relations_of(instance.id)) {
             if (contains(remote_roles, use.role)) {
-                drop_relations({use}, false);
+                generated::drop_relations({use}, false);
             }
         }
         const catalog::Object table = catalog::get_object(instance.id);

@@ -14,8 +14,8 @@ namespace {
 constexpr const char* end_constraint = "pg_cdc_has_end";
 
 void alter_prior(const catalog::Instance& instance, const char* action) {
-    run_as_owner(instance.prior_table, Sql("ALTER TABLE ") + pg::name_of(instance.prior_table) + " " +
-                                           sql(action, {{"constraint", Identifier{end_constraint}}}));
+    generated::run_as_owner(instance.prior_table, Sql("ALTER TABLE ") + pg::name_of(instance.prior_table) + " " +
+                                                      sql(action, {{"constraint", Identifier{end_constraint}}}));
 }
 
 // The indexes on just the key and the end.
@@ -51,7 +51,7 @@ bool lacks_prior_key(Oid prior_table) {
 bool advance_prior_key(const catalog::Instance& instance) {
     if (key_indexes_of_prior(instance, true).empty()) {
         alter_prior(instance, "VALIDATE CONSTRAINT {constraint}");
-        run_as_extension(
+        generated::run_as_extension(
             sql("CREATE UNIQUE INDEX ON {table} ({key}, hdr__to_timestamp)",
                 {{"table", pg::name_of(instance.prior_table)}, {"key", column_list(instance.key_names())}}));
         return true;
@@ -61,7 +61,7 @@ bool advance_prior_key(const catalog::Instance& instance) {
         alter_prior(instance, "DROP CONSTRAINT {constraint}");
         for (const Oid index : key_indexes_of_prior(instance, false)) {
             const char* name = get_rel_name(index);
-            run_as_owner(instance.prior_table, Sql("DROP INDEX ") + pg::name_of(index));
+            generated::run_as_owner(instance.prior_table, Sql("DROP INDEX ") + pg::name_of(index));
             RenameRelationInternal(key_indexes_of_prior(instance, true).front(), name, true, true);
             CommandCounterIncrement();
         }

@@ -36,15 +36,15 @@ void create_tables(const catalog::Object& object, catalog::Instance& instance, O
     const auto create = [&](const char* part, const char* role, const char* pattern, const Sql& columns,
                             const Sql& options, const char* comment) {
         const QualifiedName name = name_for(part);
-        return create_relation(instance.id, role, owner, name,
-                               sql(pattern, {{"name", name}, {"columns", columns}, {"options", options}}),
-                               text(comment, object.name));
+        return generated::create_relation(instance.id, role, owner, name,
+                                          sql(pattern, {{"name", name}, {"columns", columns}, {"options", options}}),
+                                          text(comment, object.name));
     };
     const auto table = [&](const char* part, const char* role, const Sql& columns, const Sql& options,
                            const char* comment) {
         const Oid made = create(part, role, "CREATE TABLE {name} ({columns}) {options}", columns, options, comment);
         // Without one, a publication of all tables would forbid updates and deletes.
-        run_as_owner(made, sql("ALTER TABLE {table} REPLICA IDENTITY FULL", {{"table", pg::name_of(made)}}));
+        generated::run_as_owner(made, sql("ALTER TABLE {table} REPLICA IDENTITY FULL", {{"table", pg::name_of(made)}}));
         return made;
     };
     const auto foreign_table = [&](const char* role, const Headers& headers, const char* comment) {
@@ -66,7 +66,7 @@ void create_tables(const catalog::Object& object, catalog::Instance& instance, O
     if (object.options.flag("history")) {
         instance.prior_table = table("prior", catalog::role::prior, declarations(instance, prior_headers(), true), {},
                                      "The closed versions of {}");
-        run_as_extension(
+        generated::run_as_extension(
             sql("CREATE UNIQUE INDEX ON {table} ({key}, hdr__to_timestamp)",
                 {{"table", pg::name_of(instance.prior_table)}, {"key", column_list(instance.key_names())}}));
     }
@@ -77,8 +77,9 @@ void create_tables(const catalog::Object& object, catalog::Instance& instance, O
 
 void index_current_table(const catalog::Instance& instance) {
     if (key_index_of(instance) == InvalidOid) {
-        run_as_extension(sql("CREATE UNIQUE INDEX ON {table} ({key})", {{"table", pg::name_of(instance.current_table)},
-                                                                        {"key", column_list(instance.key_names())}}));
+        generated::run_as_extension(
+            sql("CREATE UNIQUE INDEX ON {table} ({key})",
+                {{"table", pg::name_of(instance.current_table)}, {"key", column_list(instance.key_names())}}));
     }
 }
 

@@ -118,20 +118,21 @@ void require_shared_schema(const String& name) {
     const Oid schema = get_namespace_oid(name.c_str(), true);
     if (schema == InvalidOid) {
         const Sql quoted = Identifier{name};
-        run_as_extension(Sql("CREATE SCHEMA ") + quoted);
-        run_as_extension(sql("GRANT USAGE ON SCHEMA {schema} TO PUBLIC", {{"schema", quoted}}));
-        run_as_extension(sql("COMMENT ON SCHEMA {schema} IS {comment}",
-                             {{"schema", quoted}, {"comment", Literal{shared_schema_comment}}}));
+        generated::run_as_extension(Sql("CREATE SCHEMA ") + quoted);
+        generated::run_as_extension(sql("GRANT USAGE ON SCHEMA {schema} TO PUBLIC", {{"schema", quoted}}));
+        generated::run_as_extension(sql("COMMENT ON SCHEMA {schema} IS {comment}",
+                                        {{"schema", quoted}, {"comment", Literal{shared_schema_comment}}}));
         share_schema(name);
     } else if (!is_shared(schema)) {
-        require_schema(name);
+        generated::require_schema(name);
     }
 }
 
 void require_schemas(const catalog::Object& task) {
     for (const char* option : {"schema_name", "internal_schema"}) {
         const String schema = task.options.text(option);
-        task.declared_owner == ROLE_PG_DATABASE_OWNER ? require_shared_schema(schema) : require_schema(schema);
+        task.declared_owner == ROLE_PG_DATABASE_OWNER ? require_shared_schema(schema)
+                                                      : generated::require_schema(schema);
     }
 }
 

@@ -57,18 +57,19 @@ void create_trigger(Oid table, const Kind& kind) {
             pg::load_expressions_as_owner(partitioned.back());
         }
     }
-    run_as_extension(sql("CREATE TRIGGER {name} {events} ON {table} FOR EACH {level} EXECUTE FUNCTION cdc.capture()",
-                         {{"name", Identifier{kind.name}},
-                          {"events", Sql::trusted(kind.events)},
-                          {"level", Sql::trusted(kind.level)},
-                          {"table", pg::name_of(table)}}));
+    generated::run_as_extension(
+        sql("CREATE TRIGGER {name} {events} ON {table} FOR EACH {level} EXECUTE FUNCTION cdc.capture()",
+            {{"name", Identifier{kind.name}},
+             {"events", Sql::trusted(kind.events)},
+             {"level", Sql::trusted(kind.level)},
+             {"table", pg::name_of(table)}}));
     for (Relation member : partitioned) {
         table_close(member, NoLock);
     }
 }
 
 void run_on(Oid table, const Kind& kind, const char* pattern) {
-    run_as_owner(table, sql(pattern, {{"name", Identifier{kind.name}}, {"table", pg::name_of(table)}}));
+    generated::run_as_owner(table, sql(pattern, {{"name", Identifier{kind.name}}, {"table", pg::name_of(table)}}));
 }
 
 void install(Oid table, const Kind& kind, bool also_disabled) {

@@ -146,7 +146,7 @@ Sql filter_condition(const std::optional<String>& filter) {
 
 Oid as_of_function(const Instance& instance) {
     const Oid type = catalog::find_relation(instance.id, role::as_of_type);
-    const Oid as_of = type == InvalidOid ? InvalidOid : function_returning(type);
+    const Oid as_of = type == InvalidOid ? InvalidOid : generated::function_returning(type);
     if (as_of == InvalidOid || catalog::find_relation(instance.id, role::live_history_view) == InvalidOid) {
         pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                  text("{} keeps no history", pg::display_name(instance.source)),

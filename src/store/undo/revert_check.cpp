@@ -207,7 +207,7 @@ void require_same_at_commit(const Plans& plans, const pg::Footprint& footprint, 
     if (!finds_more()) {
         return;
     }
-    pg::rehearse([&] {
+    pg::dry_run([&] {
         do {
             pg::execute(Sql("SET CONSTRAINTS ") + join_each(constraints, constraint_name) + " IMMEDIATE");
         } while (finds_more());

@@ -23,7 +23,7 @@ void open_schema(Oid schema, const String& role) {
     const Sql grant = sql("GRANT USAGE ON SCHEMA {schema} TO {role}",
                           {{"schema", Identifier{state.get<String>(2)}}, {"role", Identifier{role}}});
     if (pg::acts_for(state.get<Oid>(1))) {
-        run_as_extension(grant);
+        generated::run_as_extension(grant);
     } else {
         pg::report(WARNING, ERRCODE_WARNING_PRIVILEGE_NOT_GRANTED,
                    text("role \"{}\" cannot use schema {}, which holds the views", role, state.get<String>(2)),
@@ -34,8 +34,9 @@ void open_schema(Oid schema, const String& role) {
 void set_right_to_execute(ObjectId instance, const String& role, bool may_execute) {
     for (const catalog::RelationUse& use : catalog::relations_of(instance)) {
         const bool is_type = use.is_generated() && get_rel_relkind(use.relation) == RELKIND_COMPOSITE_TYPE;
-        if (const Oid function = is_type ? function_returning(use.relation) : InvalidOid; function != InvalidOid) {
-            run_as_extension(
+        if (const Oid function = is_type ? generated::function_returning(use.relation) : InvalidOid;
+            function != InvalidOid) {
+            generated::run_as_extension(
                 sql(may_execute ? "GRANT EXECUTE ON FUNCTION {function} TO {role}"
                                 : "REVOKE EXECUTE ON FUNCTION {function} FROM {role}",
                     {{"function", Sql::trusted(format_procedure_qualified(function))}, {"role", Identifier{role}}}));
@@ -48,8 +49,9 @@ void set_right_to_execute(ObjectId instance, const String& role, bool may_execut
 void set_reader(ObjectId instance, const String& role, bool may_read) {
     for (const catalog::RelationUse& use : catalog::relations_of(instance)) {
         if (use.is_generated() && get_rel_relkind(use.relation) == RELKIND_VIEW) {
-            run_as_extension(sql(may_read ? "GRANT SELECT ON {view} TO {role}" : "REVOKE SELECT ON {view} FROM {role}",
-                                 {{"view", pg::name_of(use.relation)}, {"role", Identifier{role}}}));
+            generated::run_as_extension(
+                sql(may_read ? "GRANT SELECT ON {view} TO {role}" : "REVOKE SELECT ON {view} FROM {role}",
+                    {{"view", pg::name_of(use.relation)}, {"role", Identifier{role}}}));
         }
     }
     // PUBLIC keeps the right that it has by default, on which other readers rely. A function gives nothing without its

@@ -9,9 +9,9 @@ extern "C" {
 
 namespace cdc::store {
 
-Remnants::Remnants(const QualifiedName& pending_table, const String& instance, Oid owner) : owner_(owner) {
+Leftovers::Leftovers(const QualifiedName& pending_table, const String& instance, Oid owner) : owner_(owner) {
     const Oid pending = pg::find_relation(pending_table);
-    if (!is_remnant(pending) || get_rel_relkind(pending) != RELKIND_FOREIGN_TABLE) {
+    if (!is_leftover(pending) || get_rel_relkind(pending) != RELKIND_FOREIGN_TABLE) {
         return;
     }
     // Only the view of the change feed is named after the instance. It reads the log table, which is named like the
@@ -27,18 +27,18 @@ Remnants::Remnants(const QualifiedName& pending_table, const String& instance, O
             .empty();
 }
 
-Oid Remnants::find(const QualifiedName& name) const {
+Oid Leftovers::find(const QualifiedName& name) const {
     const Oid relation = exist_ ? pg::find_relation(name) : InvalidOid;
-    return is_remnant(relation) ? relation : InvalidOid;
+    return is_leftover(relation) ? relation : InvalidOid;
 }
 
-void Remnants::drop_table(const QualifiedName& name) const {
+void Leftovers::drop_table(const QualifiedName& name) const {
     if (const Oid table = find(name); table != InvalidOid) {
-        drop_relations({{table, 0, {}}}, false);
+        generated::drop_relations({{table, 0, {}}}, false);
     }
 }
 
-bool Remnants::is_remnant(Oid relation) const {
+bool Leftovers::is_leftover(Oid relation) const {
     return relation != InvalidOid && pg::owner_of(relation) == owner_ && catalog::uses_of(relation).empty() &&
            (!RELKIND_HAS_STORAGE(get_rel_relkind(relation)) ||
             RelationGetNumberOfBlocks(pg::OpenRelation(relation, AccessExclusiveLock)) == 0);

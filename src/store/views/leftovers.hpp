@@ -5,10 +5,10 @@
 
 namespace cdc::store {
 
-class Remnants {
+class Leftovers {
 public:
     // Those of one capture instance. Its pending table is the sign, since cdc_drop never leaves that.
-    Remnants(const QualifiedName& pending_table, const String& instance, Oid owner);
+    Leftovers(const QualifiedName& pending_table, const String& instance, Oid owner);
 
     // InvalidOid if the name is free, or is that of something else.
     Oid find(const QualifiedName& name) const;
@@ -16,7 +16,7 @@ public:
     void drop_table(const QualifiedName& name) const;
 
 private:
-    bool is_remnant(Oid relation) const;
+    bool is_leftover(Oid relation) const;
 
     Oid owner_;
     bool exist_ = false;

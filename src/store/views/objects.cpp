@@ -111,17 +111,17 @@ const char* name_hint(const QualifiedName& name) {
 }
 
 void define(const View& view, const catalog::Object& object, const Instance& instance, bool is_protected) {
-    define_view(instance.id, view.role, instance.owner(), view.name, view.query(instance, is_protected),
-                text(view.comment, object.name));
+    generated::define_view(instance.id, view.role, instance.owner(), view.name, view.query(instance, is_protected),
+                           text(view.comment, object.name));
     comment_on_headers(catalog::find_relation(instance.id, view.role));
 }
 
-void define(const Function& function, const catalog::Object& object, const Instance& instance, bool hollow) {
+void define(const Function& function, const catalog::Object& object, const Instance& instance, bool stub) {
     const Oid type = catalog::find_relation(instance.id, function.role);
     const Oid view = catalog::find_relation(instance.id, function.reads);
-    const Sql query = hollow ? hollow_query(type) : function.query(instance, pg::name_of(view));
-    define_function(type, function.name, function.arguments, function.attributes, query,
-                    text(function.comment, object.name));
+    const Sql query = stub ? generated::stub_query(type) : function.query(instance, pg::name_of(view));
+    generated::define_function(type, function.name, function.arguments, function.attributes, query,
+                               text(function.comment, object.name));
 }
 
 void create_type(const Function& function, const Instance& instance) {
@@ -134,15 +134,16 @@ void create_type(const Function& function, const Instance& instance) {
                                          [&](const auto& c) { return c.name == name; });
         columns.push_back(stored->column().declaration());
     }
-    create_relation(instance.id, function.role, instance.owner(), function.type,
-                    sql("CREATE TYPE {type} AS ({columns})", {{"type", function.type}, {"columns", join(columns)}}),
-                    text("A row of {}", function.name.display()));
+    generated::create_relation(
+        instance.id, function.role, instance.owner(), function.type,
+        sql("CREATE TYPE {type} AS ({columns})", {{"type", function.type}, {"columns", join(columns)}}),
+        text("A row of {}", function.name.display()));
 }
 
 // A user may have dropped it.
 bool exists(const Function& function, ObjectId instance) {
     const Oid type = catalog::find_relation(instance, function.role);
-    return type != InvalidOid && function_returning(type) != InvalidOid &&
+    return type != InvalidOid && generated::function_returning(type) != InvalidOid &&
            catalog::find_relation(instance, function.reads) != InvalidOid;
 }
 
@@ -167,18 +168,19 @@ bool has_columns(Oid type, const Function& function, const Instance& instance) {
 }
 
 // Views and functions are taken over, so that grants and users' views stay. They let go of the old tables.
-void adopt(const Remnants& remnants, const Plan& plan, const catalog::Object& object, const Instance& instance) {
+void adopt(const Leftovers& leftovers, const Plan& plan, const catalog::Object& object, const Instance& instance) {
     for (const Function& function : plan.functions) {
-        if (const Oid type = remnants.find(function.type); get_rel_relkind(type) == RELKIND_COMPOSITE_TYPE) {
+        if (const Oid type = leftovers.find(function.type); get_rel_relkind(type) == RELKIND_COMPOSITE_TYPE) {
             catalog::add_relation(instance.id, function.role, type);
-            has_columns(type, function, instance) ? define(function, object, instance, true)
-                                                  : drop_relations({{type, instance.id, function.role}}, false);
+            has_columns(type, function, instance)
+                ? define(function, object, instance, true)
+                : generated::drop_relations({{type, instance.id, function.role}}, false);
         }
     }
     for (const View& view : plan.views) {
-        if (const Oid relation = remnants.find(view.name); get_rel_relkind(relation) == RELKIND_VIEW) {
+        if (const Oid relation = leftovers.find(view.name); get_rel_relkind(relation) == RELKIND_VIEW) {
             catalog::add_relation(instance.id, view.role, relation);
-            hollow_view(relation);
+            generated::stub_view(relation);
         }
     }
 }
@@ -187,17 +189,17 @@ void adopt(const Remnants& remnants, const Plan& plan, const catalog::Object& ob
 
 void create_objects(const catalog::Object& object, Instance& instance, Oid owner) {
     const Plan plan(object);
-    const Remnants remnants(plan.internal(catalog::role::pending), object.name, owner);
-    adopt(remnants, plan, object, instance);
+    const Leftovers leftovers(plan.internal(catalog::role::pending), object.name, owner);
+    adopt(leftovers, plan, object, instance);
     for (const View& view : plan.views) {
         if (catalog::find_relation(instance.id, view.role) == InvalidOid) {
-            require_free_name(view.name, name_hint(view.name));
+            generated::require_free_name(view.name, name_hint(view.name));
         }
     }
     const auto free_name = [&](const char* part) {
         QualifiedName name = plan.internal(part);
-        remnants.drop_table(name);
-        require_free_name(name, name_hint(name));
+        leftovers.drop_table(name);
+        generated::require_free_name(name, name_hint(name));
         return name;
     };
     create_tables(object, instance, owner, free_name);
@@ -213,14 +215,14 @@ void create_objects(const catalog::Object& object, Instance& instance, Oid owner
     for (const Function& function : plan.functions) {
         if (catalog::find_relation(instance.id, function.role) == InvalidOid) {
             require_free_function_name(function.name);
-            require_free_name(function.type, name_hint(function.type));
+            generated::require_free_name(function.type, name_hint(function.type));
             create_type(function, instance);
         }
         define(function, object, instance, false);
     }
 }
 
-void hollow_views(const catalog::Object& object, const Instance& instance) {
+void stub_views(const catalog::Object& object, const Instance& instance) {
     const Plan plan(object);
     for (const Function& function : plan.functions) {
         if (exists(function, instance.id)) {
@@ -229,7 +231,7 @@ void hollow_views(const catalog::Object& object, const Instance& instance) {
     }
     for (const View& view : plan.views) {
         if (const Oid relation = catalog::find_relation(instance.id, view.role); relation != InvalidOid) {
-            hollow_view(relation);
+            generated::stub_view(relation);
         }
     }
 }

@@ -23,7 +23,7 @@ inline constexpr const char* net_changes_type = "net changes type";
 void create_objects(const catalog::Object& object, catalog::Instance& instance, Oid owner);
 
 // Frees the tables and types from the views and functions over them, so that a column can be dropped or retyped.
-void hollow_views(const catalog::Object& object, const catalog::Instance& instance);
+void stub_views(const catalog::Object& object, const catalog::Instance& instance);
 
 // Makes the views and functions that still exist match the instance's columns and its source's row security.
 void refresh_views(const catalog::Object& object, const catalog::Instance& instance);

@@ -37,7 +37,8 @@ void protect_table(Oid table, bool is_protected) {
         return;
     }
     const auto run = [table](const char* pattern) {
-        run_as_owner(table, sql(pattern, {{"table", pg::name_of(table)}, {"policy", Identifier{store_policy}}}));
+        generated::run_as_owner(table,
+                                sql(pattern, {{"table", pg::name_of(table)}, {"policy", Identifier{store_policy}}}));
     };
     run(is_protected ? "CREATE POLICY {policy} ON {table} USING (false)" : "DROP POLICY {policy} ON {table}");
     if (is_protected) {
@@ -93,9 +94,9 @@ void set_protection(const Instance& instance, bool is_protected) {
     for (const catalog::RelationUse& use : catalog::relations_of(instance.id)) {
         const char kind = use.is_generated() ? get_rel_relkind(use.relation) : '\0';
         if (kind == RELKIND_VIEW) {
-            run_as_extension(sql(is_protected ? "ALTER VIEW {view} SET (security_barrier)"
-                                              : "ALTER VIEW {view} RESET (security_barrier)",
-                                 {{"view", pg::name_of(use.relation)}}));
+            generated::run_as_extension(sql(is_protected ? "ALTER VIEW {view} SET (security_barrier)"
+                                                         : "ALTER VIEW {view} RESET (security_barrier)",
+                                            {{"view", pg::name_of(use.relation)}}));
         } else if (kind == RELKIND_RELATION) {
             protect_table(use.relation, is_protected);
         } else if (kind == RELKIND_FOREIGN_TABLE) {
@@ -122,7 +123,7 @@ void follow_row_security(ObjectId id) {
     }
     if (needs_protection(catalog::get_object(id), catalog::find_relation(id, catalog::role::source), current_table) !=
         has_store_policy(current_table)) {
-        lock_relations_for_ddl(id);
+        generated::lock_relations_for_ddl(id);
         refresh_views(catalog::get_object(id), catalog::get_instance(id));
     } else if (has_store_policy(current_table)) {
         CacheInvalidateRelcacheByRelid(current_table); // the instance may have another source than its plans knew

@@ -81,7 +81,7 @@ int64 apply_changes(const catalog::Instance& instance, capture::Range range) {
     ChangeCompleter completer(instance);
     ChangeReader reader(instance, {.snapshot = snapshot, .range = range}, nullptr, &completer);
     if (reader.rows() > 0) {
-        Progress progress(instance.id, static_cast<double>(reader.rows()));
+        catalog::Progress progress(instance.id, static_cast<double>(reader.rows()));
         KeyHasher hasher(instance);
         StoreWriter writer(instance);
         const auto close = [&](Version& version, TimestampTz to) { writer.close(version, to); };

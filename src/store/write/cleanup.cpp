@@ -78,7 +78,7 @@ void index_version_ends(const catalog::Instance& instance) {
                InvalidOid;
     };
     if (!has_index()) {
-        run_as_extension(
+        generated::run_as_extension(
             sql("CREATE INDEX ON {prior} (hdr__to_timestamp)", {{"prior", pg::name_of(instance.prior_table)}}));
     }
 }
