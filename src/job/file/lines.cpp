@@ -9,7 +9,6 @@
 #include "pg/memory.hpp"
 
 extern "C" {
-#include "commands/copyfrom_internal.h"
 #include "mb/pg_wchar.h"
 #include "storage/fd.h"
 }
@@ -17,19 +16,10 @@ extern "C" {
 namespace cdc::job {
 namespace {
 
-constexpr int longest_record_megabytes = 16;
+constexpr std::size_t longest_record_megabytes = 16;
 
-// COPY's callback takes no argument. This is set before each call that may reach it.
+// COPY's callback takes no argument. This variable is set before each call that may reach the callback.
 LineReader* supplied_reader = nullptr;
-
-// COPY wants a table, but splitting fields only takes its name and a column count to start from.
-Relation stand_in_table() {
-    auto* table = pg::make<RelationData>();
-    table->rd_rel = pg::make<FormData_pg_class>();
-    table->rd_att = CreateTemplateTupleDesc(1);
-    TupleDescInitEntry(table->rd_att, 1, "field", TEXTOID, -1, 0);
-    return table;
-}
 
 void remove_returns_before_newlines(char* field) {
     char* kept = field;
@@ -89,7 +79,7 @@ LineReader::LineReader(const Format& format, const String& path)
     }
     size_ = status.st_size;
     skip_preamble();
-    copy_ = BeginCopyFrom(nullptr, stand_in_table(), nullptr, nullptr, false, supply, NIL, format.copy_options());
+    copy_.begin(supply, format.copy_options());
 }
 
 // The skipped lines are not parsed: a title may hold anything.
@@ -114,7 +104,7 @@ void LineReader::skip_preamble() {
 int LineReader::supply(void* buffer, int /*least*/, int most) {
     return pg::guard([&] {
         const LineReader& reader = *supplied_reader;
-        if (reader.copy_->line_buf.len > longest_record_megabytes * 1024 * 1024) {
+        if (reader.copy_.record().size() > longest_record_megabytes * 1024 * 1024) {
             pg::fail(ERRCODE_PROGRAM_LIMIT_EXCEEDED,
                      text("the row is longer than {} MB: is a quote left open?", longest_record_megabytes));
         }
@@ -140,18 +130,11 @@ bool LineReader::read_record() {
     CHECK_FOR_INTERRUPTS();
     supplied_reader = this;
     line_ = next_line_++;
-    copy_->eol_type = EOL_UNKNOWN; // each line may end in its own way
-    char** fields = nullptr;
-    int count = 0;
-    if (!NextCopyFromRawFields(copy_, &fields, &count)) {
-        // Before version 18, COPY takes a line `\.` for the end of the file.
-        fields_ = {&end_marker_field_, 1};
-        record_ = end_marker_field_;
-        return !copy_->input_reached_eof;
+    if (!copy_.next()) {
+        return false;
     }
-    fields_ = {fields, static_cast<std::size_t>(count)};
-    record_ = {copy_->line_buf.data, static_cast<std::size_t>(copy_->line_buf.len)};
-    has_crlf_ = copy_->eol_type == EOL_UNKNOWN ? has_crlf_ : copy_->eol_type == EOL_CRNL;
+    fields_ = copy_.fields();
+    record_ = copy_.record();
     if (record_.find('\n') != StringView::npos) {
         count_inner_lines();
     }
@@ -161,18 +144,18 @@ bool LineReader::read_record() {
 void LineReader::count_inner_lines() {
     next_line_ += std::count(record_.begin(), record_.end(), '\n');
     for (char* field : fields_) {
-        if (has_crlf_ && field != nullptr) {
+        if (copy_.ends_in_crlf() && field != nullptr) {
             remove_returns_before_newlines(field);
         }
     }
 }
 
 double LineReader::share_read() const {
-    return static_cast<double>(copy_->bytes_processed) / static_cast<double>(std::max<int64>(size_, 1));
+    return static_cast<double>(copy_.bytes_read()) / static_cast<double>(std::max<int64>(size_, 1));
 }
 
 void LineReader::close() {
-    EndCopyFrom(copy_);
+    copy_.end();
     close_file(&file_);
 }
 

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "job/file/format.hpp"
-
-struct CopyFromStateData;
+#include "pg/compat_copy.hpp"
 
 namespace cdc::job {
 
@@ -18,7 +17,8 @@ public:
     // Moves to the next record that isn't empty. An error here ends the reading.
     bool next();
 
-    // These last until then. A field is null where the file has the format's null_string.
+    // The fields and the record last until the next call of next(). A field is null where the file has the format's
+    // null_string.
     std::span<char*> fields() const { return fields_; }
     StringView record() const { return record_; }
 
@@ -40,15 +40,12 @@ private:
     String path_;
     FILE*& file_;
     int64 size_ = 0;
-    CopyFromStateData* copy_ = nullptr;
+    pg::compat::CopyReader copy_;
     std::span<char*> fields_;
     StringView record_;
-    std::array<char, 3> end_marker_{"\\."};
-    char* end_marker_field_ = end_marker_.data();
     int64 line_ = 0;
     int64 first_line_ = 0;
     int64 next_line_ = 1;
-    bool has_crlf_ = false;
 };
 
 // Raises the error that errno holds. `action` is, for example, `read`.
