@@ -5,12 +5,13 @@ EXTENSION := pg_cdc
 EXTENSION_VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" pg_cdc.control)
 DATA := $(call files,$(UPDATE_FILES))
 DATA_built := $(BUILD)/pg_cdc--$(EXTENSION_VERSION).sql
-EXTRA_CLEAN := $(addprefix $(BUILD)/,obj pch releases results flags objects unit_tests asan_first.so pg_cdc.*)
+EXTRA_CLEAN := $(addprefix $(BUILD)/,obj pch releases results flags objects unit_tests asan_first.so pg_cdc.* pg_cdc_test.*)
 NO_INSTALLCHECK := 1
 override with_llvm = no
 include $(PGXS)
 
 LIBRARY := $(BUILD)/pg_cdc$(DLSUFFIX)
+TEST_MODULE := $(BUILD)/pg_cdc_test$(DLSUFFIX)
 UNIT_TESTS := $(BUILD)/unit_tests
 PRECOMPILED := $(BUILD)/pch/precompiled.hpp
 
@@ -22,6 +23,7 @@ objects = $(patsubst %.cpp,$(BUILD)/obj/%.o,$(call compiled,$(call files,$(1))))
 OBJECTS := $(call objects,$(SOURCE_FILES))
 CORE_OBJECTS := $(call objects,$(CORE_FILES))
 UNIT_OBJECTS := $(call objects,$(UNIT_FILES))
+MODULE_OBJECTS := $(call objects,$(MODULE_FILES))
 
 # A conda environment keeps the compiler that goes with its server beside that server.
 COMPILER := $(or $(wildcard $(bindir)/$(CXX)),$(CXX))
@@ -37,6 +39,7 @@ SERVER_INCLUDES := $(patsubst -I%,-isystem %,$(filter -I/%,$(CPPFLAGS)))
 
 ifeq ($(PORTNAME),darwin)
 LIBRARY_FLAGS := -bundle -bundle_loader $(bindir)/postgres
+MODULE_FLAGS := -undefined dynamic_lookup
 else
 FLAGS += -fno-semantic-interposition
 LIBRARY_FLAGS := -shared -Wl,-Bsymbolic-functions
@@ -48,8 +51,8 @@ FLAGS += -U_FORTIFY_SOURCE
 endif
 
 ifeq ($(SANITIZE),1)
-SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
-FLAGS += $(SANITIZERS) -fno-omit-frame-pointer
+INSTRUMENTS := -fsanitize=address,undefined -fno-sanitize-recover=all
+FLAGS += $(INSTRUMENTS) -fno-omit-frame-pointer
 # AddressSanitizer can only intercept `throw` if the C++ runtime is there when the process starts.
 export SERVER_PRELOAD := $(foreach name,libasan.so libstdc++.so,$(shell $(COMPILER) -print-file-name=$(name)))
 
@@ -59,6 +62,11 @@ all: $(BUILD)/asan_first.so
 $(BUILD)/asan_first.so:
 	@mkdir -p $(@D)
 	@$(COMPILER) -shared -fPIC -fsanitize=address -Wl,-z,initfirst -x c++ /dev/null -o $@
+endif
+
+ifeq ($(COVERAGE),1)
+INSTRUMENTS += --coverage
+FLAGS += --coverage
 endif
 
 # Writes standard input to the target, which keeps its time if nothing changed.
@@ -71,7 +79,7 @@ $(BUILD)/flags: FORCE
 	@echo '$(COMPILER) $(FLAGS) $(SERVER_INCLUDES)' | $(update)
 
 $(BUILD)/objects: FORCE
-	@echo '$(OBJECTS) $(UNIT_OBJECTS)' | $(update)
+	@echo '$(OBJECTS) $(UNIT_OBJECTS) $(MODULE_OBJECTS)' | $(update)
 
 $(DATA_built): FORCE
 	@cat $(call files,$(SCRIPT_FILES)) </dev/null | $(update)
@@ -81,7 +89,7 @@ $(PRECOMPILED).gch: mk/precompiled.hpp $(BUILD)/flags
 	$(call step,CXX  $<) $(CCACHE) $(COMPILER) $(FLAGS) -x c++-header -c $(PRECOMPILED) -o $@
 
 # src/core and its tests get no path to the server's headers.
-$(filter-out $(CORE_OBJECTS),$(OBJECTS)): INCLUDES := $(SERVER_INCLUDES)
+$(filter-out $(CORE_OBJECTS),$(OBJECTS)) $(MODULE_OBJECTS): INCLUDES := $(SERVER_INCLUDES)
 
 compile = $(CCACHE) $(COMPILER) $(FLAGS) $(INCLUDES) -fpch-preprocess -include $(PRECOMPILED) -MMD -MP -c $< -o $@
 
@@ -89,7 +97,7 @@ $(BUILD)/obj/%.o: %.cpp $(PRECOMPILED).gch
 	@mkdir -p $(@D)
 	$(call step,CXX  $<) $(compile)
 
-UNITS := $(addprefix $(BUILD)/obj/,$(call units,$(call files,$(SOURCE_FILES) $(UNIT_FILES))))
+UNITS := $(addprefix $(BUILD)/obj/,$(call units,$(call files,$(SOURCE_FILES) $(UNIT_FILES) $(MODULE_FILES))))
 
 $(UNITS): $(BUILD)/obj/%/unit.cpp: FORCE
 	@printf '#include "%s" // NOLINT\n' $(abspath $(call files,$*/*.cpp)) | $(update)
@@ -99,12 +107,16 @@ $(UNITS:.cpp=.o): $(BUILD)/obj/%/unit.o: $(BUILD)/obj/%/unit.cpp $(PRECOMPILED).
 	$(call step,CXX  $*/) $(compile) -Wno-unknown-warning-option -Wno-subobject-linkage
 
 $(LIBRARY): $(OBJECTS) $(BUILD)/objects
-	$(call step,LINK $@) $(COMPILER) $(LIBRARY_FLAGS) $(SANITIZERS) $(OBJECTS) $(LDFLAGS) $(LDFLAGS_SL) -o $@
+	$(call step,LINK $@) $(COMPILER) $(LIBRARY_FLAGS) $(INSTRUMENTS) $(OBJECTS) $(LDFLAGS) $(LDFLAGS_SL) -o $@
+
+# The server binds the test module to the pg_cdc that it has loaded.
+$(TEST_MODULE): $(MODULE_OBJECTS) $(BUILD)/objects
+	$(call step,LINK $@) $(COMPILER) $(LIBRARY_FLAGS) $(MODULE_FLAGS) $(INSTRUMENTS) $(MODULE_OBJECTS) $(LDFLAGS) -o $@
 
 $(UNIT_TESTS): $(UNIT_OBJECTS) $(CORE_OBJECTS) $(BUILD)/objects
-	$(call step,LINK $@) $(COMPILER) $(SANITIZERS) $(filter %.o,$^) -lgtest_main -lgtest -pthread -o $@
+	$(call step,LINK $@) $(COMPILER) $(INSTRUMENTS) $(filter %.o,$^) -lgtest_main -lgtest -pthread -o $@
 
--include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d) $(MODULE_OBJECTS:.o=.d)
 
 install: install-library
 install-library: $(LIBRARY)
@@ -115,10 +127,18 @@ uninstall: uninstall-library
 uninstall-library:
 	rm -f '$(DESTDIR)$(pkglibdir)/$(notdir $(LIBRARY))'
 
+installcheck:
+	@$(RUN) TESTS='$(TESTS)' scripts/tally scripts/installcheck
+
+# Each source is listed by itself and without the precompiled header, as an editor reads it.
+compile_commands.json: FORCE
+	@scripts/compile-commands '$(COMPILER) $(FLAGS) $(SERVER_INCLUDES)' | $(update)
+
 # Runs that share a build folder take turns to build in it.
 LOCK := mkdir -p $(BUILD) && $(if $(shell command -v flock),flock $(BUILD)/lock)
 RUN := PG_CONFIG='$(PG_CONFIG)' BUILD='$(abspath $(BUILD))'
 TEST_GOALS = $(if $(filter unit,$(SUITES)),$(UNIT_TESTS)) $(if $(filter-out unit,$(SUITES)),all)
+TEST_GOALS += $(if $(filter regress,$(SUITES)),$(TEST_MODULE))
 
 run-tests:
 	@$(LOCK) $(MAKE) -s $(TEST_GOALS)
@@ -158,8 +178,12 @@ run-install:
 	@$(if $(filter deb,$(WAYS)),$(LOCK) $(MAKE) -s all)
 	+@PG_CONFIG='$(PG_CONFIG)' JOBS=$(JOBS) OPTIMIZE='$(OPTIMIZE)' scripts/tally scripts/test-install $(WAYS)
 
+run-coverage:
+	@$(LOCK) $(MAKE) -s $(TEST_GOALS)
+	@$(RUN) JOBS=$(JOBS) TESTS='$(TESTS)' scripts/coverage scripts/tally scripts/test-suites $(SUITES)
+
 run-lint: $(UNITS)
 	@$(RUN) JOBS=$(JOBS) scripts/tally scripts/lint $(UNITS)
 
 .PHONY: FORCE install-library uninstall-library run-tests run-torture run-upgrade run-bench run-demo run-psql run-lint
-.PHONY: run-update run-deb run-install
+.PHONY: run-update run-deb run-install run-coverage installcheck

@@ -1,10 +1,11 @@
 # Where the project's files are. Make and CMake both read this, so keep to "NAME = pattern ..." lines.
 SOURCE_FILES = src/*/*.cpp src/*/*/*.cpp
 CORE_FILES = src/core/*.cpp src/core/*/*.cpp
-HEADER_FILES = src/*/*.hpp src/*/*/*.hpp test/unit/*.hpp mk/*.hpp
+HEADER_FILES = src/*/*.hpp src/*/*/*.hpp test/unit/*.hpp test/module/*.hpp mk/*.hpp
 SCRIPT_FILES = src/api/sql/*.sql
 UPDATE_FILES = src/api/updates/pg_cdc--*--*.sql
 UNIT_FILES = test/unit/*.cpp
+MODULE_FILES = test/module/*.cpp
 FUZZ_FILES = test/fuzz/*.cpp
 REGRESS_FILES = sql/*.sql
 ISOLATION_FILES = test/isolation/specs/*.spec

@@ -63,7 +63,7 @@ new_results_folder() {
     mktemp -d "$BUILD/results/$1.XXXXXX"
 }
 
-# PostgreSQL refuses to run as root, so root lends the sandbox to an unprivileged user.
+# PostgreSQL refuses to run as root, so root gives the sandbox to an unprivileged user.
 SERVER_USER=${SERVER_USER:-nobody}
 
 give_to_server_user() {

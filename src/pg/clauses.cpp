@@ -1,53 +1,62 @@
 #include "core/clauses.hpp"
 
 #include "core/ascii.hpp"
+#include "pg/tokens.hpp"
 
 namespace cdc {
 namespace {
 
+int nesting_change(StringView token) {
+    return static_cast<int>(token == "(" || token == "[") - static_cast<int>(token == ")" || token == "]");
+}
+
 class ClauseReader {
 public:
-    explicit ClauseReader(StringView text) : rest_(text) {}
+    explicit ClauseReader(StringView source) : source_(source), tokens_(pg::scan_tokens(source)) {}
 
-    // What comes before the first of `stops` that is outside quotes and brackets, without blanks around it.
-    String until(StringView stops) {
-        skip_blanks(rest_);
-        std::size_t end = 0;
-        char quote = 0;
-        for (int depth = 0; end < rest_.size(); ++end) {
-            const char next = rest_[end];
-            if (quote != 0 || next == '"' || next == '\'') {
-                quote = quote == 0 ? next : (next == quote ? '\0' : quote);
-            } else if (depth == 0 && stops.find(next) != StringView::npos) {
-                break;
-            } else {
-                depth += static_cast<int>(next == '(' || next == '[') - static_cast<int>(next == ')' || next == ']');
-            }
-        }
-        const StringView taken = rest_.substr(0, end);
-        rest_.remove_prefix(end);
-        return trimmed(taken);
+    // An item of a list in parentheses.
+    String item() {
+        return take_until([&](std::size_t /*first*/) { return tokens_[next_] == "," || tokens_[next_] == ")"; });
     }
 
-    String name() { return until(" \t\r\n("); }
+    // A name, with its schema if it has one: the tokens up to a blank or a parenthesis.
+    String name() {
+        return take_until([&](std::size_t first) {
+            return tokens_[next_] == "(" || (next_ > first && tokens_[next_ - 1].end() != tokens_[next_].begin());
+        });
+    }
 
-    bool take(char symbol) { return take_symbol(rest_, symbol); }
-
-    // `word` is in lower case.
-    bool take(StringView word) {
-        ClauseReader ahead = *this;
-        const bool is_next = lower_case(ahead.name()) == word;
-        rest_ = is_next ? ahead.rest_ : rest_;
+    bool take(char symbol) {
+        const bool is_next = !at_end() && tokens_[next_] == StringView(&symbol, 1);
+        next_ += is_next ? 1 : 0;
         return is_next;
     }
 
-    StringView rest() {
-        skip_blanks(rest_);
-        return rest_;
+    // `word` is in lower case.
+    bool take(StringView word) {
+        const std::size_t before = next_;
+        const bool is_next = lower_case(name()) == word;
+        next_ = is_next ? next_ : before;
+        return is_next;
     }
 
+    bool at_end() const { return next_ == tokens_.size(); }
+    StringView rest() const { return at_end() ? StringView() : StringView(tokens_[next_].begin(), source_.end()); }
+
 private:
-    StringView rest_;
+    // The text up to the first token outside parentheses and brackets for which `stops` holds. `stops` is given the
+    // index of the first token taken.
+    String take_until(FunctionRef<bool(std::size_t)> stops) {
+        const std::size_t first = next_;
+        for (int depth = 0; !at_end() && (depth != 0 || !stops(first)); ++next_) {
+            depth += nesting_change(tokens_[next_]);
+        }
+        return next_ == first ? StringView() : StringView(tokens_[first].begin(), tokens_[next_ - 1].end());
+    }
+
+    StringView source_;
+    Vector<StringView> tokens_;
+    std::size_t next_ = 0;
 };
 
 } // namespace
@@ -57,7 +66,7 @@ std::optional<ReferenceClause> parse_reference(StringView written) {
     ReferenceClause clause{reader.name(), {}, {}};
     if (reader.take('(')) {
         do {
-            clause.columns.push_back(reader.until(",)"));
+            clause.columns.push_back(reader.item());
         } while (reader.take(','));
         if (!reader.take(')') || contains(clause.columns, "")) {
             return std::nullopt;
@@ -65,7 +74,7 @@ std::optional<ReferenceClause> parse_reference(StringView written) {
     }
     const bool has_role = reader.take("as");
     clause.role = has_role ? reader.name() : String();
-    if (clause.model.empty() || (has_role && clause.role.empty()) || !reader.rest().empty()) {
+    if (clause.model.empty() || (has_role && clause.role.empty()) || !reader.at_end()) {
         return std::nullopt;
     }
     return clause;
