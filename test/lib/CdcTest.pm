@@ -6,11 +6,13 @@ use warnings;
 
 use Carp qw(croak);
 use Exporter qw(import);
+use File::Copy qw(copy);
 use PostgreSQL::Test::Cluster;
+use PostgreSQL::Test::Utils ();
 use Test::More;
 
-our @EXPORT_OK = qw(start_node restart sql dataset load_dataset wait_until_applied same_rows views_equal_source
-    verifies);
+our @EXPORT_OK = qw(start_node restart sql has_outside_data dataset load_dataset wait_until_applied same_rows
+    views_equal_source verifies);
 
 # Starts a server with the extension created. Options: preload => 1, settings => 'lines for postgresql.conf',
 # init => [arguments for the node's init method], and install_path => 'another installation of PostgreSQL'.
@@ -41,13 +43,19 @@ sub sql {
     return $node->safe_psql('postgres', $statements);
 }
 
-# Returns the folder of an outside data set, or skips the whole test file. Call it before the first check.
+# Whether the folder $PG_CDC_DATA has an outside data set of this name.
+sub has_outside_data {
+    my ($name) = @_;
+    return $ENV{PG_CDC_DATA} && -f "$ENV{PG_CDC_DATA}/$name/load.sql";
+}
+
+# Returns a folder with the load.sql of a data set: the outside one, or else the generated one that takes its place.
 sub dataset {
     my ($name) = @_;
-    my $root = $ENV{PG_CDC_DATA};
-    plan skip_all => "no data set '$name': set PG_CDC_DATA to the folder that holds it"
-        if !$root || !-f "$root/$name/load.sql";
-    return "$root/$name";
+    return "$ENV{PG_CDC_DATA}/$name" if has_outside_data($name);
+    my $folder = PostgreSQL::Test::Utils::tempdir();
+    copy("test/fixtures/generated/$name.sql", "$folder/load.sql") or croak "no data set '$name': $!";
+    return $folder;
 }
 
 sub load_dataset {

@@ -1,8 +1,8 @@
-# From a ledger to a cube, directly and through a vault: the published figures, a moved account, and a restore.
+# From a ledger to a cube, directly and through a vault: known figures, a moved account, and a restore.
 use strict;
 use warnings;
 
-use CdcTest qw(start_node sql dataset load_dataset wait_until_applied same_rows verifies);
+use CdcTest qw(start_node sql has_outside_data dataset load_dataset wait_until_applied same_rows verifies);
 use PostgreSQL::Test::Utils qw(run_command slurp_file);
 use Test::More;
 
@@ -27,6 +27,11 @@ sql($node, <<~'SQL');
     SELECT cdc_add_calculated_member('mart.finance', 'account', '98', '["account"="50"] / ["account"="97"]');
     SQL
 wait_until_applied($node);
+
+# The actual totals of four accounts, and the size of the tree of accounts.
+my %known = has_outside_data('finance')
+    ? (balance => '0.00', assets => '553505459.26', income => '20680620.86', ratio => '511.98', depth => 6, pairs => 407)
+    : (balance => '25.00', assets => '252550.00', income => '656425.00', ratio => '194.52', depth => 5, pairs => 66);
 
 my @cubes = qw(dw.finance mart.finance);
 
@@ -58,14 +63,14 @@ sub accounts_are {
 
 for my $cube (@cubes) {
     is( sql($node, 'SELECT * FROM (' . actuals($cube, 'false') . ') a WHERE account IN (1, 2, 47, 98) ORDER BY 1'),
-        "1|0.00\n2|553505459.26\n47|20680620.86\n98|511.98", "$cube has the known figures");
+        "1|$known{balance}\n2|$known{assets}\n47|$known{income}\n98|$known{ratio}", "$cube has the known figures");
     is( sql($node, qq{SELECT round(value, 2) FROM cdc_query_cube('$cube', '{}', slice => '{"scenario": 1}')}),
-        '20680620.86', "$cube: without accounts, the signed sum of the roots is the net income");
+        $known{income}, "$cube: without accounts, the signed sum of the roots is the net income");
     accounts_are($cube, 'false', rolled_up('account', 'true'), 'every account equals a recursive query');
 
     my $accounts = $cube =~ s/finance/dim_account/r;
     is(sql($node, "SELECT max(depth), (SELECT count(*) FROM ${accounts}_closure) FROM $accounts"),
-        '6|407', "$accounts is 6 deep, with 407 closure pairs");
+        "$known{depth}|$known{pairs}", "$accounts is $known{depth} deep, with $known{pairs} closure pairs");
 }
 
 # Travel expenses move from the operating expenses, which are subtracted, to other income, which is added.
@@ -110,6 +115,6 @@ sql($node, "\\i $dump");
 sql($node, q{SELECT cdc_resume('dw.finance'); DELETE FROM posting WHERE posting_id = 100002; SELECT cdc_apply()});
 check_moved('after a restore');
 is(sql($node, 'SELECT value FROM (' . actuals('dw.finance', 'false') . ') a WHERE account = 98'),
-    '511.98', 'the formula is restored');
+    $known{ratio}, 'the formula is restored');
 
 done_testing();
