@@ -1,4 +1,4 @@
-# `make && make install` builds and installs the extension. docs/development.md describes the other targets.
+# `make && make install` builds and installs the extension. CONTRIBUTING.md describes the other targets.
 
 PG_CONFIG ?= pg_config
 PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
@@ -28,7 +28,7 @@ files = $(sort $(wildcard $(1)))
 ifneq ($(PGXS),)
 include mk/extension.mk
 else
-all install:
+all install installcheck compile_commands.json:
 	@echo "PGXS was not found through '$(PG_CONFIG)'. Run scripts/install-packages build, or set PG_CONFIG." >&2
 	@false
 clean:
@@ -45,6 +45,14 @@ test:
 $(addprefix test-,$(SUITES)): test-%:
 	@scripts/install-packages build server $(filter unit tap,$*) $(if $(filter tap,$*),repack)
 	@$(MAKE) run-tests SUITES=$*
+
+test-slow-paths:
+	@scripts/install-packages build server
+	@FAST_PATHS=off $(MAKE) run-tests SUITES='$(filter regress isolation,$(SUITES))'
+
+coverage:
+	@scripts/install-packages build server coverage $(filter unit tap,$(SUITES)) $(if $(filter tap,$(SUITES)),repack)
+	@$(MAKE) run-coverage SUITES='$(SUITES)' COVERAGE=1 OPTIMIZE=-O0 CCACHE= BUILD='$(BUILD)-coverage'
 
 demo psql:
 	@scripts/install-packages build server
@@ -94,11 +102,11 @@ fuzz:
 	@BUILD='$(BUILD)' scripts/fuzz $(FUZZ_SECONDS)
 
 format:
-	clang-format -i $(call files,$(SOURCE_FILES) $(HEADER_FILES) $(UNIT_FILES) $(FUZZ_FILES))
+	clang-format -i $(call files,$(SOURCE_FILES) $(HEADER_FILES) $(UNIT_FILES) $(MODULE_FILES) $(FUZZ_FILES))
 
 lint:
 	@scripts/install-packages build unit tap lint
 	@$(MAKE) run-lint
 
 .PHONY: all install clean test $(addprefix test-,$(SUITES)) test-versions test-upgrade torture bench demo psql format lint
-.PHONY: test-update test-assert test-install dist deb fuzz test-mondrian
+.PHONY: test-update test-assert test-install dist deb fuzz test-mondrian test-slow-paths coverage
