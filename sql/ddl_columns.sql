@@ -161,3 +161,10 @@ SELECT shape_of('ods.sorted_current');
 -- A default that names an object means the same one in the store
 ALTER TABLE sorted ADD origin regclass DEFAULT 'sorted';
 SELECT origin FROM ods.sorted_current;
+
+-- An index on a change table is refused before it can be left half built.
+CREATE TABLE indexed (id int PRIMARY KEY);
+SELECT cdc_enable_table('indexed');
+CREATE INDEX CONCURRENTLY ON ods_internal.indexed__changes (id);
+INSERT INTO indexed VALUES (1);
+SELECT settle('indexed');

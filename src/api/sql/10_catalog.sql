@@ -91,6 +91,15 @@ CREATE TABLE cdc.stale_marks (
 ALTER TABLE cdc.stale_marks REPLICA IDENTITY FULL;
 COMMENT ON TABLE cdc.stale_marks IS 'Internal: tables whose rows changed without a trigger firing';
 
+CREATE TABLE cdc.gaps (
+    object_id int,
+    ordinal   int,     -- of a column; 0 for the whole table
+    began     bigint,
+    ended     bigint,  -- NULL until a comparison has read the values
+    PRIMARY KEY (object_id, ordinal, began)
+);
+COMMENT ON TABLE cdc.gaps IS 'Internal: the times of which a store lacks the values of a column, or of all';
+
 CREATE TABLE cdc.remote_delays (
     object_id int PRIMARY KEY,
     since     timestamptz NOT NULL,

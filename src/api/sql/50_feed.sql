@@ -40,6 +40,17 @@ CREATE FUNCTION cdc.lsn_time(lsn bigint) RETURNS timestamptz
 LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'int8up';
 COMMENT ON FUNCTION cdc.lsn_time IS 'Internal: the instant at which the clock showed an LSN';
 
+CREATE FUNCTION cdc.gap_end(instance int, column_ordinal int, once_applied boolean) RETURNS timestamptz
+LANGUAGE sql STABLE STRICT PARALLEL SAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    SELECT coalesce(cdc.lsn_time(max(g.ended)), 'infinity') FROM cdc.gaps g
+    WHERE g.object_id = instance AND g.ordinal = column_ordinal
+      AND NOT (once_applied AND EXISTS (
+          SELECT FROM cdc.commits c
+          WHERE c.object_id = instance AND c.changes > 0 AND c.lsn <= g.ended
+            AND c.lsn > (SELECT max(a.lsn) FROM cdc.cursors a WHERE a.object_id = instance)))
+$$;
+COMMENT ON FUNCTION cdc.gap_end IS 'Internal: the instant after which a NULL in a column that was added later is a true NULL';
+
 CREATE VIEW cdc.lsn_time_mapping WITH (security_barrier) AS
 SELECT DISTINCT ON (lsn) lsn AS start_lsn, least(cdc.lsn_time(tx), commit_time) AS tran_begin_time,
        commit_time AS tran_end_time, tx AS tran_id, login AS tran_user, actor AS tran_actor

@@ -14,6 +14,15 @@ CREATE TABLE cdc.shared_schemas (
 );
 COMMENT ON TABLE cdc.shared_schemas IS 'Internal: the schemas made for the default task, which any table''s owner may use';
 
+CREATE TABLE cdc.gaps (
+    object_id int,
+    ordinal   int,     -- of a column; 0 for the whole table
+    began     bigint,
+    ended     bigint,  -- NULL until a comparison has read the values
+    PRIMARY KEY (object_id, ordinal, began)
+);
+COMMENT ON TABLE cdc.gaps IS 'Internal: the times of which a store lacks the values of a column, or of all';
+
 CREATE TABLE cdc.remote_delays (
     object_id int PRIMARY KEY,
     since     timestamptz NOT NULL,
@@ -109,6 +118,17 @@ COMMENT ON FUNCTION cdc.expand_policies IS 'Internal: gives the planner the read
 CREATE FUNCTION cdc.is_visible(current_table regclass, stored_row record) RETURNS boolean
 LANGUAGE c STABLE PARALLEL SAFE SUPPORT cdc.expand_policies AS 'MODULE_PATHNAME', 'cdc_is_visible';
 COMMENT ON FUNCTION cdc.is_visible IS 'Internal: whether the policies of a source let the current user see a stored row';
+
+CREATE FUNCTION cdc.gap_end(instance int, column_ordinal int, once_applied boolean) RETURNS timestamptz
+LANGUAGE sql STABLE STRICT PARALLEL SAFE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    SELECT coalesce(cdc.lsn_time(max(g.ended)), 'infinity') FROM cdc.gaps g
+    WHERE g.object_id = instance AND g.ordinal = column_ordinal
+      AND NOT (once_applied AND EXISTS (
+          SELECT FROM cdc.commits c
+          WHERE c.object_id = instance AND c.changes > 0 AND c.lsn <= g.ended
+            AND c.lsn > (SELECT max(a.lsn) FROM cdc.cursors a WHERE a.object_id = instance)))
+$$;
+COMMENT ON FUNCTION cdc.gap_end IS 'Internal: the instant after which a NULL in a column that was added later is a true NULL';
 
 CREATE FUNCTION cdc.check_row_security(source regclass) RETURNS boolean
 LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'cdc_check_row_security';

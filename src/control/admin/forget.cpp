@@ -53,7 +53,11 @@ struct Key {
     Sql condition;
 };
 
+// No delete can reach an instance whose source is dropped or has passed to another instance.
 void require_deleted(const Instance& instance, const Key& key) {
+    if (!instance.enabled && instance.source == InvalidOid) {
+        return;
+    }
     const pg::RunAs owner(instance.owner());
     const Sql alive = sql(R"(
         SELECT false FROM {current} WHERE {key} AND hdr__operation NOT IN ('D', 'd')
@@ -249,9 +253,11 @@ int64 forget(const catalog::Object& table, const Strings& key_values) {
     int64 erased = erase_from_models(filled, instance, key);
     erased += erase_versions(instance, key);
     const Map<Lsn, int64> changes = erase_changes(instance, key, applied);
+    // What is erased counts as one more table that the transaction changed, so cdc_undo never finds all of them.
     for (const auto& [lsn, count] : changes) {
-        catalog::execute("UPDATE cdc.commits SET changes = changes - $3 WHERE object_id = $1 AND lsn = $2",
-                         {table.id, lsn, count});
+        catalog::execute(
+            "UPDATE cdc.commits SET changes = changes - $3, tables = tables + 1 WHERE object_id = $1 AND lsn = $2",
+            {table.id, lsn, count});
         erased += count;
     }
     erased += follow_erasure(filled, table.id);

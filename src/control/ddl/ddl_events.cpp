@@ -28,10 +28,11 @@ extern "C" {
 namespace cdc::control {
 namespace {
 
-// Whether a command gives a column other values than a cast of its own would, which the store makes alike.
+// Whether a command gives a column other values than a cast of its own would, which the store makes alike. A rewrite
+// also clears the note of the default that an added column has in the older rows.
 bool computes_values(const AlterTableCmd& command) {
     if (command.subtype != AT_AlterColumnType) {
-        return pg::compat::sets_expression(command);
+        return command.subtype == AT_AddColumn || pg::compat::sets_expression(command);
     }
     const Node* value = reinterpret_cast<ColumnDef*>(command.def)->raw_default;
     while (value != nullptr && IsA(value, TypeCast)) {
@@ -125,6 +126,43 @@ void follow_rename(ObjectId id, const RenameStmt& rename) {
     }
 }
 
+const RenameStmt* as_column_rename(Node* statement) {
+    const auto* rename = reinterpret_cast<RenameStmt*>(statement);
+    return IsA(statement, RenameStmt) && (rename->renameType == OBJECT_COLUMN || rename->renameType == OBJECT_ATTRIBUTE)
+               ? rename
+               : nullptr;
+}
+
+// A disabled instance may still store a column that the source has dropped. Another column now takes its name.
+void give_up_name(ObjectId id, const String& name) {
+    const catalog::Instance instance = catalog::get_instance(id);
+    if (const catalog::StoredColumn* column = instance.find_column(name);
+        column != nullptr && column->key_position == 0) {
+        store::follow_dropped_column(id, name);
+        recheck_dependents(id);
+    }
+}
+
+// Exclusions and policies find their columns by name, so a disabled instance follows what a name stands for. Its key
+// never stands in the way of a command.
+void follow_names(const catalog::Instance& disabled, Node* statement) {
+    if (const RenameStmt* rename = as_column_rename(statement)) {
+        const Strings key = disabled.key_names();
+        give_up_name(disabled.id, rename->newname);
+        if (!contains(key, rename->newname) &&
+            !(contains(key, rename->subname) && contains(disabled.excluded_columns, rename->newname))) {
+            follow_rename(disabled.id, *rename);
+        }
+    }
+    const List* commands = IsA(statement, AlterTableStmt) ? reinterpret_cast<AlterTableStmt*>(statement)->cmds : NIL;
+    for (int i = 0; i < list_length(commands); ++i) {
+        if (const auto* command = static_cast<AlterTableCmd*>(list_nth(commands, i));
+            command->subtype == AT_AddColumn && !command->missing_ok) {
+            give_up_name(disabled.id, castNode(ColumnDef, command->def)->colname);
+        }
+    }
+}
+
 void follow_virtual_columns(ObjectId id, const AlterTableStmt& alter) {
     const Oid source = catalog::find_relation(id, catalog::role::source);
     for (int i = 0; i < list_length(alter.cmds); ++i) {
@@ -150,8 +188,7 @@ bool may_change_tables(Node* statement) {
 }
 
 void follow_source(ObjectId id, Node* statement) {
-    const auto* rename = reinterpret_cast<RenameStmt*>(statement);
-    if (IsA(statement, RenameStmt) && (rename->renameType == OBJECT_COLUMN || rename->renameType == OBJECT_ATTRIBUTE)) {
+    if (const RenameStmt* rename = as_column_rename(statement)) {
         follow_rename(id, *rename);
     }
     if (IsA(statement, AlterTableStmt)) {
@@ -206,6 +243,10 @@ bool after_command(Node* statement) {
     for (const auto& [id, tables] : touched) {
         const std::optional<catalog::Instance> instance = store::followed_instance(id);
         if (!instance) {
+            if (const std::optional<catalog::Instance> disabled = catalog::find_instance(id);
+                disabled && !disabled->enabled && tables.contains(disabled->source)) {
+                follow_names(*disabled, statement);
+            }
             continue;
         }
         if (tables.contains(instance->source)) {

@@ -55,6 +55,15 @@ void before_concurrent_index_drop(const DropStmt& drop) {
     }
 }
 
+// Refused only at its end, it would leave an invalid index behind, on which every write fails.
+void before_concurrent_index(const IndexStmt& index) {
+    if (const Oid table = RangeVarGetRelid(index.relation, NoLock, true);
+        catalog::find_user(table, catalog::role::changes) != 0) {
+        pg::fail(ERRCODE_FEATURE_NOT_SUPPORTED, text("change table {} cannot have an index", pg::display_name(table)),
+                 {.hint = "Put the index on the current or the prior table."});
+    }
+}
+
 // The triggers are known by their names.
 bool is_capture_trigger(StringView name, const RangeVar* table) {
     constexpr std::array names{capture::row_trigger, capture::before_truncate_trigger, capture::after_truncate_trigger};
@@ -112,6 +121,8 @@ void before_command(Node* statement) {
         changes_columns(*alter) ? before_column_change(alter->relation) : before_partition_change(*alter);
     } else if (IsA(statement, CreateTrigStmt)) {
         before_trigger_creation(*reinterpret_cast<CreateTrigStmt*>(statement));
+    } else if (IsA(statement, IndexStmt) && reinterpret_cast<IndexStmt*>(statement)->concurrent) {
+        before_concurrent_index(*reinterpret_cast<IndexStmt*>(statement));
     } else if (IsA(statement, DropStmt) && drop->removeType == OBJECT_INDEX && drop->concurrent) {
         before_concurrent_index_drop(*drop);
     } else if (IsA(statement, RenameStmt) && rename->renameType == OBJECT_TRIGGER) {

@@ -11,6 +11,10 @@
 #include "generated/generate.hpp"
 #include "store/schema/misfits.hpp"
 
+extern "C" {
+#include "utils/typcache.h"
+}
+
 namespace cdc::store {
 namespace {
 
@@ -72,6 +76,16 @@ NullableDatum hash_of_key(const Instance& instance, KeyHasher& hasher, const pg:
         image.nulls[index] = key.is_null(position++);
     }
     return {hasher.hash(image), false};
+}
+
+// Whether values that are equal in one type are so in the other, if they convert without loss.
+bool have_same_equality(const pg::ColumnType& a, const pg::ColumnType& b) {
+    const auto equality = [](const pg::ColumnType& type) {
+        const bool is_exact = type.collation == InvalidOid || get_collation_isdeterministic(type.collation);
+        return std::pair(lookup_type_cache(type.base().type, TYPECACHE_BTREE_OPFAMILY)->btree_opf,
+                         is_exact ? InvalidOid : type.collation);
+    };
+    return equality(a) == equality(b);
 }
 
 class StoreRewrite {
@@ -248,12 +262,27 @@ private:
         return key;
     }
 
+    // The same key in the types and collations by which it will be compared.
+    Sql comparable_new_key(Side side, pg::Callback& callback) const {
+        const Vector<int> indexes = instance_.key_indexes();
+        Vector<Sql> parts;
+        for (const pg::TypedSql& part : new_key(side, callback)) {
+            pg::ColumnType type = instance_.columns[indexes[parts.size()]].type;
+            for (const Retyping& retyping : retypings_) {
+                type = retyping.index == indexes[parts.size()] ? retyping.conversion.type() : type;
+            }
+            const pg::ColumnType base{type.base().type, type.base().modifier, type.collation};
+            parts.push_back(Sql("(") + part.value + ")::" + base.declaration());
+        }
+        return join(parts);
+    }
+
     // Whether each old key becomes one new key, which is no other's and has no NULL.
     bool keys_stay_apart(pg::Callback& callback) const {
         Vector<Sql> pairs;
         for (const ColumnRelation& relation : relations_) {
             for (const Side side : sides_of(relation)) {
-                const Sql key = join_each(new_key(side, callback), [](const pg::TypedSql& part) { return part.value; });
+                const Sql key = comparable_new_key(side, callback);
                 pairs.push_back(
                     sql("SELECT ROW({old}) AS old_key, ROW({new}) AS new_key, num_nulls({new}) AS nulls FROM {table}",
                         {{"old", column_list(instance_.key_names())},
@@ -276,7 +305,8 @@ private:
                 continue;
             }
             pg::require_orderable(retyping.conversion.type().type);
-            const bool may_merge = retyping.keeps_originals || retyping.conversion.inputs().size() > 1;
+            const bool may_merge = retyping.keeps_originals || retyping.conversion.inputs().size() > 1 ||
+                                   !have_same_equality(column_of(retyping).type, retyping.conversion.type());
             if (retyping.has_misfits || (may_merge && !keys_stay_apart(callback))) {
                 pg::fail(ERRCODE_CANNOT_COERCE,
                          text("cannot retype key column \"{}\" of {}, because the keys in its history don't convert "

@@ -3,6 +3,8 @@
 #include "pg/error.hpp"
 #include "store/load/compare.hpp"
 #include "generated/generate.hpp"
+#include "store/read/change_scan.hpp"
+#include "store/schema/gaps.hpp"
 #include "store/schema/misfits.hpp"
 #include "store/views/objects.hpp"
 #include "store/views/grants.hpp"
@@ -102,6 +104,52 @@ int64 carry_out(const Plans& plans, bool dry_run) {
     return plans.size();
 }
 
+// The columns that have a gap for which `matters` holds.
+Strings columns_with_gap(const Instance& instance, FunctionRef<bool(const Gap&)> matters) {
+    Strings names;
+    for (const Gap& gap : gaps_of(instance.id)) {
+        if (gap.ordinal != Gap::whole_table && !instance.columns[gap.ordinal - 1].dropped && matters(gap)) {
+            names.push_back(instance.columns[gap.ordinal - 1].name);
+        }
+    }
+    return names;
+}
+
+// A trigger records true values from the beginning of a gap on, but a comparison takes its old values from the store.
+Strings unknown_in_transaction(const Instance& instance, Lsn lsn) {
+    return columns_with_gap(instance, [&](const Gap& gap) {
+        if (lsn > gap.ended) {
+            return false;
+        }
+        const capture::Range range{lsn - 1, lsn};
+        if (capture::CommitScan commit(instance.id, range, GetActiveSnapshot());
+            !commit.next() || commit.row().tx() < gap.began) {
+            return true;
+        }
+        const capture::ChangeLayout layout(instance, pg::OpenRelation(instance.change_table, AccessShareLock));
+        bool has_compared = false;
+        scan_changes(instance, layout, {.snapshot = GetActiveSnapshot(), .range = range},
+                     [&](TupleTableSlot* change, const Commit&) {
+                         const char operation = pg::Row(change).get<char>(layout.operation);
+                         has_compared |= operation != capture::operation::fired(operation);
+                     });
+        return has_compared;
+    });
+}
+
+void require_captured_at(const Instance& instance, Lsn instant) {
+    for (const Gap& gap : gaps_of(instance.id)) {
+        if (gap.ordinal == Gap::whole_table && gap.began < instant && instant < gap.ended) {
+            const auto time = [](Lsn lsn) { return pg::to_text(TIMESTAMPTZOID, TimestampTzGetDatum(lsn)); };
+            pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                     text("cannot restore {}: it was not captured at that time", pg::display_name(instance.source)),
+                     {.hint = gap.ended == last_lsn ? text("Choose an instant up to {}.", time(gap.began))
+                                                    : text("Choose an instant up to {}, or from {} on.",
+                                                           time(gap.began), time(gap.ended))});
+        }
+    }
+}
+
 // Of the states of keys, keeps those that differ or that a row may have moved from or to.
 Sql relevant_states(const Instance& instance, const Sql& states) {
     return sql(R"(
@@ -118,8 +166,8 @@ Sql relevant_states(const Instance& instance, const Sql& states) {
 }
 
 // `check` sees the states that the plan is made from.
-const Plan& add_plan(Plans& plans, const Instance& instance, KeyEvents& events, const Sql& query,
-                     FunctionRef<void(const pg::RowStore& states)> check) {
+const Plan& add_plan(Plans& plans, const Instance& instance, const Strings& unknown, KeyEvents& events,
+                     const Sql& query, FunctionRef<void(const pg::RowStore& states)> check) {
     const pg::LocalSettings settings;
     settings.set("jit", "off"); // row stores have no statistics, so their joins look far costlier than they are
     pg::RowStore states(state_columns(instance));
@@ -129,7 +177,7 @@ const Plan& add_plan(Plans& plans, const Instance& instance, KeyEvents& events, 
     check(states);
     pg::RowStore moves(move_columns(instance));
     events.find_moves(states, moves);
-    return plans.add(instance, states, moves);
+    return plans.add(instance, unknown, states, moves);
 }
 
 // The filter runs as the caller, but must be one expression and no more.
@@ -211,31 +259,49 @@ QualifiedName feed_of(const Instance& instance) {
     return pg::name_of(feed);
 }
 
-// A key goes back to what its first change replaced, from what its last change left.
-Sql states_to_undo(const Instance& instance, Lsn lsn) {
+// A key goes back to what its first change replaced, from what its last change left. A value that is unknown in the
+// latter is taken to be the source's.
+Sql states_to_undo(const Instance& instance, const Strings& unknown, Lsn lsn) {
     const auto checked = [&](const String& name) {
-        return checked_value(instance, *instance.find_column(name), "c") + " AS " + Identifier{name};
+        return sql(
+            contains(unknown, name)
+                ? R"(CASE WHEN c."__$operation" IN (2, 4) THEN coalesce({value}, s.{name}) ELSE {value} END AS {name})"
+                : "{value} AS {name}",
+            {{"value", checked_value(instance, *instance.find_column(name), "c")}, {"name", Identifier{name}}});
     };
     return sql(R"(
         SELECT DISTINCT ON ({key}) last_value(c."__$operation") OVER key <> 1 AS hdr__is_there,
                c."__$operation" <> 2 AS hdr__is_wanted, true AS hdr__there_matches, true AS hdr__wanted_matches,
                last_value({row}) OVER key AS hdr__expected, {columns}
-        FROM (SELECT c."__$seqval", c."__$operation", {checked} FROM {feed} c WHERE c."__$start_lsn" = {lsn}) c
+        FROM (SELECT c."__$seqval", c."__$operation", {checked} FROM {feed} c {source} WHERE c."__$start_lsn" = {lsn}) c
         WINDOW key AS (PARTITION BY {key} ORDER BY c."__$seqval", c."__$operation" ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)
         ORDER BY {key}, c."__$seqval", c."__$operation")",
                {{"key", column_list(instance.key_names(), "c")},
                 {"columns", column_list(instance.live_names(), "c")},
                 {"checked", join_each(instance.live_names(), checked)},
                 {"row", image_of(instance, "c")},
+                {"source", unknown.empty() ? Sql()
+                                           : Sql("LEFT JOIN ") + pg::name_of(instance.source) + " s ON " +
+                                                 pg::same_key(instance.key(), "s", "c")},
                 {"feed", feed_of(instance)},
                 {"lsn", lsn}});
 }
 
-// By the feed, and by the source itself, which shows what is uncommitted or was never captured.
+// The updates that have filled a column's gap since a transaction are at or below this LSN.
+Lsn gaps_filled_by(const Instance& instance, Lsn lsn) {
+    for (const Gap& gap : gaps_of(instance.id)) {
+        lsn = gap.ordinal == Gap::whole_table ? lsn : std::max(lsn, gap.ended);
+    }
+    return lsn;
+}
+
+// By the feed, and by the source itself, which shows what is uncommitted or was never captured. The source alone tells
+// whether an update did more than fill a gap.
 void require_unchanged(const Plans& plans, const Instance& instance, const pg::RowStore& states, Lsn lsn) {
     const Sql changed = sql(R"(
         SELECT ROW({key})::text FROM states w LEFT JOIN {source} s ON {in_source}
-        LEFT JOIN (SELECT DISTINCT true AS hdr__found, {feed_key} FROM {feed} c WHERE c."__$start_lsn" > {lsn}) c ON {in_feed}
+        LEFT JOIN (SELECT DISTINCT true AS hdr__found, {feed_key} FROM {feed} c
+                   WHERE c."__$start_lsn" > {lsn} AND (c."__$operation" < 3 OR c."__$start_lsn" > {filled})) c ON {in_feed}
         WHERE c.hdr__found
            OR CASE WHEN w.hdr__is_there THEN NOT pg_catalog.record_image_eq({row}, w.hdr__expected) ELSE {in_source} END
         ORDER BY {key} LIMIT 1)",
@@ -245,6 +311,7 @@ void require_unchanged(const Plans& plans, const Instance& instance, const pg::R
                              {"feed_key", column_list(instance.key_names(), "c")},
                              {"feed", feed_of(instance)},
                              {"lsn", lsn},
+                             {"filled", gaps_filled_by(instance, lsn)},
                              {"in_feed", pg::same_key(instance.key(), "c", "w")},
                              {"row", image_of(instance, "s")}});
     for (const pg::Row& row : pg::query(changed, {}, states.as_table("states"))) {
@@ -266,7 +333,7 @@ Vector<ObjectId> tables_changed_by(Lsn lsn) {
          commits.next();) {
         if (commits.row().changes() > 0 && lsn > catalog::get_instance(commits.row().instance()).start_lsn) {
             tables.push_back(commits.row().instance());
-            expected = commits.row().tables();
+            expected = std::max<std::size_t>(expected, commits.row().tables());
         }
     }
     if (tables.empty() || tables.size() < expected) {
@@ -286,10 +353,13 @@ Vector<ObjectId> tables_changed_by(Lsn lsn) {
 int64 restore_table(const catalog::Object& table, const RestoreRequest& request) {
     const catalog::Instance instance = revert::writable_instance(table);
     const Sql states = revert::states_to_restore(instance, request);
+    revert::require_captured_at(instance, request.as_of);
+    const Strings unknown =
+        revert::columns_with_gap(instance, [&](const Gap& gap) { return request.as_of < gap.ended; });
     const revert::StatementSnapshot snapshot;
     revert::Plans plans(text("restore {}", pg::display_name(instance.source)));
     revert::KeyEvents events(instance, {.after = request.as_of});
-    const revert::Plan& plan = revert::add_plan(plans, instance, events, states, [](const pg::RowStore&) {});
+    const revert::Plan& plan = revert::add_plan(plans, instance, unknown, events, states, [](const pg::RowStore&) {});
     revert::check_deletes(plan, request.max_deleted);
     return revert::carry_out(plans, request.dry_run);
 }
@@ -300,7 +370,8 @@ int64 undo_transaction(Lsn lsn, bool dry_run) {
     for (const ObjectId id : revert::tables_changed_by(lsn)) {
         const catalog::Instance instance = revert::writable_instance(catalog::get_object(id));
         revert::KeyEvents events(instance, {lsn - 1, lsn});
-        revert::add_plan(plans, instance, events, revert::states_to_undo(instance, lsn),
+        const Strings unknown = revert::unknown_in_transaction(instance, lsn);
+        revert::add_plan(plans, instance, unknown, events, revert::states_to_undo(instance, unknown, lsn),
                          [&](const pg::RowStore& states) { revert::require_unchanged(plans, instance, states, lsn); });
     }
     return revert::carry_out(plans, dry_run);

@@ -106,11 +106,12 @@ Strings other_inserts(const Plans& plans, const Writes& writes) {
     return findings;
 }
 
-Sql differing_columns(const catalog::Instance& instance) {
+Sql differing_columns(const Plan& plan) {
+    const catalog::Instance& instance = plan.instance;
     const auto name_if_different = [&](const String& name) {
         return sql("CASE WHEN NOT pg_catalog.record_image_eq(ROW({present}), ROW({wanted})) THEN {name} END",
                    {{"present", stored_values(instance, {name}, "s")},
-                    {"wanted", stored_values(instance, {name}, "w")},
+                    {"wanted", plan.outcome(name)},
                     {"name", Literal{name}}});
     };
     return Sql("pg_catalog.array_to_string(ARRAY[") + join_each(instance.live_names(), name_if_different) + "], ', ')";
@@ -120,21 +121,22 @@ Strings rows_unlike_plan(const Plans& plans) {
     Strings findings;
     for (const Plan* plan : plans.tables) {
         const catalog::Instance& instance = plan->instance;
+        const auto outcome = [&](const String& name) { return plan->outcome(name); };
         const Sql unlike = sql(R"(
             SELECT ROW({key})::text, true, CASE WHEN {in_source} THEN {columns} END
             FROM {rows} w LEFT JOIN {source} s ON {in_source}
-            WHERE w.hdr__is_wanted AND NOT pg_catalog.record_image_eq({present}, {wanted})
+            WHERE w.hdr__is_wanted AND NOT pg_catalog.record_image_eq({present}, ROW({wanted}))
             UNION ALL
             SELECT ROW({key})::text, false, NULL FROM {rows} w JOIN {source} s ON {in_source}
             WHERE NOT w.hdr__is_wanted AND NOT EXISTS (SELECT FROM {rows} o WHERE o.hdr__is_wanted AND {taken_over})
             ORDER BY 1 LIMIT {limit})",
                                {{"key", column_list(instance.key_names(), "w")},
                                 {"in_source", pg::same_key(instance.key(), "s", "w")},
-                                {"columns", differing_columns(instance)},
+                                {"columns", differing_columns(*plan)},
                                 {"rows", plan->name()},
                                 {"source", plan->source()},
                                 {"present", image_of(instance, "s")},
-                                {"wanted", image_of(instance, "w")},
+                                {"wanted", join_each(instance.live_names(), outcome)},
                                 {"taken_over", pg::same_key(instance.key(), "o", "w")},
                                 {"limit", most_named + 1}});
         for (const pg::Row& row : pg::query(unlike, {}, plan->options())) {

@@ -5,6 +5,7 @@
 
 extern "C" {
 #include "catalog/pg_am.h"
+#include "executor/spi.h"
 }
 
 namespace cdc::store::revert {
@@ -44,11 +45,20 @@ bool can_read_positions(Oid source, const Vector<Oid>& leaves) {
            pg_class_aclcheck(source, GetUserId(), ACL_SELECT) == ACLCHECK_OK;
 }
 
+// Where the wanted value of plan row `w` is unknown, source row `s` keeps its own.
+Sql wanted_value(const Plan& plan, const String& name) {
+    const Sql value = stored_values(plan.instance, {name}, "w");
+    return contains(plan.unknown, name)
+               ? Sql("coalesce(") + value + ", " + stored_values(plan.instance, {name}, "s") + ")"
+               : value;
+}
+
 // A row that has moved goes from its present key to its origin. What is left of each key is compared by itself.
 Sql plan_query(const Plan& plan) {
     const Instance& instance = plan.instance;
     const Strings keys = key_copy(instance, "key");
     const Strings vias = key_copy(instance, "via");
+    const Sql wanted = join_each(instance.live_names(), [&](const String& name) { return wanted_value(plan, name); });
     return sql(R"(
         WITH moved AS (
             SELECT origin.hdr__wanted_matches OR present.hdr__there_matches AS hdr__matches, present.hdr__expected,
@@ -66,9 +76,9 @@ Sql plan_query(const Plan& plan) {
             UNION ALL
             SELECT hdr__is_there, hdr__is_wanted, hdr__expected, {key}, {no_vias}, {values} FROM unmoved
             WHERE (hdr__is_there AND hdr__there_matches) OR (hdr__is_wanted AND hdr__wanted_matches))
-        SELECT w.hdr__is_there, w.hdr__is_wanted, {position}, w.hdr__expected, {changed_keys}, {changed_vias}, {changed_values}
+        SELECT w.hdr__is_there, w.hdr__is_wanted, {position}, w.hdr__expected, {changed_keys}, {changed_vias}, {wanted}
         FROM changed w CROSS JOIN {changed_key} p {source}
-        WHERE w.hdr__is_there <> w.hdr__is_wanted OR NOT pg_catalog.record_image_eq({image}, w.hdr__expected))",
+        WHERE w.hdr__is_there <> w.hdr__is_wanted OR NOT pg_catalog.record_image_eq(ROW({wanted}), w.hdr__expected))",
                {{"moved_keys", column_list(keys, "m")},
                 {"moved_vias", column_list(vias, "m")},
                 {"origin_values", column_list(instance.live_names(), "origin")},
@@ -87,12 +97,12 @@ Sql plan_query(const Plan& plan) {
                 {"position", plan.has_positions ? Sql("s.tableoid, s.ctid") : Sql("NULL::oid, NULL::tid")},
                 {"changed_keys", column_list(keys, "w")},
                 {"changed_vias", column_list(vias, "w")},
-                {"changed_values", column_list(instance.live_names(), "w")},
+                {"wanted", wanted},
                 {"changed_key", as_key(instance, "w", "key")},
-                {"source", plan.has_positions ? Sql("LEFT JOIN ") + plan.source() + " s ON w.hdr__is_there AND " +
-                                                    pg::same_key(instance.key(), "s", "p")
-                                              : Sql()},
-                {"image", image_of(instance, "w")}});
+                {"source", plan.has_positions || !plan.unknown.empty()
+                               ? Sql("LEFT JOIN ") + plan.source() + " s ON w.hdr__is_there AND " +
+                                     pg::same_key(instance.key(), "s", "p")
+                               : Sql()}});
 }
 
 } // namespace
@@ -190,8 +200,8 @@ std::optional<pg::RowVersion> version_in(const pg::Row& row, int column) {
     return pg::RowVersion{row.get<Oid>(column), *reinterpret_cast<ItemPointer>(DatumGetPointer(row.datum(column + 1)))};
 }
 
-Plan::Plan(const Instance& planned, const pg::RowStore& states, const pg::RowStore& moves)
-    : instance(planned), leaves(pg::leaves_of(planned.source, AccessShareLock)),
+Plan::Plan(const Instance& planned, Strings unknown_columns, const pg::RowStore& states, const pg::RowStore& moves)
+    : instance(planned), unknown(std::move(unknown_columns)), leaves(pg::leaves_of(planned.source, AccessShareLock)),
       has_positions(can_read_positions(planned.source, leaves)), rows(plan_columns(planned)),
       changes_keys(moves.size() > 0), name_(text("plan_{}", planned.id)) {
     fill(rows, plan_query(*this), reading({{"states", &states}, {"moves", &moves}}));
@@ -199,6 +209,9 @@ Plan::Plan(const Instance& planned, const pg::RowStore& states, const pg::RowSto
     while (TupleTableSlot* slot = rows.next()) {
         const pg::Row row(slot);
         ++(!row.get<bool>(is_there) ? inserts : row.get<bool>(is_wanted) ? updates : deletes);
+        if (!row.get<bool>(is_there)) {
+            lacking_in_inserts.insert(lacking_in(row));
+        }
     }
     rows.rewind();
 }
@@ -208,13 +221,35 @@ Sql Plan::finds_expected() const {
                {{"same_key", pg::same_key(instance.key(), "s", "p")}, {"row", image_of(instance, "s")}});
 }
 
+// The server computes a generated column, and gives an inserted row its defaults.
+Sql Plan::outcome(const String& column) const {
+    const Sql wanted = stored_values(instance, {column}, "w");
+    if (!contains(unknown, column)) {
+        return wanted;
+    }
+    return contains(writable_columns(instance, false), column)
+               ? Sql("CASE WHEN w.hdr__is_there THEN ") + wanted + " ELSE " + wanted_value(*this, column) + " END"
+               : stored_values(instance, {column}, "s");
+}
+
+Strings Plan::lacking_in(const pg::Row& row) const {
+    Strings lacking;
+    for (const String& name : unknown) {
+        if (row.is_null(SPI_fnumber(rows.shape(), name.c_str()) - 1)) {
+            lacking.push_back(name);
+        }
+    }
+    return lacking;
+}
+
 // Ending a row store removes its temporary file.
 Plans::~Plans() {
     std::for_each(tables.begin(), tables.end(), [](Plan* plan) { plan->~Plan(); });
 }
 
-const Plan& Plans::add(const Instance& instance, const pg::RowStore& states, const pg::RowStore& moves) {
-    tables.push_back(pg::make<Plan>(instance, states, moves));
+const Plan& Plans::add(const Instance& instance, const Strings& unknown, const pg::RowStore& states,
+                       const pg::RowStore& moves) {
+    tables.push_back(pg::make<Plan>(instance, unknown, states, moves));
     return *tables.back();
 }
 

@@ -48,7 +48,8 @@ class Plan {
 public:
     enum Column { is_there, is_wanted, table, position, expected, first_key };
 
-    Plan(const catalog::Instance& planned, const pg::RowStore& states, const pg::RowStore& moves);
+    Plan(const catalog::Instance& planned, Strings unknown_columns, const pg::RowStore& states,
+         const pg::RowStore& moves);
 
     Sql name() const { return Identifier{name_}; } // of the rows, under options()
     pg::QueryOptions options() const { return rows.as_table(name_.c_str()); }
@@ -57,7 +58,14 @@ public:
     // That source row `s` is the row that plan row `w` expects. `p` is as_key(w, "key").
     Sql finds_expected() const;
 
+    // The value that source row `s` must have in a column once plan row `w` is carried out.
+    Sql outcome(const String& column) const;
+
+    // The unknown columns for which a plan row has no value. An insert leaves them to their defaults.
+    Strings lacking_in(const pg::Row& row) const;
+
     const catalog::Instance instance;
+    const Strings unknown; // the columns in which a wanted NULL stands for a value that the store lacks
     const Vector<Oid> leaves;
     const bool has_positions; // not if the source is a view or a foreign table
     pg::RowStore rows;
@@ -65,6 +73,7 @@ public:
     int64 updates = 0;
     int64 deletes = 0;
     bool changes_keys = false;
+    Set<Strings> lacking_in_inserts; // each result of lacking_in() among the rows to insert
 
 private:
     String name_;
@@ -77,7 +86,8 @@ struct Plans {
     Plans(const Plans&) = delete;
     Plans& operator=(const Plans&) = delete;
 
-    const Plan& add(const catalog::Instance& instance, const pg::RowStore& states, const pg::RowStore& moves);
+    const Plan& add(const catalog::Instance& instance, const Strings& unknown, const pg::RowStore& states,
+                    const pg::RowStore& moves);
     const Plan* find(Oid leaf) const;
     int64 size() const;
 

@@ -29,14 +29,21 @@ Sql update_statement(const Plan& plan, const Sql& rows, const Sql& condition) {
                 {"condition", condition}});
 }
 
-Sql insert_statement(const Plan& plan, const Sql& rows, const Sql& condition) {
-    return sql(R"(
+// It inserts the rows that lack just these values.
+Sql insert_statement(const Plan& plan, const Sql& rows, const Strings& lacking, Sql condition) {
+    Strings columns = writable_columns(plan.instance, false);
+    columns.erase(
+        std::remove_if(columns.begin(), columns.end(), [&](const String& name) { return contains(lacking, name); }),
+        columns.end());
+    for (const String& name : plan.unknown) {
+        condition += sql(" AND pg_catalog.num_nulls({value}) = {count}",
+                         {{"value", column_of("w", name)}, {"count", contains(lacking, name) ? 1 : 0}});
+    }
+    return sql(
+        R"(
         INSERT INTO {source} AS s ({columns}) OVERRIDING SYSTEM VALUE
         SELECT {columns} FROM {rows} w WHERE NOT w.hdr__is_there AND {condition})",
-               {{"source", plan.source()},
-                {"columns", column_list(writable_columns(plan.instance, false))},
-                {"rows", rows},
-                {"condition", condition}});
+        {{"source", plan.source()}, {"columns", column_list(columns)}, {"rows", rows}, {"condition", condition}});
 }
 
 // Referenced tables come first, so that a cascade reaches a row before the row's own step does.
@@ -227,7 +234,7 @@ private:
             return delete_statement(plan, "step", found);
         }
         return step.row.get<bool>(Plan::is_there) ? update_statement(plan, "step", differs)
-                                                  : insert_statement(plan, "step", "true");
+                                                  : insert_statement(plan, "step", plan.lacking_in(step.row), "true");
     }
 
     Vector<Step> steps_;
@@ -258,8 +265,8 @@ int64 write_at_once(const Plans& plans) {
         if (plan->updates > 0 && !writable_columns(plan->instance, true).empty()) {
             add(update_statement(*plan, plan->name(), plan->finds_expected() + " AND " + turn));
         }
-        if (plan->inserts > 0) {
-            add(insert_statement(*plan, plan->name(), turn));
+        for (const Strings& lacking : plan->lacking_in_inserts) {
+            add(insert_statement(*plan, plan->name(), lacking, turn));
         }
         rows.push_back(plan->options().rows);
     }

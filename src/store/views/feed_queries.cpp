@@ -42,7 +42,7 @@ Sql visible_log(const catalog::Instance& instance) {
                {{"full_mask", full_mask_literal(instance)},
                 {"columns", column_list(instance.all_names())},
                 {"key", column_list(instance.key_names())},
-                {"visible", visible_rows(instance, pg::name_of(instance.log_table))}});
+                {"visible", visible_rows(instance, pg::name_of(instance.log_table), Shown::changes)}});
 }
 
 Sql feed_query(const catalog::Instance& instance, const Sql& log) {

@@ -82,23 +82,34 @@ public:
     StoredRow(const catalog::Instance& instance, const RowExpr& row)
         : instance_(instance), names_(instance.live_names()), values_(row.args) {}
 
+    // A row passes only if it has a true value for each column that the condition reads.
     Node* substitute(Expr* condition) {
         const auto replace = [](Var* column, replace_rte_variables_context* context) {
             return pg::guard([&] { return static_cast<StoredRow*>(context->callback_arg)->value_of(*column); });
         };
         bool has_subqueries = false;
-        return replace_rte_variables(reinterpret_cast<Node*>(condition), 1, 0, replace, this, &has_subqueries);
+        Node* result = replace_rte_variables(reinterpret_cast<Node*>(condition), 1, 0, replace, this, &has_subqueries);
+        for (auto i = static_cast<int>(names_.size()); i + 1 < list_length(values_); i += 2) {
+            const auto* position = static_cast<Const*>(list_nth(values_, i));
+            auto* is_unknown = static_cast<Node*>(copyObjectImpl(list_nth(values_, i + 1)));
+            if (IsA(position, Const) && position->consttype == INT4OID && exprType(is_unknown) == BOOLOID &&
+                read_.contains(DatumGetInt32(position->constvalue))) {
+                result =
+                    make_and_qual(reinterpret_cast<Node*>(make_notclause(reinterpret_cast<Expr*>(is_unknown))), result);
+            }
+        }
+        return result;
     }
 
 private:
-    Node* value_of(const Var& column) const {
+    Node* value_of(const Var& column) {
         Node* value = column.varattno == InvalidAttrNumber ? whole_row(column.vartype) : field(column.varattno);
         IncrementVarSublevelsUp(value, static_cast<int>(column.varlevelsup), 0);
         return value;
     }
 
     // A column may be stored without its domain. That of a disabled instance may have changed since it was stored.
-    Node* field(AttrNumber number) const {
+    Node* field(AttrNumber number) {
         pg::ColumnType type;
         get_atttypetypmodcoll(instance_.source, number, &type.type, &type.modifier, &type.collation);
         if (type.type == InvalidOid) {
@@ -112,10 +123,11 @@ private:
         if (value == nullptr || getBaseType(exprType(value)) != getBaseType(type.type)) {
             refuse_reader(instance_.current_table, text("A policy reads column \"{}\", which is not captured.", name));
         }
+        read_.insert(position);
         return applyRelabelType(value, type.type, type.modifier, type.collation, COERCE_IMPLICIT_CAST, -1, false);
     }
 
-    Node* whole_row(Oid type) const {
+    Node* whole_row(Oid type) {
         RowExpr* row = makeNode(RowExpr);
         for (AttrNumber number = 1; get_attname(instance_.source, number, true) != nullptr; ++number) {
             row->args = lappend(row->args, field(number));
@@ -129,6 +141,7 @@ private:
     const catalog::Instance& instance_;
     Strings names_;
     const List* values_;
+    Set<int> read_; // positions in names_
 };
 
 // Locks what the subqueries of a condition read, and expands the views and the policies in them.

@@ -5,6 +5,8 @@
 #include "pg/error.hpp"
 #include "generated/ddl_locks.hpp"
 #include "generated/generate.hpp"
+#include "store/schema/gaps.hpp"
+#include "store/schema/misfits.hpp"
 #include "store/views/objects.hpp"
 #include "store/views/policies.hpp"
 
@@ -78,6 +80,44 @@ String way_to_show_all(ObjectId id) {
              {.hint = hint});
 }
 
+// The last instant at which the source had the values of row `v`.
+Sql held_until(Shown shown) {
+    if (shown == Shown::applied_versions || shown == Shown::live_versions) {
+        return "CASE WHEN v.hdr__deleted THEN v.hdr__from_timestamp ELSE v.hdr__to_timestamp END";
+    }
+    return shown == Shown::changes ? Sql("v.hdr__from_timestamp") : Sql("timestamptz 'infinity'");
+}
+
+// The conditions under which a NULL in row `v` stands for another value. Live rows have neither misfits nor gaps, since
+// they can't be read until a comparison has replaced both.
+Vector<Sql> doubts_about(const Instance& instance, const catalog::StoredColumn& column, const Vector<Gap>& gaps,
+                         Shown shown) {
+    Vector<Sql> doubts;
+    if (shown == Shown::live_rows) {
+        return doubts;
+    }
+    if (!misfit_columns(instance, column).empty()) {
+        const Sql row = shown == Shown::current_rows ? Sql("stored") : Sql("v");
+        const Sql misfit =
+            is_misfit(instance, column, [&](const catalog::StoredColumn& each) { return column_of(row, each.name); });
+        doubts.push_back(shown != Shown::current_rows
+                             ? misfit
+                             : sql("EXISTS (SELECT FROM {table} stored WHERE {same_key} AND {misfit})",
+                                   {{"table", pg::name_of(instance.current_table)},
+                                    {"same_key", pg::same_key(instance.key(), "stored", "v")},
+                                    {"misfit", misfit}}));
+    }
+    if (std::any_of(gaps.begin(), gaps.end(), [&](const Gap& gap) { return gap.ordinal == column.ordinal; })) {
+        const bool is_applied = shown == Shown::current_rows || shown == Shown::applied_versions;
+        doubts.push_back(sql("{until} <= (SELECT cdc.gap_end({instance}, {ordinal}, {once_applied}))",
+                             {{"until", held_until(shown)},
+                              {"instance", instance.id},
+                              {"ordinal", column.ordinal},
+                              {"once_applied", is_applied ? Sql("true") : Sql("false")}}));
+    }
+    return doubts;
+}
+
 constexpr const char* way_to_see_all =
     "Use a role that has BYPASSRLS, or whose policies on the source are USING (true).";
 
@@ -105,11 +145,20 @@ void set_protection(const Instance& instance, bool is_protected) {
     }
 }
 
-Sql visible_rows(const Instance& instance, const Sql& relation) {
-    return sql("SELECT * FROM {relation} v WHERE cdc.is_visible({table}::regclass, ROW({columns}))",
-               {{"relation", relation},
-                {"table", Literal{text("{}", instance.current_table)}},
-                {"columns", column_list(instance.live_names(), "v")}});
+Sql visible_rows(const Instance& instance, const Sql& relation, Shown shown) {
+    const Strings names = instance.live_names();
+    const Vector<Gap> gaps = gaps_of(instance.id);
+    Sql fields = column_list(names, "v");
+    for (int position = 0; position < static_cast<int>(names.size()); ++position) {
+        if (const Vector<Sql> doubts = doubts_about(instance, *instance.find_column(names[position]), gaps, shown);
+            !doubts.empty()) {
+            fields += sql(
+                ", {position}, num_nulls({value}) = 1 AND ({doubts})",
+                {{"position", position}, {"value", column_of("v", names[position])}, {"doubts", join(doubts, " OR ")}});
+        }
+    }
+    return sql("SELECT * FROM {relation} v WHERE cdc.is_visible({table}::regclass, ROW({fields}))",
+               {{"relation", relation}, {"table", Literal{text("{}", instance.current_table)}}, {"fields", fields}});
 }
 
 // Before ALTER EXTENSION UPDATE there is no cdc.is_visible(), and the update redefines every view.

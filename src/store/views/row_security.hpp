@@ -1,9 +1,9 @@
 // Making what is generated for a table obey the row security of its source.
 //
 // While the source has row security, its instance is protected: each view is a security barrier with the condition
-// cdc.is_visible(), which store/views/policy_plan.hpp turns into the reader's policies. The tables of the store then have row
-// security too, and one policy that passes no row. That keeps out a role with rights on the tables themselves, and is
-// how an instance is known to be protected once its source is gone.
+// cdc.is_visible(), which store/views/policy_plan.hpp turns into the reader's policies. The tables of the store then
+// have row security too, and one policy that passes no row. That keeps out a role with rights on the tables themselves,
+// and is how an instance is known to be protected once its source is gone.
 #pragma once
 
 #include "catalog/instance.hpp"
@@ -16,8 +16,12 @@ bool needs_protection(const catalog::Object& object, const catalog::Instance& in
 // Sets or removes the barriers of the views and the row security of the store. The caller defines the views.
 void set_protection(const catalog::Instance& instance, bool is_protected);
 
-// The rows of `relation` that the reader may see. It has the instance's columns.
-Sql visible_rows(const catalog::Instance& instance, const Sql& relation);
+// What the rows of a view are.
+enum class Shown { current_rows, live_rows, applied_versions, live_versions, changes };
+
+// The rows of `relation` that the reader may see. It has the instance's columns. cdc.is_visible() gets their values,
+// and then two fields for each column whose NULL may stand for another value: its position, and whether the NULL does.
+Sql visible_rows(const catalog::Instance& instance, const Sql& relation, Shown shown = Shown::live_rows);
 
 // Brings an instance's views in line with its source and with its option row_security.
 void follow_row_security(ObjectId id);

@@ -1,0 +1,49 @@
+#include "store/schema/gaps.hpp"
+
+#include "capture/clock.hpp"
+#include "capture/transaction.hpp"
+
+namespace cdc::store {
+namespace {
+
+// It doesn't before ALTER EXTENSION UPDATE.
+bool catalog_has_gaps() {
+    return catalog::has_column("gaps", "object_id");
+}
+
+void move_end_to_commit(ObjectId instance, Lsn lsn, int64 drawn) {
+    catalog::execute("UPDATE cdc.gaps SET ended = $2 WHERE object_id = $1 AND ended = $3", {instance, lsn, drawn});
+}
+
+} // namespace
+
+Vector<Gap> gaps_of(ObjectId instance) {
+    Vector<Gap> gaps;
+    if (catalog_has_gaps()) {
+        for (const pg::Row& row : catalog::query(
+                 "SELECT ordinal, began, ended FROM cdc.gaps WHERE object_id = $1 ORDER BY began", {instance})) {
+            gaps.push_back({row.get<int32>(0), row.get<int64>(1), row.optional<int64>(2).value_or(last_lsn)});
+        }
+    }
+    return gaps;
+}
+
+void begin_gap(const catalog::Instance& instance, int ordinal) {
+    if (catalog_has_gaps()) {
+        catalog::execute("INSERT INTO cdc.gaps VALUES ($1, $2, $3)", {instance.id, ordinal, capture::clock::draw()});
+    }
+}
+
+void end_gaps(ObjectId instance, bool at_commit) {
+    if (!catalog_has_gaps()) {
+        return;
+    }
+    const Lsn now = capture::clock::draw();
+    const uint64 ended =
+        catalog::execute("UPDATE cdc.gaps SET ended = $2 WHERE object_id = $1 AND ended IS NULL", {instance, now});
+    if (ended > 0 && at_commit) {
+        capture::at_commit(instance, move_end_to_commit, now);
+    }
+}
+
+} // namespace cdc::store
