@@ -2,6 +2,7 @@
 
 #include "cube/query/mapping.hpp"
 #include "cube/definition/versions.hpp"
+#include "pg/conversion.hpp"
 
 namespace cdc::cube {
 namespace {
@@ -20,24 +21,26 @@ Sql join_places(const Sql& places, const Sql& condition) {
 Display sorted_by(Display display, const Dimension& dimension, std::size_t index, const Axis& axis, const Sql& order,
                   const Sql& condition) {
     const Sql places = places_name(index);
-    display.expressions.push_back(sql(R"({places} AS (
+    display.expressions.push_back(
+        sql(R"({places} AS (
     SELECT value, min(position) AS position
-    FROM (SELECT {column}::text COLLATE "default" AS value, row_number() OVER (ORDER BY {order}) AS position
+    FROM (SELECT {column} COLLATE "default" AS value, row_number() OVER (ORDER BY {order}) AS position
           FROM {table} d WHERE {condition}) d
     GROUP BY value))",
-                                      {{"places", places},
-                                       {"column", column_of("d", axis.column)},
-                                       {"order", order},
-                                       {"table", pg::name_of(dimension.table)},
-                                       {"condition", condition}}));
-    display.join = join_places(places, places + ".value = " + display.value + "::text COLLATE \"default\"");
+            {{"places", places},
+             {"column", as_text(column_of("d", axis.column), dimension.type_of(axis.column).type)},
+             {"order", order},
+             {"table", pg::name_of(dimension.table)},
+             {"condition", condition}}));
+    display.join = join_places(places, places + ".value = " + display.member + " COLLATE \"default\"");
     display.order = places + ".position, " + display.value;
     return display;
 }
 
 Display display_column(const Dimension& dimension, std::size_t index, const Axis& axis) {
     const Sql value = column_of("c", value_coordinate(index));
-    Display display{value, value + "::text", value};
+    const Sql member = as_text(value, coordinate_type(dimension, axis.column));
+    Display display{value, member, member, value};
     if (const Hierarchy* tree = axis.tree()) {
         return sorted_by(display, dimension, index, axis, display_order(dimension, tree, "d"),
                          column_of("d", tree->tree->depth) + " = " + axis.level);
@@ -51,7 +54,7 @@ Display display_column(const Dimension& dimension, std::size_t index, const Axis
     return display;
 }
 
-Display display_levels(std::size_t index, const Hierarchy& hierarchy) {
+Display display_levels(const Dimension& dimension, std::size_t index, const Hierarchy& hierarchy) {
     const Sql depth = column_of("c", value_coordinate(index));
     Vector<Sql> values;
     Vector<Sql> order;
@@ -59,10 +62,12 @@ Display display_levels(std::size_t index, const Hierarchy& hierarchy) {
     for (std::size_t level = 0; level < hierarchy.levels.size(); ++level) {
         values.push_back(column_of("c", level_coordinate(index, level)));
         order.push_back(depth + " > " + level + ", " + values.back());
-        labels += sql(" WHEN {depth} THEN {value}::text COLLATE \"default\"",
-                      {{"depth", level + 1}, {"value", values.back()}});
+        labels += sql(" WHEN {depth} THEN {value} COLLATE \"default\"",
+                      {{"depth", level + 1},
+                       {"value", as_text(values.back(), coordinate_type(dimension, hierarchy.levels[level]))}});
     }
-    return {level_member(values, depth), "CASE " + depth + labels + " END", join(order)};
+    const Sql member = level_member(dimension, hierarchy, values, depth);
+    return {member, member, "CASE " + depth + labels + " END", join(order)};
 }
 
 // The latest version of each real member, with its place and the members above it.
@@ -72,7 +77,8 @@ Sql real_members(const ResolvedQuery& question, const Axis& axis, const Sql& nam
     const Hierarchy* main = dimension.hierarchies.empty() ? nullptr : &dimension.hierarchies.front();
     const auto path_in = [&](const Hierarchy* tree) {
         return tree == nullptr ? "ARRAY[" + member_text(dimension, "d") + "]"
-                               : path_of(dimension, *tree, "d") + "::text[]";
+                               : pg::cast_plainly(path_of(dimension, *tree, "d"), dimension.type_of(tree->tree->path),
+                                                  {TEXTARRAYOID});
     };
     Sql more;
     if (!focus.shown.empty()) {
@@ -137,7 +143,7 @@ Display display_members(const ResolvedQuery& question, std::size_t index, const 
     const Sql member = column_of("c", member_coordinate(axis.dimension));
     const Sql places = places_name(index);
     const auto filled = [&](const char* pattern) { return sql(pattern, {{"places", places}, {"member", member}}); };
-    Display display{member, filled("coalesce({places}.label, {member}, 'Unknown')"),
+    Display display{member, member, filled("coalesce({places}.label, {member}, 'Unknown')"),
                     filled("{member} IS NULL, {places}.position")};
     display.join = join_places(places, filled("{places}.member = {member}"));
     if (focus.shown.empty()) {
@@ -161,7 +167,7 @@ Display display_axis(const ResolvedQuery& question, std::size_t index) {
     case Axis::Kind::members:
         return display_members(question, index, axis);
     case Axis::Kind::levels:
-        return display_levels(index, *axis.hierarchy);
+        return display_levels(question.cube.dimensions[axis.dimension], index, *axis.hierarchy);
     default:
         return display_column(question.cube.dimensions[axis.dimension], index, axis);
     }

@@ -6,7 +6,8 @@
 namespace cdc::cube {
 
 struct Display {
-    Sql value; // of the column's own type on the axis of a column, and otherwise text
+    Sql value;  // of the column's own type on the axis of a column, and otherwise text
+    Sql member; // the value as text
     Sql label;
     Sql order;
     Vector<Sql> expressions = {}; // common table expressions that it needs

@@ -1,6 +1,7 @@
 #include "cube/query/mapping.hpp"
 
 #include "cube/definition/versions.hpp"
+#include "pg/conversion.hpp"
 
 namespace cdc::cube {
 namespace {
@@ -129,7 +130,7 @@ private:
             return;
         }
         join_laterally("unnest(" + path_of(dimension_, *rolled_, "d") + ") WITH ORDINALITY up (member, depth)");
-        member_ = "up.member::text COLLATE \"default\"";
+        member_ = as_text("up.member", member_type(*rolled_)) + " COLLATE \"default\"";
         counting_ = rolled_;
         depths_ = {"up.depth::int"};
         is_past_axes_ = true;
@@ -140,8 +141,7 @@ private:
         if (axis.kind == Axis::Kind::levels) {
             conditions_.push_back(matches_levels(slice));
         } else if (axis.kind == Axis::Kind::column) {
-            const Oid type = dimension_.is_plain(axis.column) ? dimension_.type_of(axis.column).type : TEXTOID;
-            conditions_.push_back(matches(value_of(axis.column), slice, type));
+            conditions_.push_back(matches(value_of(axis.column), slice, coordinate_type(dimension_, axis.column)));
             keep_below(axis.tree(), axis.level);
         } else if (axis.tree() == nullptr) {
             conditions_.push_back(is_typed(slice)
@@ -160,8 +160,8 @@ private:
             sql("(SELECT min(depth)::int FROM unnest({path}) WITH ORDINALITY p (member, depth) WHERE {match}) "
                 "{alias} (depth)",
                 {{"path", path_of(dimension_, tree, "d")},
-                 {"match",
-                  is_typed(slice) ? matches("p.member", slice, key_type()) : matches("p.member::text", slice, TEXTOID)},
+                 {"match", is_typed(slice) ? matches("p.member", slice, key_type())
+                                           : matches(as_text("p.member", member_type(tree)), slice, TEXTOID)},
                  {"alias", alias}}));
         conditions_.push_back(alias + ".depth IS NOT NULL");
         if (!slice.axis.is_whole) {
@@ -176,9 +176,10 @@ private:
         for (const String& level : slice.axis.hierarchy->levels) {
             values.push_back(value_of(level));
         }
-        return sql("EXISTS (SELECT FROM generate_series(1, {deepest}) p (depth) WHERE {match})",
-                   {{"deepest", axis_depth == level_depths_.end() ? Sql(values.size()) : axis_depth->second},
-                    {"match", matches(level_member(values, "p.depth"), slice, TEXTOID)}});
+        return sql(
+            "EXISTS (SELECT FROM generate_series(1, {deepest}) p (depth) WHERE {match})",
+            {{"deepest", axis_depth == level_depths_.end() ? Sql(values.size()) : axis_depth->second},
+             {"match", matches(level_member(dimension_, *slice.axis.hierarchy, values, "p.depth"), slice, TEXTOID)}});
     }
 
     void keep_below(const Hierarchy* tree, const Sql& depth) {
@@ -227,8 +228,11 @@ private:
     Oid key_type() const { return dimension_.type_of(dimension_.business_key.front()).type; }
 
     Sql value_of(const String& column) const {
-        return column_of("d", column) + (dimension_.is_plain(column) ? Sql() : Sql("::text"));
+        const Sql value = column_of("d", column);
+        return dimension_.is_plain(column) ? value : as_text(value, dimension_.type_of(column).type);
     }
+
+    Oid member_type(const Hierarchy& tree) const { return get_element_type(dimension_.type_of(tree.tree->path).type); }
 
     void join_laterally(const Sql& relation) { joins_ += "\n        CROSS JOIN LATERAL " + relation; }
 
@@ -279,13 +283,24 @@ Mapping map_dimension(const ResolvedQuery& question, std::size_t dimension) {
     return mapping;
 }
 
-Sql level_member(const Vector<Sql>& values, const Sql& depth) {
-    const auto escaped = [](const Sql& value) {
-        return "replace(replace(" + value + R"(::text COLLATE "default", E'\\', E'\\\\'), '/', E'\\/'))";
-    };
+Oid coordinate_type(const Dimension& dimension, const String& column) {
+    return dimension.is_plain(column) ? dimension.type_of(column).type : TEXTOID;
+}
+
+Sql as_text(const Sql& value, Oid type) {
+    return pg::is_built_in(type) ? value + "::text" : pg::cast_plainly(value, {type}, {TEXTOID});
+}
+
+Sql level_member(const Dimension& dimension, const Hierarchy& hierarchy, const Vector<Sql>& values, const Sql& depth) {
+    Vector<Sql> escaped;
+    for (std::size_t level = 0; level < values.size(); ++level) {
+        escaped.push_back("replace(replace(" +
+                          as_text(values[level], coordinate_type(dimension, hierarchy.levels[level])) +
+                          R"( COLLATE "default", E'\\', E'\\\\'), '/', E'\\/'))");
+    }
     return sql(
         "CASE WHEN {depth} > 1 OR {top} IS NOT NULL THEN array_to_string((ARRAY[{values}])[1:{depth}], '/', '') END",
-        {{"top", values.front()}, {"values", join_each(values, escaped)}, {"depth", depth}});
+        {{"top", values.front()}, {"values", join(escaped)}, {"depth", depth}});
 }
 
 } // namespace cdc::cube

@@ -20,7 +20,13 @@ struct Mapping {
 // A version has a row for each place, so none if it is sliced away or its operator leaves it out.
 Mapping map_dimension(const ResolvedQuery& question, std::size_t dimension);
 
+// The type that the values of a dimension's column have as coordinates.
+Oid coordinate_type(const Dimension& dimension, const String& column);
+
+// A value as text. A source's owner may have given its type a cast, which must not run as the cube's reader.
+Sql as_text(const Sql& value, Oid type);
+
 // A member of a hierarchy of levels as text: its values from the top, joined by slashes.
-Sql level_member(const Vector<Sql>& values, const Sql& depth);
+Sql level_member(const Dimension& dimension, const Hierarchy& hierarchy, const Vector<Sql>& values, const Sql& depth);
 
 } // namespace cdc::cube

@@ -145,7 +145,7 @@ Vector<Sql> members_and_labels(const Vector<Display>& displays) {
         };
         return "ARRAY[" + join_each(displays, element) + "]::text[]";
     };
-    return {array(&Display::value), array(&Display::label)};
+    return {array(&Display::member), array(&Display::label)};
 }
 
 } // namespace
