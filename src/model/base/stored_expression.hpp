@@ -15,6 +15,11 @@ pg::Expression read_stored(const String& written, const pg::Scope& scope, bool i
 // Nothing if it doesn't fit the scope.
 std::optional<pg::Expression> try_stored(const String& written, const pg::Scope& scope, bool is_condition);
 
+// An expression as it would be stored had it been declared on the types in `after`. Its text spells out the casts and
+// operators that the server chose for the types in `before`, and those are chosen again. Nothing if that fails.
+std::optional<String> resolve_again(const String& stored, const pg::Scope& before, const pg::Scope& after,
+                                    bool is_condition);
+
 // The same care for the casts that were added to an expression afterwards.
 void remove_foreign_code(const pg::Expression& expression, const String& written);
 

@@ -5,6 +5,10 @@
 #include "pg/error.hpp"
 #include "store/lifecycle/enable.hpp"
 
+extern "C" {
+#include "parser/parse_coerce.h"
+}
+
 namespace cdc::model {
 namespace {
 
@@ -25,6 +29,39 @@ catalog::Object source_object(Oid relation) {
 }
 
 } // namespace
+
+std::optional<String> instant_of(const String& value, Oid type, const String& zone) {
+    if (type == TIMESTAMPOID || type == DATEOID) {
+        return sql("pg_catalog.timezone({zone}, ({value})::timestamp)",
+                   {{"zone", Literal{zone}}, {"value", Sql::trusted(value)}})
+            .text();
+    }
+    return type == TIMESTAMPTZOID ? std::optional(value) : std::nullopt;
+}
+
+Strings days_of(const String& value, Oid type, const String& zone) {
+    const auto with = [&](const char* pattern) {
+        return sql(pattern, {{"value", Sql::trusted(value)}, {"zone", Literal{zone}}}).text();
+    };
+    if (type == DATEOID || type == TIMESTAMPOID) {
+        return {with("({value})::date")};
+    }
+    if (type == TIMESTAMPTZOID) {
+        return {with("pg_catalog.timezone({zone}, {value})::date")};
+    }
+    if (TypeCategory(type) != TYPCATEGORY_NUMERIC && TypeCategory(type) != TYPCATEGORY_STRING) {
+        return {};
+    }
+    const String whole = with(
+        "pg_catalog.make_date(nullif(({value})::int, 0) / 10000, ({value})::int / 100 % 100, ({value})::int % 100)");
+    if (type != NUMERICOID && type != FLOAT4OID && type != FLOAT8OID) {
+        return {whole};
+    }
+    // By way of its text, a number with a fraction fails instead of being rounded.
+    return {with("pg_catalog.make_date(nullif(pg_catalog.trim_scale(({value})::float8::numeric)::text::int, 0) / "
+                 "10000, ({value})::int / 100 % 100, ({value})::int % 100)"),
+            whole};
+}
 
 Resolver::Resolver(const Declaration& declaration) : declaration_(declaration) {
     const Request& request = declaration.request;
@@ -155,16 +192,12 @@ void Resolver::add_condition(const String& name, const String& written) {
 void Resolver::add_time(const String& name, const String& written) {
     const pg::Expression time = expression(written);
     const Oid type = time.type().base().type;
-    if (type != TIMESTAMPTZOID && type != TIMESTAMPOID && type != DATEOID) {
+    const std::optional<String> instant = instant_of(pg::deparse(time, scope_), type, declaration_.request.time_zone());
+    if (!instant) {
         pg::fail(ERRCODE_DATATYPE_MISMATCH,
                  text("\"{}\" is of type {}, not a date or a timestamp", written, format_type_be(type)));
     }
-    const String zone = declaration_.request.time_zone();
-    const Sql value = Sql::trusted(pg::deparse(time, scope_));
-    add_value(name, (type == TIMESTAMPTZOID ? value
-                                            : sql("pg_catalog.timezone({zone}, ({value})::timestamp)",
-                                                  {{"zone", Literal{zone}}, {"value", value}}))
-                        .text());
+    add_value(name, *instant);
 }
 
 void Resolver::add_attribute(const String& written) {

@@ -6,6 +6,13 @@
 
 namespace cdc::model {
 
+// An expression for the instant that a date or a timestamp stands for. Nothing for a value of another type.
+std::optional<String> instant_of(const String& value, Oid type, const String& zone);
+
+// Expressions for the day of a date, a timestamp or yyyymmdd; none for another type. The first is the one to use, and
+// a second is how version 0.1.0 wrote it.
+Strings days_of(const String& value, Oid type, const String& zone);
+
 class Resolver {
 public:
     // Takes the source, the lookups and the filter.

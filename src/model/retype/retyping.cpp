@@ -2,6 +2,7 @@
 
 #include "catalog/cursor.hpp"
 #include "model/retype/copied_columns.hpp"
+#include "model/retype/expressions.hpp"
 #include "model/engine/journal_writer.hpp"
 #include "model/base/kept_versions.hpp"
 #include "pg/error.hpp"
@@ -155,7 +156,7 @@ void follow_retyping(ObjectId source, const Vector<store::Retyping>& retypings) 
         if (is_read && model.kind != "fact" && !definition.state.has("adopted_at")) {
             convert_rows(model, name, retypings);
         }
-        if (is_read) {
+        if (retype_expressions(id, name, retypings) || is_read) {
             recompute_next(id, is_lossy);
         }
     }

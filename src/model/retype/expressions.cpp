@@ -1,0 +1,157 @@
+#include "model/retype/expressions.hpp"
+
+#include "model/base/stored_expression.hpp"
+#include "model/declare/resolver.hpp"
+#include "model/fact/fact_definition.hpp"
+#include "model/input/origin.hpp"
+#include "model/kind/kinds.hpp"
+#include "pg/error.hpp"
+
+namespace cdc::model {
+namespace {
+
+// What a declaration wraps around the expression that it was given.
+enum class Wrapping { none, instant, day };
+
+Wrapping wrapping_of(const Definition& definition, const Mapping& value) {
+    if (value.name == event_time_value || value.name == "hdr__effective_time") {
+        return Wrapping::instant;
+    }
+    for (std::size_t i = 0; i < definition.references.size(); ++i) {
+        if (value.name == reference_value(i, 0)) {
+            const std::optional<catalog::Object> dimension = catalog::find_object(definition.references[i].model);
+            return dimension && dimension->kind == date_dimension_kind.name ? Wrapping::day : Wrapping::none;
+        }
+    }
+    return Wrapping::none;
+}
+
+// A dimension of version 0.1.0 has its time zone only in the expression that needed it.
+std::optional<String> zone_in(const pg::Expression& instant) {
+    const List* arguments = IsA(instant.tree, FuncExpr) ? castNode(FuncExpr, instant.tree)->args : NIL;
+    const auto* zone = static_cast<const Const*>(list_length(arguments) == 2 ? linitial(arguments) : nullptr);
+    if (zone == nullptr || !IsA(zone, Const) || zone->consttype != TEXTOID || zone->constisnull) {
+        return std::nullopt;
+    }
+    return pg::to_text(TEXTOID, zone->constvalue);
+}
+
+class InputRewrite {
+public:
+    explicit InputRewrite(const catalog::Object& model) : model_(model) {}
+
+    void run(const Definition& definition, Input& input, const String& source,
+             const Vector<store::Retyping>& retypings) {
+        for (Reading& table : input.tables) {
+            const Origin& origin = origin_of(dependency(model_, table.source));
+            Vector<pg::Column> old_columns = origin.columns;
+            for (pg::Column& column : old_columns) {
+                for (const store::Retyping& retyping : retypings) {
+                    if (const pg::Column& old = retyping.conversion.inputs().front();
+                        table.source == source && old.name == column.name) {
+                        column.type = old.type;
+                    }
+                }
+            }
+            before_.add(table.alias, origin.name, old_columns);
+            after_.add(table.alias, origin.name, origin.columns);
+            rewrite(table.condition, true);
+        }
+        rewrite(input.filter, true);
+        for (Mapping& value : input.values) {
+            if (const Wrapping wrapping = wrapping_of(definition, value);
+                wrapping == Wrapping::none || !wrap_again(value.expression, wrapping)) {
+                rewrite(value.expression, false);
+            }
+        }
+    }
+
+private:
+    void rewrite(String& stored, bool is_condition) const {
+        if (!stored.empty()) {
+            stored = resolve_again(stored, before_, after_, is_condition).value_or(stored);
+        }
+    }
+
+    // The texts that a declaration may have stored for a value, with today's first.
+    static Strings wrapped(const String& value, Wrapping wrapping, const String& zone, const pg::Scope& scope) {
+        const std::optional<pg::Expression> inner = try_stored(value, scope, false);
+        const Oid type = inner ? inner->type().base().type : TEXTARRAYOID;
+        Strings written = wrapping == Wrapping::day ? days_of(value, type, zone) : Strings();
+        if (const std::optional<String> instant = instant_of(value, type, zone);
+            instant && wrapping == Wrapping::instant) {
+            written.push_back(*instant);
+        }
+        Strings texts;
+        for (const String& each : written) {
+            if (const std::optional<pg::Expression> whole = try_stored(each, scope, false)) {
+                texts.push_back(pg::deparse(*whole, scope));
+            }
+        }
+        return texts;
+    }
+
+    // What the declaration was given is the innermost part whose wrapping is the stored text.
+    bool wrap_again(String& stored, Wrapping wrapping) const {
+        const std::optional<pg::Expression> whole = try_stored(stored, before_, false);
+        const std::optional<String> zone = whole ? time_zone(*whole) : std::nullopt;
+        if (!zone) {
+            return false;
+        }
+        String given;
+        pg::for_each_part(*whole, [&](Node* node) {
+            if (IsA(node, List) || IsA(node, CaseWhen) || IsA(node, CaseTestExpr)) {
+                return;
+            }
+            const String part = pg::deparse({reinterpret_cast<Expr*>(node), {}}, before_);
+            given = contains(wrapped(part, wrapping, *zone, before_), stored) ? part : given;
+        });
+        const std::optional<String> inner = given.empty() ? std::nullopt : resolve_again(given, before_, after_, false);
+        const Strings texts = inner ? wrapped(*inner, wrapping, *zone, after_) : Strings();
+        stored = texts.empty() ? stored : texts.front();
+        return !texts.empty();
+    }
+
+    std::optional<String> time_zone(const pg::Expression& whole) const {
+        for (const char* option : {"setting.time_zone", "state.time_zone"}) {
+            if (model_.options.has(option)) {
+                return model_.options.text(option);
+            }
+        }
+        return zone_in(whole);
+    }
+
+    const catalog::Object& model_;
+    pg::Scope before_;
+    pg::Scope after_;
+};
+
+} // namespace
+
+// A constant that becomes an instant is read in the time zone that has converted the column. A model that has lost one
+// of its tables is in error already, and doesn't stop the command.
+bool retype_expressions(ObjectId id, const String& source, const Vector<store::Retyping>& retypings) {
+    catalog::Object model = catalog::get_object(id);
+    Definition definition = Definition::of(model);
+    const catalog::Options earlier = definition.to_options();
+    const String session_zone = GetConfigOption("TimeZone", false, false);
+    for (Input& input : definition.inputs) {
+        if (std::any_of(input.tables.begin(), input.tables.end(),
+                        [&](const Reading& table) { return table.source == source; })) {
+            pg::attempt([&] {
+                const pg::RunAs owner(catalog::owner_of(model));
+                pg::pin_syntax(owner.settings());
+                owner.settings().set("TimeZone", session_zone.c_str());
+                InputRewrite(model).run(definition, input, source, retypings);
+            });
+        }
+    }
+    model.options = definition.to_options();
+    if (model.options.all() == earlier.all()) {
+        return false;
+    }
+    catalog::update_object(model);
+    return true;
+}
+
+} // namespace cdc::model
