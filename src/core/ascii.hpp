@@ -14,7 +14,7 @@ inline bool is_letter(char character) {
 inline bool is_blank(char character) {
     return character == ' ' || (character >= '\t' && character <= '\r');
 }
-// Whether a byte can stand in an SQL name without quotes. Those beyond ASCII all can.
+// Whether a byte can stand in an SQL name without quotes. Bytes beyond ASCII all can.
 inline bool is_name_character(char character) {
     return is_letter(character) || is_digit(character) || character == '_' || (character & 0x80) != 0;
 }
@@ -22,7 +22,7 @@ inline bool is_name_character(char character) {
 StringView trimmed(StringView text);
 String lower_case(StringView text);
 
-// These take something from the front of a text. A symbol may follow blanks, which stay if it isn't there.
+// These functions remove a prefix from `rest`. A symbol may follow blanks, which stay if the symbol isn't there.
 void skip_blanks(StringView& rest);
 bool take_symbol(StringView& rest, char symbol);
 

@@ -16,7 +16,7 @@ inline constexpr int no_image = 0;
 struct Step {
     int before = no_image;
     int after = no_image;
-    bool before_is_original = false; // the row that it replaced was there when the transaction began
+    bool before_is_original = false; // the row that the change replaced was there when the transaction began
 };
 
 // Returns positions in `steps`, which are in firing order; that order decides where the images don't. Changes that

@@ -36,7 +36,7 @@ bool is_letter_or_digit(char character) {
 }
 
 // Even within quotes, Mermaid reads HTML, Markdown, formulas, icons and directives such as "direction TB". So all but
-// letters, digits and the joints of a name become character references.
+// letters, digits and the separators within a name become character references.
 String as_label(StringView name) {
     String label;
     for (std::size_t i = 0; i < name.size(); ++i) {

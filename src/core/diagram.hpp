@@ -14,7 +14,7 @@ public:
         Shape shape;
         String name;
         String kind;
-        String state = {}; // gives it its colour
+        String state = {}; // decides the node's colour
         String group = {};
     };
 

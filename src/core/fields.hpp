@@ -1,4 +1,4 @@
-// What the text of a delimited file says by its looks.
+// Checks on the text of a delimited file. COPY splits the fields; these checks find what COPY or a type would misread.
 #pragma once
 
 #include "core/memory.hpp"
@@ -12,10 +12,10 @@ String header_key(StringView lower_case_header);
 // Whether a line holds nothing but empty fields.
 bool is_empty_row(StringView line, char delimiter, char quote);
 
-// Whether a quote stands within a field instead of around it. COPY would drop it, and might join lines.
+// Whether a quote stands within a field instead of around it. COPY would drop the quote, and might join lines.
 bool has_stray_quote(StringView line, char delimiter, char quote);
 
-// The usual delimiter, other than this one, that a line holds most often; 0 if it holds none.
+// The usual delimiter, other than `delimiter`, that a line holds most often; 0 if it holds none.
 char other_delimiter(StringView line, char delimiter);
 
 // Whether a date means the same in every country: its year has four digits, and comes first or goes with a month's

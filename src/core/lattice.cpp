@@ -62,7 +62,8 @@ Vector<double> estimate_rows(const Vector<Vector<std::int64_t>>& sample, double 
     return rows;
 }
 
-// Harinarayan, Rajaraman and Ullman's algorithm. A benefit never grows, so one that can't win is not worked out again.
+// Harinarayan, Rajaraman and Ullman's algorithm. A benefit never grows, so a combination that can't win is not worked
+// out again.
 Vector<Combination> choose_greedily(const Vector<double>& rows, double table_rows, bool has_top, std::size_t count) {
     const std::size_t candidates = rows.size() - (has_top ? 1 : 0);
     Vector<double> cost(rows.size(), table_rows);

@@ -23,7 +23,8 @@ constexpr bool covers(Combination whole, Combination part) {
 // How many rows to sample, so that estimating takes about as long for any number of dimensions.
 std::size_t sample_size(std::size_t dimensions);
 
-// The rows of each combination, indexed by it, from a random sample of a table: one column of keys for each dimension.
+// The estimated row count of each combination, indexed by combination, from a random sample of a table: one column of
+// keys for each dimension.
 Vector<double> estimate_rows(const Vector<Vector<std::int64_t>>& sample, double table_rows);
 
 // Picks `count` combinations, each time the one that saves the most rows over queries on every combination. A query

@@ -50,7 +50,7 @@ void add_with_operands(const Vector<FormulaUses>& formulas, std::size_t id, Set<
     }
 }
 
-// Formulas of one dimension that follow each other. Those declared before the run are ready when it starts.
+// Formulas of one dimension that follow each other. The formulas declared before the run are ready when it starts.
 struct SolveRun {
     std::size_t first_formula;
     std::size_t first_step;

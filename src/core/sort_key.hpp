@@ -5,7 +5,7 @@
 
 namespace cdc {
 
-// For a number as `numeric` prints it.
+// The sort key of a number, given as `numeric` prints it.
 String decimal_sort_key(StringView number);
 
 } // namespace cdc

@@ -13,7 +13,7 @@ constexpr int64 between_turns = 1 * seconds;
 constexpr int64 between_turns_when_late = 200 * milliseconds;
 constexpr int64 between_log_cleanups = 600 * seconds;
 
-// Returns false if the run must go on waiting. One that can't start has failed.
+// Returns false if the run must go on waiting. A run that can't start has failed.
 bool start_run(const catalog::Object& job, const job::Run& run) {
     bool has_slot = true;
     if (const ErrorData* error = pg::attempt([&] { has_slot = start_job_process(job, run.id); })) {
@@ -29,8 +29,8 @@ bool start_run(const catalog::Object& job, const job::Run& run) {
     return has_slot;
 }
 
-// Returns whether it is still waiting.
-bool look_after(const job::Run& seen) {
+// Starts a waiting run, or records one that was cut off as failed. Returns whether the run is still waiting.
+bool start_or_close(const job::Run& seen) {
     if ((seen.status != job::run_status::waiting && job::is_under_way(seen)) || !catalog::try_lock_object(seen.job)) {
         return false;
     }
@@ -44,13 +44,13 @@ bool look_after(const job::Run& seen) {
     return false;
 }
 
-// However many of its times have passed, a job runs once. Returns false if it has to wait for its last run to end.
-bool keep(const job::Appointment& due, TimestampTz now) {
+// However many of its times have passed, a job runs once. Returns false if the job has to wait for its last run to end.
+bool start_scheduled(const job::ScheduledRun& due, TimestampTz now) {
     if (job::is_under_way(job::last_run(due.job).value_or(job::Run{})) || !catalog::try_lock_object(due.job)) {
         return false;
     }
-    const Vector<job::Appointment> latest = job::appointments();
-    const auto is_same = [&](const job::Appointment& a) { return a.job == due.job && a.at == due.at && !a.is_paused; };
+    const Vector<job::ScheduledRun> latest = job::scheduled_runs();
+    const auto is_same = [&](const job::ScheduledRun& a) { return a.job == due.job && a.at == due.at && !a.is_paused; };
     if (std::none_of(latest.begin(), latest.end(), is_same)) {
         return true;
     }
@@ -67,25 +67,25 @@ bool Dispatcher::is_due(TimestampTz now) const {
 }
 
 bool Dispatcher::has_jobs() {
-    return !job::appointments().empty() || !job::open_runs().empty();
+    return !job::scheduled_runs().empty() || !job::open_runs().empty();
 }
 
 void Dispatcher::take_turn() {
     const TimestampTz now = GetCurrentTimestamp();
     next_turn_ = now + between_turns;
     for (const job::Run& run : job::open_runs()) {
-        if (look_after(run)) {
+        if (start_or_close(run)) {
             next_turn_ = now + between_turns_when_late;
         }
     }
-    for (const job::Appointment& appointment : job::appointments()) {
+    for (const job::ScheduledRun& scheduled : job::scheduled_runs()) {
         bool is_late = false;
-        if (appointment.is_paused) {
+        if (scheduled.is_paused) {
             continue;
         }
-        if (appointment.at > now) {
-            next_turn_ = std::min(next_turn_, appointment.at);
-        } else if (const ErrorData* error = pg::attempt([&] { is_late = !keep(appointment, now); })) {
+        if (scheduled.at > now) {
+            next_turn_ = std::min(next_turn_, scheduled.at);
+        } else if (const ErrorData* error = pg::attempt([&] { is_late = !start_scheduled(scheduled, now); })) {
             pg::report(WARNING, error->sqlerrcode, text("could not start a scheduled job: {}", error->message));
         } else {
             next_turn_ = std::min(next_turn_, is_late ? now + between_turns_when_late : now);

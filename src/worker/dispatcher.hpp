@@ -7,11 +7,11 @@ namespace cdc::worker {
 
 class Dispatcher {
 public:
-    // When it next wants a transaction of its own.
+    // When the dispatcher next wants a transaction of its own.
     TimestampTz next_turn() const { return next_turn_; }
     bool is_due(TimestampTz now) const;
 
-    // Starts what is due, in the caller's transaction, which must then commit.
+    // Starts the jobs that are due, in the caller's transaction, which must then commit.
     void take_turn();
 
     // Whether a job is scheduled or under way.

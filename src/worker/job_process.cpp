@@ -20,11 +20,11 @@ extern "C" {
 namespace cdc::worker {
 namespace {
 
-constexpr int64 between_looks_at_start = 2 * milliseconds;
-constexpr int64 between_looks_at_run = 1 * seconds;
+constexpr int64 start_poll_interval = 2 * milliseconds;
+constexpr int64 run_poll_interval = 1 * seconds;
 
 // What a job's process is told.
-struct Order {
+struct JobArguments {
     job::RunId run;
     LOCKTAG lock;
     Oid database;
@@ -58,14 +58,15 @@ BackgroundWorkerHandle* launch_job(const catalog::Object& job, job::RunId run) {
         pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE,
                  text("the owner of {} may not connect to this database", job.display()));
     }
-    const Order order{run, job::run_lock(run), MyDatabaseId, owner, can_log_in(owner), GetTopTransactionId()};
-    BackgroundWorkerHandle* process = start_watched_process(job_process, std::as_bytes(std::span(&order, 1)));
+    const JobArguments arguments{run,   job::run_lock(run), MyDatabaseId,
+                                 owner, can_log_in(owner),  GetTopTransactionId()};
+    BackgroundWorkerHandle* process = start_watched_process(job_process, std::as_bytes(std::span(&arguments, 1)));
     while (process != nullptr && !job::is_held(run)) {
         if (has_ended(process)) {
             pg::fail(ERRCODE_CONNECTION_FAILURE, text("the process for {} could not connect", job.display()),
                      {.hint = "The server's log says why."});
         }
-        nap(between_looks_at_start);
+        wait_on_latch(start_poll_interval);
     }
     return process;
 }
@@ -75,17 +76,17 @@ BackgroundWorkerHandle* launch_job(const catalog::Object& job, job::RunId run) {
              {.hint = "Try again later, or raise max_worker_processes and restart the server."});
 }
 
-// A job could leave settings, temporary objects or prepared statements in a session, so only one that was never
+// A job could leave settings, temporary objects or prepared statements in a session, so only a session that was never
 // anyone else's will do.
 bool is_own_session(Oid owner) {
     return GetUserId() == owner && GetSessionUserId() == owner && GetAuthenticatedUserId() == owner;
 }
 
-// A cancel is passed on.
+// Waits for a job's process to end. A cancel of the wait is passed on to that process.
 void await(BackgroundWorkerHandle* process) {
     ErrorData* cancel = pg::catch_error([&] {
         while (!has_ended(process)) {
-            nap(between_looks_at_run);
+            wait_on_latch(run_poll_interval);
         }
     });
     if (pid_t pid = 0; cancel != nullptr && GetBackgroundWorkerPid(process, &pid) == BGWH_STARTED) {
@@ -108,27 +109,28 @@ ErrorData* run_elsewhere(job::RunId id, BackgroundWorkerHandle* process, const p
     });
 }
 
-// The server expects no session lock but advisory ones at a process's exit. Those on a run and on a file may be left.
+// The server expects no session lock but advisory ones at a process's exit. The locks on a run and on a file may be
+// left.
 void release_session_locks(int /*code*/, Datum /*argument*/) {
     LockReleaseSession(DEFAULT_LOCKMETHOD);
 }
 
-void carry_out(const Order& order) {
+void run_in_this_process(const JobArguments& arguments) {
     before_shmem_exit(release_session_locks, 0); // runs after the abort that connecting registers
-    connect_as(order.database, order.owner, order.owner_can_log_in);
+    connect_as(arguments.database, arguments.owner, arguments.owner_can_log_in);
     StartTransactionCommand();
-    job::hold_run(order.lock);
+    job::hold_run(arguments.lock);
     {
         const pg::LocalSettings settings;
         settings.set("lock_timeout", "0");
-        XactLockTableWait(order.starter, nullptr, nullptr, XLTW_None);
+        XactLockTableWait(arguments.starter, nullptr, nullptr, XLTW_None);
     }
     {
         const pg::Transactions transactions;
         bool is_wanted = false;
         transactions.commit(
-            [&] { is_wanted = job::find_run(order.run).value_or(job::Run{}).status == job::run_status::running; });
-        if (ErrorData* error = is_wanted ? job::run_to_end(order.run, transactions) : nullptr) {
+            [&] { is_wanted = job::find_run(arguments.run).value_or(job::Run{}).status == job::run_status::running; });
+        if (ErrorData* error = is_wanted ? job::run_to_end(arguments.run, transactions) : nullptr) {
             error->elevel = WARNING;
             ThrowErrorData(error);
         }
@@ -144,8 +146,8 @@ bool start_job_process(const catalog::Object& job, job::RunId run) {
 }
 
 // The process of a job is known by the lock on its run.
-void end_jobs_in_the_way(Oid database) {
-    if (!is_database_claimed(database) || CountDBConnections(database) > 0) {
+void end_blocking_jobs(Oid database) {
+    if (!is_database_lock_wanted(database) || CountDBConnections(database) > 0) {
         return;
     }
     const LockData* table = GetLockStatusData();
@@ -194,8 +196,8 @@ void run_job(const catalog::Object& job, const job::Request& request) {
 extern "C" PGDLLEXPORT void cdc_job_main(Datum /*argument*/) {
     cdc::pg::guard([] {
         cdc::worker::handle_signals();
-        cdc::worker::Order order{};
-        std::memcpy(&order, MyBgworkerEntry->bgw_extra, sizeof(order));
-        cdc::worker::carry_out(order);
+        cdc::worker::JobArguments arguments{};
+        std::memcpy(&arguments, MyBgworkerEntry->bgw_extra, sizeof(arguments));
+        cdc::worker::run_in_this_process(arguments);
     });
 }

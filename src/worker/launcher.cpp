@@ -1,4 +1,4 @@
-// The launcher's process. What other processes ask of it is in wake.cpp.
+// The launcher's process. What other processes ask of the launcher is in wake.cpp.
 #include "catalog/settings.hpp"
 #include "pg/error.hpp"
 #include "pg/memory.hpp"
@@ -29,10 +29,10 @@ constexpr int64 longest_start = 10 * seconds;
 // A slot stays taken for a moment after its worker has left, and parallel queries borrow slots.
 constexpr int64 lasting_starvation = 2 * seconds;
 
-// How long a dismissed worker has before it is terminated. DROP DATABASE waits five seconds.
-constexpr int64 longest_farewell = 2 * seconds;
+// How long a worker that was told to stop has before it is terminated. DROP DATABASE waits five seconds.
+constexpr int64 exit_grace_period = 2 * seconds;
 
-// What datconnlimit holds after an interrupted DROP DATABASE. Early minor versions have no name for it.
+// What datconnlimit holds after an interrupted DROP DATABASE. Early minor versions have no name for this value.
 constexpr int half_dropped = -2;
 
 // The exit code that has the server start this process again.
@@ -64,7 +64,7 @@ bool ask_for_worker(Oid database) {
     if (entry == nullptr) {
         return false;
     }
-    entry->wished = true;
+    entry->wake_requested = true;
     return true;
 }
 
@@ -83,7 +83,7 @@ void forget_idle_entries(const Set<Oid>& databases, TimestampTz now) {
         const bool is_gone = !databases.contains(copy.database);
         const LockedRegistry registry;
         Entry* entry = registry->find(copy.database);
-        if (entry->is_spent(now) || (is_gone && entry->state == State::vacant)) {
+        if (entry->is_removable(now) || (is_gone && entry->state == State::no_worker)) {
             *entry = {};
         }
     }
@@ -97,30 +97,30 @@ void cancel(const Entry& seen) {
     }
 }
 
-// A cancel lets the worker leave without a line in the log, but a user's function can swallow it.
-void dismiss(const Entry& seen, TimestampTz now) {
-    TimestampTz dismissed_at = 0;
+// A cancel lets the worker leave without a line in the log, but a user's function can swallow the cancel.
+void stop_worker(const Entry& seen, TimestampTz now) {
+    TimestampTz stop_requested_at = 0;
     {
         const LockedRegistry registry;
         Entry* entry = registry->find(seen.database);
         if (entry->worker != seen.worker) {
             return;
         }
-        entry->dismissed_at = entry->dismissed_at == 0 ? now : entry->dismissed_at;
-        dismissed_at = entry->dismissed_at;
+        entry->stop_requested_at = entry->stop_requested_at == 0 ? now : entry->stop_requested_at;
+        stop_requested_at = entry->stop_requested_at;
     }
-    kill(seen.worker, now - dismissed_at > longest_farewell ? SIGTERM : SIGINT);
+    kill(seen.worker, now - stop_requested_at > exit_grace_period ? SIGTERM : SIGINT);
 }
 
 void supervise(const Vector<Entry>& entries, const Set<Oid>& databases, TimestampTz now) {
     for (const Entry& entry : entries) {
         if (entry.state == State::requested && now - entry.since > longest_start) {
-            set_state(entry.database, State::requested, State::vacant, now);
+            set_state(entry.database, State::requested, State::no_worker, now);
         } else if (entry.state == State::running &&
-                   (!databases.contains(entry.database) || is_database_claimed(entry.database))) {
-            dismiss(entry, now);
+                   (!databases.contains(entry.database) || is_database_lock_wanted(entry.database))) {
+            stop_worker(entry, now);
         }
-        end_jobs_in_the_way(entry.database);
+        end_blocking_jobs(entry.database);
     }
 }
 
@@ -131,15 +131,15 @@ void make_workers_yield(const Vector<Entry>& entries, TimestampTz now) {
             busy.push_back(entry.worker);
         }
     }
-    const Vector<pid_t> in_the_way = workers_in_the_way(busy);
+    const Vector<pid_t> blocking = blocking_workers(busy);
     for (const Entry& entry : entries) {
-        if (contains(in_the_way, entry.worker)) {
+        if (contains(blocking, entry.worker)) {
             cancel(entry);
         }
     }
 }
 
-// Notes that there is neither a worker nor a slot for one. Returns whether that has gone on for a while.
+// Notes that there is neither a worker nor a slot for one. Returns whether the shortage has gone on for a while.
 bool note_starvation(TimestampTz now) {
     const LockedRegistry registry;
     if (registry->starved_since == 0) {
@@ -150,27 +150,27 @@ bool note_starvation(TimestampTz now) {
 
 bool start_worker(Oid database, TimestampTz now) {
     const TimestampTz waiting_since = LockedRegistry()->find(database)->since;
-    set_state(database, State::vacant, State::requested, now);
+    set_state(database, State::no_worker, State::requested, now);
     if (start_process(worker_process, ObjectIdGetDatum(database))) {
         LockedRegistry()->starved_since = 0;
         return true;
     }
-    set_state(database, State::requested, State::vacant, waiting_since);
+    set_state(database, State::requested, State::no_worker, waiting_since);
     return false;
 }
 
 // A process connects only once, so it is the launcher's next start that serves the database.
 [[noreturn]] void restart_as_worker(Oid database, TimestampTz now) {
-    set_state(database, State::vacant, State::requested, now);
-    LockedRegistry()->stand_in_for = database;
+    set_state(database, State::no_worker, State::requested, now);
+    LockedRegistry()->fallback_database = database;
     proc_exit(restart);
 }
 
-// Longest wait first.
+// The databases that are due a worker, the one that has waited longest first.
 Vector<Entry> ready_databases(const Vector<Entry>& entries, const Set<Oid>& databases, TimestampTz now) {
     Vector<Entry> ready;
     for (const Entry& entry : entries) {
-        if (entry.is_ready(now) && databases.contains(entry.database) && !is_database_claimed(entry.database)) {
+        if (entry.is_ready(now) && databases.contains(entry.database) && !is_database_lock_wanted(entry.database)) {
             ready.push_back(entry);
         }
     }
@@ -183,14 +183,14 @@ void set_slot_wanted(bool slot_wanted, const Vector<Entry>& entries) {
     LockedRegistry()->slot_wanted = slot_wanted;
     for (const Entry& entry : entries) {
         if (slot_wanted && entry.state == State::running && entry.since == 0) {
-            nudge(entry.worker);
+            set_latch_of(entry.worker);
         }
     }
 }
 
 void start_workers(const Vector<Entry>& entries, const Set<Oid>& databases, TimestampTz now) {
-    auto workers =
-        std::count_if(entries.begin(), entries.end(), [](const Entry& entry) { return entry.state != State::vacant; });
+    auto workers = std::count_if(entries.begin(), entries.end(),
+                                 [](const Entry& entry) { return entry.state != State::no_worker; });
     for (const Entry& entry : ready_databases(entries, databases, now)) {
         if (workers >= settings::max_workers) {
             return set_slot_wanted(true, entries);
@@ -216,8 +216,8 @@ public:
             MemoryContextSwitchTo(scratch);
             MemoryContextReset(scratch);
             if (sleep_for(tick())) {
-                surveyed_.clear();
-                surveyed_before_ = InvalidOid;
+                probed_.clear();
+                probed_before_ = InvalidOid;
             }
         }
     }
@@ -228,7 +228,7 @@ private:
         const Set<Oid> databases = list_databases();
         const TimestampTz now = GetCurrentTimestamp();
         forget_idle_entries(databases, now);
-        survey(databases);
+        probe_new_databases(databases);
         const Vector<Entry> entries = copy_entries();
         supervise(entries, databases, now);
         make_workers_yield(entries, now);
@@ -236,31 +236,32 @@ private:
         return entries.empty() ? idle_tick : busy_tick;
     }
 
-    // Only a process that is connected to a database can tell whether it has the extension, so each gets one look.
-    void survey(const Set<Oid>& databases) {
-        Set<Oid> surveyed;
+    // Only a process that is connected to a database can tell whether it has the extension, so each database gets a
+    // worker once.
+    void probe_new_databases(const Set<Oid>& databases) {
+        Set<Oid> probed;
         for (const Oid database : databases) {
-            if (surveyed_.contains(database) || database <= surveyed_before_ || ask_for_worker(database)) {
-                surveyed.insert(database);
+            if (probed_.contains(database) || database <= probed_before_ || ask_for_worker(database)) {
+                probed.insert(database);
             }
         }
-        surveyed_.clear();
-        surveyed_.insert(surveyed.begin(), surveyed.end());
-        surveyed_before_ = InvalidOid;
-        if (!databases.empty() && surveyed.size() == databases.size()) {
-            LockedRegistry()->highest_surveyed = *databases.rbegin();
+        probed_.clear();
+        probed_.insert(probed.begin(), probed.end());
+        probed_before_ = InvalidOid;
+        if (!databases.empty() && probed.size() == databases.size()) {
+            LockedRegistry()->highest_probed = *databases.rbegin();
         }
     }
 
-    Set<Oid> surveyed_;
-    Oid surveyed_before_ = LockedRegistry()->highest_surveyed; // by an earlier launcher
+    Set<Oid> probed_;
+    Oid probed_before_ = LockedRegistry()->highest_probed; // by an earlier launcher
 };
 
 void unregister_launcher(int /*code*/, Datum /*argument*/) {
     LockedRegistry()->launcher = 0;
 }
 
-// False if there is another launcher: after a crash, a backend can ask for one before the old one is back.
+// False if there is another launcher: after a crash, a backend can ask for a launcher before the old one is back.
 bool register_launcher() {
     const LockedRegistry registry;
     if (registry->launcher != 0) {
@@ -280,7 +281,7 @@ void launch() {
         return;
     }
     before_shmem_exit(unregister_launcher, 0);
-    const Oid database = std::exchange(LockedRegistry()->stand_in_for, InvalidOid);
+    const Oid database = std::exchange(LockedRegistry()->fallback_database, InvalidOid);
     if (database != InvalidOid) {
         serve(database, Supervision::by_itself);
         proc_exit(restart);

@@ -51,7 +51,7 @@ bool is_in_the_way(Locks locks, pid_t worker) {
 } // namespace
 
 // Tries for the lock that a new connection takes.
-bool is_database_claimed(Oid database) {
+bool is_database_lock_wanted(Oid database) {
     LOCKTAG tag;
     SET_LOCKTAG_OBJECT(tag, InvalidOid, DatabaseRelationId, database, 0);
     if (LockAcquire(&tag, RowExclusiveLock, true, true) == LOCKACQUIRE_NOT_AVAIL) {
@@ -61,7 +61,7 @@ bool is_database_claimed(Oid database) {
     return false;
 }
 
-Vector<pid_t> workers_in_the_way(const Vector<pid_t>& workers) {
+Vector<pid_t> blocking_workers(const Vector<pid_t>& workers) {
     Vector<pid_t> found;
     if (workers.empty()) {
         return found;

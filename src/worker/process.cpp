@@ -31,13 +31,13 @@ BackgroundWorker describe(const Process& process) {
 bool start_process(const Process& process, Datum argument) {
     BackgroundWorker worker = describe(process);
     worker.bgw_main_arg = argument;
-    worker.bgw_notify_pid = is_own_process() ? MyProcPid : 0; // nudged when the slot is free again
+    worker.bgw_notify_pid = is_own_process() ? MyProcPid : 0; // the caller's latch is set when the slot is free again
     return RegisterDynamicBackgroundWorker(&worker, nullptr);
 }
 
-BackgroundWorkerHandle* start_watched_process(const Process& process, std::span<const std::byte> order) {
+BackgroundWorkerHandle* start_watched_process(const Process& process, std::span<const std::byte> arguments) {
     BackgroundWorker worker = describe(process);
-    std::memcpy(worker.bgw_extra, order.data(), std::min(order.size(), sizeof(worker.bgw_extra)));
+    std::memcpy(worker.bgw_extra, arguments.data(), std::min(arguments.size(), sizeof(worker.bgw_extra)));
     worker.bgw_notify_pid = MyProcPid;
     BackgroundWorkerHandle* handle = nullptr;
     return RegisterDynamicBackgroundWorker(&worker, &handle) ? handle : nullptr;
@@ -60,13 +60,13 @@ void handle_signals() {
 }
 
 // The server's handler of this signal sets the process's latch.
-void nudge(pid_t process) {
+void set_latch_of(pid_t process) {
     if (process != 0) {
         kill(process, SIGUSR1);
     }
 }
 
-void nap(int64 span) {
+void wait_on_latch(int64 span) {
     const long timeout = static_cast<long>(std::max<int64>(span + milliseconds - 1, 0) / milliseconds);
     WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, timeout, PG_WAIT_EXTENSION);
     ResetLatch(MyLatch);
@@ -74,7 +74,7 @@ void nap(int64 span) {
 }
 
 bool sleep_for(int64 span) {
-    nap(span);
+    wait_on_latch(span);
     if (ConfigReloadPending == 0) {
         return false;
     }

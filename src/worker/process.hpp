@@ -12,8 +12,8 @@ inline constexpr int64 milliseconds = 1000;
 inline constexpr int64 seconds = 1000 * milliseconds;
 
 struct Process {
-    const char* type;     // its backend_type
-    const char* function; // its entry point in this library
+    const char* type;     // the process's backend_type
+    const char* function; // the entry point in this library
     bool restarts;        // after a crash of the server, and after any exit but proc_exit(0)
 };
 
@@ -21,14 +21,14 @@ inline constexpr Process launcher_process{"pg_cdc launcher", "cdc_launcher_main"
 inline constexpr Process worker_process{"pg_cdc worker", "cdc_worker_main", false};
 inline constexpr Process job_process{"pg_cdc job", "cdc_job_main", false};
 
-// Has the server start a process once recovery is over. False if it has no free slot.
+// Has the server start a process once recovery is over. False if the server has no free slot.
 bool start_process(const Process& process, Datum argument = 0);
 
-// The same, for a process that finds `order` in its bgw_extra, and whose start and end nudge this one. Null if there is
-// no free slot.
-BackgroundWorkerHandle* start_watched_process(const Process& process, std::span<const std::byte> order);
+// As start_process(), for a process that finds `arguments` in its bgw_extra. Its start and its end set the caller's
+// latch. Null if there is no free slot.
+BackgroundWorkerHandle* start_watched_process(const Process& process, std::span<const std::byte> arguments);
 
-// The same, while the library is being preloaded.
+// As start_process(), while the library is being preloaded.
 void register_process(const Process& process);
 
 // Whether this is the launcher or a worker. A job's process is more like a user's session.
@@ -37,12 +37,12 @@ bool is_own_process();
 void handle_signals();
 
 // Ends another process's sleep. Does nothing for 0.
-void nudge(pid_t process);
+void set_latch_of(pid_t process);
 
-// Sleeps until nudged, or for that long.
-void nap(int64 span);
+// Sleeps until this process's latch is set, or for `span` at most.
+void wait_on_latch(int64 span);
 
-// The same between transactions. Returns whether the configuration was reloaded.
+// As wait_on_latch(), between transactions. Returns whether the configuration was reloaded.
 bool sleep_for(int64 span);
 
 } // namespace cdc::worker

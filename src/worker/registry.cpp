@@ -10,21 +10,21 @@ extern "C" {
 namespace cdc::worker {
 namespace {
 
-// The least time between two workers of one database: it bounds how often processes are started.
-constexpr int64 rest = 1 * seconds;
+// The least time between two workers of one database: the delay bounds how often processes are started.
+constexpr int64 restart_delay = 1 * seconds;
 
 // Nothing announces ALTER DATABASE SET or COMMIT PREPARED, and the launcher can read neither's catalog.
-constexpr int64 rest_when_off = 2 * seconds;
-constexpr int64 rest_when_unfinished = 5 * seconds;
+constexpr int64 restart_delay_when_off = 2 * seconds;
+constexpr int64 restart_delay_when_unfinished = 5 * seconds;
 
-// Shortages that are closer together than this are one.
+// Shortages that are closer together than this are logged as one.
 constexpr int64 between_shortages = 3600 * seconds;
 
 Registry* registry = nullptr;
 
 // A clock that was set back must not keep a database waiting.
-bool has_rested(const Entry& entry, TimestampTz now, int64 span) {
-    return now - entry.since >= span || entry.since - now > rest;
+bool has_waited(const Entry& entry, TimestampTz now, int64 span) {
+    return now - entry.since >= span || entry.since - now > restart_delay;
 }
 
 void find_or_make_registry() {
@@ -40,18 +40,20 @@ void find_or_make_registry() {
 } // namespace
 
 bool Entry::is_ready(TimestampTz now) const {
-    if (database == InvalidOid || state != State::vacant) {
+    if (database == InvalidOid || state != State::no_worker) {
         return false;
     }
-    if (wished || finding == Finding::none || finding == Finding::in_use) {
-        return has_rested(*this, now, rest);
+    if (wake_requested || status == DatabaseStatus::none || status == DatabaseStatus::in_use) {
+        return has_waited(*this, now, restart_delay);
     }
-    return finding != Finding::unused &&
-           has_rested(*this, now, finding == Finding::off ? rest_when_off : rest_when_unfinished);
+    return status != DatabaseStatus::unused &&
+           has_waited(*this, now,
+                      status == DatabaseStatus::off ? restart_delay_when_off : restart_delay_when_unfinished);
 }
 
-bool Entry::is_spent(TimestampTz now) const {
-    return state == State::vacant && finding == Finding::unused && !wished && has_rested(*this, now, rest);
+bool Entry::is_removable(TimestampTz now) const {
+    return state == State::no_worker && status == DatabaseStatus::unused && !wake_requested &&
+           has_waited(*this, now, restart_delay);
 }
 
 Entry* Registry::find(Oid database) {

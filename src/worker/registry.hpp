@@ -11,37 +11,37 @@ extern "C" {
 namespace cdc::worker {
 
 enum class State : uint8 {
-    vacant,     // it has no worker
-    requested,  // the server was asked for one
+    no_worker,  // the database has no worker
+    requested,  // the server was asked for a worker
     connecting, // the process exists, but a cancel would end it
     running,
 };
 
 // What a database's worker saw when it last looked.
-enum class Finding : uint8 {
+enum class DatabaseStatus : uint8 {
     none,       // no worker has looked yet
     unused,     // no extension, or no objects
-    off,        // pg_cdc.background
+    off,        // pg_cdc.background is off
     unfinished, // a restore is under way, or a prepared transaction may bring the first object
     in_use,
 };
 
-// Anyone adds an entry; only the launcher removes one, and only a vacant one.
+// Anyone adds an entry; only the launcher removes one, and only while its database has no worker.
 struct Entry {
     Oid database;
     pid_t worker;
-    TimestampTz since;        // when it entered its state; for a running one, when its transaction began, or 0 if idle
-    TimestampTz dismissed_at; // when the worker was told to leave at once, or 0
+    TimestampTz since;             // when `state` was entered; while running, when the transaction began, or 0 if idle
+    TimestampTz stop_requested_at; // when the worker was told to leave at once, or 0
     State state;
-    Finding finding;
-    bool wished;       // something has committed that no worker has looked at
-    bool gave_up_turn; // its last worker left to make room for another database's
+    DatabaseStatus status;
+    bool wake_requested; // something has committed that no worker has looked at
+    bool gave_up_turn;   // the database's last worker left to make room for another database's
 
     // Whether it is time to give this database a worker.
     bool is_ready(TimestampTz now) const;
 
-    // Whether nothing is lost by removing it.
-    bool is_spent(TimestampTz now) const;
+    // Whether nothing is lost by removing the entry.
+    bool is_removable(TimestampTz now) const;
 };
 
 struct Registry {
@@ -49,14 +49,14 @@ struct Registry {
 
     slock_t mutex;
     bool initialized;
-    bool has_launcher; // the server knows of one, and restarts it when need be
+    bool has_launcher; // the server knows of a launcher, and restarts it when need be
     bool slot_wanted;  // a database waits for a worker to leave
     pid_t launcher;
     TimestampTz starved_since; // since when there has been neither a worker nor a slot for one, or 0
-    TimestampTz last_attempt;  // at starting the launcher
-    TimestampTz last_shortage; // when one was last due to be logged
-    Oid highest_surveyed;      // where a restarted launcher takes up its search for new databases
-    Oid stand_in_for;          // the database that the launcher's process is to serve when it next starts
+    TimestampTz last_attempt;  // when a backend last tried to start the launcher
+    TimestampTz last_shortage; // when a shortage of slots was last due to be logged
+    Oid highest_probed;        // where a restarted launcher takes up its search for new databases
+    Oid fallback_database;     // the database that the launcher's process is to serve when it next starts
     std::size_t used;
     std::array<Entry, capacity> slots;
 

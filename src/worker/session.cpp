@@ -55,7 +55,7 @@ Strings strings_of(Datum array) {
 
 void override_settings(std::span<const Setting> settings) {
     for (const Setting& setting : settings) {
-        if (GetConfigOption(setting.name, true, false) != nullptr) { // older servers lack some
+        if (GetConfigOption(setting.name, true, false) != nullptr) { // older servers lack some of these settings
             SetConfigOption(setting.name, setting.value, PGC_SUSET, PGC_S_OVERRIDE);
         }
     }

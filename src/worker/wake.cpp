@@ -16,9 +16,9 @@ namespace {
 
 constexpr int64 between_attempts = 1 * seconds;
 
-// A wish is passed on when its transaction ends, because until then a worker would find nothing.
-enum class Wish { none, ordinary, urgent };
-Wish wish = Wish::none;
+// A request for a worker is passed on when its transaction ends, because until then a worker would find nothing.
+enum class WakeRequest { none, ordinary, urgent };
+WakeRequest wake_request = WakeRequest::none;
 
 bool preloaded = false;
 
@@ -52,46 +52,46 @@ void start_launcher() {
     }
 }
 
-void make_wish(Wish kind) {
+void request_wake(WakeRequest kind) {
     if (!may_wake() || !attach_registry()) {
         return;
     }
-    wish = kind;
+    wake_request = kind;
     if (!unlocked_registry().has_launcher) {
         start_launcher();
     }
 }
 
-// Returns the process that should hear of it now, if any. A running worker keeps its own time.
-pid_t record_wish(Wish kind) {
+// Returns the process to wake now, if any. A running worker is woken only by an urgent request.
+pid_t record_wake_request(WakeRequest kind) {
     const LockedRegistry registry;
     Entry* entry = registry->find_or_add(MyDatabaseId);
     known_entry = entry;
     if (entry == nullptr) {
         return 0;
     }
-    entry->wished = true;
-    if (entry->state != State::vacant) {
-        return kind == Wish::urgent ? entry->worker : 0;
+    entry->wake_requested = true;
+    if (entry->state != State::no_worker) {
+        return kind == WakeRequest::urgent ? entry->worker : 0;
     }
-    if (kind == Wish::urgent) {
+    if (kind == WakeRequest::urgent) {
         entry->since = 0;
     }
     return entry->since == 0 ? registry->launcher : 0;
 }
 
-// A worker clears the flag before it takes a snapshot, so if it is still set, that snapshot will see this commit.
-bool is_wished_already() {
-    return known_entry != nullptr && known_entry->database == MyDatabaseId && known_entry->wished;
+// A worker clears the flag before it takes a snapshot, so if the flag is still set, that snapshot will see this commit.
+bool is_wake_requested_already() {
+    return known_entry != nullptr && known_entry->database == MyDatabaseId && known_entry->wake_requested;
 }
 
 void at_transaction_end(XactEvent event, void* /*argument*/) {
     if (event == XACT_EVENT_ABORT) {
-        wish = Wish::none;
-    } else if (wish != Wish::none && (event == XACT_EVENT_COMMIT || event == XACT_EVENT_PREPARE)) {
-        const Wish kind = std::exchange(wish, Wish::none);
-        if (kind == Wish::urgent || !is_wished_already()) {
-            pg::guard([kind] { nudge(record_wish(kind)); });
+        wake_request = WakeRequest::none;
+    } else if (wake_request != WakeRequest::none && (event == XACT_EVENT_COMMIT || event == XACT_EVENT_PREPARE)) {
+        const WakeRequest kind = std::exchange(wake_request, WakeRequest::none);
+        if (kind == WakeRequest::urgent || !is_wake_requested_already()) {
+            pg::guard([kind] { set_latch_of(record_wake_request(kind)); });
         }
     }
 }
@@ -104,7 +104,7 @@ bool may_have_worker() {
     return may;
 }
 
-// All zero if this database has none.
+// All zero if this database has no entry.
 Entry copy_own_entry() {
     const LockedRegistry registry;
     const Entry* entry = registry->find(MyDatabaseId);
@@ -126,19 +126,20 @@ const char* reason_for_absence() {
         return "the server is out of shared memory";
     }
     const Entry entry = copy_own_entry();
-    if (entry.state == State::running && entry.finding != Finding::off && entry.finding != Finding::unfinished) {
+    if (entry.state == State::running && entry.status != DatabaseStatus::off &&
+        entry.status != DatabaseStatus::unfinished) {
         return nullptr;
     }
-    if (!settings::background || entry.finding == Finding::off) {
+    if (!settings::background || entry.status == DatabaseStatus::off) {
         return "pg_cdc.background is off";
     }
     if (!may_have_worker()) {
         return "this database is a template or allows no connections";
     }
-    if (entry.finding == Finding::unfinished) {
+    if (entry.status == DatabaseStatus::unfinished) {
         return "waiting for a restore or a prepared transaction to finish";
     }
-    const bool waits = entry.state == State::vacant && (entry.gave_up_turn || lacks_slot());
+    const bool waits = entry.state == State::no_worker && (entry.gave_up_turn || lacks_slot());
     return waits ? "waiting for a free worker slot" : "one is about to start";
 }
 
@@ -153,15 +154,15 @@ void initialize() {
 }
 
 void wake() {
-    if (wish == Wish::none && settings::background) {
-        make_wish(Wish::ordinary);
+    if (wake_request == WakeRequest::none && settings::background) {
+        request_wake(WakeRequest::ordinary);
     }
 }
 
 // The launcher must also know a database that is turned off by ALTER DATABASE, to notice when it is turned on.
 void wake_at_commit() {
     if (settings::background || turn_background_off(database_settings())) {
-        make_wish(Wish::urgent);
+        request_wake(WakeRequest::urgent);
     }
 }
 

@@ -6,16 +6,16 @@
 namespace cdc::worker {
 
 // From _PG_init, after the settings are defined. Registers the launcher if the library is
-// preloaded; otherwise the first wake() starts it.
+// preloaded; otherwise the first wake() starts the launcher.
 void initialize();
 
 // Says that this database has use for a worker. Nearly free, never waits and never raises.
 void wake();
 
-// The same, once this transaction has committed and a worker can see what it did.
+// As wake(), but an idle worker is woken too, once this transaction has committed and a worker can see what it did.
 void wake_at_commit();
 
-// Why this database has no running worker. Empty if it has one.
+// Why this database has no running worker. Empty if a worker is running.
 String absence();
 
 } // namespace cdc::worker

@@ -28,10 +28,11 @@ constexpr int64 longest_back_off = 8 * seconds;
 constexpr int64 shortest_turn = 250 * milliseconds;
 constexpr int64 longest_turn = 5 * seconds;
 
-// Then a stand-in becomes the launcher again, to look for new databases and free slots.
-constexpr int64 longest_stand_in = 60 * seconds;
+// After this long, a launcher that is serving a database itself becomes the launcher again, to look for new databases
+// and free slots.
+constexpr int64 longest_fallback = 60 * seconds;
 
-// This process's entry, which stays in place until the process vacates it.
+// This process's entry, which stays in place until release_slot().
 Entry* own = nullptr;
 
 template <class T>
@@ -40,26 +41,26 @@ T exchange_own(T Entry::*field, T value) {
     return std::exchange(own->*field, value);
 }
 
-bool is_dismissed() {
+bool is_stop_requested() {
     const LockedRegistry locked;
-    return own->dismissed_at != 0;
+    return own->stop_requested_at != 0;
 }
 
 // A database that was never seen in use and refuses connections isn't tried for ever.
 void release_slot(int /*code*/, Datum /*argument*/) {
     const TimestampTz now = GetCurrentTimestamp();
     const LockedRegistry locked;
-    if (own->state == State::connecting && own->finding == Finding::none) {
-        own->finding = Finding::unused;
+    if (own->state == State::connecting && own->status == DatabaseStatus::none) {
+        own->status = DatabaseStatus::unused;
     }
-    own->state = State::vacant;
+    own->state = State::no_worker;
     own->since = now;
     own->worker = 0;
-    own->dismissed_at = 0;
+    own->stop_requested_at = 0;
 }
 
 // False if the launcher has given up waiting for this process.
-bool occupy(Oid database) {
+bool claim_entry(Oid database) {
     const LockedRegistry registry;
     Entry* entry = registry->find(database);
     if (entry == nullptr || entry->state != State::requested) {
@@ -67,7 +68,7 @@ bool occupy(Oid database) {
     }
     entry->state = State::connecting;
     entry->worker = MyProcPid;
-    entry->wished = false;
+    entry->wake_requested = false;
     entry->gave_up_turn = false;
     own = entry;
     return true;
@@ -100,7 +101,7 @@ private:
             return;
         }
         sleep_for(std::min(next_step_ - GetCurrentTimestamp(), longest_sleep));
-        if (!is_dismissed()) {
+        if (!is_stop_requested()) {
             run_transaction();
         }
     }
@@ -109,22 +110,22 @@ private:
         const pg::InContext restored(CurrentMemoryContext);
         SetCurrentStatementStartTimestamp();
         exchange_own(&Entry::since, GetCurrentStatementStartTimestamp());
-        exchange_own(&Entry::wished, false); // before the snapshot, so that no commit goes unnoticed
+        exchange_own(&Entry::wake_requested, false); // before the snapshot, so that no commit goes unnoticed
         StartTransactionCommand();
         pgstat_report_activity(STATE_RUNNING, "applying changes");
         PushActiveSnapshot(GetTransactionSnapshot());
-        const Finding finding = work();
+        const DatabaseStatus status = work();
         PopActiveSnapshot();
         CommitTransactionCommand();
-        exchange_own(&Entry::finding, finding);
-        leaving_ = leaving_ || finding != Finding::in_use;
+        exchange_own(&Entry::status, status);
+        leaving_ = leaving_ || status != DatabaseStatus::in_use;
         back_off_ = shortest_back_off;
         become_idle();
     }
 
-    Finding work() {
+    DatabaseStatus work() {
         if (!catalog::is_installed()) {
-            return Finding::unused;
+            return DatabaseStatus::unused;
         }
         const Strings stored = database_settings();
         if (!settings_) {
@@ -132,32 +133,33 @@ private:
             settings_.emplace(stored);
         }
         if (stored != *settings_) {
-            leaving_ = true; // only a new process takes them up
-            return Finding::in_use;
+            leaving_ = true; // only a new process takes up changed settings
+            return DatabaseStatus::in_use;
         }
         if (!settings::background || turn_background_off(stored)) {
-            return Finding::off;
+            return DatabaseStatus::off;
         }
         // A worker that leaves for an update is followed by one that loads the library anew.
-        return catalog::is_being_restored() || !catalog::version_conflict().empty() ? Finding::unfinished : step();
+        return catalog::is_being_restored() || !catalog::version_conflict().empty() ? DatabaseStatus::unfinished
+                                                                                    : step();
     }
 
     // A job begins when the transaction that starts it commits, so that transaction applies nothing.
-    Finding step() {
+    DatabaseStatus step() {
         const TimestampTz now = GetCurrentTimestamp();
         if (dispatcher_.is_due(now) && !std::exchange(has_dispatched_, true)) {
             dispatcher_.take_turn();
             next_step_ = now;
-            return Finding::in_use;
+            return DatabaseStatus::in_use;
         }
         has_dispatched_ = false;
         const std::optional<TimestampTz> next = schedule_.step();
         if (!next && !Dispatcher::has_jobs()) {
-            return has_prepared_transactions() ? Finding::unfinished : Finding::unused;
+            return has_prepared_transactions() ? DatabaseStatus::unfinished : DatabaseStatus::unused;
         }
         next_step_ = std::min(next.value_or(DT_NOEND), dispatcher_.next_turn());
         has_stepped_ = true;
-        return Finding::in_use;
+        return DatabaseStatus::in_use;
     }
 
     static void become_idle() {
@@ -166,8 +168,8 @@ private:
         pgstat_report_activity(STATE_IDLE, nullptr);
     }
 
-    // A cancel is how the launcher and DDL ask for the way. That is routine, so it isn't logged and doesn't lengthen
-    // the pause.
+    // A cancel is how the launcher and DDL ask the worker to release its locks. That is routine, so the cancel isn't
+    // logged and doesn't lengthen the pause.
     void recover(ErrorData* error) {
         HOLD_INTERRUPTS();
         AbortOutOfAnyTransaction();
@@ -184,18 +186,18 @@ private:
 
     bool must_leave() const {
         const TimestampTz now = GetCurrentTimestamp();
-        if (has_had_turn(now) && is_place_wanted(now)) {
+        if (has_had_turn(now) && is_slot_wanted(now)) {
             exchange_own(&Entry::gave_up_turn, true);
             return true;
         }
         if (supervision_ == Supervision::by_itself) {
-            return is_database_claimed(MyDatabaseId) || now - started_ > longest_stand_in;
+            return is_database_lock_wanted(MyDatabaseId) || now - started_ > longest_fallback;
         }
-        return is_dismissed();
+        return is_stop_requested();
     }
 
     // Taking the launcher's request keeps the other workers from leaving too.
-    bool is_place_wanted(TimestampTz now) const {
+    bool is_slot_wanted(TimestampTz now) const {
         if (supervision_ == Supervision::by_launcher) {
             return std::exchange(LockedRegistry()->slot_wanted, false);
         }
@@ -212,7 +214,7 @@ private:
     control::Schedule schedule_;
     Dispatcher dispatcher_;
     bool has_dispatched_ = false;     // in the last transaction
-    std::optional<Strings> settings_; // the database's, when this process connected
+    std::optional<Strings> settings_; // the database's settings when this process connected
     TimestampTz next_step_ = started_;
     int64 back_off_ = shortest_back_off;
     bool has_stepped_ = false;
@@ -222,7 +224,7 @@ private:
 } // namespace
 
 void serve(Oid database, Supervision supervision) {
-    if (!attach_registry() || !occupy(database)) {
+    if (!attach_registry() || !claim_entry(database)) {
         return;
     }
     before_shmem_exit(release_slot, 0);

@@ -7,7 +7,7 @@ namespace cdc::worker {
 
 enum class Supervision {
     by_launcher,
-    by_itself, // the launcher's own process stands in, since the server has no other slot
+    by_itself, // the launcher's own process serves the database, since the server has no other slot
 };
 
 // Connects to a database for which a worker was requested, and returns when the process should exit.

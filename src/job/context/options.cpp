@@ -39,7 +39,8 @@ constexpr auto all_options = std::to_array<Option>({
     {kind::job, "trace", BOOLOID, true},
     {kind::job, "time_zone", TEXTOID, true},
     {kind::configuration, "variables", JSONBOID, false},
-    // Only a configuration's is an argument. The others keep the one that they were declared under.
+    // Only a configuration's search_path is an argument. Other objects keep the search_path that they were declared
+    // under.
     {kind::configuration, "search_path", TEXTOID, false},
     {kind::file_format, "search_path", TEXTOID, true},
     {kind::flow, "search_path", TEXTOID, true},

@@ -6,7 +6,7 @@
 
 namespace cdc::job {
 
-// An argument of the function that declares a kind of object. Each can be altered.
+// An argument of the function that declares a kind of object. Each option can be altered.
 struct Option {
     const char* kind;
     const char* name;
@@ -16,12 +16,12 @@ struct Option {
 
 Vector<Option> options_of(StringView kind);
 
-// Nothing if it is absent; an error if it is negative.
+// Nothing if the option is absent; an error if it is negative.
 std::optional<int64> integer_option(const catalog::Object& object, StringView name);
 
 std::optional<String> text_option(const catalog::Object& object, StringView name);
 
-// Returns the option's value, which must be one of these.
+// Returns the option's value, which must be one of `choices`.
 String require_one_of(const catalog::Object& object, StringView name, const Strings& choices);
 
 // The object of this name, which must be of this kind.

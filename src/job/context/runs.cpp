@@ -9,9 +9,10 @@
 namespace cdc::job {
 namespace {
 
-// Holders don't conflict with holders, nor those who look with each other.
-constexpr LOCKMODE holding = RowExclusiveLock;
-constexpr LOCKMODE looking = ShareLock;
+// A run's process takes its lock in hold_mode, and others test for it in probe_mode. Each mode conflicts only with the
+// other.
+constexpr LOCKMODE hold_mode = RowExclusiveLock;
+constexpr LOCKMODE probe_mode = ShareLock;
 
 LoggedError cut_off_error() {
     return {ERRCODE_CRASH_SHUTDOWN, "the run was cut off: its process or the server stopped"};
@@ -120,21 +121,21 @@ LOCKTAG run_lock(RunId run) {
 
 // The lock outlasts commits, and goes with an error that reaches the client.
 void hold_run(const LOCKTAG& lock) {
-    LockAcquire(&lock, holding, true, false);
+    LockAcquire(&lock, hold_mode, true, false);
 }
 
 void release_run(const LOCKTAG& lock) {
-    if (pg::compat::holds_lock(lock, holding)) {
-        LockRelease(&lock, holding, true);
+    if (pg::compat::holds_lock(lock, hold_mode)) {
+        LockRelease(&lock, hold_mode, true);
     }
 }
 
 bool is_held(RunId run) {
     const LOCKTAG tag = run_lock(run);
-    if (pg::compat::holds_lock(tag, holding) || LockAcquire(&tag, looking, false, true) == LOCKACQUIRE_NOT_AVAIL) {
+    if (pg::compat::holds_lock(tag, hold_mode) || LockAcquire(&tag, probe_mode, false, true) == LOCKACQUIRE_NOT_AVAIL) {
         return true;
     }
-    LockRelease(&tag, looking, false);
+    LockRelease(&tag, probe_mode, false);
     return false;
 }
 
@@ -142,7 +143,7 @@ bool is_under_way(const Run& run) {
     return run.is_open() && !is_cut_off(run.id);
 }
 
-// A run's row changes before its holder lets go, and a waiting one gets its holder before its row changes.
+// A run's row changes before its lock is released, and a waiting run's lock is taken before its row changes.
 bool is_cut_off(RunId run) {
     if (RecoveryInProgress() || is_held(run)) {
         return false;

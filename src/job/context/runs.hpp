@@ -1,6 +1,6 @@
 // The record of a job's runs.
 //
-// The process of a run holds a lock on it. A run that is stored as running and has no holder was cut off.
+// The process of a run holds a lock on that run. A run that is stored as running and has no holder was cut off.
 #pragma once
 
 #include "catalog/object.hpp"
@@ -23,7 +23,7 @@ struct Run {
     ObjectId job = 0;
     String status;
     String configuration;
-    String variables; // JSON: those that the run was given or has set
+    String variables; // JSON: the variables that the run was given or has set
     bool trace = false;
     TimestampTz started_at = 0;
     String step;
@@ -44,7 +44,8 @@ struct Request {
     bool resume = false;
 };
 
-// Records a new run, which some process must hold before this transaction commits. An error if one is under way.
+// Records a new run, which some process must hold before this transaction commits. An error if the job has a run under
+// way.
 Run begin_run(const catalog::Object& job, const Request& request);
 void set_status(RunId run, const char* status);
 void end_run(const Run& run, const char* status);
@@ -58,13 +59,13 @@ void hold_run(const LOCKTAG& lock);
 void release_run(const LOCKTAG& lock);
 bool is_held(RunId run);
 
-// Whether it is running or waiting, and was not cut off.
+// Whether the run is running or waiting, and was not cut off.
 bool is_under_way(const Run& run);
 
 // Whether a run that a snapshot shows as open will never end.
 bool is_cut_off(RunId run);
 
-// Records such a run as failed. The caller holds the job's lock.
+// Records a run that was cut off as failed. The caller holds the job's lock.
 void close_if_cut_off(const Run& run);
 
 // What `resume` skips. A step's key is its place in the job, with the rows of the loops around it.

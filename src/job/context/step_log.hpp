@@ -1,4 +1,5 @@
-// What one try at a step has to say. It is kept aside, so that it can be saved after the step's work is undone.
+// The counts, notes and rejected rows of one try at a step. They are kept in memory, so that they can be saved after
+// the step's work is undone.
 #pragma once
 
 #include "job/context/runs.hpp"
@@ -24,7 +25,7 @@ struct Share {
     }
 };
 
-// Make it outside the subtransaction that does the work.
+// Make a StepLog outside the subtransaction that does the work.
 class StepLog {
 public:
     StepLog(const Run& run, const String& step, Share share);
@@ -48,11 +49,11 @@ public:
     void allow_rejects(int64 most) { most_rejects_ = most; }
     bool allows_rejects() const { return most_rejects_.has_value(); }
 
-    // A row has caused an error. It is raised unless the row can be skipped.
+    // A row has caused an error. The error is raised unless the row can be skipped.
     void reject(ErrorData* error, const Origin& origin);
     [[noreturn]] void raise(ErrorData* error, const Origin& origin);
 
-    // Write to the logs. The rows that a try has rejected are left out if another try follows.
+    // These functions write to the log tables. The rows that a try has rejected are left out if another try follows.
     void save_notes() const;
     void save_rejects() const;
     void save_failure(const ErrorData& error) const;

@@ -25,7 +25,7 @@ public:
     void set(const String& name, const std::optional<String>& value);
     const Values& own() const { return layers_[1]; }
 
-    // A loop's row hides other variables until it is left.
+    // A loop's row hides other variables until the loop's round ends.
     void enter(const Values& row);
     void leave() { layers_.pop_back(); }
 
@@ -34,14 +34,14 @@ private:
     Vector<Values> layers_;
 };
 
-// Those of the running step, or else the session's own.
+// The variables of the running step, or else the session's own.
 Variables& current_variables();
 void with_variables(Variables& variables, FunctionRef<void()> body);
 
 // Makes every variable read as NULL, for planning a query before its variables are set.
 void without_variables(FunctionRef<void()> body);
 
-// An error if it is not set.
+// An error if the variable is not set.
 std::optional<String> read_variable(const String& name);
 
 } // namespace cdc::job

@@ -39,7 +39,7 @@ const char* kind_of_relation(Oid relation) {
     }
 }
 
-// A flow whose target is out of its owner's reach is drawn without it.
+// A flow whose target can't be looked up by its owner is drawn without a target.
 Oid target_if_found(const catalog::Object& flow) {
     Oid table = InvalidOid;
     pg::attempt([&] {
@@ -84,7 +84,7 @@ private:
         }
     }
 
-    // These return the node's id, or nothing for a relation that is gone.
+    // The add_ functions return the node's id, or nothing for a relation that is gone.
     String add_relation(Oid relation) {
         const std::optional<QualifiedName> name = pg::find_name(relation);
         if (!name) {

@@ -6,7 +6,7 @@
 
 namespace cdc::job {
 
-// The composite type of a format's rows. It stands for the function that returns them too.
+// The composite type of a format's rows. The type also stands for the function that returns those rows.
 inline constexpr const char* row_type_role = "row type";
 
 struct Format {
@@ -14,10 +14,10 @@ struct Format {
     Format() = default;
     explicit Format(const catalog::Object& object);
 
-    // For COPY, without the header, which is handled apart.
+    // The format as options of COPY, without the header, which is handled apart.
     List* copy_options() const;
 
-    // What COPY takes for the quote, since it can't do without one.
+    // What COPY takes for the quote, since COPY needs a quote character even where the format has none.
     char effective_quote() const { return quote.empty() ? '\x01' : quote.front(); }
 
     Vector<pg::Column> columns;
@@ -35,7 +35,7 @@ struct Format {
 // Checks a format's options, and gives it a function cdc.read_<name> with its columns.
 void define_format(const catalog::Object& object);
 
-// Gives that function, if it exists, the definition of this version.
+// Gives the function cdc.read_<name>, if it exists, the definition of this version.
 void refresh_reader(const catalog::Object& object);
 
 // What a column is recognized by in a header.

@@ -11,7 +11,7 @@ extern "C" {
 namespace cdc::job {
 namespace {
 
-// How far a misplaced header is looked for, to name it in the error.
+// How far a misplaced header is looked for, to name its line in the error.
 constexpr int longest_title = 20;
 
 Strings keys_in(const LineReader& lines) {

@@ -7,7 +7,7 @@ namespace cdc::job {
 
 class Header {
 public:
-    // Reads the header, if the format has one. An error if it lacks a column.
+    // Reads the header, if the format has one. An error if the header lacks a column.
     Header(const Format& format, LineReader& lines);
 
     // The place of a column's field, both counted from 0.
@@ -19,7 +19,7 @@ public:
     // An error unless the present record is a row of data whose fields line up with the header.
     void check(const LineReader& lines, bool is_first_row) const;
 
-    // Where the header and the row both have a blank after every delimiter, it is no part of the values.
+    // Where the header and the row both have a blank after every delimiter, that blank is no part of the values.
     void remove_padding(std::span<char*> fields) const;
 
 private:

@@ -6,7 +6,7 @@
 
 namespace cdc::job {
 
-// Checks no privilege. Its memory and its file last no longer than the current memory context.
+// Checks no privilege. The reader's memory and its file last no longer than the current memory context.
 class LineReader {
 public:
     LineReader(const Format& format, const String& path);
@@ -22,7 +22,7 @@ public:
     std::span<char*> fields() const { return fields_; }
     StringView record() const { return record_; }
 
-    // Where the record starts, from 1, and where the first one did.
+    // Where the record starts, from 1, and where the first record did.
     int64 line() const { return line_; }
     int64 first_line() const { return first_line_ == 0 ? line_ : first_line_; }
     bool spans_lines() const { return next_line_ > line_ + 1; }

@@ -39,7 +39,7 @@ public:
         }
     }
 
-    // Null at the end.
+    // The next row, or null at the end of the file.
     HeapTuple next() {
         while (given_ == batch_.size()) {
             if (error_ != nullptr) {
@@ -98,7 +98,7 @@ private:
     void read_row() {
         const StringView record = lines_.record();
         const bool has_stray = has_stray_quote(record, format_.delimiter.front(), format_.effective_quote());
-        is_in_row_ = !has_stray || !lines_.spans_lines(); // or else it has swallowed other rows
+        is_in_row_ = !has_stray || !lines_.spans_lines(); // or else the stray quote has swallowed other rows
         if (has_stray) {
             pg::fail(ERRCODE_BAD_COPY_FILE_FORMAT,
                      "a quote stands inside a field: is one left open, or should the format have quote => ''?");
@@ -154,7 +154,7 @@ private:
     Vector<ReadRow> batch_;
     std::size_t given_ = 0;
     ErrorData* error_ = nullptr;
-    const pg::Column* column_ = nullptr; // that is being converted
+    const pg::Column* column_ = nullptr; // the column being converted
     bool is_in_row_ = false;             // whether an error is the present row's alone
     bool is_first_row_ = true;
     bool at_end_ = false;

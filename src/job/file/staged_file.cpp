@@ -47,7 +47,7 @@ void unlock_file(const String& path) {
     }
 }
 
-// Nothing if there is no such file.
+// The status of a file that may be written. Nothing if there is no such file.
 std::optional<struct stat> writable_file(const String& path) {
     struct stat status {};
     if (stat(path.c_str(), &status) != 0) {
@@ -62,7 +62,7 @@ std::optional<struct stat> writable_file(const String& path) {
     return status;
 }
 
-// Returns the last byte, or a newline if there is none.
+// Returns the last byte copied, or a newline if the file is empty.
 char copy_bytes(const String& from, FILE* to, const String& to_path) {
     FILE* source = AllocateFile(from.c_str(), PG_BINARY_R);
     if (source == nullptr) {
@@ -102,7 +102,7 @@ void concatenate(const String& first, const String& second, FILE* to, const Stri
     }
 }
 
-// The server's own way to do this stops the server if it fails, which suits its data but not a user's file.
+// The server's own fsync routine stops the server if it fails, which suits the server's data but not a user's file.
 void flush_to_disk(const String& path, bool is_folder) {
     fsync_fname_ext(path.c_str(), is_folder, false, ERROR);
 }

@@ -7,12 +7,13 @@
 
 namespace cdc::job {
 
-// Waits for the file's turn and returns its real path. It stays claimed until it is published or discarded.
+// Waits for the file's turn and returns its real path. The file stays claimed until its new contents are published or
+// discarded.
 String claim_file(const String& path);
 
 class StagedFile {
 public:
-    // For a claimed file. An error if it is there and cannot be written.
+    // For a claimed file. An error if the file exists and cannot be written.
     StagedFile(ObjectId job, const String& path, bool keeps_contents);
 
     // Whether there are old contents, which the new ones will follow.
@@ -28,7 +29,8 @@ private:
     bool appends_;
 };
 
-// Does nothing if it was done before, so it can be repeated after a crash.
+// Moves the staged contents into place. Does nothing if that was done before, so the call can be repeated after a
+// crash.
 void publish_file(ObjectId job, const String& path);
 void discard_file(ObjectId job, const String& path);
 

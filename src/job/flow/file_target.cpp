@@ -52,7 +52,7 @@ struct Output {
 
     Format format;
     Mapping mapping;
-    Vector<int> sources; // for each column of the file, that of the input
+    Vector<int> sources; // for each column of the file, the column of the input that fills it
 };
 
 struct Handover {
@@ -82,7 +82,7 @@ String expand_path(const String& pattern, FunctionRef<String(const String&)> val
     return path;
 }
 
-// A value may come from data, so it can't lead out of the folder that the pattern names.
+// A variable's value may come from data, so it must not lead out of the folder that the pattern names.
 String path_value(const String& name, const String& today) {
     if (name == "date" && current_variables().find(name) == nullptr) {
         return today;

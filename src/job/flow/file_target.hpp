@@ -8,7 +8,7 @@ namespace cdc::job {
 
 void check_file_target(const Flow& flow, const pg::Select& query);
 
-// Sets `path` once it has claimed that file. publish_file() or discard_file() must follow, also after an error.
+// Sets `path` once the target file is claimed. publish_file() or discard_file() must follow, also after an error.
 void stage_file(const Flow& flow, const pg::Select& query, StepLog& log, const String& today, String& path);
 
 // The body of cdc.staged_rows(), which hands a flow's rows to COPY.

@@ -30,12 +30,13 @@ struct Flow {
     bool makes_template;
 };
 
-// These run as the current user, under the present search_path.
+// The functions below run as the current user, under the present search_path.
 
-// Checks a flow, makes its template table, and records what it uses. It may change the object's options.
+// Checks a flow, makes its template table, and records what it uses. The call may change the object's options.
 void define_flow(catalog::Object& object);
 
-// Fails as a run would, whatever the data. A template table takes the query's shape, so the caller undoes it.
+// Fails as a run would, whatever the data. A template table takes the query's shape, so the caller must roll that
+// change back.
 void check_flow(const Flow& flow);
 
 // A target file is only staged, and `staged_file` gets its path: see job/flow/file_target.hpp.

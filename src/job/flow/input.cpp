@@ -14,7 +14,7 @@ extern "C" {
 namespace cdc::job {
 namespace {
 
-// As in an INSERT; null if the types don't fit. Text that `parses` may stand for any type.
+// The cast that an INSERT would apply; null if the types don't fit. Text that `parses` may stand for any type.
 Expr* conversion(const pg::Column& from, const pg::ColumnType& to, bool parses) {
     const auto [type, modifier, collation] = from.type;
     auto* value =

@@ -18,8 +18,8 @@ struct Mapping {
     Vector<std::size_t> key;   // the columns that rows are matched by, if they are
 };
 
-// Its rows have a column c<n> for each of the mapping's, then `line`, `record`, and `ignored`, which lists the n whose
-// value was the flow's ignore_value.
+// The staged rows have a column c<n> for each of the mapping's, then `line`, `record`, and `ignored`, which lists the n
+// whose value was the flow's ignore_value.
 class Input {
 public:
     Input(const Flow& flow, const Mapping& mapping);
@@ -42,7 +42,7 @@ private:
     pg::RowStore rows_;
 };
 
-// Says in an error's message which line it is about, if that is known.
+// Says in an error's message which line the error is about, if that is known.
 void name_line(ErrorData* error, const Origin& origin);
 
 } // namespace cdc::job

@@ -25,7 +25,7 @@ Sql TableSql::unless_ignored(std::size_t column, const Sql& otherwise) const {
                {{"n", column}, {"otherwise", otherwise}, {"value", input_column(column)}});
 }
 
-// Without one, the input's own NULL serves, which has the right type.
+// For a column without a default, the input's own NULL serves, which has the right type.
 Sql TableSql::default_of(std::size_t column) const {
     const pg::Column& target = mapping_.to[column];
     Node* value = build_column_default(pg::OpenRelation(relation_, AccessShareLock), target.position + 1);

@@ -8,7 +8,7 @@
 namespace cdc::job {
 namespace {
 
-// When bad rows are skipped, this many rows share a statement. One that fails is tried again in parts.
+// When bad rows are skipped, this many rows share a statement. A statement that fails is tried again in parts.
 constexpr int64 rows_per_statement = 10000;
 constexpr int64 parts_per_split = 8;
 
@@ -68,7 +68,8 @@ public:
         input_.fill(query, log);
     }
 
-    // Deleting first frees unique values. But where rows refer to each other, it would hit those about to be repointed.
+    // Deleting first frees unique values. But where rows refer to each other, deleting first would hit the rows that
+    // are about to be repointed.
     void run() {
         const bool knows_all_keys = log_.counts.rejected == 0;
         if (flow_.matches_keys()) {

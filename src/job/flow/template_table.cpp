@@ -80,7 +80,7 @@ private:
 
     void alter(const Sql& action) const { pg::execute(Sql("ALTER TABLE ") + pg::name_of(table_) + " " + action); }
 
-    // The lock keeps the answer true.
+    // The table's lock keeps writers out, so the answer stays true.
     bool has_row_where(const Sql& condition) const {
         pg::execute(Sql("LOCK TABLE ") + pg::name_of(table_) + " IN SHARE MODE");
         return !pg::query(sql("SELECT FROM {table} WHERE {condition} LIMIT 1",
@@ -93,7 +93,7 @@ private:
     }
 
     // Returns whether the rows are gone.
-    bool give_up_rows() const {
+    bool discard_rows() const {
         if (replaces() && loss_ == Loss::of_replaced_rows) {
             pg::execute(Sql("DELETE FROM ") + pg::name_of(table_));
             return true;
@@ -110,7 +110,7 @@ private:
             survives = !has_row_where(sql("{converted}::{old}::text <> {name}::text",
                                           {{"converted", converted}, {"old", column.type.name()}, {"name", name}}));
         });
-        if (survives || !holds_data(column) || give_up_rows()) {
+        if (survives || !holds_data(column) || discard_rows()) {
             alter(sql("ALTER COLUMN {name} TYPE {type} USING {value}",
                       {{"name", name}, {"type", type.declaration()}, {"value", survives ? converted : Sql("NULL")}}));
         }
@@ -132,7 +132,7 @@ private:
         if (error != nullptr && (!replaces() || !is_fault_of_row(*error))) {
             ReThrowError(error);
         }
-        if (error != nullptr && give_up_rows()) {
+        if (error != nullptr && discard_rows()) {
             alter(action);
         }
     }

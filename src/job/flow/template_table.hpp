@@ -10,10 +10,11 @@ inline constexpr const char* template_role = "template";
 // Set on a flow that makes its target wherever the search_path lacks it.
 inline constexpr const char* template_option = "template";
 
-// Whether the rows may go, if that is what a new type takes. They only do in a flow that replaces them.
+// Whether the table's rows may be removed so that a column can take a new type. Only a flow that replaces all rows
+// removes them.
 enum class Loss { none, of_replaced_rows };
 
-// InvalidOid if it doesn't exist.
+// The flow's target table, or InvalidOid if that table doesn't exist.
 Oid find_target(const Flow& flow, LOCKMODE lock = AccessShareLock);
 
 // Returns the flow's table. A template is made or reshaped first.

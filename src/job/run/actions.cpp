@@ -9,7 +9,7 @@
 namespace cdc::job {
 namespace {
 
-// They are held in memory while the loop's steps commit.
+// A loop's rows are held in memory while the loop's steps commit.
 constexpr std::size_t most_loop_rows = 100000;
 
 void add_with_inputs(ObjectId id, Set<ObjectId>& objects) {

@@ -8,7 +8,7 @@ namespace cdc::job {
 
 void run_script(const String& script, StepLog& log);
 
-// As cdc_apply, but it fails if that leaves any of the tables or models in error.
+// As cdc_apply, but the step fails if the apply leaves any of the tables or models in error.
 void run_apply(const catalog::Object& target, StepLog& log);
 
 // Adds the rows of a loop's query to `rows`, in that vector's memory.

@@ -100,7 +100,7 @@ private:
     int count_ = 0;
 };
 
-// Only the syntax: a statement may use what an earlier one makes.
+// Checks only the syntax: a statement may use what an earlier one makes.
 void check_script(const String& script) {
     for (const pg::Statement& statement : pg::split_statements(script)) {
         if (statement.kind == T_TransactionStmt) {
@@ -149,7 +149,7 @@ Vector<Step> plan_steps(const catalog::Object& holder, const std::optional<Strin
     return Planner(search_path).plan(holder);
 }
 
-// One rehearsal for all, so that a flow sees the template tables of the flows before it as they will be.
+// One dry run for all steps, so that a flow sees the template tables of the flows before it as they will be.
 void check_steps(const Vector<Step>& steps, StepFilter is_done) {
     pg::dry_run([&] { check_under("", steps, is_done); });
 }

@@ -10,7 +10,7 @@ struct Step {
 
     Kind kind;
     String label; // as it was written
-    String key;   // tells it from the other steps of its list, wherever it moves there
+    String key;   // tells the step from the others of its list, even if the list is reordered
     Identity actor;
     String sql = {};             // a script, or a loop's query
     catalog::Object object = {}; // a flow, a workflow, or what is applied

@@ -16,10 +16,10 @@ extern "C" {
 namespace cdc::job {
 namespace {
 
-// Seconds before a retry: they double from 1 up to this.
+// Seconds before a retry: the pause doubles from 1 up to this limit.
 constexpr double longest_retry_pause = 60;
 
-// Its functions return false once the run has failed.
+// Carries out one run. The member functions return false once the run has failed.
 class Runner {
 public:
     explicit Runner(const pg::Transactions& transactions) : transactions_(transactions) {}
@@ -153,7 +153,8 @@ private:
         return commit(loop.label, [&] { mark_finished(run_, key); });
     }
 
-    // Does a step's work, and again while it fails and has retries left. With a key, that finishes the step.
+    // Does a step's work, and again while it fails and has retries left. With a key, success marks the step as
+    // finished.
     bool perform(const Step& step, const std::optional<String>& key, Share share, Work work) {
         double pause = 1;
         for (int64 left = retries_;; --left, pause = std::min(2 * pause, longest_retry_pause)) {
@@ -218,7 +219,7 @@ private:
         return nullptr;
     }
 
-    // Also that of a run that was cut off between its step's commit and this.
+    // Also publishes the file of a run that was cut off between its step's commit and this call.
     void publish_files() const {
         for (const pg::Row& row :
              catalog::query("SELECT run_id, staged_file FROM cdc.runs WHERE object_id = $1 AND staged_file IS NOT NULL",
@@ -245,7 +246,7 @@ private:
         return error == nullptr || fail_with(error, step);
     }
 
-    // Keeps a copy that outlasts the step's memory.
+    // Keeps a copy of the error that outlasts the step's memory.
     bool fail_with(ErrorData* error, const String& step) {
         const pg::InContext lasting(home_);
         const String place = step == job_.name ? job_.display() : text("{}, step \"{}\"", job_.display(), step);

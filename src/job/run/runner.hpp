@@ -6,8 +6,8 @@
 
 namespace cdc::job {
 
-// Runs to its end a run that this process holds, as the job's owner, and lets go of it. Returns the error that ended
-// it, which is logged by then.
+// Carries out a run whose lock this process holds, as the job's owner, and releases the lock. Returns the error that
+// ended the run, which is logged by then.
 ErrorData* run_to_end(RunId id, const pg::Transactions& transactions);
 
 } // namespace cdc::job

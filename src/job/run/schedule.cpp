@@ -54,8 +54,8 @@ void schedule_job(const catalog::Object& job, TimestampTz from) {
     }
 }
 
-Vector<Appointment> appointments() {
-    Vector<Appointment> all;
+Vector<ScheduledRun> scheduled_runs() {
+    Vector<ScheduledRun> all;
     for (const pg::Row& row : catalog::query("SELECT object_id, next_run, paused FROM cdc.schedules JOIN cdc.objects "
                                              "USING (object_id) ORDER BY 2, 1")) {
         all.push_back({row.get<int32>(0), row.get<int64>(1), row.get<bool>(2)});

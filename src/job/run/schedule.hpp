@@ -8,14 +8,14 @@ namespace cdc::job {
 // Checks a job's schedule, and sets its next run to the first of its times from `from` on.
 void schedule_job(const catalog::Object& job, TimestampTz from);
 
-struct Appointment {
+struct ScheduledRun {
     ObjectId job;
     TimestampTz at;
     bool is_paused;
 };
 
-// Earliest first.
-Vector<Appointment> appointments();
+// The next run of each scheduled job, earliest first.
+Vector<ScheduledRun> scheduled_runs();
 
 // Today's date where the job is, as 2024-12-31.
 String today_for(const catalog::Object& job);

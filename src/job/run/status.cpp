@@ -16,7 +16,7 @@ String activity_of(const Run& run) {
                             : text("run {} is at step \"{}\" in process {}", run.id, run.step, run.pid);
 }
 
-control::Status status_of(const catalog::Object& job, const Appointment* next, const String& no_worker) {
+control::Status status_of(const catalog::Object& job, const ScheduledRun* next, const String& no_worker) {
     control::Status status;
     status.name = job.name;
     status.kind = job.kind;
@@ -46,10 +46,10 @@ control::Status status_of(const catalog::Object& job, const Appointment* next, c
 } // namespace
 
 Vector<control::Status> statuses(const String& no_worker) {
-    const Vector<Appointment> all = appointments();
+    const Vector<ScheduledRun> all = scheduled_runs();
     Vector<control::Status> rows;
     for (const catalog::Object& job : catalog::objects_of_kind(catalog::kind::job)) {
-        const auto next = std::find_if(all.begin(), all.end(), [&](const Appointment& a) { return a.job == job.id; });
+        const auto next = std::find_if(all.begin(), all.end(), [&](const ScheduledRun& a) { return a.job == job.id; });
         if (pg::acts_for(job.declared_owner)) {
             rows.push_back(status_of(job, next == all.end() ? nullptr : &*next, no_worker));
         }

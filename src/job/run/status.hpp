@@ -5,7 +5,7 @@
 
 namespace cdc::job {
 
-// For each job of the current user. `no_worker` says why there is none, if so.
+// A row for each job of the current user. If the database has no worker, `no_worker` says why.
 Vector<control::Status> statuses(const String& no_worker);
 
 } // namespace cdc::job
