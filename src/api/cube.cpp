@@ -1,17 +1,14 @@
-// SQL functions that declare, query and export cubes.
+// SQL functions that query and export cubes, and give them calculated members.
 #include "api/names.hpp"
 #include "control/schedule/on_demand.hpp"
 #include "cube/query/arithmetic.hpp"
 #include "cube/maintain/cube.hpp"
-#include "cube/declare/declare.hpp"
 #include "cube/mondrian/export.hpp"
 #include "cube/declare/members.hpp"
 #include "cube/query/query.hpp"
 #include "cube/definition/structure.hpp"
 #include "model/kind/request.hpp"
 #include "pg/memory.hpp"
-#include "worker/wake.hpp"
-#include "cube/definition/housekeeping.hpp"
 
 namespace cdc::api {
 namespace {
@@ -30,24 +27,6 @@ void add_cube_members(const catalog::Object& object, const Vector<cube::Calculat
 }
 
 } // namespace
-
-CDC_FUNCTION(cdc_create_cube) {
-    pg::require_read_committed("cdc_create_cube()");
-    catalog::Options options;
-    for (const char* list : {"dimensions", "hierarchies", "main_hierarchies", "measures", "optimize"}) {
-        options.set(list, call.optional<Strings>(list));
-    }
-    options.set("filter", call.optional<String>("filter"));
-    options.set("max_aggregates", call.get<int32>("max_aggregates"));
-    if (const std::optional<pg::Value> names = call.value("column_names")) {
-        cube::add_column_names(options, catalog::Options::from_jsonb(names->datum));
-    }
-    const catalog::Object declared =
-        cube::declare(call.get<String>("name"), model::model_of_kind(call.get<String>("fact"), {"fact"}), options,
-                      call.get<bool>("replace"));
-    worker::wake_at_commit();
-    return call.result(declared.name);
-}
 
 CDC_FUNCTION(cdc_add_calculated_member) {
     pg::require_read_committed("cdc_add_calculated_member()");

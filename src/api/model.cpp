@@ -1,7 +1,8 @@
-// SQL functions that declare and rebuild models.
+// SQL functions that declare and rebuild models and cubes.
 #include "api/names.hpp"
 #include "control/models/model_ops.hpp"
 #include "control/models/restate.hpp"
+#include "cube/declare/declare.hpp"
 #include "model/declare/declare.hpp"
 #include "model/dimension/description.hpp"
 #include "model/vault/generate.hpp"
@@ -84,6 +85,10 @@ CDC_FUNCTION(cdc_create_pit) {
 
 CDC_FUNCTION(cdc_create_bridge) {
     return declare_model(call, "bridge");
+}
+
+CDC_FUNCTION(cdc_create_cube) {
+    return call.result(cube::declare(request_of(call, catalog::kind::cube)).name);
 }
 
 CDC_FUNCTION(cdc_add_source) {

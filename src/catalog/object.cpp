@@ -25,12 +25,21 @@ Vector<Object> objects_where(const Sql& condition, pg::Parameters parameters = {
                            .kind = row.get<String>(2),
                            .declared_owner = row.get<Oid>(3),
                            .task = row.get<int32>(4),
-                           .options = Options::from_jsonb(row.datum(5)),
+                           .options = {},
                            .paused = row.get<bool>(6),
                            .due = row.get<bool>(7),
                            .last_error = row.get<String>(8)});
+        if (Object& object = objects.back(); object.is_model()) {
+            object.definition = pg::Json(row.datum(5));
+        } else {
+            object.options = Options::from_jsonb(row.datum(5));
+        }
     }
     return objects;
+}
+
+pg::Value stored_options(const Object& object) {
+    return object.is_model() ? object.definition.value() : object.options.to_jsonb();
 }
 
 std::optional<Object> first_of(Vector<Object> objects) {
@@ -72,7 +81,7 @@ void insert_object(Object& object) {
         VALUES (nextval('cdc.object_ids'), $1, $2, $3, nullif($4, 0), $5, $6, $7)
         ON CONFLICT (name) DO NOTHING RETURNING object_id)",
                                            {object.name, object.kind, pg::Reference{object.declared_owner}, object.task,
-                                            object.options.to_jsonb(), object.due, current_format});
+                                            stored_options(object), object.due, current_format});
     if (inserted.empty()) {
         const std::optional<Object> other = find_object(object.name);
         pg::fail(ERRCODE_DUPLICATE_OBJECT, text("{} already exists", other ? other->display() : object.name),
@@ -85,7 +94,7 @@ void update_object(const Object& object) {
     execute(R"(
         UPDATE cdc.objects SET (task_id, options, paused, due, last_error) = (nullif($2, 0), $3, $4, $5, nullif($6, ''))
         WHERE object_id = $1)",
-            {object.id, object.task, object.options.to_jsonb(), object.paused, object.due, object.last_error});
+            {object.id, object.task, stored_options(object), object.paused, object.due, object.last_error});
 }
 
 void delete_object(ObjectId id) {

@@ -4,6 +4,7 @@
 #include "catalog/access.hpp"
 #include "catalog/options.hpp"
 #include "catalog/writer.hpp"
+#include "pg/json.hpp"
 
 namespace cdc::catalog {
 
@@ -18,6 +19,9 @@ inline constexpr const char* workflow = "workflow";
 inline constexpr const char* job = "job";
 inline constexpr const char* configuration = "configuration";
 
+// The one kind of model that the timeline engine doesn't run.
+inline constexpr const char* cube = "cube";
+
 // Those of src/job.
 inline constexpr std::array of_jobs{file_format, flow, workflow, job, configuration};
 } // namespace kind
@@ -28,10 +32,11 @@ struct Object {
     String kind;
     Oid declared_owner = InvalidOid; // only for an object that has no table
     ObjectId task = 0;
-    Options options;
+    Options options; // of all but models
     bool paused = false;
     bool due = false; // it has work to do even without a new commit
     String last_error;
+    pg::Json definition = {}; // of a model, in place of options
 
     bool serves_jobs() const { return contains(kind::of_jobs, kind); }
     bool is_model() const {
@@ -43,7 +48,7 @@ struct Object {
 // Gives the object its id. An error if the name is taken.
 void insert_object(Object& object);
 
-// Saves the task, options, paused, due and last_error. The caller holds the object's lock.
+// Saves the task, options or definition, paused, due and last_error. The caller holds the object's lock.
 void update_object(const Object& object);
 
 // Removes the object and all that the catalog holds on it.

@@ -16,6 +16,12 @@ StringView string_of(const JsonbValue& value) {
 
 } // namespace
 
+String canonical_text(const pg::Value& value) {
+    const pg::LocalSettings settings;
+    settings.pin_formats();
+    return pg::to_text(value.type, value.datum);
+}
+
 Options Options::from_jsonb(Datum object) {
     Options options;
     Jsonb* document = DatumGetJsonbP(object);
@@ -49,9 +55,7 @@ void Options::set(StringView name, const pg::Value& value) {
         values_.erase(String(name));
         return;
     }
-    const pg::LocalSettings settings;
-    settings.pin_formats();
-    values_[String(name)] = pg::to_text(value.type, value.datum);
+    values_[String(name)] = canonical_text(value);
 }
 
 String Options::text(StringView name) const {

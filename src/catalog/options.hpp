@@ -5,6 +5,9 @@
 
 namespace cdc::catalog {
 
+// A value that isn't NULL, as text that doesn't depend on the session's settings.
+String canonical_text(const pg::Value& value);
+
 class Options {
 public:
     static Options from_jsonb(Datum object);

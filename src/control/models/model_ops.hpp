@@ -11,6 +11,7 @@ struct ModelOps {
     decltype(&model::verify) verify;
     int64 (*rebuild)(const catalog::Object& model);
     decltype(&model::withdraw) withdraw;
+    decltype(&model::upgrade) upgrade;
 };
 
 const ModelOps& ops_of(const catalog::Object& model);

@@ -5,7 +5,7 @@
 #include "pg/error.hpp"
 #include "generated/ddl_locks.hpp"
 #include "store/views/objects.hpp"
-#include "model/base/model.hpp"
+#include "control/models/model_ops.hpp"
 #include "store/schema/task.hpp"
 #include "store/schema/triggers.hpp"
 #include "store/schema/prior_key.hpp"
@@ -36,7 +36,7 @@ void regenerate_model(catalog::Object model) {
 
 void upgrade(catalog::Object object) {
     if (object.is_model()) {
-        model::upgrade(object);
+        ops_of(object).upgrade(object);
     } else if (object.kind == catalog::kind::task) {
         store::note_shared_schemas(object);
     } else if (object.kind == catalog::kind::table) {

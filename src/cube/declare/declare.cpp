@@ -12,11 +12,15 @@
 namespace cdc::cube {
 namespace {
 
-catalog::Object create_cube(const QualifiedName& table, const catalog::Options& options) {
+catalog::Object create_cube(const QualifiedName& table, const Declaration& declaration) {
     generated::require_schema(table.schema);
     generated::require_free_name(table, "Choose another name for the cube.");
-    catalog::Object object{
-        .name = model::object_name(table), .kind = kind, .options = options, .due = true, .last_error = {}};
+    catalog::Object object{.name = model::object_name(table),
+                           .kind = kind,
+                           .options = {},
+                           .due = true,
+                           .last_error = {},
+                           .definition = declaration.to_json()};
     catalog::insert_object(object);
     const Cube cube(object);
     require_distinct_columns(cube);
@@ -45,9 +49,9 @@ int64 recompute_cube(catalog::Object object) {
     return 0;
 }
 
-void redefine_cube(catalog::Object& object, const catalog::Options& options) {
-    const Housekeeping earlier(object.options);
-    object.options = options;
+void redefine_cube(catalog::Object& object, const Declaration& declaration) {
+    const Housekeeping earlier(Declaration::of(object).column_names);
+    object.definition = declaration.to_json();
     const Cube cube(object);
     require_distinct_columns(cube);
     // The formulas stay, so they must still make sense.
@@ -56,25 +60,38 @@ void redefine_cube(catalog::Object& object, const catalog::Options& options) {
     recompute_cube(object);
 }
 
-} // namespace
-
-catalog::Object declare(const String& name, const catalog::Object& fact, catalog::Options options, bool replace) {
-    catalog::put_in_service();
+Declaration declaration_of(const model::Request& request) {
+    request.required("max_aggregates");
+    Declaration declaration = Declaration::from_arguments(request.arguments);
+    declaration.call = request.as_called();
+    declaration.column_names = request.column_names();
+    check_column_names(declaration.column_names);
+    const catalog::Object fact = model::model_of_kind(request.required("fact"), {"fact"});
     const Oid facts = model::star_of(fact).table;
     model::require_right_to_build_on(fact, GetUserId());
-    options.set("fact", fact.name);
-    if (options.has("filter")) {
-        options.set("filter", model::checked_filter(options.text("filter"), pg::name_of(facts), pg::columns_of(facts)));
+    declaration.fact = fact.name;
+    if (request.arguments.has("filter")) {
+        declaration.filter = model::checked_filter(declaration.filter, pg::name_of(facts), pg::columns_of(facts));
     }
-    const QualifiedName table = model::table_name(name);
+    return declaration;
+}
+
+} // namespace
+
+catalog::Object declare(const model::Request& request) {
+    const bool replace = request.required_flag("replace");
+    catalog::put_in_service();
+    const Declaration declaration = declaration_of(request);
+    const QualifiedName table = model::table_name(request.name);
     std::optional<catalog::Object> existing = model::existing_model(model::object_name(table), kind);
     if (!existing) {
-        return create_cube(table, options);
+        return create_cube(table, declaration);
     }
     if (replace) {
-        redefine_cube(*existing, options);
+        redefine_cube(*existing, declaration);
     } else {
-        existing->options.require_same(options, existing->display(), "Pass replace => true to redefine it.");
+        Declaration::of(*existing).to_arguments().require_same(declaration.to_arguments(), existing->display(),
+                                                               "Pass replace => true to redefine it.");
     }
     return *existing;
 }

@@ -15,11 +15,10 @@ namespace {
 constexpr std::size_t max_dimensions = 30;
 constexpr int most_aggregates = 256;
 
-catalog::Object fact_of(const catalog::Object& cube) {
-    std::optional<catalog::Object> fact = catalog::find_object(cube.options.text("fact"));
+catalog::Object fact_of(const catalog::Object& cube, const String& name) {
+    std::optional<catalog::Object> fact = catalog::find_object(name);
     if (!fact) {
-        pg::fail(ERRCODE_UNDEFINED_OBJECT,
-                 text("the fact {} of {} no longer exists", cube.options.text("fact"), cube.display()));
+        pg::fail(ERRCODE_UNDEFINED_OBJECT, text("the fact {} of {} no longer exists", name, cube.display()));
     }
     return std::move(*fact);
 }
@@ -29,10 +28,9 @@ Vector<Dimension> choose_dimensions(const Cube& cube) {
     for (const model::StarDimension& dimension : cube.star.dimensions) {
         roles.push_back(dimension.role);
     }
-    const catalog::Options& options = cube.object.options;
     Vector<Dimension> chosen;
     Set<std::size_t> seen;
-    for (const String& written : options.has("dimensions") ? options.list("dimensions") : roles) {
+    for (const String& written : cube.declaration.dimensions.value_or(roles)) {
         const std::optional<std::size_t> index = find_name(roles, written);
         if (!index) {
             pg::fail(ERRCODE_UNDEFINED_OBJECT, text("{} has no dimension \"{}\"", cube.fact.display(), written),
@@ -54,13 +52,14 @@ Vector<Dimension> choose_dimensions(const Cube& cube) {
     return chosen;
 }
 
-// For each dimension, the hierarchies that an option lists as 'role.hierarchy'.
-Vector<Vector<Hierarchy>> listed_hierarchies(const Cube& cube, const char* option) {
+// For each dimension, the hierarchies that an argument lists as 'role.hierarchy'.
+Vector<Vector<Hierarchy>> listed_hierarchies(const Cube& cube, const char* argument,
+                                             const std::optional<Strings>& names) {
     Vector<Vector<Hierarchy>> listed(cube.dimensions.size());
-    for (const String& written : cube.object.options.list(option)) {
+    for (const String& written : names.value_or(Strings())) {
         const std::optional<Qualified> name = cube.split(written);
         if (!name) {
-            pg::fail(ERRCODE_UNDEFINED_OBJECT, text("\"{}\" in {} is not a hierarchy of the cube", written, option),
+            pg::fail(ERRCODE_UNDEFINED_OBJECT, text("\"{}\" in {} is not a hierarchy of the cube", written, argument),
                      {.hint = text("Write 'role.hierarchy'. The roles are {}.", join(cube.roles()))});
         }
         const Dimension& dimension = cube.dimensions[name->dimension];
@@ -82,10 +81,10 @@ Vector<Vector<Hierarchy>> listed_hierarchies(const Cube& cube, const char* optio
 }
 
 void choose_hierarchies(Cube& cube) {
-    if (!cube.object.options.has("hierarchies")) {
+    if (!cube.declaration.hierarchies) {
         return;
     }
-    Vector<Vector<Hierarchy>> listed = listed_hierarchies(cube, "hierarchies");
+    Vector<Vector<Hierarchy>> listed = listed_hierarchies(cube, "hierarchies", cube.declaration.hierarchies);
     for (std::size_t i = 0; i < listed.size(); ++i) {
         // Its members mean nothing without a tree to roll them up.
         const Hierarchy* tree = cube.dimensions[i].main_tree();
@@ -98,7 +97,8 @@ void choose_hierarchies(Cube& cube) {
 }
 
 void put_main_hierarchies_first(Cube& cube) {
-    const Vector<Vector<Hierarchy>> listed = listed_hierarchies(cube, "main_hierarchies");
+    const Vector<Vector<Hierarchy>> listed =
+        listed_hierarchies(cube, "main_hierarchies", cube.declaration.main_hierarchies);
     for (std::size_t i = 0; i < listed.size(); ++i) {
         if (listed[i].size() > 1) {
             pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
@@ -114,9 +114,8 @@ void put_main_hierarchies_first(Cube& cube) {
 }
 
 Combination choose_optimized(const Cube& cube) {
-    const catalog::Options& options = cube.object.options;
-    Combination optimized = options.has("optimize") ? 0 : cube.all_dimensions();
-    for (const String& written : options.list("optimize")) {
+    Combination optimized = cube.declaration.optimize ? 0 : cube.all_dimensions();
+    for (const String& written : cube.declaration.optimize.value_or(Strings())) {
         optimized |= only(cube.dimension_called(written));
     }
     if (const std::size_t count = cube.roles(optimized).size(); count > max_lattice_dimensions) {
@@ -127,8 +126,7 @@ Combination choose_optimized(const Cube& cube) {
     return optimized;
 }
 
-std::size_t checked_max_aggregates(const catalog::Options& options) {
-    const int32 count = pg_strtoint32(options.text("max_aggregates").c_str());
+std::size_t checked_max_aggregates(int32 count) {
     if (count < 0 || count > most_aggregates) {
         pg::fail(count < 0 ? ERRCODE_INVALID_PARAMETER_VALUE : ERRCODE_PROGRAM_LIMIT_EXCEEDED,
                  text("max_aggregates must be from 0 to {}", most_aggregates));
@@ -217,13 +215,14 @@ bool Dimension::is_plain(const String& column) const {
 }
 
 Cube::Cube(const catalog::Object& declared)
-    : object(declared), fact(fact_of(declared)), star(model::star_of(fact)), housekeeping(declared.options),
-      max_aggregates(checked_max_aggregates(declared.options)) {
+    : object(declared), declaration(Declaration::of(declared)), fact(fact_of(declared, declaration.fact)),
+      star(model::star_of(fact)), housekeeping(declaration.column_names),
+      max_aggregates(checked_max_aggregates(declaration.max_aggregates)) {
     dimensions = choose_dimensions(*this);
     choose_hierarchies(*this);
     put_main_hierarchies_first(*this);
     optimized = choose_optimized(*this);
-    measures = choose_measures(fact, star, object.options);
+    measures = choose_measures(fact, star, declaration.measures);
     if (has(Aggregator::last) && calendar_of(*this) == nullptr && star.event_time.empty()) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
                  text("last() needs a date, but {} has neither a date dimension nor an event time", fact.display()));
@@ -273,18 +272,18 @@ bool Cube::has(Aggregator aggregator) const {
 }
 
 Sql Cube::filtered(const Sql& facts) const {
-    if (!object.options.has("filter")) {
+    if (declaration.filter.empty()) {
         return facts;
     }
     return sql("(SELECT * FROM {facts} facts WHERE {filter})",
-               {{"facts", facts}, {"filter", Sql::trusted(object.options.text("filter"))}});
+               {{"facts", facts}, {"filter", Sql::trusted(declaration.filter)}});
 }
 
 Sql Cube::day_of(const Sql& alias) const {
     if (const model::StarDimension* calendar = calendar_of(*this)) {
         return column_of(alias, calendar->fact_column);
     }
-    const String zone = model::Definition::of(fact).settings.text("time_zone");
+    const String zone = model::Definition::of(fact).settings.time_zone;
     return sql("coalesce(to_char({time} AT TIME ZONE {zone}, 'YYYYMMDD')::bigint, 0)",
                {{"time", column_of(alias, star.event_time)}, {"zone", Literal{zone}}});
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/lattice.hpp"
+#include "cube/definition/declaration.hpp"
 #include "cube/definition/measures.hpp"
 #include "cube/definition/identifiers.hpp"
 #include "pg/relation.hpp"
@@ -62,6 +63,7 @@ struct Cube {
     Sql day_of(const Sql& alias) const;
 
     catalog::Object object;
+    Declaration declaration;
     catalog::Object fact;
     model::Star star;
     Vector<Dimension> dimensions;

@@ -1,15 +1,13 @@
 // The names of the columns of a cube's tables that come from neither a dimension nor a measure.
 #pragma once
 
-#include "catalog/options.hpp"
+#include "model/base/definition.hpp"
 
 namespace cdc::cube {
 
 struct Housekeeping {
     Housekeeping() = default;
-
-    // As a cube's options have them.
-    explicit Housekeeping(const catalog::Options& options);
+    explicit Housekeeping(const model::ColumnNames& column_names);
 
     // Always in the same order.
     Strings all() const { return {facts, last_day, sign, sign_now}; }
@@ -23,7 +21,7 @@ struct Housekeeping {
     String sign_now = "hdr__sign_now";
 };
 
-// Checks the argument column_names, and adds it to a cube's options.
-void add_column_names(catalog::Options& options, const catalog::Options& column_names);
+// An error unless the argument column_names renames a cube's housekeeping columns, and none to another's name.
+void check_column_names(const model::ColumnNames& column_names);
 
 } // namespace cdc::cube

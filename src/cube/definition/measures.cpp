@@ -68,9 +68,10 @@ Measure read_measure(const catalog::Object& fact, const model::Star& star, const
 
 } // namespace
 
-Vector<Measure> choose_measures(const catalog::Object& fact, const model::Star& star, const catalog::Options& options) {
-    Strings listed = options.list("measures");
-    if (!options.has("measures")) {
+Vector<Measure> choose_measures(const catalog::Object& fact, const model::Star& star,
+                                const std::optional<Strings>& declared) {
+    Strings listed = declared.value_or(Strings());
+    if (!declared) {
         std::copy_if(star.measures.begin(), star.measures.end(), std::back_inserter(listed),
                      [&](const String& column) { return is_number(type_in_fact(star, column)); });
     }

@@ -15,6 +15,7 @@ struct Measure {
 };
 
 // Those of the option `measures`, or else the sum of each numeric measure of the fact.
-Vector<Measure> choose_measures(const catalog::Object& fact, const model::Star& star, const catalog::Options& options);
+Vector<Measure> choose_measures(const catalog::Object& fact, const model::Star& star,
+                                const std::optional<Strings>& declared);
 
 } // namespace cdc::cube

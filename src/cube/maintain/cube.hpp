@@ -1,11 +1,12 @@
-// What the rest of pg_cdc asks of a cube: the same as model/base/model.hpp has for the models that are kept from history.
+// What the rest of pg_cdc asks of a cube: the same as model/base/model.hpp has for the models that are kept from
+// history.
 #pragma once
 
 #include "model/base/model.hpp"
 
 namespace cdc::cube {
 
-inline constexpr const char* kind = "cube";
+inline constexpr const char* kind = catalog::kind::cube;
 
 bool has_work(const catalog::Object& cube);
 

@@ -38,7 +38,7 @@ void write_aggregate(Xml& xml, const Cube& cube, const Cuboid& cuboid, const Mon
 void write_fact(Xml& xml, const Cube& cube, const MondrianMeasures& measures) {
     const QualifiedName fact = pg::name_of(cube.star.table);
     xml.element("Table", {{"schema", fact.schema}, {"name", fact.name}}, [&] {
-        if (cube.object.options.has("filter")) {
+        if (!cube.declaration.filter.empty()) {
             const Sql kept = cube.filtered(sql("(SELECT {fact}.*)", {{"fact", Identifier{fact.name}}}));
             xml.text_element("SQL", {{"dialect", "generic"}}, ("EXISTS " + kept).text());
         }

@@ -18,9 +18,7 @@ bool may_select(Oid table) {
 bool sees_definition(const Cube& cube) {
     bool is_same = false;
     catalog::scan("objects", "objects_pkey", Int32GetDatum(cube.object.id), GetActiveSnapshot(),
-                  [&](const pg::Row& row) {
-                      is_same = catalog::Options::from_jsonb(row.datum(5)).all() == cube.object.options.all();
-                  });
+                  [&](const pg::Row& row) { is_same = pg::Json(row.datum(5)) == cube.object.definition; });
     return is_same;
 }
 

@@ -2,92 +2,12 @@
 
 #include "catalog/relations.hpp"
 #include "core/names.hpp"
+#include "model/base/flat_definition.hpp"
 #include "pg/error.hpp"
 #include "pg/expression.hpp"
 
 namespace cdc::model {
 namespace {
-
-// Options are flat, so the parts of a definition are told apart by prefixes. The first input has none.
-String input_prefix(std::size_t index) {
-    return index == 0 ? String() : text("input_{}.", index + 1);
-}
-
-String reading_prefix(const String& input, std::size_t index) {
-    return index == 0 ? input : text("{}lookup_{}.", input, index);
-}
-
-template <class T>
-Strings each(const Vector<T>& items, String T::*part) {
-    Strings parts;
-    for (const T& item : items) {
-        parts.push_back(item.*part);
-    }
-    return parts;
-}
-
-template <class T>
-Vector<T> paired(const Strings& first, const Strings& second) {
-    Vector<T> items;
-    for (std::size_t i = 0; i < first.size(); ++i) {
-        items.push_back({first[i], second.at(i)});
-    }
-    return items;
-}
-
-template <class T>
-void set_if_any(catalog::Options& options, const String& name, const T& value) {
-    if (!value.empty()) {
-        options.set(name, value);
-    }
-}
-
-void add_group(catalog::Options& options, const char* prefix, const catalog::Options& group) {
-    for (const auto& [name, value] : group.all()) {
-        options.set(String(prefix) + name, value);
-    }
-}
-
-catalog::Options group_of(const catalog::Options& options, StringView prefix) {
-    catalog::Options group;
-    for (const auto& [name, value] : options.all()) {
-        if (name.view().starts_with(prefix)) {
-            group.set(name.view().substr(prefix.size()), value);
-        }
-    }
-    return group;
-}
-
-void add_input(catalog::Options& options, const String& prefix, const Input& input) {
-    for (std::size_t i = 0; i < input.tables.size(); ++i) {
-        const String table = reading_prefix(prefix, i);
-        options.set(table + "source", input.tables[i].source);
-        options.set(table + "source_ordinals", input.tables[i].ordinals);
-        set_if_any(options, table + "alias", input.tables[i].alias);
-        set_if_any(options, table + "on", input.tables[i].condition);
-    }
-    options.set(prefix + "business_key", input.key);
-    options.set(prefix + "attributes", each(input.values, &Mapping::expression));
-    options.set(prefix + "columns", each(input.values, &Mapping::name));
-    set_if_any(options, prefix + "filter", input.filter);
-    set_if_any(options, prefix + "record_source", input.label);
-    set_if_any(options, prefix + "via", input.via);
-}
-
-Input input_of(const catalog::Options& options, const String& prefix) {
-    Input input{{},
-                options.list(prefix + "business_key"),
-                paired<Mapping>(options.list(prefix + "columns"), options.list(prefix + "attributes")),
-                options.text(prefix + "filter"),
-                options.text(prefix + "record_source"),
-                options.text(prefix + "via")};
-    for (String table = prefix; options.has(table + "source"); table = reading_prefix(prefix, input.tables.size())) {
-        input.tables.push_back(
-            {options.text(table + "source"), options.text(table + "alias"), options.text(table + "on"),
-             pg::from_datum<Vector<int32>>(pg::from_text(INT4ARRAYOID, options.text(table + "source_ordinals")))});
-    }
-    return input;
-}
 
 void rename_in_input(Input& input, const String& alias, const String& old_name, const String& new_name) {
     const auto rename = [&](String& expression) {
@@ -125,38 +45,36 @@ Strings Input::attribute_names() const {
     return names;
 }
 
-Definition Definition::of(const catalog::Object& model) {
-    const catalog::Options& options = model.options;
-    Definition definition{options.text("stem"),
-                          options.list("key_columns"),
-                          {},
-                          paired<Reference>(options.list("references"), options.list("roles")),
-                          group_of(options, "setting."),
-                          group_of(options, "column_names."),
-                          group_of(options, "state.")};
-    while (options.has(input_prefix(definition.inputs.size()) + "source")) {
-        definition.inputs.push_back(input_of(options, input_prefix(definition.inputs.size())));
+ModelState ModelState::of(const catalog::Object& model) {
+    if (is_stored_flat(model)) {
+        return Definition::of(model).state;
     }
-    return definition;
+    const std::optional<pg::JsonNode> state = model.definition.member("state");
+    return state ? pg::from_json<ModelState>(*state) : ModelState();
 }
 
-catalog::Options Definition::to_options() const {
-    catalog::Options options;
-    options.set("stem", stem);
-    options.set("key_columns", key_names);
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-        add_input(options, input_prefix(i), inputs[i]);
+Definition Definition::of(const catalog::Object& model) {
+    if (model.kind == catalog::kind::cube) {
+        return {};
     }
-    set_if_any(options, "references", each(references, &Reference::model));
-    set_if_any(options, "roles", each(references, &Reference::role));
-    add_group(options, "setting.", settings);
-    add_group(options, "column_names.", column_names);
-    add_group(options, "state.", state);
-    return options;
+    return is_stored_flat(model) ? from_flat(catalog::Options::from_jsonb(model.definition.value().datum))
+                                 : pg::from_json<Definition>(model.definition.root());
+}
+
+pg::Json Definition::to_json() const {
+    return pg::to_json(*this);
+}
+
+void Definition::save_in(catalog::Object& model) const {
+    model.definition = to_json();
+    catalog::update_object(model);
 }
 
 Strings Definition::reads() const {
-    Strings names = each(references, &Reference::model);
+    Strings names;
+    for (const Reference& reference : references) {
+        names.push_back(reference.model);
+    }
     for (const Input& input : inputs) {
         for (const Reading& table : input.tables) {
             names.push_back(table.source);
@@ -166,12 +84,8 @@ Strings Definition::reads() const {
 }
 
 String Definition::housekeeping_name(const String& default_name) const {
-    return column_names.has(default_name) ? column_names.text(default_name) : default_name;
-}
-
-std::optional<TimestampTz> Definition::noted_time(StringView name) const {
-    return state.has(name) ? std::optional(DatumGetTimestampTz(pg::from_text(TIMESTAMPTZOID, state.text(name))))
-                           : std::nullopt;
+    const auto found = column_names.find(default_name);
+    return found == column_names.end() ? default_name : found->second;
 }
 
 String Definition::key_column() const {
@@ -186,6 +100,10 @@ void Definition::rename_column(const String& source, const String& old_name, con
             }
         }
     }
+}
+
+bool has_inputs(const catalog::Object& object) {
+    return object.is_model() && !Definition::of(object).inputs.empty();
 }
 
 String key_column_for(const String& role) {

@@ -6,17 +6,13 @@ extern "C" {
 
 namespace cdc::model {
 
-String kept_type_state(const String& attribute) {
-    return text("kept_type.{}", attribute);
-}
-
-std::optional<pg::ColumnType> kept_type(const catalog::Object& model, const String& attribute) {
-    const String name = model.options.text(text("state.{}", kept_type_state(attribute)));
-    if (name.empty()) {
+std::optional<pg::ColumnType> kept_type(const Definition& definition, const String& attribute) {
+    const auto kept = definition.state.kept_types.find(attribute);
+    if (kept == definition.state.kept_types.end()) {
         return std::nullopt;
     }
     pg::ColumnType type;
-    parseTypeString(name.c_str(), &type.type, &type.modifier, {});
+    parseTypeString(kept->second.c_str(), &type.type, &type.modifier, {});
     type.collation = get_typcollation(type.type);
     return type;
 }

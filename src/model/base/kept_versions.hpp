@@ -6,13 +6,10 @@
 
 namespace cdc::model {
 
-// In a definition's state: until when its rows were made from values that a conversion has since rounded or lost.
-inline constexpr const char* converted_until_state = "converted_until";
-
 class KeptVersions {
 public:
     explicit KeptVersions(const Definition& definition)
-        : until_(definition.noted_time(converted_until_state).value_or(DT_NOBEGIN)) {}
+        : until_(definition.state.converted_until.value_or(DT_NOBEGIN)) {}
 
     // Whether a state starts a version even if it has the values of the one before. The source's history says so for
     // an attribute that is a bare column, and the stored rows, in the order of their `time` column, for any other.
@@ -30,7 +27,6 @@ private:
 };
 
 // The type of an attribute's oldest values, if the model's column must go on holding those.
-std::optional<pg::ColumnType> kept_type(const catalog::Object& model, const String& attribute);
-String kept_type_state(const String& attribute); // where the definition's state has it
+std::optional<pg::ColumnType> kept_type(const Definition& definition, const String& attribute);
 
 } // namespace cdc::model

@@ -30,7 +30,7 @@ void rename_source_column(const catalog::Object& model, ObjectId source, const S
 // Takes back what a model that is about to be dropped has asked of others.
 void withdraw(const catalog::Object& model);
 
-// Brings what an earlier version stored for a model or a cube to this version's format, in time that doesn't grow with
+// Brings what an earlier version stored for a model to this version's format, in time that doesn't grow with
 // its rows. The caller holds its lock.
 void upgrade(const catalog::Object& model);
 

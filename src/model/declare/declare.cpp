@@ -6,6 +6,7 @@
 #include "model/engine/journal.hpp"
 #include "model/engine/journal_writer.hpp"
 #include "model/declare/implied_inputs.hpp"
+#include "model/base/flat_definition.hpp"
 #include "model/base/model.hpp"
 #include "model/engine/problems.hpp"
 #include "model/engine/provenance.hpp"
@@ -35,14 +36,11 @@ Definition define(const catalog::Object& model, const Declaration& declaration) 
     if (declaration.earlier != nullptr) {
         definition.state = declaration.earlier->state;
     }
-    if (const catalog::Options& arguments = declaration.request.arguments; arguments.has("column_names")) {
-        const auto names = catalog::Options::from_jsonb(pg::from_text(JSONBOID, arguments.text("column_names")));
-        for (const auto& [default_name, name] : names.all()) {
-            const String own = pg::parse_identifier(name);
-            if (is_reserved(own)) {
-                pg::fail(ERRCODE_INVALID_COLUMN_DEFINITION, text("column_names has the reserved name \"{}\"", own));
-            }
-            definition.column_names.set(default_name, own);
+    definition.call = declaration.request.as_called();
+    definition.column_names = declaration.request.column_names();
+    for (const auto& [default_name, name] : definition.column_names) {
+        if (is_reserved(name)) {
+            pg::fail(ERRCODE_INVALID_COLUMN_DEFINITION, text("column_names has the reserved name \"{}\"", name));
         }
     }
     kind_of(model).define(declaration, definition);
@@ -74,9 +72,8 @@ bool save_definition(catalog::Object& model, const Definition& definition) {
     }
     std::sort(reads.begin(), reads.end());
     catalog::set_dependencies(model.id, reads);
-    model.options = definition.to_options();
     model.due = true;
-    catalog::update_object(model);
+    definition.save_in(model);
     for (const catalog::Object& followed : followed_models(model, definition)) {
         keep_journal(followed, model.id);
     }
@@ -92,13 +89,13 @@ void conform_to(Plan& plan, const Definition& earlier) {
 
 // Reshaping notes the sources' types, after which only the basis can say that the stored hashes are those of others.
 void reconform_to(Plan& plan, const Definition& earlier) {
-    const Strings types = earlier.state.list("read_types");
+    const Strings types = earlier.state.read_types;
     const bool is_retyped = types != plan.design.stages.front().feed->read_types() &&
                             (types.empty() || &earlier == &plan.definition || plan.object.kind != satellite_kind.name);
     note_untraced_rows(plan);
     conform_to(plan, earlier);
     if (is_retyped && kind_of(plan.object).origin != nullptr) {
-        outdate_basis(plan.object.options);
+        outdate_basis(plan.object);
         catalog::update_object(plan.object);
     }
 }
@@ -165,7 +162,7 @@ void restart_dependents(ObjectId model) {
     for (const ObjectId id : catalog::dependents_of(model)) {
         catalog::lock_object(id);
         if (catalog::Object dependent = catalog::get_object(id);
-            dependent.is_model() && dependent.kind != fact_kind.name && dependent.kind != "cube") {
+            dependent.is_model() && dependent.kind != fact_kind.name && dependent.kind != catalog::kind::cube) {
             catalog::delete_cursor(id);
             dependent.due = true;
             catalog::update_object(dependent);
@@ -250,15 +247,14 @@ catalog::Object declare(const Request& request) {
     if (!model) {
         return create(request, table);
     }
-    Definition earlier = Definition::of(*model);
-    const Oid adopted = earlier.state.has("adopted_at") ? table_of(*model) : InvalidOid;
+    const Definition earlier = Definition::of(*model);
+    const Oid adopted = earlier.state.adopted_at ? table_of(*model) : InvalidOid;
     const Definition definition = define(*model, {request, table, catalog::owner_of(*model), &earlier, adopted});
     if (request.arguments.flag("replace")) {
         redefine(*model, earlier, definition);
     } else {
-        earlier.state = definition.state;
-        earlier.to_options().require_same(
-            definition.to_options(), model->display(),
+        to_flat(earlier).require_same(
+            to_flat(definition), model->display(),
             request.arguments.has("replace")
                 ? "Pass replace => true to redefine it."
                 : "Pass dry_run => true to get the calls, and run this model's with replace => true.");
@@ -271,8 +267,7 @@ void amend(const catalog::Object& model, FunctionRef<bool(Definition&)> change) 
     const Definition earlier = Definition::of(latest);
     Definition definition = earlier;
     if (!change(definition)) {
-        latest.options = definition.to_options();
-        catalog::update_object(latest);
+        definition.save_in(latest);
         return;
     }
     const Vector<ObjectId> read_before = catalog::dependencies_of(model.id);
@@ -304,8 +299,7 @@ void rename_source_column(const catalog::Object& model, ObjectId source, const S
     catalog::Object latest = catalog::get_object(model.id);
     Definition definition = Definition::of(latest);
     definition.rename_column(catalog::get_object(source).name, old_name, new_name);
-    latest.options = definition.to_options();
-    catalog::update_object(latest);
+    definition.save_in(latest);
 }
 
 } // namespace cdc::model

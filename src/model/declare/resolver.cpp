@@ -229,8 +229,8 @@ void Resolver::add_attributes_or_default(Definition& definition, FunctionRef<boo
     const catalog::Options& arguments = declaration_.request.arguments;
     const Definition* repeated = declaration_.repeated();
     Strings written = arguments.list("attributes");
-    definition.state.set("default_attributes", !arguments.has("attributes"));
-    if (!arguments.has("attributes") && repeated != nullptr && repeated->state.flag("default_attributes") &&
+    definition.state.has_default_attributes = !arguments.has("attributes");
+    if (!arguments.has("attributes") && repeated != nullptr && repeated->state.has_default_attributes &&
         repeated->inputs.front().source() == input_.source()) {
         for (const Mapping& value : repeated->inputs.front().values) {
             if (value.is_attribute()) {

@@ -105,7 +105,7 @@ void use_adopted_names(Oid table, Definition& definition) {
         const String own = name.view().ends_with("_date") ? required(given, "Say which it is in column_names")
                                                           : matching_column(columns, given).value_or(given);
         if (own != name && !contains(taken, own)) {
-            definition.column_names.set(name, own);
+            definition.column_names[name] = own;
         }
     }
 }
@@ -118,8 +118,8 @@ void adopt(Oid table, Definition& definition) {
         fit_to_adopted_table(dates, table);
     }
     require_sound_rows(table, definition);
-    definition.state.set("last_adopted_key", ensure_surrogate_key(table, definition.key_column()));
-    definition.state.set("adopted_at", pg::Timestamp{GetCurrentTimestamp()});
+    definition.state.last_adopted_key = ensure_surrogate_key(table, definition.key_column());
+    definition.state.adopted_at = GetCurrentTimestamp();
 }
 
 void fit_to_adopted_table(Layout& layout, Oid table) {

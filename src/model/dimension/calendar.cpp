@@ -37,10 +37,6 @@ constexpr std::array<CalendarColumn, 15> calendar{{{"date", DATEOID, "d"},
                                                    {"fiscal_quarter", INT4OID, "extract(quarter FROM f)"},
                                                    {"fiscal_month", INT4OID, "extract(month FROM f)"}}};
 
-int32 fiscal_year_start(const Definition& definition) {
-    return DatumGetInt32(pg::from_text(INT4OID, definition.settings.text("fiscal_year_start")));
-}
-
 // A fiscal year has the number of the year in which it ends.
 Sql calendar_row(const Definition& definition, const Sql& day) {
     const auto value = [](const CalendarColumn& column) { return cast_to(Sql::trusted(column.value), {column.type}); };
@@ -48,7 +44,9 @@ Sql calendar_row(const Definition& definition, const Sql& day) {
         R"(
         SELECT to_char(t, 'YYYYMMDD')::int, {values}
         FROM (SELECT {day} AS d, {day}::timestamp AS t, {day} + make_interval(months => {shift}) AS f) one_day)",
-        {{"values", join_each(calendar, value)}, {"day", day}, {"shift", (13 - fiscal_year_start(definition)) % 12}});
+        {{"values", join_each(calendar, value)},
+         {"day", day},
+         {"shift", (13 - definition.settings.fiscal_year_start) % 12}});
 }
 
 // Days that it has stay, since facts may refer to them.
@@ -67,7 +65,7 @@ public:
 
     // Of a query for rows, those that pass the filter or meet a condition.
     Sql wanted_rows(const Sql& rows, const Sql& is_needed = "false") const {
-        const String filter = definition_.settings.text("filter");
+        const String filter = definition_.settings.filter;
         return sql("SELECT * FROM ({rows}) r ({columns}) WHERE {is_needed} OR {filter}",
                    {{"rows", rows},
                     {"columns", column_list(layout.present_names())},
@@ -80,10 +78,10 @@ private:
         if (!extent.is_everything()) {
             return {};
         }
-        const Sql first = Sql("date ") + Literal{definition_.settings.text("first_day")};
+        const Sql first = Sql("date ") + Literal{definition_.settings.first_day};
         const Sql days = sql("SELECT r.* FROM generate_series(0, date {last} - {first}) n, LATERAL ({row}) r",
                              {{"first", first},
-                              {"last", Literal{definition_.settings.text("last_day")}},
+                              {"last", Literal{definition_.settings.last_day}},
                               {"row", calendar_row(definition_, "(" + first + " + n)")}});
         return {sql("SELECT {date}, timestamptz '-infinity' FROM ({days}) days",
                     {{"date", Identifier{layout.name(layout.key.front())}}, {"days", wanted_rows(days)}})};
@@ -98,11 +96,12 @@ private:
 
 void define_calendar(const Declaration& declaration, Definition& definition) {
     Vector<DateADT> days;
-    for (const char* argument : {"first_day", "last_day", "fiscal_year_start"}) {
-        definition.settings.set(argument, declaration.request.required(argument));
-    }
-    for (const char* argument : {"first_day", "last_day"}) {
-        days.push_back(DatumGetDateADT(pg::from_text(DATEOID, definition.settings.text(argument))));
+    Settings& settings = definition.settings;
+    settings.first_day = declaration.request.required("first_day");
+    settings.last_day = declaration.request.required("last_day");
+    settings.fiscal_year_start = pg_strtoint32(declaration.request.required("fiscal_year_start").c_str());
+    for (const auto& [argument, day] : {std::pair{"first_day", settings.first_day}, {"last_day", settings.last_day}}) {
+        days.push_back(DatumGetDateADT(pg::from_text(DATEOID, day)));
         if (!date_key(days.back())) {
             pg::fail(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE, text("{} must be in the years 1 to 9999", argument));
         }
@@ -110,7 +109,7 @@ void define_calendar(const Declaration& declaration, Definition& definition) {
     if (days.front() > days.back()) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "first_day must not be after last_day");
     }
-    if (const int32 month = fiscal_year_start(definition); month < 1 || month > MONTHS_PER_YEAR) {
+    if (const int32 month = settings.fiscal_year_start; month < 1 || month > MONTHS_PER_YEAR) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "fiscal_year_start must be a month, from 1 to 12");
     }
     definition.key_names = {definition.housekeeping_name("date")};

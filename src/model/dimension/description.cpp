@@ -10,10 +10,6 @@
 namespace cdc::model {
 namespace {
 
-String levels_state(const String& hierarchy) {
-    return String("levels.") + hierarchy;
-}
-
 void describe_calendar(const Definition& definition, StarDimension& described) {
     described.is_date = true;
     for (const String& name : calendar_columns()) {
@@ -30,8 +26,9 @@ void describe_calendar(const Definition& definition, StarDimension& described) {
 void describe_versions(const Definition& definition, StarDimension& described) {
     described.start_date = definition.housekeeping_name("start_date");
     described.attributes = definition.inputs.front().attribute_names();
-    for (const auto& [argument, prefix] : {std::pair{"type3", "previous_"}, {"type6", "current_"}}) {
-        for (const String& name : definition.settings.list(argument)) {
+    for (const auto& [names, prefix] :
+         {std::pair{&definition.settings.type3, "previous_"}, {&definition.settings.type6, "current_"}}) {
+        for (const String& name : *names) {
             described.attributes.push_back(generated_name(prefix, name, ""));
         }
     }
@@ -62,10 +59,9 @@ StarDimension describe_dimension(const catalog::Object& dimension) {
     if (dimension.kind == hierarchy_kind.name) {
         described.hierarchies = trees_of(definition);
     }
-    for (const String& name : definition.state.list("hierarchies")) {
-        if (const Strings levels = definition.state.list(levels_state(name));
-            includes(possible_levels(described), levels)) {
-            described.hierarchies.push_back({name, levels, std::nullopt});
+    for (const AddedHierarchy& added : definition.state.hierarchies) {
+        if (includes(possible_levels(described), added.levels)) {
+            described.hierarchies.push_back({added.name, added.levels, std::nullopt});
         }
     }
     return described;
@@ -85,18 +81,17 @@ void add_levels(const catalog::Object& dimension, const String& hierarchy, const
         }
     }
     amend(dimension, [&](Definition& definition) {
-        Strings names = definition.state.list("hierarchies");
-        const auto has_name = [&](const StarHierarchy& other) { return other.name == hierarchy; };
-        if (!contains(names, hierarchy) &&
-            std::any_of(described.hierarchies.begin(), described.hierarchies.end(), has_name)) {
+        Vector<AddedHierarchy>& added = definition.state.hierarchies;
+        const auto has_name = [&](const auto& other) { return other.name == hierarchy; };
+        if (const auto earlier = std::find_if(added.begin(), added.end(), has_name); earlier != added.end()) {
+            earlier->levels = levels;
+            return false;
+        }
+        if (std::any_of(described.hierarchies.begin(), described.hierarchies.end(), has_name)) {
             pg::fail(ERRCODE_DUPLICATE_OBJECT,
                      text("{} has a hierarchy \"{}\" of its own", dimension.display(), hierarchy));
         }
-        if (!contains(names, hierarchy)) {
-            names.push_back(hierarchy);
-        }
-        definition.state.set("hierarchies", names);
-        definition.state.set(levels_state(hierarchy), levels);
+        added.push_back({hierarchy, levels});
         return false;
     });
 }

@@ -10,8 +10,16 @@
 namespace cdc::model {
 namespace {
 
-constexpr std::array<std::pair<const char*, Scd>, 4> scd_arguments{
-    {{"type0", Scd::type0}, {"type1", Scd::type1}, {"type3", Scd::type3}, {"type6", Scd::type6}}};
+struct ScdArgument {
+    const char* name;
+    Scd scd;
+    Strings Settings::*attributes;
+};
+
+constexpr std::array<ScdArgument, 4> scd_arguments{{{"type0", Scd::type0, &Settings::type0},
+                                                    {"type1", Scd::type1, &Settings::type1},
+                                                    {"type3", Scd::type3, &Settings::type3},
+                                                    {"type6", Scd::type6, &Settings::type6}}};
 
 constexpr const char* effective_time = "hdr__effective_time";
 constexpr const char* is_delete = "hdr__is_delete";
@@ -23,7 +31,7 @@ String row_key_name(std::size_t index) {
 void define_scd_types(const Declaration& declaration, Definition& definition) {
     const Strings attributes = definition.inputs.front().attribute_names();
     Strings listed;
-    for (const auto& [argument, scd] : scd_arguments) {
+    for (const auto& [argument, scd, setting] : scd_arguments) {
         Strings names = declaration.request.identifiers(argument);
         for (String& name : names) {
             if (declaration.adopted != InvalidOid) {
@@ -38,15 +46,14 @@ void define_scd_types(const Declaration& declaration, Definition& definition) {
             }
             listed.push_back(name);
         }
-        if (!names.empty()) {
-            definition.settings.set(argument, names);
-        }
+        definition.settings.*setting = names;
     }
 }
 
 void define_open_end(const Request& request, Definition& definition) {
     if (request.arguments.has("open_end")) {
-        definition.settings.set("open_end", request.arguments.text("open_end"));
+        definition.settings.open_end =
+            DatumGetTimestampTz(pg::from_text(TIMESTAMPTZOID, request.arguments.text("open_end")));
         if (time_of(open_end_of(definition)) <= GetCurrentTimestamp()) {
             pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "open_end must be NULL or in the future");
         }
@@ -72,7 +79,7 @@ void define_dimension(const Declaration& declaration, Definition& definition) {
         }
     }
     definition.inputs.push_back(resolver.input());
-    definition.settings.set("on_delete", request.choice("on_delete", {"close", "ignore"}));
+    definition.settings.ignores_deletes = request.choice("on_delete", {"close", "ignore"}) == "ignore";
     define_open_end(request, definition);
     if (declaration.adopted != InvalidOid) {
         use_adopted_names(declaration.adopted, definition);
@@ -90,8 +97,8 @@ Vector<Attribute> attributes_of(const Definition& definition, const Projection& 
             attributes.push_back({field});
         }
     }
-    for (const auto& [argument, scd] : scd_arguments) {
-        const Strings names = definition.settings.list(argument);
+    for (const auto& [argument, scd, setting] : scd_arguments) {
+        const Strings& names = definition.settings.*setting;
         for (Attribute& attribute : attributes) {
             attribute.scd = contains(names, attribute.field.name) ? scd : attribute.scd;
         }
@@ -103,8 +110,7 @@ class Dimension final : public Design, public Versions {
 public:
     Dimension(const catalog::Object& model, const Definition& definition, InputTimelines& feed)
         : Versions(model, definition, feed.stored_key(), attributes_of(definition, *feed.inputs.front())),
-          model_(model), source_(feed.inputs.front()->source()),
-          ignores_deletes_(definition.settings.text("on_delete") == "ignore") {
+          model_(model), source_(feed.inputs.front()->source()), ignores_deletes_(definition.settings.ignores_deletes) {
         const Input& input = definition.inputs.front();
         stages.push_back({&feed, {this}});
         sources = &feed;
@@ -123,7 +129,7 @@ public:
             uses_commit_time = false;
             layout.reads_all_rows = true;
         }
-        feed.reads_all_history = business_time_ || layout.is_adopted || definition.settings.has("type3");
+        feed.reads_all_history = business_time_ || layout.is_adopted || !definition.settings.type3.empty();
     }
 
     Vector<View> views() const override { return {current_view(pg::name_of(table_of(model_)))}; }
@@ -172,7 +178,7 @@ private:
 
 Design* design_dimension(const catalog::Object& model, const Definition& definition) {
     WantedTypes wanted{{effective_time, {TIMESTAMPTZOID}}};
-    if (definition.state.has("adopted_at")) {
+    if (definition.state.adopted_at) {
         for (const pg::Column& column : pg::columns_of(table_of(model))) {
             wanted.emplace(column.name, column.type.base());
         }

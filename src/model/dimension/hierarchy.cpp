@@ -34,11 +34,11 @@ void define_hierarchy(const Declaration& declaration, Definition& definition) {
         }
     }
     definition.inputs.push_back(resolver.input());
-    definition.settings.set("open_end", pg::Timestamp{DT_NOEND});
+    definition.settings.open_end = DT_NOEND;
     const bool has_trees = arguments.has("hierarchy");
     if (declaration.earlier == nullptr ||
         has_trees != (declaration.earlier->inputs.front().find_value(tree_value::tree) != nullptr)) {
-        note_tree_depths(has_trees ? TreeDepths() : TreeDepths{{main_tree, 1}}, definition.state);
+        definition.state.tree_depths = has_trees ? TreeDepths() : TreeDepths{{main_tree, 1}};
     }
 }
 
@@ -58,7 +58,7 @@ class Hierarchy final : public Design, public Versions {
 public:
     Hierarchy(const catalog::Object& model, const Definition& definition, TreeTimelines& feed)
         : Versions(model, definition, feed.stored_key(), hierarchy_attributes(definition, feed)), model_(model),
-          feed_(feed), trees_(trees_of(definition)), depths_(tree_depths(definition.state)),
+          feed_(feed), trees_(trees_of(definition)), depths_(definition.state.tree_depths),
           end_date_(definition.housekeeping_name("end_date")) {
         stages.push_back({&feed, {this}});
         sources = &feed;
@@ -83,9 +83,9 @@ public:
                  text("Each version of a member of {}, with itself and each ancestor", table.display())}};
     }
 
-    bool learn(catalog::Options& state) const override {
-        const bool has_grown = depths_ != tree_depths(state);
-        note_tree_depths(depths_, state);
+    bool learn(ModelState& state) const override {
+        const bool has_grown = depths_ != state.tree_depths;
+        state.tree_depths = depths_;
         return has_grown;
     }
 

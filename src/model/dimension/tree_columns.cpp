@@ -133,31 +133,11 @@ void cut_below(const TreeTimelines& feed, Cell ancestor, Cells levels, Cells oth
 
 } // namespace
 
-TreeDepths tree_depths(const catalog::Options& state) {
-    TreeDepths depths;
-    const auto numbers = pg::from_datum<Vector<int32>>(pg::from_text(INT4ARRAYOID, state.text("depths")));
-    for (const String& name : state.list("trees")) {
-        depths.emplace(name, numbers.at(depths.size()));
-    }
-    return depths;
-}
-
-void note_tree_depths(const TreeDepths& depths, catalog::Options& state) {
-    Strings names;
-    Vector<int32> numbers;
-    for (const auto& [name, depth] : depths) {
-        names.push_back(name);
-        numbers.push_back(depth);
-    }
-    state.set("trees", names);
-    state.set("depths", numbers);
-}
-
 Vector<StarHierarchy> trees_of(const Definition& definition) {
     const Input& input = definition.inputs.front();
     const bool has_operators = input.find_value(tree_value::sign) != nullptr;
     Vector<StarHierarchy> trees;
-    for (const auto& [name, depth] : tree_depths(definition.state)) {
+    for (const auto& [name, depth] : definition.state.tree_depths) {
         const auto column = [&, &tree = name](const String& plain) {
             return input.find_value(tree_value::tree) == nullptr ? plain
                                                                  : generated_name("", tree, String("_") + plain);

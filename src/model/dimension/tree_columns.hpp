@@ -7,12 +7,6 @@
 
 namespace cdc::model {
 
-// The depth of each tree that a hierarchy has met, by name.
-using TreeDepths = Map<String, int32>;
-
-TreeDepths tree_depths(const catalog::Options& state);
-void note_tree_depths(const TreeDepths& depths, catalog::Options& state);
-
 // The names of the columns.
 Vector<StarHierarchy> trees_of(const Definition& definition);
 

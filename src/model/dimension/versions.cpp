@@ -6,9 +6,7 @@
 namespace cdc::model {
 
 Cell open_end_of(const Definition& definition) {
-    return definition.settings.has("open_end")
-               ? Cell{pg::from_text(TIMESTAMPTZOID, definition.settings.text("open_end")), false}
-               : Cell{0, true};
+    return definition.settings.open_end ? int64_cell(*definition.settings.open_end) : Cell{0, true};
 }
 
 // The end of a row's period is in no index, so that closing it can be a heap-only update.
@@ -46,10 +44,10 @@ Versions::Versions(const catalog::Object& model, const Definition& definition, c
     for (const std::size_t column : layout.identity()) {
         layout.columns[column].is_journaled = true;
     }
-    if (const std::optional<TimestampTz> adopted_at = definition.noted_time("adopted_at")) {
+    if (const std::optional<TimestampTz> adopted_at = definition.state.adopted_at) {
         fit_to_adopted_table(layout, table_of(model));
         adopted_at_ = *adopted_at;
-        last_adopted_key_ = DatumGetInt64(pg::from_text(INT8OID, definition.state.text("last_adopted_key")));
+        last_adopted_key_ = definition.state.last_adopted_key;
     }
     const auto status = [&](const char* word) {
         const pg::ColumnType& type = layout.columns[record_status_].field.type;

@@ -9,10 +9,6 @@
 namespace cdc::model {
 namespace {
 
-String state_name(const Layout& layout, const char* part) {
-    return text("{}.{}", layout.role, part);
-}
-
 // Housekeeping columns go by their default names, which a new definition doesn't change.
 Strings lasting_names(const Layout& layout, const Columns& columns) {
     Strings names;
@@ -35,7 +31,8 @@ public:
           before_change_(before_change) {}
 
     void run() {
-        const Strings identity = earlier_.state.list(state_name(layout_, "identity"));
+        const TableState before = earlier_.state.table(layout_.role);
+        const Strings& identity = before.identity;
         if (!identity.empty() && identity != lasting_names(layout_, layout_.identity())) {
             clear(identity);
         }
@@ -45,7 +42,7 @@ public:
                 kept.push_back(earlier_.housekeeping_name(column.default_name));
             }
         }
-        for (const String& name : earlier_.state.list(state_name(layout_, "columns"))) {
+        for (const String& name : before.columns) {
             if (!contains(kept, name) && !layout_.is_adopted) {
                 drop(name);
             }
@@ -87,7 +84,7 @@ private:
     // No row outlives its key, so the key can change only while every row can be computed again. The index and the
     // NOT NULL of the old key's columns go with them.
     void clear(const Strings& identity) const {
-        const String time = earlier_.state.text(state_name(layout_, "time"));
+        const String time = earlier_.state.table(layout_.role).time;
         if (layout_.is_adopted || (!time.empty() && has_expired_rows(plan_, layout_, time))) {
             pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                      text("cannot change the business key of {}", plan_.object.display()),
@@ -203,10 +200,9 @@ Sql column_declaration(const Layout& layout, std::size_t column) {
     return declared.is_required || layout.time == column ? text + " NOT NULL" : text;
 }
 
-void note_columns(const Layout& layout, catalog::Options& state) {
-    state.set(state_name(layout, "columns"), layout.present_names());
-    state.set(state_name(layout, "identity"), lasting_names(layout, layout.identity()));
-    state.set(state_name(layout, "time"), layout.time ? std::optional(layout.name(*layout.time)) : std::nullopt);
+void note_columns(const Layout& layout, ModelState& state) {
+    state.tables[String(layout.role)] = {layout.present_names(), lasting_names(layout, layout.identity()),
+                                         layout.time ? layout.name(*layout.time) : String()};
 }
 
 bool has_expired_rows(const Plan& plan, const Layout& layout, const String& time_column) {

@@ -9,7 +9,7 @@ namespace cdc::model {
 Sql column_declaration(const Layout& layout, std::size_t column);
 
 // Notes in a definition's state which columns a table has from a layout, for a later alter_columns().
-void note_columns(const Layout& layout, catalog::Options& state);
+void note_columns(const Layout& layout, ModelState& state);
 
 // Whether a model's table has rows, its ghost and inferred members aside, that are older than the retained history.
 bool has_expired_rows(const Plan& plan, const Layout& layout, const String& time_column);

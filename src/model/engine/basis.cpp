@@ -34,16 +34,17 @@ void index_for_comparison(const InputTimelines& feed) {
 } // namespace
 
 bool has_new_basis(const Plan& plan) {
-    return plan.definition.state.list("basis") != basis_of(plan);
+    return plan.definition.state.basis != basis_of(plan);
 }
 
 void note_basis(Plan& plan) {
-    const Strings terms = basis_of(plan);
-    plan.definition.state.set("basis", terms.empty() ? std::nullopt : std::optional(terms));
+    plan.definition.state.basis = basis_of(plan);
 }
 
-void outdate_basis(catalog::Options& options) {
-    options.set("state.basis", Strings{"outdated"});
+void outdate_basis(catalog::Object& model) {
+    Definition definition = Definition::of(model);
+    definition.state.basis = {"outdated"};
+    model.definition = definition.to_json();
 }
 
 bool move_to_basis(Plan& plan) {

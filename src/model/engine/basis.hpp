@@ -13,8 +13,8 @@ bool has_new_basis(const Plan& plan);
 // In the plan's definition, which the caller saves.
 void note_basis(Plan& plan);
 
-// Makes a model with these options count as having a new basis.
-void outdate_basis(catalog::Options& options);
+// Makes a model count as having a new basis. The caller saves the model.
+void outdate_basis(catalog::Object& model);
 
 // Brings the model's tables to its basis and its sources' types, short of recomputing them. Returns whether keys have
 // changed.

@@ -228,9 +228,7 @@ void warn_of_untraced_rows(const Plan& plan, ObjectId source) {
 } // namespace
 
 bool has_work(const catalog::Object& model) {
-    const String next_run = model.options.text("state.next_run");
-    return has_unread(model.id) ||
-           (!next_run.empty() && DatumGetTimestampTz(pg::from_text(TIMESTAMPTZOID, next_run)) <= GetCurrentTimestamp());
+    return has_unread(model.id) || ModelState::of(model).next_run.value_or(DT_NOEND) <= GetCurrentTimestamp();
 }
 
 Outcome apply(const catalog::Object& model, std::optional<Lsn> from, Lsn through) {
@@ -266,7 +264,7 @@ void verify(const catalog::Object& model, FunctionRef<void(const String& key, co
     catalog::Object object = catalog::get_object(model.id);
     const Plan plan(object); // locks the stores, whose rewrite would look empty to an earlier snapshot
     const pg::LatestSnapshot snapshot;
-    if (catalog::get_object(model.id).options.all() != object.options.all()) {
+    if (catalog::get_object(model.id).definition != object.definition) {
         verify(model, report);
         return;
     }
@@ -303,7 +301,7 @@ int64 forget(const catalog::Object& model, ObjectId source, const Strings& key) 
                         .forgets_in = source,
                         .forgotten_key = key};
     // A model that is paused may count the row as live.
-    if (noted_count(plan.definition.state, keyless_rows_state) > 0) {
+    if (plan.definition.state.keyless_rows.value_or(0) > 0) {
         count_keyless_rows(plan, extent);
     }
     const int64 removed = erase_traces(plan, extent, [&] { return write_and_grow(object, plan, extent).removed; });

@@ -54,18 +54,10 @@ bool always_has_key(const Keying& keying, const Projection& input) {
 
 } // namespace
 
-int64 noted_count(const catalog::Options& state, const char* name) {
-    return state.has(name) ? DatumGetInt64(pg::from_text(INT8OID, state.text(name))) : 0;
-}
-
-void note_count(catalog::Options& state, const char* name, int64 count) {
-    state.set(name, std::max(count, int64{0}));
-}
-
 // An input that a link or satellite has lent counts in that model. A link takes a NULL reference to the ghost.
 void count_keyless_rows(Plan& plan, const Extent& extent) {
     const InputTimelines* feed = plan.design.sources;
-    catalog::Options& state = plan.definition.state;
+    std::optional<int64>& keyless_rows = plan.definition.state.keyless_rows;
     Vector<Projection*> inputs;
     if (feed != nullptr) {
         std::copy_if(feed->inputs.begin(), feed->inputs.end(), std::back_inserter(inputs),
@@ -74,13 +66,13 @@ void count_keyless_rows(Plan& plan, const Extent& extent) {
                      });
     }
     if (inputs.empty()) {
-        state.set(keyless_rows_state, std::optional<int64>());
+        keyless_rows.reset();
         return;
     }
-    const bool adds_changes = extent.changed_after && state.has(keyless_rows_state) &&
+    const bool adds_changes = extent.changed_after && keyless_rows &&
                               std::all_of(inputs.begin(), inputs.end(),
                                           [&](const Projection* input) { return can_count_changes(*input, extent); });
-    const int64 before = adds_changes ? noted_count(state, keyless_rows_state) : 0;
+    const int64 before = adds_changes ? keyless_rows.value_or(0) : 0;
     int64 count = before;
     for (Projection* input : inputs) {
         const Origin& source = input->source();
@@ -95,7 +87,7 @@ void count_keyless_rows(Plan& plan, const Extent& extent) {
                                  "((s.hdr__to = 'infinity')::int - (s.hdr__from < c.hdr__since)::int)");
         }
     }
-    note_count(state, keyless_rows_state, count);
+    keyless_rows = std::max(count, int64{0});
 }
 
 } // namespace cdc::model

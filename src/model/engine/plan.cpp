@@ -5,7 +5,7 @@
 namespace cdc::model {
 
 // The engine's queries are index lookups by the thousand, which look dear enough to compile and aren't.
-Plan::Settings::Settings() {
+Plan::PinnedSettings::PinnedSettings() {
     pg::pin_syntax(*this);
     set("jit", "off");
 }
@@ -31,8 +31,8 @@ TimestampTz Plan::history_from() const {
 }
 
 void Plan::save() {
-    if (catalog::Options options = definition.to_options(); options.all() != object.options.all()) {
-        object.options = std::move(options);
+    if (pg::Json stored = definition.to_json(); stored != object.definition) {
+        object.definition = std::move(stored);
         catalog::update_object(object);
     }
 }

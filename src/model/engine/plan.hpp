@@ -8,10 +8,10 @@ namespace cdc::model {
 // Made and used as the model's owner. It pins the settings that the definition's text needs, for its scope.
 struct Plan {
 private:
-    struct Settings : pg::LocalSettings {
-        Settings();
+    struct PinnedSettings : pg::LocalSettings {
+        PinnedSettings();
     };
-    Settings settings_;
+    PinnedSettings settings_;
 
 public:
     explicit Plan(catalog::Object& model);

@@ -9,7 +9,6 @@ namespace cdc::model {
 namespace {
 
 constexpr StringView row_key_prefix = "hdr__table_";
-constexpr const char* untraced_state = "has_untraced_rows";
 
 // A name lasts through renaming a column and adding a lookup, since a column that is dropped would lose its values.
 String row_key_column(const Input& input, std::size_t table, ObjectId id, std::size_t part) {
@@ -215,12 +214,12 @@ void note_untraced_rows(Plan& plan) {
     if (age &&
         std::any_of(tables.begin(), tables.end(), [](const auto& table) { return table.origin->has_expired(); }) &&
         has_expired_rows(plan, main, main.name(*age))) {
-        plan.definition.state.set(untraced_state, true);
+        plan.definition.state.has_untraced_rows = true;
     }
 }
 
 bool has_untraced_rows(const Plan& plan) {
-    return plan.definition.state.flag(untraced_state);
+    return plan.definition.state.has_untraced_rows;
 }
 
 } // namespace cdc::model

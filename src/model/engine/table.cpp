@@ -39,7 +39,7 @@ void check_layouts(const Plan& plan) {
             }
         }
     }
-    for (const auto& [default_name, name] : plan.definition.column_names.all()) {
+    for (const auto& [default_name, name] : plan.definition.column_names) {
         if (!contains(known, default_name)) {
             pg::fail(ERRCODE_UNDEFINED_COLUMN,
                      text("{} has no housekeeping column \"{}\"", plan.object.display(), default_name),
@@ -104,7 +104,7 @@ bool computes_the_same(const Definition& earlier, const Definition& definition) 
         const Mapping* kept = definition.inputs.front().find_value(value.name);
         return kept != nullptr && kept->expression == value.expression;
     };
-    return earlier.settings.all() == definition.settings.all() &&
+    return pg::to_json(earlier.settings) == pg::to_json(definition.settings) &&
            std::all_of(earlier.inputs.front().values.begin(), earlier.inputs.front().values.end(), is_kept);
 }
 
@@ -211,7 +211,7 @@ void reshape_tables(Plan& plan, const Definition& earlier) {
         }
         is_stub = true;
     };
-    catalog::Options state = plan.definition.state;
+    ModelState state = plan.definition.state;
     for (const Layout* layout : plan.layouts()) {
         if (catalog::find_relation(plan.object.id, layout->role) == InvalidOid) {
             create_from_layout(plan, *layout, name_beside(plan, layout->role), owner);
@@ -231,10 +231,10 @@ void reshape_tables(Plan& plan, const Definition& earlier) {
     }
     drop_other_tables(plan);
     reshape_journal(plan);
-    if (state.has(converted_until_state) && !computes_the_same(earlier, plan.definition)) {
-        state.set(converted_until_state, std::optional<String>());
+    if (state.converted_until && !computes_the_same(earlier, plan.definition)) {
+        state.converted_until.reset();
     }
-    state.set("read_types", types_read_by(plan));
+    state.read_types = types_read_by(plan);
     plan.definition.state = state;
     plan.save();
 }
@@ -280,7 +280,7 @@ void create_journal(const Plan& plan) {
 }
 
 bool types_have_changed(const Plan& plan) {
-    if (plan.definition.state.list("read_types") != types_read_by(plan)) {
+    if (plan.definition.state.read_types != types_read_by(plan)) {
         return true;
     }
     const Vector<const Layout*> layouts = plan.layouts();

@@ -113,7 +113,7 @@ public:
                 inexact_.push_back({i, fields[i].type, fields[feed.place_of(name.substr(inexact_prefix.size()))].type});
             }
         }
-        definition.settings.flag("aggregate") ? add_summary(model) : journal_everything();
+        definition.settings.is_aggregated ? add_summary(model) : journal_everything();
     }
 
     Strings basis() const override { return inexact_.empty() ? Strings() : Strings{"exact references"}; }
@@ -226,11 +226,11 @@ Star describe_fact(const catalog::Object& fact, const Definition& definition) {
         star.dimensions.back().role = reference.role;
         star.dimensions.back().fact_column = definition.housekeeping_name(key_column_for(reference.role));
     }
-    star.measures = definition.settings.list("measures");
+    star.measures = definition.settings.measures;
     star.attributes = definition.inputs.front().attribute_names();
     star.attributes.erase(star.attributes.begin(),
                           star.attributes.begin() + static_cast<std::ptrdiff_t>(star.measures.size()));
-    star.event_time = definition.settings.flag("aggregate") ? String() : definition.housekeeping_name("event_time");
+    star.event_time = definition.settings.is_aggregated ? String() : definition.housekeeping_name("event_time");
     return star;
 }
 

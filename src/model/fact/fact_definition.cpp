@@ -67,13 +67,13 @@ void add_measures(const Request& request, Resolver& resolver, Definition& defini
         }
         resolver.add_attribute(written);
     }
-    definition.settings.set("measures", resolver.input().attribute_names());
+    definition.settings.measures = resolver.input().attribute_names();
 }
 
 } // namespace
 
 const char* role_of_rows(const Definition& definition) {
-    return definition.settings.flag("aggregate") ? "detail" : "table";
+    return definition.settings.is_aggregated ? "detail" : "table";
 }
 
 String reference_value(std::size_t reference, std::size_t part) {
@@ -87,9 +87,9 @@ void define_fact(const Declaration& declaration, Definition& definition) {
     if (dimensions.empty() || dimensions.size() > INDEX_MAX_KEYS) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, text("dimensions must list 1 to {} references", INDEX_MAX_KEYS));
     }
-    definition.settings.set("time_zone", request.time_zone());
-    definition.settings.set("aggregate", request.required("aggregate"));
-    if (definition.settings.flag("aggregate") && !attributes.empty()) {
+    definition.settings.time_zone = request.time_zone();
+    definition.settings.is_aggregated = request.required_flag("aggregate");
+    if (definition.settings.is_aggregated && !attributes.empty()) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "an aggregated fact cannot have attributes",
                  {.detail = "It has one row for each combination of its dimensions' keys."});
     }

@@ -111,7 +111,7 @@ Sql Members::insertion(const Sql& key, const Vector<Sql>& business_key, const ch
         const Cell end = open_end_of(definition);
         set(generated_name("", definition.stem, "_durable_key"), "n");
         set("start_date", "'-infinity'");
-        set("end_date", end.isnull ? Sql("NULL") : Sql(Literal{definition.settings.text("open_end")}));
+        set("end_date", end.isnull ? Sql("NULL") : Sql(Literal{catalog::canonical_text({TIMESTAMPTZOID, end.value})}));
         set("is_current", "true");
         set("version", "1");
         set("record_status", Literal{status});

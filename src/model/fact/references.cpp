@@ -93,7 +93,7 @@ int64 remove_unused_members(const catalog::Object& dimension) {
              {"is_inferred", pg::find_column(pg::columns_of(described.table), status) == nullptr
                                  ? Sql("true")
                                  : Sql(Identifier{status}) + " = 'INFERRED'"}}),
-        {definition.state.has("last_adopted_key") ? definition.state.text("last_adopted_key") : String("0")});
+        {definition.state.last_adopted_key});
     for (const ObjectId id : catalog::dependents_of(dimension.id)) {
         const catalog::Object fact = catalog::get_object(id);
         for (const StarDimension& role :

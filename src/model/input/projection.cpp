@@ -37,9 +37,9 @@ bool is_data_error(const ErrorData* error) {
 }
 
 Projection::Projection(const catalog::Object& model, const Input& input, const WantedTypes& wanted)
-    : model_(model), input_(input), source_(&origin_of(dependency(model, input.source()))),
-      starts_(input.tables.size()),
-      converted_until_(Definition::of(model).noted_time(converted_until_state).value_or(DT_NOBEGIN)) {
+    : model_(model), definition_(Definition::of(model)), input_(input),
+      source_(&origin_of(dependency(model, input.source()))), starts_(input.tables.size()),
+      converted_until_(definition_.state.converted_until.value_or(DT_NOBEGIN)) {
     for (const Reading& table : input.tables) {
         add_table(table);
     }
@@ -166,10 +166,8 @@ void Projection::add_value(const Mapping& mapping, const WantedTypes& wanted) {
     pg::Expression expression = read(mapping.expression, false);
     const auto fixed = wanted.find(mapping.name);
     if (const std::optional<int> position = expression.position(); position && model_.kind != "fact") {
-        const auto is_listed = [&](const char* scd) { return contains(model_.options.list(scd), mapping.name); };
         if (const std::optional<int> changed = extra_position(*position, &Origin::original_changed);
-            changed && mapping.is_attribute() && !is_listed("setting.type0") && !is_listed("setting.type1") &&
-            !is_listed("setting.type3")) {
+            changed && mapping.is_attribute() && definition_.settings.is_versioned(mapping.name)) {
             originals_changed_.push_back(*changed);
             positions_.insert(*changed);
         }
@@ -183,7 +181,7 @@ void Projection::add_value(const Mapping& mapping, const WantedTypes& wanted) {
             expression = assigned(expression, fixed->second, mapping.expression);
         }
         type = fixed->second;
-    } else if (const std::optional<pg::ColumnType> kept = kept_type(model_, mapping.name)) {
+    } else if (const std::optional<pg::ColumnType> kept = kept_type(definition_, mapping.name)) {
         type = pg::type_for_both(*kept, type);
     }
     fields_.emplace_back(mapping.name, type);
@@ -245,7 +243,7 @@ Strings Projection::source_columns_behind(const Strings& value_names) const {
 }
 
 std::optional<pg::ColumnType> Projection::kept_key_type(const String& name) const {
-    return kept_type(model_, name);
+    return kept_type(definition_, name);
 }
 
 Strings Projection::read_types() const {

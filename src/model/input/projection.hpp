@@ -82,6 +82,7 @@ private:
     const ErrorData* guarded(FunctionRef<void()> body) const;
 
     catalog::Object model_;
+    Definition definition_;
     Input input_; // its key has the readable columns
     const Origin* source_;
     Vector<const Origin*> origins_;

@@ -41,6 +41,31 @@ String Request::choice(StringView argument, const Strings& choices) const {
     return value;
 }
 
+bool Request::required_flag(StringView argument) const {
+    return required(argument) == "t";
+}
+
+ColumnNames Request::column_names() const {
+    if (!arguments.has("column_names")) {
+        return {};
+    }
+    ColumnNames names = catalog::Options::from_jsonb(pg::from_text(JSONBOID, arguments.text("column_names"))).all();
+    for (auto& [default_name, name] : names) {
+        name = pg::parse_identifier(name);
+    }
+    return names;
+}
+
+UserCall Request::as_called() const {
+    UserCall call{arguments.all(), namespace_search_path};
+    call.arguments.erase(String("replace"));
+    call.arguments[String("name")] = name;
+    if (pg::relation_exists(source)) {
+        call.arguments[String("source")] = Sql(pg::name_of(source)).text();
+    }
+    return call;
+}
+
 String Request::time_zone() const {
     String zone = required("time_zone");
     DirectFunctionCall2(timestamptz_zone, pg::Value(zone).datum, TimestampTzGetDatum(0));
@@ -50,7 +75,7 @@ String Request::time_zone() const {
 void Request::define_filter(Definition& definition, const QualifiedName& table,
                             const Vector<pg::Column>& columns) const {
     if (arguments.has("filter")) {
-        definition.settings.set("filter", checked_filter(arguments.text("filter"), table, columns));
+        definition.settings.filter = checked_filter(arguments.text("filter"), table, columns);
     }
 }
 

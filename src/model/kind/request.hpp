@@ -21,7 +21,14 @@ struct Request {
     String choice(StringView argument, const Strings& choices) const;
 
     String required(StringView argument) const;
+    bool required_flag(StringView argument) const;
     String time_zone() const;
+
+    // The argument `column_names`, with its names folded. The caller checks which columns may be renamed, and to what.
+    ColumnNames column_names() const;
+
+    // The call, to be kept with the definition.
+    UserCall as_called() const;
 
     // For a model without inputs: notes its filter, which is on a table with these columns.
     void define_filter(Definition& definition, const QualifiedName& table, const Vector<pg::Column>& columns) const;

@@ -65,7 +65,7 @@ public:
 
     // Notes in a definition's state what the stages have found. True if the tables need more columns for it, and the
     // same keys another pass.
-    virtual bool learn(catalog::Options& /*state*/) const { return false; }
+    virtual bool learn(ModelState& /*state*/) const { return false; }
 
 protected:
     ~Design() = default;

@@ -64,12 +64,13 @@ Vector<Copy> copies_in(const Definition& definition, const Reading& reading, con
         if (!value.is_attribute() || value.expression != bare) {
             continue;
         }
-        const auto is = [&](const char* scd) { return contains(definition.settings.list(scd), value.name); };
+        const Settings& settings = definition.settings;
         const Copy::Kind versioned = is_source ? Copy::Kind::own : Copy::Kind::joined;
-        copies.push_back({value.name, is("type0") || is("type1") || is("type3") ? Copy::Kind::foreign : versioned});
-        if (is("type3") || is("type6")) {
+        copies.push_back({value.name, settings.is_versioned(value.name) ? versioned : Copy::Kind::foreign});
+        if (contains(settings.type3, value.name) || contains(settings.type6, value.name)) {
             copies.push_back(
-                {generated_name(is("type3") ? "previous_" : "current_", value.name, ""), Copy::Kind::foreign});
+                {generated_name(contains(settings.type3, value.name) ? "previous_" : "current_", value.name, ""),
+                 Copy::Kind::foreign});
         }
     }
     return copies;
@@ -123,7 +124,7 @@ private:
 
     // Ghosts, inferred members and a satellite's deletes have NULLs that are no values of the source.
     Sql has_source_values(const catalog::RelationUse& table, const Vector<pg::Column>& columns) const {
-        const String time = definition_.state.text(text("{}.time", table.role));
+        const String time = definition_.state.table(table.role).time;
         const String is_deleted = definition_.housekeeping_name("is_deleted");
         Sql condition = time.empty() ? Sql("false") : Sql(Identifier{time}) + " > '1900-01-02'";
         if (model_.kind == "satellite" && pg::find_column(columns, is_deleted) != nullptr) {
@@ -145,7 +146,7 @@ private:
                 const bool is_of_its_row = each.kind == Copy::Kind::own || each.kind == Copy::Kind::joined;
                 return column != nullptr && column->type.type == type &&
                        (is_of_its_row || conversion.inputs().size() == 1) &&
-                       !definition_.state.has(kept_type_state(each.name));
+                       !definition_.state.kept_types.contains(each.name);
             };
             const auto found = std::find_if(copies.begin(), copies.end(), fits);
             if (found == copies.end()) {
@@ -239,10 +240,11 @@ Vector<pg::Column> convert_copies(const catalog::Object& model, const Definition
 // The provenance names such a column by the table, the way in which the model reads it, and the part of its key.
 void convert_row_keys(const catalog::Object& model, const Definition& definition, const catalog::Instance& source,
                       const Retypings& retypings) {
+    const TableState provenance = definition.state.table("provenance");
     const auto copies_of = [&](const String& column) {
         const catalog::StoredColumn* stored = source.find_column(column);
         Vector<Copy> copies;
-        for (const String& name : definition.state.list("provenance.columns")) {
+        for (const String& name : provenance.columns) {
             if (stored != nullptr && name.view().starts_with(text("hdr__table_{}_", source.id).view()) &&
                 name.view().ends_with(text("_{}", stored->key_position).view())) {
                 copies.push_back({name, Copy::Kind::joined});

@@ -17,11 +17,6 @@ extern "C" {
 namespace cdc::model {
 namespace {
 
-// Cubes, date dimensions, and PIT and bridge tables have none.
-bool has_inputs(const catalog::Object& model) {
-    return model.is_model() && model.options.has("source");
-}
-
 catalog::Object locked_for_ddl(ObjectId model) {
     generated::lock_object_for_ddl(model);
     return catalog::get_object(model);
@@ -37,12 +32,13 @@ void recompute_next(ObjectId id, bool keeps_versions) {
     }
     model.due = true;
     if (has_inputs(model)) {
-        model.options.set("state.read_types", Strings());
-    }
-    if (has_inputs(model) && keeps_versions) {
-        const std::optional<catalog::Cursor> cursor = catalog::read_cursor(id);
-        model.options.set(text("state.{}", converted_until_state),
-                          pg::Timestamp{cursor ? cursor->lsn + 1 : GetCurrentTimestamp()});
+        Definition definition = Definition::of(model);
+        definition.state.read_types.clear();
+        if (keeps_versions) {
+            const std::optional<catalog::Cursor> cursor = catalog::read_cursor(id);
+            definition.state.converted_until = cursor ? cursor->lsn + 1 : GetCurrentTimestamp();
+        }
+        model.definition = definition.to_json();
     }
     catalog::update_object(model);
     for (const ObjectId dependent : catalog::dependents_of(id)) {
@@ -118,10 +114,9 @@ void convert_rows(catalog::Object& model, const String& source, const Vector<sto
         }
     }
     for (const pg::Column& column : has_old_rows ? left : Vector<pg::Column>()) {
-        definition.state.set(kept_type_state(column.name), pg::lasting_type(column.type).name().text());
+        definition.state.kept_types[column.name] = pg::lasting_type(column.type).name().text();
     }
-    model.options = definition.to_options();
-    catalog::update_object(model);
+    definition.save_in(model);
 }
 
 } // namespace
@@ -153,7 +148,7 @@ void follow_retyping(ObjectId source, const Vector<store::Retyping>& retypings) 
                 }
             }
         }
-        if (is_read && model.kind != "fact" && !definition.state.has("adopted_at")) {
+        if (is_read && model.kind != "fact" && !definition.state.adopted_at) {
             convert_rows(model, name, retypings);
         }
         if (retype_expressions(id, name, retypings) || is_read) {
@@ -188,14 +183,13 @@ void follow_renamed_label(ObjectId id, Oid type, const String& old_label, const 
             std::for_each(input.tables.begin(), input.tables.end(), [&](Reading& table) { rename(table.condition); });
             rename(input.filter);
         }
-        model.options = definition.to_options();
-        catalog::update_object(model);
+        definition.save_in(model);
     }
     recompute_next(id, false);
 }
 
 bool keeps_column(const catalog::Object& model, const catalog::RelationUse& table, const String& column) {
-    return table.role == journal_role || contains(model.options.list(text("state.{}.columns", table.role)), column);
+    return table.role == journal_role || contains(ModelState::of(model).table(table.role).columns, column);
 }
 
 // A hierarchy's path stays an array, which its views unnest.

@@ -17,12 +17,12 @@ void define_hub(const Declaration& declaration, Definition& definition) {
     }
     if (const Definition* earlier = declaration.earlier;
         earlier != nullptr && declaration.repeated() == nullptr &&
-        (earlier->settings.text("key_style") != style || earlier->settings.text("hash_profile") != profile)) {
+        (earlier->settings.has_sequence != (style == "sequence") || earlier->settings.hash_profile != profile)) {
         pg::fail(ERRCODE_FEATURE_NOT_SUPPORTED, "cannot change the key_style or hash_profile of a hub",
                  {.detail = "Its keys may be stored anywhere.", .hint = "Declare a hub of another name."});
     }
-    definition.settings.set("key_style", style);
-    definition.settings.set("hash_profile", profile);
+    definition.settings.has_sequence = style == "sequence";
+    definition.settings.hash_profile = profile;
     Resolver resolver = vault_resolver(declaration);
     definition.key_names = resolver.add_business_key();
     definition.inputs.push_back(resolver.input());

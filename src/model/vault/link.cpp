@@ -15,11 +15,11 @@ void add_hub(const Declaration& declaration, const String& written, Resolver& re
     const ReferenceClause clause = read_reference(written);
     const VaultTable hub(named_model(clause.model, {hub_kind.name}, declaration.owner));
     const String role = role_of(clause, hub.definition);
-    const String profile = hub.definition.settings.text("hash_profile");
-    if (!definition.references.empty() && definition.settings.text("hash_profile") != profile) {
+    const String profile = hub.definition.settings.hash_profile;
+    if (!definition.references.empty() && definition.settings.hash_profile != profile) {
         pg::fail(ERRCODE_INVALID_OBJECT_DEFINITION, "the hubs of a link must have one hash_profile");
     }
-    definition.settings.set("hash_profile", profile);
+    definition.settings.hash_profile = profile;
     add_reference(definition, hub.object, role);
     add_referenced_key(resolver, clause, hub);
     for (const String& name : hub.definition.key_names) {
@@ -41,7 +41,7 @@ void define_link(const Declaration& declaration, Definition& definition) {
     if (definition.references.empty() || definition.references.size() + dependent.size() < 2) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "a link needs two hubs, or one and a dependent key");
     }
-    definition.settings.set("extra_key", dependent);
+    definition.settings.extra_key = dependent;
     definition.key_names.insert(definition.key_names.end(), dependent.begin(), dependent.end());
     if (request.arguments.has("driving_key")) {
         Strings roles;
@@ -53,7 +53,7 @@ void define_link(const Declaration& declaration, Definition& definition) {
             pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, text("driving_key \"{}\" is not a role of the link", driver),
                      {.hint = text("Its roles are {}.", join(roles))});
         }
-        definition.settings.set("driving_key", driver);
+        definition.settings.driving_key = driver;
     }
     definition.inputs.push_back(resolver.input());
     keep_added_inputs(declaration, definition);
@@ -104,7 +104,7 @@ Design* design_link(const catalog::Object& model, const Definition& definition) 
             {field, Sql("coalesce(") + key.hub_key_of(i, feed->version_parts()) + ", " + hub.ghost_literal() + ")"});
         ghost.push_back(hub.ghost_key());
         layout.indexes.push_back({column});
-        if (role == definition.settings.text("driving_key")) {
+        if (role == definition.settings.driving_key) {
             keying.group = key.hubs[i].columns;
             for (const std::size_t part : keying.group) {
                 keying.columns[part].may_be_null = false;

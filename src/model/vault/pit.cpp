@@ -12,7 +12,7 @@ bool is_history_of(const catalog::Object& model, const catalog::Object& parent) 
         return false;
     }
     const Definition definition = Definition::of(model);
-    return definition.references.front().model == parent.name && definition.settings.flag("historized");
+    return definition.references.front().model == parent.name && definition.settings.is_historized;
 }
 
 Strings satellites_named(const Declaration& declaration, const catalog::Object& parent) {

@@ -28,13 +28,12 @@ void keep_sightings(const catalog::Object& model, Definition& definition) {
             {{"time", Identifier{definition.housekeeping_name("load_date")}}, {"table", pg::name_of(validity)}});
     const pg::Timestamp applied{catalog::read_cursor(model.id).value_or(catalog::Cursor{}).lsn};
     if (const int64 time = pg::query(last, {applied}).front().get<int64>(0); time != DT_NOEND) {
-        const TimestampTz earlier = definition.noted_time(kept_until_state).value_or(DT_NOBEGIN);
-        definition.state.set(kept_until_state, pg::Timestamp{std::max(time + 1, earlier)});
+        const TimestampTz earlier = definition.state.kept_until.value_or(DT_NOBEGIN);
+        definition.state.kept_until = std::max(time + 1, earlier);
     }
 }
 
-PresenceRules::PresenceRules(const Definition& definition)
-    : noted_(definition.noted_time(kept_until_state).value_or(DT_NOBEGIN)) {
+PresenceRules::PresenceRules(const Definition& definition) : noted_(definition.state.kept_until.value_or(DT_NOBEGIN)) {
     layout.only_grows = true;
 }
 
@@ -215,10 +214,10 @@ Rows Validity::without(const Erasure& /*erasure*/, const Rows& stored) {
     return kept;
 }
 
-void Validity::note_displaced(catalog::Options& state) const {
+void Validity::note_displaced(ModelState& state) const {
     if (extent_.forgets_in == 0) {
-        note_count(state, displaced_rows_state,
-                   displaced_ + (extent_.changed_after ? noted_count(state, displaced_rows_state) : 0));
+        const int64 before = extent_.changed_after ? state.displaced_rows.value_or(0) : 0;
+        state.displaced_rows = std::max(before + displaced_, int64{0});
     }
 }
 
@@ -233,11 +232,11 @@ PresenceDesign::PresenceDesign(const Definition& definition, VaultTimelines& fee
     traced_value = sightings.layout.ties.empty() ? std::nullopt : std::optional<std::size_t>(0);
 }
 
-bool PresenceDesign::learn(catalog::Options& state) const {
+bool PresenceDesign::learn(ModelState& state) const {
     if (feed_.may_displace()) {
         validity_->note_displaced(state);
     } else {
-        state.set(displaced_rows_state, std::optional<int64>());
+        state.displaced_rows.reset();
     }
     return false;
 }

@@ -60,7 +60,7 @@ public:
     Rows without(const Erasure& erasure, const Rows& stored) override;
 
     // Notes how many source rows have a relationship other than the open one of their driving key, after a pass.
-    void note_displaced(catalog::Options& state) const;
+    void note_displaced(ModelState& state) const;
 
 private:
     std::size_t tie() const { return layout.ties.empty() ? 0 : layout.ties.front(); }
@@ -77,7 +77,7 @@ public:
     PresenceDesign(const Definition& definition, VaultTimelines& feed, Sightings& sightings);
 
     Vector<View> views() const override { return feed_.key.table.views(sightings_.layout); }
-    bool learn(catalog::Options& state) const override;
+    bool learn(ModelState& state) const override;
     bool rehash() const override;
     bool merge_for_new_types() const override;
 

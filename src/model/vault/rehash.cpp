@@ -98,13 +98,13 @@ public:
         move(own, table_.key());
         // With a driving key, the link's own is the traced value.
         move_provenance(table_,
-                        table_.definition.settings.has("driving_key") ? provenance_column::value : table_.key());
+                        !table_.definition.settings.driving_key.empty() ? provenance_column::value : table_.key());
     }
 
     void move_rows_of(const Referrer& referrer) const {
         const VaultTable& table = referrer.table;
         const Oid own = table_of(table.object);
-        if (table.is_satellite() && table.definition.settings.flag("historized")) {
+        if (table.is_satellite() && table.definition.settings.is_historized) {
             merge_periods(table, own, joined(referrer.column), false);
         } else if (table.is_satellite()) {
             merge_last_rows(table, joined(referrer.column));
@@ -253,8 +253,7 @@ Vector<Referrer> referrers_of(const VaultTable& table) {
         const VaultTable other(model);
         for (std::size_t i = 0; i < other.definition.references.size(); ++i) {
             if (const Reference& reference = other.definition.references[i]; reference.model == table.object.name) {
-                found.push_back(
-                    {other, other.role_column(i), reference.role == other.definition.settings.text("driving_key")});
+                found.push_back({other, other.role_column(i), reference.role == other.definition.settings.driving_key});
             }
         }
     }
@@ -273,7 +272,7 @@ bool rehash_keys(const VaultKey& key) {
             catalog::hold_tables(model.id);
             moves.move_rows_of(referrer);
             start_readers_over(model.id);
-            outdate_basis(model.options);
+            outdate_basis(model);
         }
         // One that has no plan is in error, which its own apply shows.
         bool has_work = true;

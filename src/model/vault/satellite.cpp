@@ -40,14 +40,14 @@ void define_satellite(const Declaration& declaration, Definition& definition) {
     Resolver resolver = vault_resolver(declaration);
     const ReferenceClause clause = read_reference(request.required("parent"));
     const VaultTable parent(named_model(clause.model, {hub_kind.name, link_kind.name}, declaration.owner));
-    bool feeds_parent = true;
+    bool supplies_parent = true;
     if (clause.columns.empty()) {
         const Input& input = feeding_input(parent, resolver.source());
         resolver.add_key(input.key);
         if (!input.filter.empty() && input.via != object_name(declaration.table)) {
             resolver.add_filter(input.filter);
         }
-        feeds_parent = !input.via.empty();
+        supplies_parent = !input.via.empty();
     } else {
         add_referenced_key(resolver, clause, parent);
     }
@@ -59,18 +59,18 @@ void define_satellite(const Declaration& declaration, Definition& definition) {
         definition, [&](const String& name) { return !contains(resolver.source().key, name); },
         parent.definition.key_names.size());
     definition.inputs.push_back(resolver.input());
-    definition.settings.set("extra_key", subkey);
-    definition.settings.set("feeds_parent", feeds_parent);
-    definition.settings.set("historized", request.required("historized"));
+    definition.settings.extra_key = subkey;
+    definition.settings.supplies_parent = supplies_parent;
+    definition.settings.is_historized = request.required_flag("historized");
 }
 
 ImpliedInputs input_for_parent(const catalog::Object& model, const Definition& definition) {
-    if (!definition.settings.flag("feeds_parent")) {
+    if (!definition.settings.supplies_parent) {
         return {};
     }
     const Input& input = definition.inputs.front();
     return {{definition.references.front().model,
-             implied_input(model, input, 0, input.key.size() - definition.settings.list("extra_key").size())}};
+             implied_input(model, input, 0, input.key.size() - definition.settings.extra_key.size())}};
 }
 
 Fields attribute_fields(const InputTimelines& feed) {
@@ -86,9 +86,8 @@ public:
     Satellite(VaultTable table, const VaultTable& parent, const Definition& definition, VaultTimelines& feed)
         : kept_versions_(definition), table_(std::move(table)), attributes_(attribute_fields(feed)),
           profile_(parent.profile()),
-          is_historized_(definition.settings.flag("historized")), label_{
-                                                                      pg::Value(definition.inputs.front().label).datum,
-                                                                      false} {
+          is_historized_(definition.settings.is_historized), label_{pg::Value(definition.inputs.front().label).datum,
+                                                                    false} {
         stages.push_back({&feed, {this}});
         sources = &feed;
         layout.comment = text("A satellite of {} that pg_cdc keeps from the history of {}", parent.object.name,

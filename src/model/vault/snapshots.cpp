@@ -14,9 +14,9 @@ constexpr int64 max_years_between = 1000;
 void define_snapshots(const Request& request, const catalog::Object& parent, Definition& definition) {
     const Origin& rows = vault_origin(parent);
     request.define_filter(definition, rows.name, rows.columns);
-    definition.settings.set("every", request.required("every"));
-    definition.settings.set("time_zone", request.time_zone());
-    const Interval every = *definition.settings.interval("every");
+    const auto every = pg::from_datum<Interval>(pg::from_text(INTERVALOID, request.required("every")));
+    definition.settings.every = every;
+    definition.settings.time_zone = request.time_zone();
     const bool has_days = every.day != 0 || every.time != 0;
     if (every.month < 0 || every.day < 0 || every.time < 0 || (every.month != 0) == has_days) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
@@ -51,19 +51,16 @@ Vector<View> SnapshotTable::views() const {
              text("The last snapshot in {}", table.display())}};
 }
 
-bool SnapshotTable::learn(catalog::Options& state) const {
-    const auto note = [&](const char* name, std::optional<TimestampTz> time) {
-        state.set(name, pg::Value(TIMESTAMPTZOID, TimestampTzGetDatum(time.value_or(0)), !time));
-    };
-    note("first_load", first_load_);
-    note("last_date", dates_.empty() ? std::nullopt : std::optional(dates_.back()));
-    note("next_run", next_date_);
+bool SnapshotTable::learn(ModelState& state) const {
+    state.first_load = first_load_;
+    state.last_date = dates_.empty() ? std::nullopt : std::optional(dates_.back());
+    state.next_run = next_date_;
     return false;
 }
 
 // They count from 1 January 2001, a Monday, and start with the last one that is not after the first load.
 void SnapshotTable::find_dates(TimestampTz until) {
-    const Interval every = *definition_.settings.interval("every");
+    const Interval every = definition_.settings.every.value_or(Interval{});
     if ((until - *first_load_) / pg::microseconds_of(every) >= max_snapshot_dates) {
         pg::fail(ERRCODE_PROGRAM_LIMIT_EXCEEDED,
                  text("{} would have more than {} dates", model_.display(), max_snapshot_dates),
@@ -75,8 +72,8 @@ void SnapshotTable::find_dates(TimestampTz until) {
         FROM timezone($1, $2) first, generate_series({origin}, timezone($1, greatest($2, $3)) + $4 * 2, $4) local
         WHERE local + $4 > first ORDER BY 1)",
             {{"origin", every.month != 0 ? Sql("timestamp '2001-01-01'") : Sql("date_bin($4, first, '2001-01-01')")}});
-    for (const pg::Row& row : pg::query(query, {definition_.settings.text("time_zone"), pg::Timestamp{*first_load_},
-                                                pg::Timestamp{until}, every})) {
+    for (const pg::Row& row :
+         pg::query(query, {definition_.settings.time_zone, pg::Timestamp{*first_load_}, pg::Timestamp{until}, every})) {
         if (row.get<int64>(0) <= until) {
             dates_.push_back(row.get<int64>(0));
         } else if (!next_date_) {
@@ -94,9 +91,9 @@ bool SnapshotTable::has_earlier_load() const {
 }
 
 Vector<Sql> SnapshotTable::keys(const Extent& extent) {
-    const std::optional<TimestampTz> last = definition_.noted_time("last_date");
+    const std::optional<TimestampTz> last = definition_.state.last_date;
     const VaultTable& parent = tables_.front();
-    first_load_ = definition_.noted_time("first_load");
+    first_load_ = definition_.state.first_load;
     const bool starts_over = extent.is_everything() || !first_load_ || has_earlier_load();
     if (starts_over && !extent.is_check) {
         const Sql first = sql("SELECT min({start})::timestamptz FROM {periods}",
@@ -130,12 +127,12 @@ Sql SnapshotTable::all_keys(const Sql& since) const {
 Sql SnapshotTable::is_wanted() const {
     const VaultTable& parent = tables_.front();
     const Sql is_its = column_of("s", parent.key()) + " = " + column_of("k", layout.name(0));
-    if (!definition_.settings.has("filter")) {
+    if (definition_.settings.filter.empty()) {
         return sql("EXISTS (SELECT FROM {parent} s WHERE {is_its})", {{"parent", parent.table()}, {"is_its", is_its}});
     }
     return sql("EXISTS (SELECT FROM {versions} s WHERE {filter})",
                {{"versions", versions_where(vault_origin(parent.object), {}, is_its)},
-                {"filter", Sql::trusted(definition_.settings.text("filter"))}});
+                {"filter", Sql::trusted(definition_.settings.filter)}});
 }
 
 Sql SnapshotTable::dates() const {

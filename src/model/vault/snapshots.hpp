@@ -14,7 +14,7 @@ void define_snapshots(const Request& request, const catalog::Object& parent, Def
 class SnapshotTable : public Design, public QueryTable {
 public:
     Vector<View> views() const override;
-    bool learn(catalog::Options& state) const override;
+    bool learn(ModelState& state) const override;
 
 protected:
     SnapshotTable(const catalog::Object& model, const Definition& definition);

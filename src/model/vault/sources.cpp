@@ -47,8 +47,8 @@ Resolver vault_resolver(const Declaration& declaration) {
 }
 
 void keep_added_inputs(const Declaration& declaration, Definition& definition) {
-    if (declaration.repeated() == nullptr && definition.state.has(kept_until_state)) {
-        definition.state.set(kept_until_state, pg::Timestamp{DT_NOBEGIN});
+    if (declaration.repeated() == nullptr && definition.state.kept_until) {
+        definition.state.kept_until = DT_NOBEGIN;
     }
     for (std::size_t i = 1; declaration.earlier != nullptr && i < declaration.earlier->inputs.size(); ++i) {
         const Input& input = declaration.earlier->inputs[i];
@@ -78,6 +78,7 @@ Input implied_input(const catalog::Object& lender, const Input& input, std::size
     const auto start = input.key.begin() + static_cast<std::ptrdiff_t>(first);
     lent.key.assign(start, start + static_cast<std::ptrdiff_t>(count));
     lent.values.clear();
+    lent.call.reset();
     lent.tables.front().ordinals.clear();
     lent.via = lender.name;
     return lent;
@@ -100,6 +101,7 @@ catalog::Object add_source(const Request& request) {
     } else {
         add_link_key(resolver, request, target);
     }
+    resolver.input().call = request.as_called();
     const Input& added = resolver.input();
     require_columns({target.object.name, added.key, {}}, target.object, target.definition.key_names);
     amend(target.object, [&](Definition& definition) {

@@ -22,7 +22,7 @@ KeyColumn stored_key_column(const VaultTable& table, std::size_t column) {
     const pg::Column* found = pg::find_column(columns, name);
     const pg::ColumnType stored = found != nullptr ? found->type : plain_type(TEXTOID);
     const bool may_be_mixed = stored.collation != InvalidOid && stored == plain_type(stored.type) &&
-                              (definition.inputs.size() > 1 || definition.state.has(kept_until_state));
+                              (definition.inputs.size() > 1 || definition.state.kept_until);
     Vector<pg::ColumnType> types;
     for (const Input& input : definition.inputs) {
         if (!may_be_mixed || (!types.empty() && is_exact_text(types.front()))) {
@@ -63,7 +63,7 @@ Sameness sameness_in(const VaultTable& table) {
 
 WantedTypes types_of_kept_keys(const catalog::Object& model, const Definition& definition) {
     WantedTypes types;
-    if (definition.state.has(kept_until_state)) {
+    if (definition.state.kept_until) {
         for (const pg::Column& column : pg::columns_of(table_of(model))) {
             if (contains(std::to_array<Oid>({INT4OID, INT8OID, TEXTOID}), column.type.type)) {
                 types.emplace(column.name, column.type);

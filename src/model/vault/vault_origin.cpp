@@ -14,7 +14,7 @@ public:
     explicit VaultOrigin(const catalog::Object& model) : table_(model) {
         object = model;
         name = pg::name_of(table_of(model));
-        keeps_history = table_.definition.settings.text("historized") != "f";
+        keeps_history = !table_.is_satellite() || table_.definition.settings.is_historized;
         const Sql own = Sql::trusted(table_.alias());
         if (table_.is_satellite()) {
             const VaultTable parent = table_.referenced(0);
@@ -129,8 +129,7 @@ private:
                 shown.push_back(names[next++]);
                 add(hub, alias, part, shown.back(), true);
             }
-            if (table_.is_link() &&
-                table.definition.references[i].role == table.definition.settings.text("driving_key")) {
+            if (table_.is_link() && table.definition.references[i].role == table.definition.settings.driving_key) {
                 unique_keys_.push_back(shown);
                 unique_keys_.push_back({table.role_column(i)});
             }

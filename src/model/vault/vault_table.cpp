@@ -25,7 +25,7 @@ String VaultTable::key() const {
 }
 
 Strings VaultTable::extra_key() const {
-    return definition.settings.list("extra_key");
+    return definition.settings.extra_key;
 }
 
 Sql VaultTable::ghost_literal() const {
@@ -34,7 +34,7 @@ Sql VaultTable::ghost_literal() const {
 
 Sql VaultTable::hash_of(const Vector<Sql>& texts) const {
     return sql("cdc.hash_key(ARRAY[{texts}], {profile})",
-               {{"texts", join(texts)}, {"profile", Literal{definition.settings.text("hash_profile")}}});
+               {{"texts", join(texts)}, {"profile", Literal{definition.settings.hash_profile}}});
 }
 
 // The second table of a hub with a sequence goes by the business key, since both are written in one pass.

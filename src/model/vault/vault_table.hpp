@@ -9,9 +9,6 @@ namespace cdc::model {
 // A hub or link has a second table, which says when each of its rows came and went. A satellite says so itself.
 inline constexpr const char* validity_role = "validity";
 
-// In the state of a hub or link that has lost an input: the time before which its rows count as one more.
-inline constexpr const char* kept_until_state = "kept_until";
-
 // The load_date of a ghost: 1 January 1900.
 inline constexpr TimestampTz ghost_load_date = -36524 * USECS_PER_DAY;
 
@@ -26,8 +23,8 @@ public:
     bool is_hub() const { return object.kind == "hub"; }
     bool is_link() const { return object.kind == "link"; }
     bool is_satellite() const { return object.kind == "satellite"; }
-    bool has_sequence() const { return definition.settings.text("key_style") == "sequence"; }
-    HashProfile profile() const { return hash_profile(definition.settings.text("hash_profile")); }
+    bool has_sequence() const { return definition.settings.has_sequence; }
+    HashProfile profile() const { return hash_profile(definition.settings.hash_profile); }
 
     Sql table() const { return pg::name_of(table_of(object)); }
     VaultTable referenced(std::size_t reference) const;

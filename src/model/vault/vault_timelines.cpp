@@ -9,9 +9,9 @@ namespace {
 // A link with a driving key has one timeline for each row of that hub.
 Vector<Projection*> vault_projections(const catalog::Object& model, const Definition& definition) {
     std::optional<Columns> driving;
-    if (definition.settings.has("driving_key")) {
+    if (!definition.settings.driving_key.empty()) {
         for_each_hub(VaultTable(model), [&](const Reference& reference, const VaultTable& hub, std::size_t first) {
-            if (reference.role == definition.settings.text("driving_key")) {
+            if (reference.role == definition.settings.driving_key) {
                 driving.emplace(hub.definition.key_names.size());
                 std::iota(driving->begin(), driving->end(), first);
             }
@@ -31,7 +31,7 @@ VaultTimelines::VaultTimelines(const catalog::Object& model, const Definition& d
     : InputTimelines(projections, Keying(definition.key_names, projections, sameness_in(keyed_as), {},
                                          types_of_kept_keys(model, definition))),
       key(keyed_as, keyed_as.object.id == model.id ? &keying.columns : nullptr), model_(model) {
-    if (keying.columns.size() - (model.id == keyed_as.object.id ? 0 : definition.settings.list("extra_key").size()) !=
+    if (keying.columns.size() - (model.id == keyed_as.object.id ? 0 : definition.settings.extra_key.size()) !=
         key.columns.size()) {
         fail_for_new_key(model, keyed_as.object.name);
     }

@@ -1,0 +1,93 @@
+// The part of a model's definition that pg_cdc has found, or been told, since the declaration. A new declaration of
+// the model keeps it.
+#pragma once
+
+#include "catalog/object.hpp"
+
+namespace cdc::model {
+
+// The columns that one of a model's tables got from its layout, for a later change of that layout.
+struct TableState {
+    Strings columns;
+    Strings identity; // housekeeping columns by their default names
+    String time;      // empty if the table has no time column
+
+    static void fields(auto& self, const auto& field) {
+        field("columns", self.columns);
+        field("identity", self.identity);
+        field("time", self.time);
+    }
+};
+
+// A hierarchy that cdc_add_levels has given to a dimension.
+struct AddedHierarchy {
+    String name;
+    Strings levels;
+
+    static void fields(auto& self, const auto& field) {
+        field("name", self.name);
+        field("levels", self.levels);
+    }
+};
+
+// The depth of each tree that a parent-child dimension has met, by name.
+using TreeDepths = Map<String, int32>;
+
+struct ModelState {
+    Map<String, TableState> tables;      // by role
+    Strings read_types;                  // of the source columns that the rows were computed from
+    Strings basis;                       // see model/engine/basis.hpp
+    bool has_default_attributes = false; // the declaration listed no attributes
+    bool has_untraced_rows = false;      // history expired before the model recorded provenance
+
+    // Until when rows were made from values that a conversion has since rounded or lost.
+    std::optional<TimestampTz> converted_until;
+    Map<String, String> kept_types; // of the attributes whose oldest values could not be converted
+
+    // The live source rows that the model leaves out. Nothing if they have not been counted.
+    std::optional<int64> keyless_rows;
+    std::optional<int64> displaced_rows;
+
+    // Dimensions.
+    std::optional<TimestampTz> adopted_at;
+    int64 last_adopted_key = 0;
+    Vector<AddedHierarchy> hierarchies;
+    TreeDepths tree_depths;
+
+    // For a hub or link that has lost an input: the time before which its own rows count as one more input.
+    std::optional<TimestampTz> kept_until;
+
+    // PIT and bridge tables: the parent's first load, the last snapshot date, and the next one.
+    std::optional<TimestampTz> first_load, last_date, next_run;
+
+    static void fields(auto& self, const auto& field) {
+        field("tables", self.tables);
+        field("read_types", self.read_types);
+        field("basis", self.basis);
+        field("has_default_attributes", self.has_default_attributes);
+        field("has_untraced_rows", self.has_untraced_rows);
+        field("converted_until", self.converted_until);
+        field("kept_types", self.kept_types);
+        field("keyless_rows", self.keyless_rows);
+        field("displaced_rows", self.displaced_rows);
+        field("adopted_at", self.adopted_at);
+        field("last_adopted_key", self.last_adopted_key);
+        field("hierarchies", self.hierarchies);
+        field("tree_depths", self.tree_depths);
+        field("kept_until", self.kept_until);
+        field("first_load", self.first_load);
+        field("last_date", self.last_date);
+        field("next_run", self.next_run);
+    }
+
+    // Reads the state without the rest of the definition. A cube's is empty.
+    static ModelState of(const catalog::Object& model);
+
+    // Empty for a table that has not been made yet.
+    TableState table(StringView role) const {
+        const auto found = tables.find(role);
+        return found == tables.end() ? TableState() : found->second;
+    }
+};
+
+} // namespace cdc::model
