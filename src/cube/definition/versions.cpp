@@ -1,5 +1,7 @@
 #include "cube/definition/versions.hpp"
 
+#include "pg/conversion.hpp"
+
 namespace cdc::cube {
 namespace {
 
@@ -9,6 +11,11 @@ Sql latest_start(const Dimension& dimension, const Sql& alias) {
 
 bool maps_to_latest(const Dimension& dimension, bool as_is) {
     return as_is && !dimension.start_date.empty();
+}
+
+// A source's owner may have given the type a cast, which must not run as the cube's reader.
+Sql text_of(const Sql& value, const pg::ColumnType& type) {
+    return pg::is_built_in(type.type) ? value + "::text" : pg::cast_plainly(value, type, {TEXTOID});
 }
 
 } // namespace
@@ -44,11 +51,13 @@ Sql counted_key(const Dimension& dimension, bool as_is) {
 }
 
 Sql member_text(const Dimension& dimension, const Sql& alias) {
-    const char* pattern = dimension.is_date                    ? "to_char({member}::timestamp, 'YYYY-MM-DD')"
-                          : dimension.business_key.size() == 1 ? "{member}::text COLLATE \"default\""
-                                                               : "CASE WHEN {key} <> 0 THEN ROW({member})::text END";
-    return sql(pattern,
-               {{"member", column_list(dimension.business_key, alias)}, {"key", column_of(alias, dimension.key)}});
+    const Sql member = column_list(dimension.business_key, alias);
+    if (!dimension.is_date && dimension.business_key.size() == 1) {
+        return text_of(member, dimension.type_of(dimension.business_key.front())) + " COLLATE \"default\"";
+    }
+    return sql(dimension.is_date ? "to_char({member}::timestamp, 'YYYY-MM-DD')"
+                                 : "CASE WHEN {key} <> 0 THEN ROW({member})::text END",
+               {{"member", member}, {"key", column_of(alias, dimension.key)}});
 }
 
 Sql path_of(const Dimension& dimension, const Hierarchy& tree, const Sql& alias) {
@@ -61,9 +70,10 @@ Sql label_of(const Dimension& dimension, const Hierarchy* tree, const Sql& alias
     if (tree == nullptr || tree->levels.empty()) {
         return member_text(dimension, alias);
     }
-    return sql("coalesce((ARRAY[{levels}])[{depth}]::text, {member})", {{"levels", column_list(tree->levels, alias)},
-                                                                        {"depth", column_of(alias, tree->tree->depth)},
-                                                                        {"member", member_text(dimension, alias)}});
+    const Sql label = sql("(ARRAY[{levels}])[{depth}]", {{"levels", column_list(tree->levels, alias)},
+                                                         {"depth", column_of(alias, tree->tree->depth)}});
+    return "coalesce(" + text_of(label, dimension.type_of(tree->levels.front())) + ", " +
+           member_text(dimension, alias) + ")";
 }
 
 Sql display_order(const Dimension& dimension, const Hierarchy* hierarchy, const Sql& alias) {
