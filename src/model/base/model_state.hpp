@@ -30,6 +30,17 @@ struct AddedHierarchy {
     }
 };
 
+// Where a hub read keys for a link or satellite that has been dropped since.
+struct FormerInput {
+    String source;
+    Vector<int32> ordinals; // of the captured columns that hold the key
+
+    static void fields(auto& self, const auto& field) {
+        field("source", self.source);
+        field("ordinals", self.ordinals);
+    }
+};
+
 // The depth of each tree that a parent-child dimension has met, by name.
 using TreeDepths = Map<String, int32>;
 
@@ -43,6 +54,7 @@ struct ModelState {
     // Until when rows were made from values that a conversion has since rounded or lost.
     std::optional<TimestampTz> converted_until;
     Map<String, String> kept_types; // of the attributes whose oldest values could not be converted
+    Strings plain_misfits;          // the columns whose unconverted values can't be taken for values of the source
 
     // The live source rows that the model leaves out. Nothing if they have not been counted.
     std::optional<int64> keyless_rows;
@@ -56,6 +68,11 @@ struct ModelState {
 
     // For a hub or link that has lost an input: the time before which its own rows count as one more input.
     std::optional<TimestampTz> kept_until;
+    Vector<FormerInput> former_inputs;
+
+    // For a hub with rows older than the retained history: the sources whose key has yet to be converted as another's
+    // was.
+    Strings unconverted_sources;
 
     // PIT and bridge tables: the parent's first load, the last snapshot date, and the next one.
     std::optional<TimestampTz> first_load, last_date, next_run;
@@ -68,6 +85,7 @@ struct ModelState {
         field("has_untraced_rows", self.has_untraced_rows);
         field("converted_until", self.converted_until);
         field("kept_types", self.kept_types);
+        field("plain_misfits", self.plain_misfits);
         field("keyless_rows", self.keyless_rows);
         field("displaced_rows", self.displaced_rows);
         field("adopted_at", self.adopted_at);
@@ -75,6 +93,8 @@ struct ModelState {
         field("hierarchies", self.hierarchies);
         field("tree_depths", self.tree_depths);
         field("kept_until", self.kept_until);
+        field("former_inputs", self.former_inputs);
+        field("unconverted_sources", self.unconverted_sources);
         field("first_load", self.first_load);
         field("last_date", self.last_date);
         field("next_run", self.next_run);

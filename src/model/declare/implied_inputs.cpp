@@ -1,5 +1,6 @@
 #include "model/declare/implied_inputs.hpp"
 
+#include "catalog/instance.hpp"
 #include "model/declare/declare.hpp"
 #include "model/kind/kinds.hpp"
 #include "model/base/model.hpp"
@@ -21,6 +22,28 @@ bool replace_implied(Vector<Input>& inputs, const String& via, const Vector<Inpu
     inputs.erase(std::remove_if(inputs.begin(), inputs.end(), is_implied), inputs.end());
     inputs.insert(inputs.begin() + first, lent.begin(), lent.end());
     return !cover_all(before, inputs) || !cover_all(inputs, before);
+}
+
+// The keys that these inputs have brought stay, and cdc_forget has to find them.
+void note_former_inputs(Definition& definition, const String& via) {
+    for (const Input& input : definition.inputs) {
+        const std::optional<catalog::Object> source = catalog::find_object(input.source());
+        if (input.via != via || !source) {
+            continue;
+        }
+        const catalog::Instance instance = catalog::get_instance(source->id);
+        FormerInput former{input.source(), {}};
+        for (const String& name : input.key) {
+            const auto is_it = [&](const catalog::StoredColumn& column) { return column.name == name; };
+            if (const auto found = std::find_if(instance.columns.begin(), instance.columns.end(), is_it);
+                found != instance.columns.end()) {
+                former.ordinals.push_back(found->ordinal);
+            }
+        }
+        if (former.ordinals.size() == input.key.size()) {
+            definition.state.former_inputs.push_back(former);
+        }
+    }
 }
 
 } // namespace
@@ -51,6 +74,7 @@ void withdraw(const catalog::Object& model) {
         const Vector<Input> inputs = borrower.is_model() ? Definition::of(borrower).inputs : Vector<Input>();
         if (std::any_of(inputs.begin(), inputs.end(), [&](const Input& input) { return input.via == model.name; })) {
             amend(borrower, [&](Definition& theirs) {
+                note_former_inputs(theirs, model.name);
                 const bool has_fewer_keys = replace_implied(theirs.inputs, model.name, {});
                 if (has_fewer_keys) {
                     kind_of(borrower).keep_rows(borrower, theirs);

@@ -15,30 +15,12 @@ namespace {
 // A date, a timestamp or yyyymmdd, as a date. `repeated` is the value that the same call has made before.
 String as_day(Resolver& resolver, const Request& request, const String& written, const Mapping* repeated) {
     const Oid type = resolver.expression(written).type().base().type;
-    const auto with = [&](const char* pattern) {
-        return sql(pattern,
-                   {{"value", Sql::trusted(resolver.deparsed(written))}, {"zone", Literal{request.time_zone()}}})
-            .text();
-    };
-    if (type == DATEOID || type == TIMESTAMPOID) {
-        return with("({value})::date");
-    }
-    if (type == TIMESTAMPTZOID) {
-        return with("pg_catalog.timezone({zone}, {value})::date");
-    }
-    if (TypeCategory(type) != TYPCATEGORY_NUMERIC && TypeCategory(type) != TYPCATEGORY_STRING) {
+    const Strings days = days_of(resolver.deparsed(written), type, request.time_zone());
+    if (days.empty()) {
         pg::fail(ERRCODE_DATATYPE_MISMATCH,
                  text("\"{}\" is of type {}, not a date, a timestamp or yyyymmdd", written, format_type_be(type)));
     }
-    String whole = with(
-        "pg_catalog.make_date(nullif(({value})::int, 0) / 10000, ({value})::int / 100 % 100, ({value})::int % 100)");
-    if ((type != NUMERICOID && type != FLOAT4OID && type != FLOAT8OID) ||
-        (repeated != nullptr && repeated->expression == resolver.deparsed(whole))) {
-        return whole;
-    }
-    // By way of its text, a number with a fraction fails instead of being rounded.
-    return with("pg_catalog.make_date(nullif(pg_catalog.trim_scale(({value})::float8::numeric)::text::int, 0) / 10000, "
-                "({value})::int / 100 % 100, ({value})::int % 100)");
+    return repeated != nullptr && repeated->expression == resolver.deparsed(days.back()) ? days.back() : days.front();
 }
 
 void add_dimension(const Declaration& declaration, const String& written, Resolver& resolver, Definition& definition) {

@@ -113,10 +113,12 @@ private:
     }
 
     std::optional<String> time_zone(const pg::Expression& whole) const {
-        for (const char* option : {"setting.time_zone", "state.time_zone"}) {
-            if (model_.options.has(option)) {
-                return model_.options.text(option);
-            }
+        Definition definition = Definition::of(model_);
+        if (!definition.settings.time_zone.empty()) {
+            return definition.settings.time_zone;
+        }
+        if (definition.call && definition.call->arguments.contains("time_zone")) {
+            return definition.call->arguments["time_zone"];
         }
         return zone_in(whole);
     }
@@ -133,7 +135,7 @@ private:
 bool retype_expressions(ObjectId id, const String& source, const Vector<store::Retyping>& retypings) {
     catalog::Object model = catalog::get_object(id);
     Definition definition = Definition::of(model);
-    const catalog::Options earlier = definition.to_options();
+    const pg::Json earlier = definition.to_json();
     const String session_zone = GetConfigOption("TimeZone", false, false);
     for (Input& input : definition.inputs) {
         if (std::any_of(input.tables.begin(), input.tables.end(),
@@ -146,8 +148,8 @@ bool retype_expressions(ObjectId id, const String& source, const Vector<store::R
             });
         }
     }
-    model.options = definition.to_options();
-    if (model.options.all() == earlier.all()) {
+    model.definition = definition.to_json();
+    if (model.definition == earlier) {
         return false;
     }
     catalog::update_object(model);

@@ -15,7 +15,7 @@ void follow_retyping(ObjectId source, const Vector<store::Retyping>& retypings);
 bool reads_any(ObjectId model, ObjectId source, const Set<int>& indexes);
 
 // After ALTER TYPE ... RENAME VALUE, for a model that reads or holds that enum.
-void follow_renamed_label(ObjectId model, Oid type, const String& old_label, const String& new_label);
+void follow_renamed_label(ObjectId id, Oid type, const String& old_label, const String& new_label);
 
 // Whether pg_cdc keeps a column of a model's table; its owner may have added others.
 bool keeps_column(const catalog::Object& model, const catalog::RelationUse& table, const String& column);

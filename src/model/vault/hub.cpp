@@ -23,13 +23,31 @@ void define_hub(const Declaration& declaration, Definition& definition) {
     }
     definition.settings.has_sequence = style == "sequence";
     definition.settings.hash_profile = profile;
+    if (declaration.repeated() == nullptr) {
+        definition.state.unconverted_sources.clear();
+    }
     Resolver resolver = vault_resolver(declaration);
     definition.key_names = resolver.add_business_key();
     definition.inputs.push_back(resolver.input());
     keep_added_inputs(declaration, definition);
 }
 
+// A row that is older than the retained history has one key for all sources, and can't be split between them.
+void require_one_conversion(const catalog::Object& model, const Definition& definition) {
+    for (const Input& input : definition.inputs) {
+        if (contains(definition.state.unconverted_sources, input.source())) {
+            pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                     text("the key of {} has been converted in some of its sources, but not in \"{}\"", model.display(),
+                          input.source()),
+                     {.detail = "They share its rows that are older than the retained history.",
+                      .hint = "Convert the key there in the same way. To give all those rows the keys of the hub's "
+                              "first source instead, declare the hub again with replace => true."});
+        }
+    }
+}
+
 Design* design_hub(const catalog::Object& model, const Definition& definition) {
+    require_one_conversion(model, definition);
     const VaultTable hub(model);
     auto* feed = pg::make<VaultTimelines>(model, definition, hub);
     auto* sightings = pg::make<Sightings>(definition, *feed);
