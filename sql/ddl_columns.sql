@@ -168,3 +168,6 @@ SELECT cdc_enable_table('indexed');
 CREATE INDEX CONCURRENTLY ON ods_internal.indexed__changes (id);
 INSERT INTO indexed VALUES (1);
 SELECT settle('indexed');
+
+-- A rule can't turn a generated table into a view.
+CREATE RULE "_RETURN" AS ON SELECT TO ods_internal.indexed__prior DO INSTEAD SELECT * FROM ods_internal.indexed__prior;

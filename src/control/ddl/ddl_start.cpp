@@ -6,6 +6,7 @@
 #include "catalog/relations.hpp"
 #include "pg/error.hpp"
 #include "pg/role.hpp"
+#include "pg/storage.hpp"
 #include "generated/ddl_locks.hpp"
 #include "store/ddl/follow.hpp"
 
@@ -64,6 +65,18 @@ void before_concurrent_index(const IndexStmt& index) {
     }
 }
 
+// On PostgreSQL 15 a rule on SELECT turns an empty table into a view, whose code the table's readers would then run.
+void before_select_rule(const RuleStmt& rule) {
+    const Oid table = RangeVarGetRelid(rule.relation, NoLock, true);
+    for (const catalog::RelationUse& use : catalog::uses_of(table)) {
+        if (use.is_generated() && get_rel_relkind(table) == RELKIND_RELATION) {
+            pg::fail(ERRCODE_FEATURE_NOT_SUPPORTED,
+                     text("generated table {} cannot have a rule on SELECT", pg::display_name(table)),
+                     {.hint = "Create a view of your own over it."});
+        }
+    }
+}
+
 // The triggers are known by their names.
 bool is_capture_trigger(StringView name, const RangeVar* table) {
     constexpr std::array names{capture::row_trigger, capture::before_truncate_trigger, capture::after_truncate_trigger};
@@ -87,7 +100,10 @@ void before_trigger_creation(const CreateTrigStmt& create) {
 void before_trigger_rename(const RenameStmt& rename) {
     if (is_capture_trigger(rename.subname, rename.relation)) {
         pg::fail(ERRCODE_FEATURE_NOT_SUPPORTED, text("cannot rename capture trigger \"{}\"", rename.subname),
-                 {.hint = "Changes are captured rightly whichever of a table's triggers fires first."});
+                 {.hint = pg::has_citus()
+                              ? "Citus renames the triggers of a table that it takes over, as for a foreign key to a "
+                                "reference table. Triggers can't capture such a table, so call cdc_disable_table first."
+                              : "Changes are captured rightly whichever of a table's triggers fires first."});
     }
 }
 
@@ -123,6 +139,8 @@ void before_command(Node* statement) {
         before_trigger_creation(*reinterpret_cast<CreateTrigStmt*>(statement));
     } else if (IsA(statement, IndexStmt) && reinterpret_cast<IndexStmt*>(statement)->concurrent) {
         before_concurrent_index(*reinterpret_cast<IndexStmt*>(statement));
+    } else if (IsA(statement, RuleStmt) && reinterpret_cast<RuleStmt*>(statement)->event == CMD_SELECT) {
+        before_select_rule(*reinterpret_cast<RuleStmt*>(statement));
     } else if (IsA(statement, DropStmt) && drop->removeType == OBJECT_INDEX && drop->concurrent) {
         before_concurrent_index_drop(*drop);
     } else if (IsA(statement, RenameStmt) && rename->renameType == OBJECT_TRIGGER) {
