@@ -17,7 +17,9 @@ SELECT clock_timestamp() AS early \gset
 
 -- A change that has lost its commit row
 UPDATE t SET v = 'b' WHERE id = 1;
+ALTER TABLE cdc.commits DISABLE TRIGGER guard_catalog;
 DELETE FROM cdc.commits WHERE changes > 0;
+ALTER TABLE cdc.commits ENABLE ALWAYS TRIGGER guard_catalog;
 SELECT count(*) FROM cdc_apply();
 SELECT settle('t'), (SELECT count(*) FROM ods_internal.t__changes) AS change_rows;
 SELECT versions('ods.t_history');
@@ -112,6 +114,29 @@ SELECT refusal('TABLE ods.c_live'), rows_of('ods.c_live_history');
 SELECT cdc_enable_table('c');
 SELECT count(*) FROM cdc_apply();
 TABLE states;
+
+-- A DELETE on the commit log is seen at once.
+INSERT INTO c VALUES (7, 'Bern');
+DELETE FROM cdc.commits WHERE lsn = (SELECT max(lsn) FROM cdc.commits);
+SELECT refusal('TABLE ods.c_live');
+SELECT settle('c');
+
+-- A trigger of the same name is not the same trigger.
+DROP TRIGGER pg_cdc_capture ON e;
+CREATE TRIGGER pg_cdc_capture AFTER INSERT ON e FOR EACH ROW EXECUTE FUNCTION cdc.capture();
+ALTER TABLE e ENABLE ALWAYS TRIGGER pg_cdc_capture;
+SELECT count(*) FROM cdc_apply();
+TABLE states;
+SELECT cdc_enable_table('e');
+UPDATE e SET v = 3;
+SELECT rows_of('ods.e_live');
+
+-- A constant default is known for the past, although its statement rewrites the table.
+CREATE DOMAIN word AS text CHECK (VALUE <> '');
+ALTER TABLE p ADD a word DEFAULT 'x';
+INSERT INTO p VALUES (1);
+SELECT settle('p');
+SELECT versions('ods.p_history');
 
 -- The heap under another name still serves.
 CREATE ACCESS METHOD heap2 TYPE TABLE HANDLER heap_tableam_handler;

@@ -117,6 +117,13 @@ SELECT cdc_enable_table('f'), cdc_enable_table('g');
 \c
 SELECT (SELECT count(*) FROM cdc_verify('f')) AS problems, cdc_reload('f'), cdc_reload('g');
 
+CREATE DOMAIN folded AS text CHECK (fold(VALUE) = VALUE);
+CREATE TABLE h (id int PRIMARY KEY, v folded);
+\c
+SELECT cdc_enable_table('h');
+\c
+ALTER TABLE h ADD w folded DEFAULT 'x';
+
 -- A foreign table's load is final without a query at the commit.
 CREATE EXTENSION postgres_fdw;
 SELECT format('CREATE SERVER self FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host %L, dbname %L)',

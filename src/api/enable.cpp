@@ -5,6 +5,7 @@
 #include "control/admin/manage.hpp"
 #include "store/schema/task.hpp"
 #include "worker/wake.hpp"
+#include "store/schema/method.hpp"
 
 namespace cdc::api {
 
@@ -27,7 +28,7 @@ store::EnableRequest request_of(const pg::Call& call) {
             .supports_net_changes = call.get<bool>("supports_net_changes"),
             .retention = call.optional<Interval>("retention"),
             .history_retention = call.optional<Interval>("history_retention"),
-            .capture = catalog::parse_capture(call.get<String>("capture")),
+            .capture = store::method_named(call.get<String>("capture")).name(),
             .initial_load = call.get<String>("initial_load"),
             .row_security = call.optional<bool>("row_security").value_or(true),
             .allow_publication = call.optional<bool>("allow_publication").value_or(false)};

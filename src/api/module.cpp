@@ -14,6 +14,12 @@
 #include "pg/trust.hpp"
 #include "catalog/access.hpp"
 #include "pg/role.hpp"
+#include "store/health/health.hpp"
+#include "catalog/restore.hpp"
+
+extern "C" {
+#include "commands/trigger.h"
+}
 
 namespace cdc::api {
 
@@ -58,6 +64,12 @@ CDC_FUNCTION(cdc_guard_catalog) {
     if (!pg::acts_for(catalog::owner())) {
         pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE, "permission denied to write the catalog of pg_cdc",
                  {.hint = "Use cdc_alter, cdc_drop and the other functions."});
+    }
+    const auto* trigger = reinterpret_cast<TriggerData*>(call.info()->context);
+    if (CALLED_AS_TRIGGER(call.info()) && !pg::security::has(pg::security::run_as) && catalog::is_in_service() &&
+        trigger->tg_relation->rd_id == catalog::relation("commits") &&
+        (TRIGGER_FIRED_BY_DELETE(trigger->tg_event) || TRIGGER_FIRED_BY_TRUNCATE(trigger->tg_event))) {
+        store::suspect_lost_commits();
     }
     return PointerGetDatum(nullptr);
 }

@@ -129,6 +129,8 @@ ChangeWriter::ChangeWriter(const catalog::Instance& instance, const ChangeLayout
 }
 
 void ChangeWriter::write(TransactionChanges& batch, const Image& before, const Image& after, Cause cause) {
+    Assert(before || after);
+    Assert(batch.instance == instance_.id);
     make_room();
     if (before && after) {
         changed_.clear();

@@ -85,9 +85,11 @@ int64 leaders_key() {
 
 Lsn begin_commit() {
     attach();
+    Assert(!committing);
     committing = true;
     own_cell().store(drawing);
     const Lsn lsn = tick();
+    Assert(lsn > drawing);
     own_cell().store(lsn, std::memory_order_release);
     return lsn;
 }

@@ -35,6 +35,9 @@ Author current_author() {
 
 void CommitWriter::write(const TransactionChanges& batch, Lsn lsn, TimestampTz commit_time, const Author& author,
                          int32 tables) const {
+    // store/read/orphans.cpp finds a commit row by this order.
+    Assert(lsn > batch.tx);
+    Assert(batch.changes == 0 || !batch.pages.runs().empty());
     const pg::Value none(InvalidOid, 0, true);
     const bool has_one_actor = batch.actors.empty();
     log_.add({lsn, batch.instance, tables, batch.tx, batch.changes, pg::Timestamp{commit_time}, batch.pages.runs(),

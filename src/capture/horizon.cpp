@@ -20,6 +20,7 @@ std::optional<String> prepared_name(TransactionId xid) {
 
 // Publishers insert and never update, so that none waits for another's transaction.
 void store(Lsn horizon, Lsn previous) {
+    Assert(horizon > previous);
     catalog::insert("horizons", {horizon});
     // The commits below it may have been asynchronous.
     XLogFlush(XactLastRecEnd);
@@ -64,6 +65,7 @@ Frontier publish_horizon(WaitPolicy patience) {
         XactLockTableWait(frontier.blocker->xid, nullptr, nullptr, XLTW_None);
         frontier = find_frontier(std::nullopt, frontier.highest, drawn);
     }
+    Assert(!frontier.blocker || frontier.highest <= frontier.blocker->lsn);
     if (frontier.highest > previous) {
         store(frontier.highest, previous);
     }

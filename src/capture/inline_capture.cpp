@@ -4,6 +4,7 @@
 #include "capture/trigger.hpp"
 #include "pg/error.hpp"
 #include "pg/query_registry.hpp"
+#include "catalog/settings.hpp"
 
 extern "C" {
 #include "catalog/pg_am.h"
@@ -181,7 +182,7 @@ bool can_capture_inline(const QueryDesc& query) {
 } // namespace
 
 void begin_inline_capture(const QueryDesc& query) {
-    if (!can_capture_inline(query)) {
+    if (!settings::inline_capture || !can_capture_inline(query)) {
         return;
     }
     const bool is_update = query.operation == CMD_UPDATE;

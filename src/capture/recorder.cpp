@@ -67,6 +67,7 @@ bool Recorder::store_has_every_row() {
 }
 
 void Recorder::record(TupleTableSlot* old_row, TupleTableSlot* new_row) {
+    Assert(old_row != nullptr || new_row != nullptr);
     HeapTuple before = tuple_in(old_row);
     HeapTuple after = tuple_in(new_row);
     Cause cause = cause_of(before, after);

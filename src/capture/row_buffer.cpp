@@ -54,6 +54,7 @@ void RowBuffer::flush() {
         return;
     }
     {
+        Assert(batch_ != nullptr && rows_ <= slots_.size());
         const pg::Scratch toasted;
         const pg::InContext scope(toasted);
         heap_multi_insert(pg::OpenRelation(table_, NoLock), slots_.data(), static_cast<int>(rows_),

@@ -109,6 +109,7 @@ Lsn write_commits(const Transaction& open) {
 }
 
 void seal(Transaction& open) {
+    Assert(!open.sealed);
     open.sealed = true;
     if ((open.actions.empty() && !has_own_changes()) || !catalog::is_installed()) {
         return;
@@ -148,6 +149,7 @@ void on_transaction_event(XactEvent event, void* /*argument*/) {
 void roll_back(Transaction& open, SubTransactionId aborted) noexcept {
     for (const auto& [instance, batch] : open.batches) {
         while (!batch->savepoints.empty() && batch->savepoints.back().subtransaction >= aborted) {
+            Assert(batch->savepoints.back().changes <= batch->changes);
             batch->changes = batch->savepoints.back().changes;
             batch->savepoints.pop_back();
         }

@@ -102,6 +102,10 @@ void name_trigger_function(PGFunction function) {
     trigger_function.define(function);
 }
 
+bool is_trigger_function(Oid function) {
+    return trigger_function.is(function);
+}
+
 bool is_row_trigger(const Trigger& trigger) {
     return has_name(trigger, row_trigger) && trigger_function.is(trigger.tgfoid);
 }

@@ -17,6 +17,7 @@ void fire_trigger(FunctionCallInfo call);
 
 // Says which function of the library calls fire_trigger.
 void name_trigger_function(PGFunction function);
+bool is_trigger_function(Oid function);
 bool is_row_trigger(const Trigger& trigger);
 
 // Has the row trigger write to a buffer whenever it is fired through this call record.

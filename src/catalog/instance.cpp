@@ -7,8 +7,6 @@
 namespace cdc::catalog {
 namespace {
 
-constexpr std::array<const char*, 3> capture_names{"trigger", "compare", "remote"};
-
 void read_relations(Instance& instance) {
     const std::array<std::pair<const char*, Oid*>, 6> fields{{{role::source, &instance.source},
                                                               {role::changes, &instance.change_table},
@@ -67,19 +65,6 @@ void visit_stale_marks(ObjectId id, Snapshot snapshot, FunctionRef<void(TupleTab
 }
 
 } // namespace
-
-const char* name_of(Capture capture) {
-    return capture_names.at(static_cast<std::size_t>(capture));
-}
-
-Capture parse_capture(StringView name) {
-    const auto* found = std::find(capture_names.begin(), capture_names.end(), name);
-    if (found == capture_names.end()) {
-        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, text("\"{}\" is not a way to capture", name),
-                 {.hint = "Use 'trigger', 'compare' or 'remote'."});
-    }
-    return static_cast<Capture>(found - capture_names.begin());
-}
 
 const StoredColumn* Instance::find_column(StringView name) const {
     const auto found = std::find_if(columns.begin(), columns.end(),
@@ -150,7 +135,7 @@ std::optional<Instance> find_instance(ObjectId id) {
     bool found = false;
     scan("instances", "instances_pkey", Int32GetDatum(id), SnapshotSelf, [&](const pg::Row& row) {
         found = true;
-        instance.capture = parse_capture(row.get<String>(1));
+        instance.capture = row.get<String>(1);
         instance.enabled = row.get<bool>(2);
         instance.start_lsn = row.get<int64>(3);
         instance.captures_new_columns = row.get<bool>(4);
@@ -171,21 +156,21 @@ Instance get_instance(ObjectId id) {
 InstanceState instance_state(ObjectId id) {
     InstanceState state;
     scan("instances", "instances_pkey", Int32GetDatum(id), SnapshotSelf, [&](const pg::Row& row) {
-        state = {parse_capture(row.get<String>(1)), row.get<bool>(2), row.get<int64>(3)};
+        state = {row.get<String>(1), row.get<bool>(2), row.get<int64>(3)};
     });
     return state;
 }
 
 bool uses_triggers(ObjectId id) {
     const InstanceState state = instance_state(id);
-    return state.enabled && state.capture == Capture::trigger;
+    return state.enabled && state.capture == trigger_capture;
 }
 
 void save_instance(const Instance& instance) {
     execute("DELETE FROM cdc.instances WHERE object_id = $1", {instance.id});
     execute("DELETE FROM cdc.columns WHERE object_id = $1", {instance.id});
     execute("INSERT INTO cdc.instances VALUES ($1, $2, $3, $4, $5, $6, $7)",
-            {instance.id, name_of(instance.capture), instance.enabled,
+            {instance.id, instance.capture, instance.enabled,
              pg::Value(INT8OID, Int64GetDatum(instance.start_lsn), instance.start_lsn == no_lsn),
              instance.captures_new_columns, instance.excluded_columns, instance.deferrable_key});
     for (const StoredColumn& column : instance.columns) {

@@ -8,10 +8,8 @@
 
 namespace cdc::catalog {
 
-enum class Capture { trigger, compare, remote };
-
-const char* name_of(Capture capture);
-Capture parse_capture(StringView name);
+// The default way to capture; store/schema/method.hpp has them all.
+inline constexpr const char* trigger_capture = "trigger";
 
 // The generated relations that hold or serve rows; the views have roles too, in store/views/objects.hpp.
 namespace role {
@@ -42,7 +40,7 @@ struct StoredColumn {
 
 struct Instance {
     ObjectId id = 0;
-    Capture capture = Capture::trigger;
+    String capture = trigger_capture;
     bool enabled = true;
     Lsn start_lsn = no_lsn; // of the enabling transaction, once that commits
     bool captures_new_columns = true;
@@ -73,7 +71,7 @@ Instance get_instance(ObjectId id);
 
 // What scheduling needs of an instance. Reading it neither locks the store nor depends on its being sound.
 struct InstanceState {
-    Capture capture = Capture::trigger;
+    String capture = trigger_capture;
     bool enabled = false;
     Lsn start_lsn = no_lsn;
 };

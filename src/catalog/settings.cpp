@@ -3,10 +3,16 @@
 #include "pg/server.hpp"
 #include "pg/ddl.hpp"
 
+extern "C" {
+#include "utils/plancache.h"
+}
+
 namespace cdc::settings {
 
 bool background = true;
 int max_workers = 3;
+bool inline_capture = true;
+bool live_scan = true;
 char* actor = nullptr;
 uint64 actor_version = 1;
 
@@ -20,6 +26,13 @@ void define() {
     DefineCustomStringVariable(
         "pg_cdc.actor", "Names who is making changes.", "It is recorded in hdr__actor.", &actor, "", PGC_USERSET, 0,
         nullptr, [](const char*, void*) { ++actor_version; }, nullptr);
+    DefineCustomBoolVariable("pg_cdc.inline_capture", "Captures a plain UPDATE or DELETE without firing the trigger.",
+                             "Off leaves every row to the trigger, which records the same changes more slowly.",
+                             &inline_capture, true, PGC_USERSET, 0, nullptr, nullptr, nullptr);
+    DefineCustomBoolVariable(
+        "pg_cdc.live_scan", "Lets a live view use its own scan of the current table.",
+        "Off makes it a sequential scan with a filter, which gives the same rows more slowly.", &live_scan, true,
+        PGC_USERSET, 0, nullptr, [](bool, void*) { ResetPlanCache(); }, nullptr);
     DefineCustomBoolVariable("pg_cdc.generating", "Shows whether pg_cdc is running its own DDL.", nullptr,
                              &pg::is_generating, false, PGC_INTERNAL,
                              GUC_NO_SHOW_ALL | GUC_NOT_IN_SAMPLE | GUC_DISALLOW_IN_FILE, nullptr, nullptr, nullptr);

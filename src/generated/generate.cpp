@@ -104,7 +104,7 @@ void run_as_extension(const Sql& statement) {
 
 void run_as_owner(Oid relation, const Sql& statement) {
     const Generating owner(pg::owner_of(relation));
-    pg::execute(statement);
+    pg::with_path_if_needed(get_rel_namespace(relation), [&] { pg::execute(statement); });
 }
 
 Sql kind_and_name(Oid relation) {

@@ -7,6 +7,7 @@
 #include "pg/trust.hpp"
 
 extern "C" {
+#include "catalog/pg_statistic_ext.h"
 #include "optimizer/planner.h"
 }
 
@@ -33,6 +34,25 @@ bool add_tables(Node* node, void* tables) {
     return false;
 }
 
+// The planner works through their expressions anew for each query, so their owner can't load them beforehand.
+void require_plain_statistics(Relation table) {
+    const List* statistics = RelationGetStatExtList(table);
+    for (int i = 0; i < list_length(statistics); ++i) {
+        HeapTuple entry = SearchSysCache1(STATEXTOID, ObjectIdGetDatum(list_nth_oid(statistics, i)));
+        const bool has_expressions =
+            entry != nullptr && !heap_attisnull(entry, Anum_pg_statistic_ext_stxexprs, nullptr);
+        if (entry != nullptr) {
+            ReleaseSysCache(entry);
+        }
+        if (has_expressions) {
+            pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE,
+                     text("pg_cdc will not evaluate the statistics on expressions of {} as {}",
+                          pg::display_name(table->rd_id), pg::role_name(GetUserId())),
+                     {.hint = "Drop those statistics, or give the model to the table's owner."});
+        }
+    }
+}
+
 // A user's own tables are planned under that user's search_path, on which their functions may rely; the query's own
 // names have been resolved by then. Another role's generated tables must not get that role's code run.
 PlannedStmt* plan_own_query(Query* query, FunctionRef<PlannedStmt*()> plan) {
@@ -49,7 +69,11 @@ PlannedStmt* plan_own_query(Query* query, FunctionRef<PlannedStmt*()> plan) {
         const Vector<catalog::RelationUse> uses = catalog::uses_of(table);
         const bool is_generated = std::ranges::any_of(uses, &catalog::RelationUse::is_generated);
         if (!pg::is_trusted(pg::owner_of(table))) {
-            pg::load_expressions_as_owner(pg::OpenRelation(table, NoLock));
+            const pg::OpenRelation relation(table, NoLock);
+            pg::load_expressions_as_owner(relation);
+            if (is_generated) {
+                require_plain_statistics(relation);
+            }
             reads_untrusted |= is_generated;
         } else if (!is_generated) {
             own_schemas.insert(schema);

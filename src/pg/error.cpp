@@ -6,14 +6,24 @@ extern "C" {
 
 namespace cdc::pg {
 
-void report(int level, int sqlstate, const String& message, const Advice& advice) {
-    ereport(level, errcode(sqlstate), errmsg("%s", message.c_str()),
-            advice.detail.empty() ? 0 : errdetail("%s", advice.detail.c_str()),
-            advice.hint.empty() ? 0 : errhint("%s", advice.hint.c_str()));
+// What ereport() does, but with the caller's location.
+void report(int level, int sqlstate, const String& message, const Advice& advice, Location location) {
+    if (!errstart(level, nullptr)) {
+        return;
+    }
+    errcode(sqlstate);
+    errmsg("%s", message.c_str());
+    if (!advice.detail.empty()) {
+        errdetail("%s", advice.detail.c_str());
+    }
+    if (!advice.hint.empty()) {
+        errhint("%s", advice.hint.c_str());
+    }
+    errfinish(location.file_name(), static_cast<int>(location.line()), location.function_name());
 }
 
-void fail(int sqlstate, const String& message, const Advice& advice) {
-    report(ERROR, sqlstate, message, advice);
+void fail(int sqlstate, const String& message, const Advice& advice, Location location) {
+    report(ERROR, sqlstate, message, advice, location);
     pg_unreachable();
 }
 

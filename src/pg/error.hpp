@@ -2,19 +2,33 @@
 // holds must be something that the server releases on abort.
 #pragma once
 
+#include <source_location>
+#ifndef __cpp_lib_source_location
+#include <experimental/source_location>
+#endif
+
 #include "pg/server.hpp"
 
 namespace cdc::pg {
+
+// Where an error is raised. Clang 14, which lints this code, can't read the std::source_location of GCC's library.
+#ifdef __cpp_lib_source_location
+using Location = std::source_location;
+#else
+using Location = std::experimental::source_location;
+#endif
 
 struct Advice {
     String detail = {};
     String hint = {};
 };
 
-[[noreturn]] void fail(int sqlstate, const String& message, const Advice& advice = {});
+[[noreturn]] void fail(int sqlstate, const String& message, const Advice& advice = {},
+                       Location location = Location::current());
 
 // Reports at a level below ERROR.
-void report(int level, int sqlstate, const String& message, const Advice& advice = {});
+void report(int level, int sqlstate, const String& message, const Advice& advice = {},
+            Location location = Location::current());
 
 // Runs code that the server called, turning a C++ exception into an error after leaving the handler.
 template <class Body>

@@ -64,6 +64,21 @@ void use_own_search_path(const LocalSettings& settings, const Set<Oid>& schemas)
     settings.set("search_path", join(path).c_str());
 }
 
+void with_path_if_needed(Oid schema, FunctionRef<void()> body) {
+    ErrorData* error = attempt(body);
+    if (error == nullptr) {
+        return;
+    }
+    if (!contains(std::array{ERRCODE_UNDEFINED_FUNCTION, ERRCODE_UNDEFINED_TABLE, ERRCODE_UNDEFINED_OBJECT},
+                  error->sqlerrcode) ||
+        error->internalquery == nullptr) {
+        ReThrowError(error);
+    }
+    const LocalSettings settings;
+    use_own_search_path(settings, {schema});
+    body();
+}
+
 String role_name(Oid role) {
     return GetUserNameFromId(role, false);
 }

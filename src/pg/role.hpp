@@ -50,6 +50,10 @@ private:
 // Sets the search_path that a new session of the current user has, followed by these schemas. No caller can steer it.
 void use_own_search_path(const LocalSettings& settings, const Set<Oid>& schemas);
 
+// Runs `body`, and again under the current user's own search_path if a name wasn't found: the functions in the user's
+// indexes and domains may rely on it.
+void with_path_if_needed(Oid schema, FunctionRef<void()> body);
+
 String role_name(Oid role);
 
 // Whether the current user has the rights of a role.

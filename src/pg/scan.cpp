@@ -34,23 +34,9 @@ bool starts_with(Relation table, Relation index, std::span<const int> positions)
 // pg_repack gives the rows that it copies the visibility of its own transactions, so an older snapshot finds some or
 // none of them. It waits for the snapshots that are older than its trigger, so any that it passes by sees that trigger.
 void require_not_repacked_since(Relation table, Snapshot snapshot) {
-    if (!IsMVCCSnapshot(snapshot) || table->rd_id < FirstNormalObjectId) {
-        return;
-    }
-    HeapTuple entry = SearchSysCache1(RELOID, ObjectIdGetDatum(table->rd_id));
-    const TransactionId changed_by = HeapTupleHeaderGetXmin(entry->t_data);
-    ReleaseSysCache(entry);
-    if (TransactionIdPrecedes(changed_by, snapshot->xmin)) {
-        return;
-    }
-    IndexScan earlier(RelationRelationId, ClassOidIndexId, snapshot);
-    earlier.seek({{0, BTEqualStrategyNumber, ObjectIdGetDatum(table->rd_id)}});
-    if (earlier.next() && earlier.row().get<Oid>(Anum_pg_class_relfilenode - 1) != table->rd_rel->relfilenode &&
-        trigger_firing(table->rd_id, "repack_trigger", snapshot)) {
-        fail(ERRCODE_T_R_SERIALIZATION_FAILURE,
-             text("{} has been repacked since this snapshot was taken", display_name(table->rd_id)),
-             {.hint = "Try the transaction again."});
-    }
+if (is_rewritten_since(table->rd_id, snapshot) && find_trigger(table->rd_id, "repack_trigger", snapshot)) {
+fail(ERRCODE_T_R_SERIALIZATION_FAILURE, text("{} has been repacked since this snapshot was taken", display_name(table->rd_id)), {.hint = "Try the transaction again."});
+}
 }
 
 } // namespace
@@ -65,12 +51,35 @@ Oid find_index(Relation table, std::span<const int> positions) {
     return InvalidOid;
 }
 
-std::optional<char> trigger_firing(Oid table, const char* name, Snapshot snapshot) {
+bool is_rewritten_since(Oid table, Snapshot snapshot) {
+HeapTuple entry = IsMVCCSnapshot(snapshot) && table >= FirstNormalObjectId ? SearchSysCache1(RELOID, ObjectIdGetDatum(table)) : nullptr;
+if (entry == nullptr) {
+return false;
+}
+const TransactionId changed_by = HeapTupleHeaderGetXmin(entry->t_data);
+const Oid file = reinterpret_cast<Form_pg_class>(GETSTRUCT(entry))->relfilenode;
+ReleaseSysCache(entry);
+if (TransactionIdPrecedes(changed_by, snapshot->xmin)) {
+return false;
+}
+IndexScan earlier(RelationRelationId, ClassOidIndexId, snapshot);
+earlier.seek({{0, BTEqualStrategyNumber, ObjectIdGetDatum(table)}});
+return earlier.next() && earlier.row().get<Oid>(Anum_pg_class_relfilenode - 1) != file;
+}
+
+std::optional<TriggerFacts> find_trigger(Oid table, const char* name, Snapshot snapshot) {
     NameData key;
     namestrcpy(&key, name);
     IndexScan trigger(TriggerRelationId, TriggerRelidNameIndexId, snapshot);
     trigger.seek({{0, BTEqualStrategyNumber, ObjectIdGetDatum(table)}, {1, BTEqualStrategyNumber, NameGetDatum(&key)}});
-    return trigger.next() ? trigger.row().optional<char>(Anum_pg_trigger_tgenabled - 1) : std::nullopt;
+    if (!trigger.next()) {
+        return std::nullopt;
+    }
+    const Row row = trigger.row();
+    const auto* columns = reinterpret_cast<const int2vector*>(DatumGetPointer(row.datum(Anum_pg_trigger_tgattr - 1)));
+    return TriggerFacts{row.get<char>(Anum_pg_trigger_tgenabled - 1),
+                        DatumGetInt16(row.datum(Anum_pg_trigger_tgtype - 1)), row.get<Oid>(Anum_pg_trigger_tgfoid - 1),
+                        columns->dim1 > 0 || !row.is_null(Anum_pg_trigger_tgqual - 1)};
 }
 
 IndexScan::IndexScan(Oid table, Oid index, Snapshot snapshot)

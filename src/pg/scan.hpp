@@ -9,8 +9,17 @@ namespace cdc::pg {
 // The valid, plain B-tree index of a table that starts with these columns; InvalidOid if there is none.
 Oid find_index(Relation table, std::span<const int> positions);
 
-// A trigger's tgenabled as a snapshot sees it; nothing if there is no such trigger. It takes no lock on the table.
-std::optional<char> trigger_firing(Oid table, const char* name, Snapshot snapshot);
+// Whether a table has another file than a snapshot sees in the catalog.
+bool is_rewritten_since(Oid table, Snapshot snapshot);
+
+// A trigger as a snapshot sees it; nothing if there is none of that name. It takes no lock on the table.
+struct TriggerFacts {
+    char firing;
+    int16 type;
+    Oid function;
+    bool has_condition; // a WHEN clause or a list of columns
+};
+std::optional<TriggerFacts> find_trigger(Oid table, const char* name, Snapshot snapshot);
 
 // A condition on one column of the index, counted from 0.
 struct Bound {

@@ -9,6 +9,7 @@
 #include "pg/storage.hpp"
 #include "generated/ddl_locks.hpp"
 #include "store/ddl/follow.hpp"
+#include "store/schema/method.hpp"
 
 extern "C" {
 #include "catalog/index.h"
@@ -34,8 +35,8 @@ void before_partition_change(const AlterTableStmt& alter) {
     } else if (action->subtype == AT_AttachPartition) {
         const auto parent = followed_instance(alter.relation);
         const auto child = followed_instance(partition->name);
-        if (parent && child && parent->id != child->id && parent->capture == catalog::Capture::trigger &&
-            child->capture == catalog::Capture::trigger) {
+        if (parent && child && parent->id != child->id && store::method_of(*parent).sees_writes() &&
+            store::method_of(*child).sees_writes()) {
             pg::fail(ERRCODE_DUPLICATE_OBJECT,
                      text("cannot attach {} to {}, because each is captured", pg::display_name(child->source),
                           pg::display_name(parent->source)),

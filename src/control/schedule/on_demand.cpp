@@ -14,6 +14,7 @@
 #include "store/health/health.hpp"
 #include "control/schedule/checks.hpp"
 #include "control/upgrade/regenerate.hpp"
+#include "store/schema/method.hpp"
 
 namespace cdc::control {
 namespace {
@@ -21,9 +22,10 @@ namespace {
 // Whether fetching a table takes an LSN at once, which holds the horizon until this transaction ends.
 bool records_changes(const catalog::Object& table, const Map<ObjectId, String>& stale) {
     const catalog::InstanceState state = catalog::instance_state(table.id);
+    const store::CaptureMethod& method = store::method_named(state.capture);
     return state.enabled && !is_paused(table) &&
-           (state.capture == catalog::Capture::remote || stale.contains(table.id) ||
-            (state.capture == catalog::Capture::compare && !table.last_error.empty()));
+           (!method.can_compare() || stale.contains(table.id) ||
+            (method.compares_on_schedule() && !table.last_error.empty()));
 }
 
 // The tables of a call that may need fetching.
@@ -130,7 +132,7 @@ int64 reload(const catalog::Object& table, double max_deleted) {
     if (!instance.enabled) {
         refuse("it is disabled", "cdc_enable_table resumes it, and records the difference.");
     }
-    if (instance.capture == catalog::Capture::remote) {
+    if (!store::method_of(instance).can_compare()) {
         refuse("it follows the feed of another database", "Call cdc_reload there.");
     }
     if (!catalog::read_cursor(table.id)) {

@@ -5,11 +5,9 @@
 #include "pg/error.hpp"
 #include "pg/role.hpp"
 #include "store/write/apply.hpp"
-#include "store/load/compare.hpp"
 #include "store/load/load.hpp"
-#include "store/remote/pull.hpp"
-#include "store/schema/triggers.hpp"
 #include "store/health/health.hpp"
+#include "store/schema/method.hpp"
 
 extern "C" {
 #include "pgstat.h"
@@ -18,29 +16,8 @@ extern "C" {
 namespace cdc::control {
 namespace {
 
-using catalog::Capture;
-
 // How long a table that someone else has locked may hold up the rest of its task.
 constexpr int64 longest_wait_for_table = 5 * USECS_PER_SEC;
-
-// What a scheduled comparison may delete.
-constexpr double max_deleted_unasked = 0.5;
-
-bool is_stale(ObjectId table) {
-    return catalog::stale_instances().contains(table);
-}
-
-// While a trigger is off the table goes stale again at once, so a worker waits for it.
-void repair(const catalog::Instance& instance, bool insist) {
-    if (!store::obstacle_to_comparing(instance, store::Stamp::at_once).empty()) {
-        return;
-    }
-    store::prepare_comparison(instance.id);
-    if (insist || store::triggers_fire(instance)) {
-        store::record_difference(catalog::get_instance(instance.id),
-                                 instance.capture == Capture::trigger ? 1 : max_deleted_unasked, store::Stamp::at_once);
-    }
-}
 
 // Locks the tables of a task, which move together. False if the task should wait for whoever holds one of them. A
 // table that has missed its turn by long drops out instead.
@@ -136,11 +113,8 @@ void Run::fetch(ObjectId table, bool compare) {
             const int64 rows = store::load_later(instance);
             result_for(object) = {object.name, object.kind, true, rows, instance.start_lsn};
         }
-        if (instance.enabled && instance.capture == Capture::remote) {
-            store::pull(instance);
-        } else if (instance.enabled &&
-                   ((compare && !is_first && instance.capture == Capture::compare) || is_stale(table))) {
-            repair(instance, mode_ == Mode::caller);
+        if (instance.enabled) {
+            store::method_of(instance).fetch(instance, compare && !is_first, mode_ == Mode::caller);
         }
         return std::nullopt;
     });

@@ -8,6 +8,7 @@
 #include "store/write/cleanup.hpp"
 #include "control/schedule/checks.hpp"
 #include "control/upgrade/regenerate.hpp"
+#include "store/schema/method.hpp"
 
 namespace cdc::control {
 namespace {
@@ -54,7 +55,7 @@ void Schedule::plan_fetch(const catalog::Object& table, bool task_is_due, Timest
         return;
     }
     const Interval every = catalog::get_object(table.task).options.interval("compare_interval").value_or(Interval{});
-    if (catalog::instance_state(table.id).capture == catalog::Capture::compare &&
+    if (store::method_of(table.id).compares_on_schedule() &&
         (is_time(last_compared_, table.id, every, now) || !table.last_error.empty())) {
         round_.push_back({Item::Kind::compare, table.id});
     } else if (task_is_due || !catalog::read_cursor(table.id)) {

@@ -4,7 +4,7 @@
 #include "catalog/cursor.hpp"
 #include "catalog/restore.hpp"
 #include "store/health/health.hpp"
-#include "store/remote/pull.hpp"
+#include "store/schema/method.hpp"
 
 namespace cdc::control {
 namespace {
@@ -31,9 +31,7 @@ State soundness_of(const catalog::Object& object, Snapshot snapshot) {
     if (stale || defect) {
         return {"stale", stale ? stale->reason : defect->reason, {}, since};
     }
-    if (const std::optional<store::RemoteDelay> delay =
-            catalog::instance_state(object.id).capture == catalog::Capture::remote ? store::remote_delay(object.id)
-                                                                                   : std::nullopt) {
+    if (const std::optional<store::Delay> delay = store::method_of(object.id).delay(object.id)) {
         return {"stale", delay->reason, {}, delay->since};
     }
     return {};

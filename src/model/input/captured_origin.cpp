@@ -7,6 +7,7 @@
 #include "pg/memory.hpp"
 #include "store/schema/misfits.hpp"
 #include "store/views/row_security.hpp"
+#include "store/schema/method.hpp"
 
 namespace cdc::model {
 namespace {
@@ -178,7 +179,7 @@ private:
 
     // A commit's time is its LSN, except where it was taken from another server.
     TimestampTz first_time_after(Lsn lsn) const {
-        if (instance_.capture != catalog::Capture::remote) {
+        if (store::method_of(instance_).can_compare()) {
             return lsn + 1;
         }
         const Sql first =

@@ -1,14 +1,18 @@
 #include "store/ddl/follow.hpp"
 
-#include "capture/transaction.hpp"
 #include "store/ddl/columns.hpp"
 #include "generated/ddl_locks.hpp"
 #include "generated/generate.hpp"
 #include "store/views/objects.hpp"
 #include "store/schema/source.hpp"
-#include "store/schema/triggers.hpp"
 #include "store/views/row_security.hpp"
 #include "catalog/writer.hpp"
+#include "store/schema/method.hpp"
+
+extern "C" {
+#include "optimizer/optimizer.h"
+#include "rewrite/rewriteHandler.h"
+}
 
 namespace cdc::store {
 namespace {
@@ -26,11 +30,26 @@ struct InitialValue {
     bool is_known = true;
 };
 
+// For a column that was added with a rewrite, which leaves no note of the value that older rows got.
+std::optional<String> constant_default(Relation table, const pg::Column& column) {
+    const pg::RunAs owner(table->rd_rel->relowner);
+    Node* value =
+        column.is_generated ? nullptr : build_column_default(table, get_attnum(table->rd_id, column.name.c_str()));
+    if (value != nullptr && IsA(value, CoerceToDomain)) {
+        value = reinterpret_cast<Node*>(reinterpret_cast<CoerceToDomain*>(value)->arg);
+    }
+    const auto* constant = reinterpret_cast<Const*>(eval_const_expressions(nullptr, value));
+    if (constant == nullptr || !IsA(constant, Const) || constant->constisnull) {
+        return std::nullopt;
+    }
+    return pg::to_text(constant->consttype, constant->constvalue);
+}
+
 InitialValue initial_value(const Instance& instance, const pg::Column& column) {
     const pg::LocalSettings settings;
     settings.pin_formats();
     settings.set("search_path", "pg_catalog, pg_temp"); // so that a regclass and its like print with their schema
-    InitialValue initial{.text = {}, .is_known = instance.capture == catalog::Capture::trigger};
+    InitialValue initial{.text = {}, .is_known = method_of(instance).sees_writes()};
     for (const Oid leaf : pg::leaves_of(instance.source, AccessShareLock)) {
         const pg::OpenRelation table(leaf, NoLock);
         bool is_null = true;
@@ -40,6 +59,7 @@ InitialValue initial_value(const Instance& instance, const pg::Column& column) {
         } else if (column.has_default || column.is_identity || column.is_generated ||
                    get_typtype(column.type.type) == TYPTYPE_DOMAIN) {
             initial.is_known = false;
+            initial.text = method_of(instance).sees_writes() ? constant_default(table, column) : std::nullopt;
         }
     }
     return initial;
@@ -103,21 +123,6 @@ void follow_owner(const Instance& instance) {
     }
 }
 
-void require_key_at_commit(ObjectId id, Lsn /*lsn*/, int64 /*argument*/) {
-    if (const std::optional<Instance> instance = catalog::find_instance(id); instance && is_followed(*instance)) {
-        require_key(*instance);
-    }
-}
-
-void follow_triggers(const Instance& instance, Oid table) {
-    if (install_triggers(instance, table, false)) {
-        catalog::mark_stale(instance.id, "a partition with rows was attached or detached");
-    }
-    if (const char* defect = trigger_defect(table, pg::LatestSnapshot())) {
-        catalog::mark_stale(instance.id, defect);
-    }
-}
-
 } // namespace
 
 void change_columns(ObjectId id, Views views, FunctionRef<void(Instance&)> change) {
@@ -133,8 +138,7 @@ void change_columns(ObjectId id, Views views, FunctionRef<void(Instance&)> chang
 }
 
 bool is_followed(const Instance& instance) {
-    return instance.enabled && pg::relation_exists(instance.source) &&
-           (instance.capture != catalog::Capture::trigger || has_row_trigger(instance.source));
+    return instance.enabled && pg::relation_exists(instance.source) && method_of(instance).follows_ddl(instance);
 }
 
 std::optional<Instance> followed_instance(ObjectId id) {
@@ -159,7 +163,7 @@ bool follow_columns(ObjectId id) {
         for (const pg::Column& column : changes.added) {
             const InitialValue initial = initial_value(instance, column);
             add_column(instance, column, initial.text);
-            if (!initial.is_known && instance.capture != catalog::Capture::remote) {
+            if (!initial.is_known && method_of(instance).can_compare()) {
                 catalog::mark_stale(id, text("column \"{}\" was added with values of its own", column.name));
             }
         }
@@ -214,7 +218,7 @@ bool set_exclusions(ObjectId id, const Strings& names) {
             if (contains(before.excluded_columns, column.name) && !contains(names, column.name) &&
                 instance.captures_new_columns) {
                 add_column(instance, column, std::nullopt);
-                if (instance.enabled && instance.capture != catalog::Capture::remote) {
+                if (instance.enabled && method_of(instance).can_compare()) {
                     catalog::mark_stale(id, text("column \"{}\" is no longer excluded", column.name));
                 }
             }
@@ -225,46 +229,27 @@ bool set_exclusions(ObjectId id, const Strings& names) {
 
 void follow_table(ObjectId id) {
     const Instance instance = catalog::get_instance(id);
-    check_capturable(instance.source, instance.capture);
-    if (instance.capture == catalog::Capture::trigger) {
-        follow_key(id);
-        follow_triggers(instance, instance.source);
-    }
+    const CaptureMethod& method = method_of(instance);
+    check_capturable(instance.source, method);
+    method.follow_key(instance);
+    method.follow_table(instance, instance.source);
     follow_owner(instance);
     follow_row_security(id);
 }
 
 void follow_partition(ObjectId id, Oid partition) {
-    if (const Instance instance = catalog::get_instance(id); instance.capture == catalog::Capture::trigger) {
-        check_partitions(instance.source, partition);
-        follow_triggers(instance, partition);
-    }
+    const Instance instance = catalog::get_instance(id);
+    method_of(instance).check_source(instance.source, partition);
+    method_of(instance).follow_table(instance, partition);
 }
 
 void require_key(const Instance& instance, Oid without_index) {
-    if (instance.capture == catalog::Capture::trigger) {
-        check_key(instance.source, instance.key_names(), key_hint, without_index);
-    }
+    method_of(instance).check_key(instance.source, instance.key_names(), key_hint, without_index);
 }
 
-// The key's constraints may be gone for a part of a transaction, which holds the table exclusively. Rows may then lack
-// a key of their own, so they aren't recorded.
 void follow_key(ObjectId id) {
-    Instance instance = catalog::get_instance(id);
-    if (instance.capture != catalog::Capture::trigger) {
-        return;
-    }
-    const KeyGuard guard = find_key_guard(instance.source, instance.key_names());
-
-    if (!guard.defect.empty()) {
-        capture::at_commit(instance.id, require_key_at_commit);
-    }
-    capture::suspend(instance.id, !guard.defect.empty());
-    if (guard.is_deferrable && !instance.deferrable_key) {
-        generated::lock_relations_for_ddl(instance.id);
-        instance.deferrable_key = true;
-        catalog::save_instance(instance);
-    }
+    const Instance instance = catalog::get_instance(id);
+    method_of(instance).follow_key(instance);
 }
 
 bool columns_match(const Instance& instance) {

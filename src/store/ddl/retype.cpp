@@ -10,6 +10,7 @@
 #include "generated/dependents.hpp"
 #include "generated/generate.hpp"
 #include "store/schema/misfits.hpp"
+#include "store/schema/method.hpp"
 
 extern "C" {
 #include "utils/typcache.h"
@@ -433,7 +434,7 @@ private:
         if (misfits) {
             instance_.columns[*misfits].misfit_of = retyping.index + 1;
         }
-        if (misfits && instance_.capture != catalog::Capture::remote) {
+        if (misfits && method_of(instance_).can_compare()) {
             catalog::mark_stale(instance_.id,
                                 text("some values of column \"{}\" did not convert", column_of(retyping).name));
         }

@@ -9,43 +9,12 @@
 #include "store/schema/triggers.hpp"
 #include "pg/role.hpp"
 #include "store/views/row_security.hpp"
-
-extern "C" {
-#include "catalog/pg_inherits.h"
-}
+#include "store/load/compare.hpp"
 
 namespace cdc::store {
 namespace {
 
-constexpr const char* lost_commits = "some of its changes have lost their row in cdc.commits";
-
-Defect describe_defect(Oid table, const pg::Defect& defect) {
-    const std::optional<QualifiedName> name = pg::find_name(table);
-    return {text("{} {}", name ? pg::display_name(*name) : text("table {}", table), defect.reason), true, defect.hint};
-}
-
-std::optional<Defect> find_source_defect(ObjectId instance, Oid source, Snapshot snapshot) {
-    if (const std::optional<pg::Defect> defect = pg::citus_defect(source)) {
-        return describe_defect(source, *defect);
-    }
-    for (const Oid leaf : pg::leaves_of(source, NoLock)) {
-        if (const std::optional<pg::Defect> defect = pg::storage_defect(leaf)) {
-            return describe_defect(leaf, *defect);
-        }
-        if (find_inheritance_children(leaf, NoLock) != NIL) {
-            return describe_defect(leaf,
-                                   {"has tables that inherit from it", "Use ALTER TABLE ... NO INHERIT on them."});
-        }
-    }
-    if (!knows_partitions(instance, source)) {
-        return Defect{"its partitions changed while event triggers were off"};
-    }
-    const char* reason = trigger_defect(source, snapshot);
-    return reason == nullptr
-               ? std::nullopt
-               : std::optional(Defect{
-                     reason, false, "Call cdc_enable_table, which turns the triggers on and records the difference."});
-}
+constexpr const char* lost_commits = "rows of cdc.commits were removed";
 
 // What takes opening the tables, which the caller has locked.
 String find_drift(const catalog::Instance& instance) {
@@ -68,20 +37,19 @@ std::optional<Defect> find_defect(ObjectId object, Snapshot snapshot) {
     Oid source = InvalidOid;
     for (const catalog::RelationUse& use : catalog::relations_of(object)) {
         source = use.role == catalog::role::source ? use.relation : source;
-        const bool holds_rows = use.role == catalog::role::table ||
-                                (use.is_generated() && get_rel_relkind(use.relation) == RELKIND_RELATION);
+        const bool holds_rows = contains(std::array{catalog::role::table, catalog::role::prior, catalog::role::changes}, use.role) || (use.is_generated() && get_rel_relkind(use.relation) == RELKIND_RELATION);
         if (const std::optional<pg::Defect> defect = holds_rows ? pg::storage_defect(use.relation) : std::nullopt) {
-            return describe_defect(use.relation, *defect);
+            // undistribute_table() would put another table in its place.
+            const char* way_out = "A table that Citus has taken over can't come back. Remove a model with cdc_drop and "
+                                  "declare it again; call cdc_disable_table on a captured table, and enable it under "
+                                  "another capture_instance and view_name.";
+            return describe_defect(use.relation,
+                                   {defect->reason, pg::citus_defect(use.relation) ? way_out : defect->hint});
         }
     }
-    if (source == InvalidOid || !catalog::uses_triggers(object)) {
-        return std::nullopt;
-    }
-    if (!pg::relation_exists(source)) {
-        return Defect{"its source was dropped while event triggers were off", true,
-                      "Call cdc_disable_table, which keeps its history."};
-    }
-    return find_source_defect(object, source, snapshot);
+    const catalog::InstanceState state =
+        source == InvalidOid ? catalog::InstanceState() : catalog::instance_state(object);
+    return state.enabled ? method_named(state.capture).find_defect(object, source, snapshot) : std::nullopt;
 }
 
 void require_mendable(ObjectId object) {
@@ -121,15 +89,36 @@ void prepare_comparison(ObjectId id) {
     follow_columns(id);
     follow_row_security(id);
     const catalog::Instance instance = catalog::get_instance(id);
-    if (instance.capture != catalog::Capture::trigger) {
-        return;
-    }
     require_key(instance);
-    if (has_row_trigger(instance.source) && !knows_partitions(id, instance.source)) {
-        install_triggers(instance, instance.source, false);
+    if (const CaptureMethod& method = method_of(instance);
+        method.sees_writes() && method.follows_ddl(instance) && !knows_partitions(id, instance.source)) {
+        method.follow_table(instance, instance.source);
     }
     if (catalog::has_stale_mark(id, lost_commits)) {
         remove_orphans(instance);
+    }
+}
+
+Defect describe_defect(Oid table, const pg::Defect& defect) {
+    const std::optional<QualifiedName> name = pg::find_name(table);
+    return {text("{} {}", name ? pg::display_name(*name) : text("table {}", table), defect.reason), true, defect.hint};
+}
+
+void repair(const catalog::Instance& instance, double max_deleted, bool insist) {
+    if (!obstacle_to_comparing(instance, Stamp::at_once).empty()) {
+        return;
+    }
+    prepare_comparison(instance.id);
+    if (insist || method_of(instance).is_attached(instance)) {
+        record_difference(catalog::get_instance(instance.id), max_deleted, Stamp::at_once);
+    }
+}
+
+void suspect_lost_commits() {
+    for (const catalog::Object& table : catalog::objects_of_kind(catalog::kind::table)) {
+        if (catalog::uses_triggers(table.id)) {
+            catalog::mark_stale(table.id, lost_commits);
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 #include "store/schema/key.hpp"
 #include "store/schema/version.hpp"
 #include "store/views/view_queries.hpp"
+#include "store/schema/method.hpp"
 
 namespace cdc::store {
 namespace {
@@ -80,7 +81,7 @@ void verify_changes(const catalog::Instance& instance, FunctionRef<void(const St
                            {"changes", net_changes(instance)},
                            {"versions", paired_versions(instance)},
                            {"same_key", pg::same_key(instance.key(), "c", "v")}});
-    const bool knows_old_rows = instance.capture != catalog::Capture::remote && !instance.deferrable_key;
+    const bool knows_old_rows = method_of(instance).can_compare() && !instance.deferrable_key;
     const Lsn exact_after =
         !knows_old_rows || catalog::is_stale(instance.id, GetActiveSnapshot()) ? last_lsn : cursor.compared_lsn;
     pg::for_each_row(query, {cursor.min_lsn, cursor.lsn, exact_after, pg::Timestamp{cursor.history_from}},

@@ -3,7 +3,7 @@
 #include "generated/ddl_locks.hpp"
 #include "generated/generate.hpp"
 #include "store/views/objects.hpp"
-#include "store/schema/triggers.hpp"
+#include "store/schema/method.hpp"
 
 namespace cdc::store {
 namespace {
@@ -18,11 +18,8 @@ bool needs_extension(const catalog::RelationUse& use) {
 
 void stop_capture(ObjectId id) {
     catalog::Instance instance = catalog::get_instance(id);
-    if (instance.enabled && instance.capture == catalog::Capture::trigger) {
-        if (pg::relation_exists(instance.source)) {
-            pg::lock_leaves(instance.source, AccessExclusiveLock);
-        }
-        remove_triggers(instance);
+    if (instance.enabled) {
+        method_of(instance).detach(instance);
     }
     generated::lock_object_for_ddl(id);
     if (std::exchange(instance.enabled, false)) {

@@ -13,24 +13,15 @@
 #include "store/lifecycle/request.hpp"
 #include "store/schema/source.hpp"
 #include "store/schema/task.hpp"
-#include "store/schema/triggers.hpp"
 #include "store/views/row_security.hpp"
+#include "store/schema/method.hpp"
 
 namespace cdc::store {
 namespace {
 
-using catalog::Capture;
 using catalog::Instance;
 
 constexpr int64 largest_automatic_load = int64{32} * 1024 * 1024;
-
-// As CREATE TRIGGER would: it waits for the writers that are at work, and keeps new ones out until the commit.
-void lock_source(Oid source, Capture capture) {
-    pg::lock_leaves(source, capture == Capture::trigger ? ShareRowExclusiveLock : AccessShareLock);
-    if (capture != Capture::trigger) {
-        LockDatabaseObject(catalog::relation("relations"), source, 0, ExclusiveLock);
-    }
-}
 
 // A view or a foreign table has no size to go by, and has no writers that a load would keep waiting.
 bool loads_now(const EnableRequest& request) {
@@ -56,7 +47,7 @@ std::optional<catalog::Object> existing_object(const EnableRequest& request) {
 }
 
 bool is_capturing(const Instance& instance) {
-    return instance.enabled && triggers_fire(instance);
+    return instance.enabled && method_of(instance).is_attached(instance);
 }
 
 void require_same_key(const EnableRequest& request, const catalog::Object& object, const Instance& instance) {
@@ -98,11 +89,9 @@ void resume(EnableRequest request, const catalog::Object& object) {
     follow_columns(object.id);
     instance = catalog::get_instance(object.id);
     require_same(request, object, instance);
-    if (instance.capture == Capture::trigger) {
-        install_triggers(instance, instance.source, true);
-    }
+    method_of(instance).attach(instance);
     follow_table(object.id);
-    if (instance.capture == Capture::remote) {
+    if (!method_of(instance).can_compare()) {
         return;
     }
     catalog::mark_stale(object.id, "it was not captured for a time");
@@ -140,9 +129,7 @@ catalog::Object create(const EnableRequest& request, FunctionRef<Lsn()> stamp) {
     if (request.role_name) {
         set_reader(object.id, *request.role_name, true);
     }
-    if (instance.capture == Capture::trigger) {
-        install_triggers(instance, instance.source, true);
-    }
+    method_of(instance).attach(instance);
     follow_row_security(object.id);
     now ? load_now(instance, stamp()) : defer_load(instance);
 
@@ -159,8 +146,8 @@ catalog::Object enable(const EnableRequest& request, FunctionRef<Lsn()> stamp) {
     std::optional<catalog::Object> object = existing_object(request);
     // Repeating the call locks nobody out.
     if (!object || !is_capturing(catalog::get_instance(object->id))) {
-        check_capturable(request.source, request.capture);
-        lock_source(request.source, request.capture);
+        check_capturable(request.source, method_named(request.capture));
+        method_named(request.capture).lock_source(request.source);
         object = existing_object(request);
     }
     if (!object) {
@@ -213,7 +200,7 @@ Vector<SchemaOutcome> enable_schema(const String& schema, const EnableRequest& o
     for (const Oid table : tables) {
         if (get_rel_relkind(table) != RELKIND_FOREIGN_TABLE && pg::acts_for(pg::owner_of(table)) &&
             catalog::find_user(table, catalog::role::source) == 0) {
-            lock_source(table, request.capture);
+            method_named(request.capture).lock_source(table);
         }
     }
     const Lsn stamp = draw_load_stamp();

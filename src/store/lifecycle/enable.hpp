@@ -24,7 +24,7 @@ struct EnableRequest {
     bool supports_net_changes = true;
     std::optional<Interval> retention = Interval{0, 3, 0};
     std::optional<Interval> history_retention = {};
-    catalog::Capture capture = catalog::Capture::trigger;
+    String capture = catalog::trigger_capture;
     String initial_load = "auto";
     bool row_security = true;
     bool allow_publication = false;

@@ -2,9 +2,9 @@
 
 #include "pg/compat.hpp"
 #include "pg/error.hpp"
-#include "store/remote/remote_feed.hpp"
 #include "store/schema/source.hpp"
 #include "store/schema/task.hpp"
+#include "store/schema/method.hpp"
 
 extern "C" {
 #include "commands/tablespace.h"
@@ -40,7 +40,7 @@ Strings key_of(const EnableRequest& request) {
     if (request.key_columns) {
         return *request.key_columns;
     }
-    return request.capture == catalog::Capture::remote ? remote_key(request.source) : default_key(request.source);
+    return method_named(request.capture).default_key(request.source);
 }
 
 void assign_roles(catalog::Instance& instance, const Strings& key, const Strings& ignored) {
@@ -70,7 +70,7 @@ catalog::Options with_columns(catalog::Options options, const catalog::Instance&
             ignored.push_back(column.name);
         }
     }
-    options.set("capture", catalog::name_of(instance.capture));
+    options.set("capture", instance.capture);
     options.set("key_columns", instance.key_names());
     options.set("captured_columns",
                 instance.captures_new_columns ? std::nullopt : std::optional(sorted(instance.live_names())));
@@ -107,7 +107,7 @@ void check_options(const EnableRequest& request) {
 }
 
 catalog::Instance describe_instance(const EnableRequest& request) {
-    check_capturable(request.source, request.capture);
+    check_capturable(request.source, method_named(request.capture));
     const Vector<pg::Column> columns = pg::columns_of(request.source);
     const Strings key = key_of(request);
     check_list(request.source, columns, "key_columns", key);
@@ -128,9 +128,8 @@ catalog::Instance describe_instance(const EnableRequest& request) {
     }
     assign_roles(instance, key, request.ignore_changes_to);
     check_row_width(instance);
-    if (request.capture == catalog::Capture::trigger) {
-        instance.deferrable_key = check_key(request.source, key, "Add the constraint, or use capture => 'compare'.");
-    }
+    instance.deferrable_key = method_of(instance).check_key(
+        request.source, key, "Add the constraint, or use capture => 'compare'.", InvalidOid);
     return instance;
 }
 

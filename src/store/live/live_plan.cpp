@@ -5,6 +5,7 @@
 #include "pg/own_function.hpp"
 #include "pg/relation.hpp"
 #include "store/live/live_scan.hpp"
+#include "catalog/settings.hpp"
 
 extern "C" {
 #include "catalog/pg_am.h"
@@ -111,7 +112,7 @@ void replace_sequential_scans(List* paths) {
 
 // A statement that locks or changes rows may scan again for one row of the table's own shape.
 void add_live_paths(const PlannerInfo* root, const RelOptInfo* relation, const RangeTblEntry* table) {
-    if (relation->reloptkind != RELOPT_OTHER_MEMBER_REL || table->relkind != RELKIND_RELATION ||
+    if (!settings::live_scan || relation->reloptkind != RELOPT_OTHER_MEMBER_REL || table->relkind != RELKIND_RELATION ||
         table->rtekind != RTE_RELATION || root->rowMarks != NIL || !bms_is_empty(relation->lateral_relids)) {
         return;
     }

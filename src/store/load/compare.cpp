@@ -11,11 +11,11 @@
 #include "store/schema/misfits.hpp"
 #include "catalog/progress.hpp"
 #include "store/schema/source.hpp"
-#include "store/schema/triggers.hpp"
 #include "store/views/view_queries.hpp"
 #include "catalog/object.hpp"
 #include "pg/row_store.hpp"
 #include "pg/storage.hpp"
+#include "store/schema/method.hpp"
 
 extern "C" {
 #include "utils/tuplestore.h"
@@ -52,7 +52,7 @@ void scan_mismatches(const Instance& instance, pg::RowVisitor visit) {
     pg::QueryOptions options{.see = pg::See::active, .as_table_owner = true};
     // Citus can't pass row values between the parts of a query, so a source that may reach its tables is read first.
     std::optional<pg::RowStore> copy;
-    if (instance.capture == catalog::Capture::compare && pg::has_citus()) {
+    if (!method_of(instance).sees_writes() && pg::has_citus()) {
         copy.emplace(instance.all_columns()).add_all(source_query(instance), options);
         options.rows = copy->as_table("copy").rows;
     }
@@ -185,7 +185,7 @@ std::optional<int64> record_beside_writers(const Instance& instance, const Misma
 }
 
 bool is_at_once(const Instance& instance, Stamp stamp) {
-    return stamp == Stamp::at_once || instance.capture == catalog::Capture::trigger;
+    return stamp == Stamp::at_once || method_of(instance).sees_writes();
 }
 
 } // namespace
@@ -213,7 +213,7 @@ std::optional<int64> record_difference(const Instance& stored, double max_delete
     catalog::hold_tables(instance.id);
     // A mark can go only if the triggers fired again before the comparison's snapshot, and still do at its end.
     const pg::LatestSnapshot marks;
-    const bool fired_at_start = triggers_fire(instance);
+    const bool fired_at_start = method_of(instance).is_attached(instance);
     const pg::LatestSnapshot snapshot;
     const Mismatches mismatches(instance, max_deleted);
     std::optional<int64> recorded = 0;
@@ -221,11 +221,11 @@ std::optional<int64> record_difference(const Instance& stored, double max_delete
         recorded = is_at_once(instance, stamp) ? record_beside_writers(instance, mismatches, snapshot)
                                                : mismatches.record(capture::batch_for(instance.id), KeySet(instance));
     }
-    if (recorded && fired_at_start && triggers_fire(instance)) {
+    if (recorded && fired_at_start && method_of(instance).is_attached(instance)) {
         catalog::clear_stale_marks(instance.id, marks);
     }
     if (std::optional<catalog::Cursor> cursor = catalog::read_cursor(instance.id);
-        recorded && cursor && instance.capture == catalog::Capture::trigger) {
+        recorded && cursor && method_of(instance).sees_writes()) {
         cursor->compared_lsn = capture::clock::draw();
         catalog::write_cursor(instance.id, *cursor);
     }

@@ -24,7 +24,7 @@ enum class Stamp { at_commit, at_once };
 // Records the difference and clears the stale marks, unless a trigger is still off. Refuses to delete more than a share
 // of over 100 rows. The caller holds the instance's lock. Returns the number of changes, or nothing if
 // obstacle_to_comparing() has arisen.
-std::optional<int64> record_difference(const catalog::Instance& instance, double max_deleted, Stamp stamp);
+std::optional<int64> record_difference(const catalog::Instance& stored, double max_deleted, Stamp stamp);
 
 // Why the difference can't be recorded in this transaction; empty if it can.
 String obstacle_to_comparing(const catalog::Instance& instance, Stamp stamp);

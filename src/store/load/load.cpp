@@ -11,11 +11,11 @@
 #include "store/schema/source.hpp"
 #include "store/schema/tables.hpp"
 #include "store/schema/version.hpp"
-#include "store/remote/pull.hpp"
 #include "store/read/page_hints.hpp"
 #include "pg/row_store.hpp"
 #include "generated/generate.hpp"
 #include "store/views/view_queries.hpp"
+#include "store/schema/method.hpp"
 
 extern "C" {
 #include "catalog/heap.h"
@@ -109,19 +109,6 @@ int64 store_rows(const catalog::Instance& instance, const Sql& query, pg::QueryO
     return progress.rows();
 }
 
-// The partitions are locked before the snapshot is taken: TRUNCATE and rewrites hide rows from older snapshots.
-int64 load(const catalog::Instance& instance, Lsn lsn, Inserts inserts = Inserts::lasting) {
-    if (instance.capture == catalog::Capture::remote) {
-        return load_remote(instance, lsn);
-    }
-    pg::lock_leaves(instance.source, AccessShareLock);
-    const pg::LatestSnapshot snapshot;
-    const bool has_changed =
-        has_commits(instance.id, {.snapshot = snapshot, .range = {.after = lsn}, .with_own_changes = true});
-    return store_rows(instance, has_changed ? rewound_source_query(instance) : source_query(instance),
-                      {.as_table_owner = true}, lsn, lsn, inserts);
-}
-
 void record_start(ObjectId id, Lsn lsn, int64 /*argument*/) {
     if (catalog::find_instance(id)) {
         catalog::set_start_lsn(id, lsn);
@@ -144,7 +131,7 @@ void load_again(const catalog::Instance& instance, Lsn lsn, bool was_decoded) {
         heap_truncate_one_rel(pg::OpenRelation(instance.current_table, AccessExclusiveLock));
     }
     if (has_table) {
-        load(instance, lsn);
+        method_of(instance).load(instance, lsn, Inserts::lasting);
     } else {
         const pg::LatestSnapshot snapshot;
         store_rows(instance, "SELECT * FROM loaded", rows.as_table("loaded"), lsn, lsn, Inserts::lasting);
@@ -158,7 +145,7 @@ void confirm_load(ObjectId id, Lsn lsn, int64 stamp) {
     if (!instance) {
         return;
     }
-    if (instance->capture == catalog::Capture::remote ||
+    if (!method_of(*instance).can_compare() ||
         (stamp == stamps.sole && stamp != no_lsn && !capture::has_own_changes())) {
         catalog::set_start_lsn(id, catalog::read_cursor(id).value_or(catalog::Cursor{.lsn = lsn}).lsn);
         return;
@@ -168,6 +155,16 @@ void confirm_load(ObjectId id, Lsn lsn, int64 stamp) {
 }
 
 } // namespace
+
+// The partitions are locked before the snapshot is taken: TRUNCATE and rewrites hide rows from older snapshots.
+int64 load_source(const catalog::Instance& instance, Lsn lsn, Inserts inserts) {
+    pg::lock_leaves(instance.source, AccessShareLock);
+    const pg::LatestSnapshot snapshot;
+    const bool has_changed =
+        has_commits(instance.id, {.snapshot = snapshot, .range = {.after = lsn}, .with_own_changes = true});
+    return store_rows(instance, has_changed ? rewound_source_query(instance) : source_query(instance),
+                      {.as_table_owner = true}, lsn, lsn, inserts);
+}
 
 int64 store_first_rows(const catalog::Instance& instance, const Sql& query, Lsn lsn, TimestampTz time) {
     return store_rows(instance, query, {.as_table_owner = true}, lsn, time, Inserts::lasting);
@@ -181,7 +178,7 @@ Lsn draw_load_stamp() {
 }
 
 void load_now(const catalog::Instance& instance, Lsn stamp) {
-    load(instance, stamp, IsTransactionBlock() ? Inserts::provisional : Inserts::lasting);
+    method_of(instance).load(instance, stamp, IsTransactionBlock() ? Inserts::provisional : Inserts::lasting);
     capture::at_commit(instance.id, confirm_load, IsTransactionBlock() ? no_lsn : stamp);
 }
 
@@ -190,7 +187,7 @@ void defer_load(const catalog::Instance& instance) {
 }
 
 int64 load_later(const catalog::Instance& instance) {
-    return load(instance, instance.start_lsn);
+    return method_of(instance).load(instance, instance.start_lsn, Inserts::lasting);
 }
 
 std::optional<int64> stored_bytes(Oid source) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "catalog/instance.hpp"
+#include "pg/writer.hpp"
 
 namespace cdc::store {
 
@@ -17,6 +18,9 @@ void defer_load(const catalog::Instance& instance);
 // Loads beside writers, once the enabling transaction has committed. The caller holds the instance's lock. Returns
 // the number of rows.
 int64 load_later(const catalog::Instance& instance);
+
+// Stores the source's own rows, as they were at an LSN, as the first versions. Returns their number.
+int64 load_source(const catalog::Instance& instance, Lsn lsn, pg::TableWriter::Inserts inserts);
 
 // Stores the rows of a query, which has every stored column, as the first versions, and sets the cursor. Runs as the
 // owner, and reads by the active snapshot.

@@ -221,6 +221,8 @@ void ChangeReader::read_transaction() {
     }
     for (bool same_transaction = true; same_transaction;) {
         Change change = take_change();
+        Assert(changes_.empty() ||
+               (changes_.back().commit.lsn == change.commit.lsn && changes_.back().sequence <= change.sequence));
         if (!changes_.empty() && changes_.back().operation == capture::operation::before) {
             change.before = changes_.back().before;
             changes_.pop_back();

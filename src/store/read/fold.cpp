@@ -3,6 +3,7 @@
 #include "core/mask.hpp"
 #include "store/schema/current_rows.hpp"
 #include "store/read/change_order.hpp"
+#include "store/schema/method.hpp"
 
 namespace cdc::store {
 namespace {
@@ -57,6 +58,7 @@ public:
 
     // One transaction's net effect on the key.
     void play(Changes changes) {
+        Assert(!changes.empty());
         const Change& last = changes.back();
         const bool present = open_ && !open_->is_delete();
         if (is_checked_ && (last.lacks_values ||
@@ -107,6 +109,7 @@ private:
                                                    : hasher_->hash(version.image));
         }
         if (open_) {
+            Assert(open_->from() < from);
             visitor_.close(*open_, from);
         }
         open_ = version;
@@ -129,7 +132,7 @@ private:
     CurrentRows stored_;
     // Under a deferrable key a change may replace another row than the stored one, and a remote table's changes have
     // values in columns that were added after its rows were pulled.
-    bool is_checked_ = instance_.capture == catalog::Capture::trigger && !instance_.deferrable_key;
+    bool is_checked_ = method_of(instance_).sees_writes() && !instance_.deferrable_key;
     Lsn last_drift_ = no_lsn;
     std::optional<Version> open_;
     bool is_stored_ = false;

@@ -40,7 +40,7 @@ std::optional<TimestampTz> first_commit_above(const Instance& instance, Lsn hori
 }
 
 // It reads only what every version of pg_cdc shows. A missing worker matters once there is a commit to publish.
-std::optional<RemoteDelay> ask_for_delay(const Instance& instance, const RemoteFeed& feed) {
+std::optional<Delay> ask_for_delay(const Instance& instance, const RemoteFeed& feed) {
     const pg::RunAs owner(instance.owner());
     const Vector<pg::Row> rows =
         pg::query(sql("SELECT state, pending_changes, lag, substring(detail FROM 'no worker: [^;]*') FROM {status} "
@@ -52,16 +52,16 @@ std::optional<RemoteDelay> ask_for_delay(const Instance& instance, const RemoteF
     const pg::Row& status = rows.front();
     const TimestampTz now = GetCurrentTimestamp();
     if (const auto state = status.get<String>(0); state != "streaming") {
-        return RemoteDelay{now - pg::microseconds_of(status.get<Interval>(2)),
-                           text("its state in the other database is {}", state)};
+        return Delay{now - pg::microseconds_of(status.get<Interval>(2)),
+                     text("its state in the other database is {}", state)};
     }
     const std::optional<TimestampTz> first =
         status.get<int64>(1) > 0 ? first_commit_above(instance, feed.horizon) : std::nullopt;
     if (first && !status.is_null(3)) {
-        return RemoteDelay{std::min(*first, now), text("the other database has {}", status.get<String>(3))};
+        return Delay{std::min(*first, now), text("the other database has {}", status.get<String>(3))};
     }
     if (first && now - *first > longest_usual_delay) {
-        return RemoteDelay{*first, "the other database has commits above its horizon"};
+        return Delay{*first, "the other database has commits above its horizon"};
     }
     return std::nullopt;
 }
@@ -69,11 +69,11 @@ std::optional<RemoteDelay> ask_for_delay(const Instance& instance, const RemoteF
 } // namespace
 
 // cdc.status also answers before ALTER EXTENSION UPDATE, when the table is missing.
-std::optional<RemoteDelay> remote_delay(ObjectId id) {
-    std::optional<RemoteDelay> delay;
+std::optional<Delay> remote_delay(ObjectId id) {
+    std::optional<Delay> delay;
     if (pg::find_relation({catalog::schema, "remote_delays"}) != InvalidOid) {
         catalog::scan("remote_delays", "remote_delays_pkey", Int32GetDatum(id), SnapshotSelf, [&](const pg::Row& row) {
-            delay = RemoteDelay{row.get<int64>(1), row.get<String>(2)};
+            delay = Delay{row.get<int64>(1), row.get<String>(2)};
         });
     }
     return delay;
@@ -83,8 +83,8 @@ void note_remote_delay(const Instance& instance, const RemoteFeed& feed, bool ha
     if (!is_time_to_ask(instance.id)) {
         return;
     }
-    const std::optional<RemoteDelay> known = remote_delay(instance.id);
-    const std::optional<RemoteDelay> found = ask_for_delay(instance, feed);
+    const std::optional<Delay> known = remote_delay(instance.id);
+    const std::optional<Delay> found = ask_for_delay(instance, feed);
     if (known && !found) {
         catalog::execute("DELETE FROM cdc.remote_delays WHERE object_id = $1", {instance.id});
     } else if (found && (!known || known->reason != found->reason || has_pulled)) {

@@ -2,16 +2,12 @@
 #pragma once
 
 #include "store/remote/remote_feed.hpp"
+#include "store/schema/method.hpp"
 
 namespace cdc::store {
 
-struct RemoteDelay {
-    TimestampTz since;
-    String reason;
-};
-
 // As the last pull found it. It takes no lock on the store, and doesn't call the other database.
-std::optional<RemoteDelay> remote_delay(ObjectId id);
+std::optional<Delay> remote_delay(ObjectId id);
 
 // Asks the other database. Unless changes were just pulled, which ends an earlier delay, it writes only a new reason.
 // The caller holds the instance's lock.

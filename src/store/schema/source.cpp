@@ -100,7 +100,7 @@ void check_no_overlap(Oid source, Oid table) {
 
 } // namespace
 
-void check_capturable(Oid source, catalog::Capture capture) {
+void check_capturable(Oid source, const CaptureMethod& method) {
     constexpr std::array kinds{RELKIND_RELATION, RELKIND_PARTITIONED_TABLE, RELKIND_VIEW, RELKIND_MATVIEW,
                                RELKIND_FOREIGN_TABLE};
     if (!contains(kinds, get_rel_relkind(source))) {
@@ -117,12 +117,7 @@ void check_capturable(Oid source, catalog::Capture capture) {
     if (is_store || IsCatalogRelationOid(source) || (pg::name_of(source).schema == catalog::schema && uses.empty())) {
         refuse(source, ERRCODE_WRONG_OBJECT_TYPE, "it belongs to the system or to pg_cdc", "");
     }
-    if (capture == catalog::Capture::trigger) {
-        check_partitions(source, source);
-    } else if (capture == catalog::Capture::remote && get_rel_relkind(source) != RELKIND_FOREIGN_TABLE) {
-        refuse(source, ERRCODE_WRONG_OBJECT_TYPE, "it is not a foreign table",
-               "capture => 'remote' takes a postgres_fdw table.");
-    }
+    method.check_source(source, source);
 }
 
 void check_partitions(Oid source, Oid table) {
@@ -135,7 +130,7 @@ void check_partitions(Oid source, Oid table) {
     check_no_overlap(source, table);
 }
 
-Strings default_key(Oid source) {
+Strings natural_key(Oid source) {
     for (const UniqueIndex& index : unique_indexes(source)) {
         if (index.is_primary) {
             return index.columns;
@@ -198,7 +193,7 @@ bool check_key(Oid source, const Strings& key, const String& hint, Oid without_i
 
 bool has_unique_key(const catalog::Instance& instance) {
     const Vector<UniqueIndex> indexes = unique_indexes(instance.source);
-    return instance.capture == catalog::Capture::trigger &&
+    return method_of(instance).sees_writes() &&
            std::any_of(indexes.begin(), indexes.end(),
                        [&](const UniqueIndex& index) { return index.makes_unique(instance.key_names()); });
 }
@@ -209,6 +204,7 @@ pg::ColumnType stored_type(Oid source, const pg::Column& column) {
     }
     // Even loading a domain's checks can call their functions.
     const pg::RunAs owner(pg::owner_of(source));
+    pg::use_own_search_path(owner.settings(), {get_rel_namespace(source)});
     const bool refuses_null =
         DomainHasConstraints(column.type.type) &&
         pg::attempt([&] { domain_check(0, true, column.type.type, nullptr, CurrentMemoryContext); }) != nullptr;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "catalog/instance.hpp"
+#include "store/schema/method.hpp"
 
 namespace cdc::store {
 
@@ -9,13 +10,13 @@ namespace cdc::store {
 inline constexpr std::size_t max_stored_columns = 1200;
 
 // Refuses a relation that can't be captured in this way. The caller holds a lock on it.
-void check_capturable(Oid source, catalog::Capture capture);
+void check_capturable(Oid source, const CaptureMethod& method);
 
-// The part of that check which is about `table`, the source or one of its partitions, and the partitions below it.
+// Refuses a source whose writes no trigger would see at or below `table`, which is the source or one of its partitions.
 void check_partitions(Oid source, Oid table);
 
 // The primary key, else an identity column; an error with a hint if there is neither.
-Strings default_key(Oid source);
+Strings natural_key(Oid source);
 Strings key_of_index(Oid source, const String& index_name);
 
 // The constraints that give each row a key of its own, were `without_index` gone.

@@ -16,30 +16,36 @@ namespace cdc::store {
 namespace {
 
 // From good to bad. A demoted trigger fires, but not for every session_replication_role.
-enum class TriggerState { firing, demoted, disabled, missing };
+enum class TriggerState { firing, demoted, disabled, redefined, missing };
 
 struct Kind {
     const char* name;
     const char* events;
     const char* level;
+    int16 type;
 };
 
-constexpr Kind row_kind{capture::row_trigger, "AFTER INSERT OR UPDATE OR DELETE", "ROW"};
+constexpr Kind row_kind{capture::row_trigger, "AFTER INSERT OR UPDATE OR DELETE", "ROW",
+                        TRIGGER_TYPE_ROW | TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE};
 
 // Partitions inherit the row trigger, but need their own for TRUNCATE.
-constexpr std::array<Kind, 3> leaf_kinds{{row_kind,
-                                          {capture::before_truncate_trigger, "BEFORE TRUNCATE", "STATEMENT"},
-                                          {capture::after_truncate_trigger, "AFTER TRUNCATE", "STATEMENT"}}};
+constexpr std::array<Kind, 3> leaf_kinds{
+    {row_kind,
+     {capture::before_truncate_trigger, "BEFORE TRUNCATE", "STATEMENT", TRIGGER_TYPE_BEFORE | TRIGGER_TYPE_TRUNCATE},
+     {capture::after_truncate_trigger, "AFTER TRUNCATE", "STATEMENT", TRIGGER_TYPE_TRUNCATE}}};
 
 TriggerState state_of(Oid table, const Kind& kind, Snapshot snapshot) {
-    const std::optional<char> firing = pg::trigger_firing(table, kind.name, snapshot);
-    if (!firing) {
+    const std::optional<pg::TriggerFacts> trigger = pg::find_trigger(table, kind.name, snapshot);
+    if (!trigger) {
         return TriggerState::missing;
     }
-    if (*firing == TRIGGER_DISABLED) {
+    if (trigger->type != kind.type || trigger->has_condition || !capture::is_trigger_function(trigger->function)) {
+        return TriggerState::redefined;
+    }
+    if (trigger->firing == TRIGGER_DISABLED) {
         return TriggerState::disabled;
     }
-    return *firing == TRIGGER_FIRES_ALWAYS ? TriggerState::firing : TriggerState::demoted;
+    return trigger->firing == TRIGGER_FIRES_ALWAYS ? TriggerState::firing : TriggerState::demoted;
 }
 
 // From the catalog itself: the relation cache hears of a commit only after a snapshot can see that commit's stale mark.
@@ -74,7 +80,10 @@ void run_on(Oid table, const Kind& kind, const char* pattern) {
 
 void install(Oid table, const Kind& kind, bool also_disabled) {
     const TriggerState state = state_of(table, kind);
-    if (state == TriggerState::missing) {
+    if (state == TriggerState::redefined) {
+        run_on(table, kind, "DROP TRIGGER {name} ON {table}");
+    }
+    if (state >= TriggerState::redefined) {
         create_trigger(table, kind);
     }
     if (state != TriggerState::firing && (state != TriggerState::disabled || also_disabled)) {
@@ -110,11 +119,6 @@ bool may_hold_rows(Oid table) {
 
 } // namespace
 
-bool triggers_fire(const catalog::Instance& instance) {
-    return instance.capture != catalog::Capture::trigger ||
-           trigger_defect(instance.source, pg::LatestSnapshot()) == nullptr;
-}
-
 const char* trigger_defect(Oid table, Snapshot snapshot) {
     TriggerState worst = state_of(table, row_kind, snapshot);
     for (const Oid leaf : pg::leaves_of(table, NoLock)) {
@@ -125,8 +129,8 @@ const char* trigger_defect(Oid table, Snapshot snapshot) {
     if (worst == TriggerState::firing) {
         return nullptr;
     }
-    return worst == TriggerState::missing ? "a capture trigger was dropped: call cdc_enable_table again"
-                                          : "a capture trigger was disabled";
+    return worst >= TriggerState::redefined ? "a capture trigger was dropped: call cdc_enable_table again"
+                                            : "a capture trigger was disabled";
 }
 
 bool knows_partitions(ObjectId instance, Oid source) {
@@ -137,7 +141,7 @@ bool knows_partitions(ObjectId instance, Oid source) {
 }
 
 bool has_row_trigger(Oid source) {
-    return state_of(source, row_kind) != TriggerState::missing;
+    return state_of(source, row_kind) < TriggerState::redefined;
 }
 
 bool install_triggers(const catalog::Instance& instance, Oid table, bool also_disabled) {
@@ -176,7 +180,8 @@ void remove_triggers(const catalog::Instance& instance) {
 }
 
 void watch_current_table(const catalog::Instance& instance) {
-    install(instance.current_table, {capture::store_truncate_trigger, "AFTER TRUNCATE", "STATEMENT"}, true);
+    install(instance.current_table,
+            {capture::store_truncate_trigger, "AFTER TRUNCATE", "STATEMENT", TRIGGER_TYPE_TRUNCATE}, true);
 }
 
 } // namespace cdc::store

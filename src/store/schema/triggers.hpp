@@ -5,9 +5,6 @@
 
 namespace cdc::store {
 
-// Whether each trigger that an instance needs is there, and fires in every session.
-bool triggers_fire(const catalog::Instance& instance);
-
 // What is wrong with the triggers of a source, or of one of its partitions and those below it; null if nothing is.
 const char* trigger_defect(Oid table, Snapshot snapshot);
 

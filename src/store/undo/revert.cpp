@@ -13,6 +13,7 @@
 #include "store/undo/revert_write.hpp"
 #include "store/views/row_security.hpp"
 #include "store/schema/source.hpp"
+#include "store/schema/method.hpp"
 
 extern "C" {
 #include "parser/parser.h"
@@ -42,7 +43,7 @@ Instance writable_instance(const catalog::Object& table) {
     if (instance.source == InvalidOid) {
         pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                  text("{} has no source in this database to write to", table.display()),
-                 {.hint = instance.capture == catalog::Capture::remote
+                 {.hint = !method_of(instance).can_compare()
                               ? "Make the call in the database that has the source."
                               : "Copy the rows that you need from its history view into a new table."});
     }

@@ -6,6 +6,7 @@
 #include "store/read/change_scan.hpp"
 #include "store/schema/key.hpp"
 #include "store/views/objects.hpp"
+#include "store/schema/method.hpp"
 
 namespace cdc::store::revert {
 namespace {
@@ -49,7 +50,7 @@ bool has_fixed_key(const Instance& instance) {
 
 KeyEvents::KeyEvents(const Instance& instance, capture::Range range)
     : instance_(instance), key_(instance.key_indexes()), rows_(event_columns(instance)) {
-    if (instance.capture != catalog::Capture::trigger) {
+    if (!method_of(instance).sees_writes()) {
         return;
     }
     const Lsn retained = catalog::read_cursor(instance.id, GetActiveSnapshot()).value_or(catalog::Cursor{}).min_lsn;

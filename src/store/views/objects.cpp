@@ -6,12 +6,12 @@
 #include "generated/generate.hpp"
 #include "store/views/grants.hpp"
 #include "store/views/leftovers.hpp"
-#include "store/remote/remote_feed.hpp"
 #include "store/views/row_security.hpp"
 #include "store/schema/tables.hpp"
 #include "store/schema/task.hpp"
 #include "store/views/view_queries.hpp"
 #include "store/views/as_of.hpp"
+#include "store/schema/method.hpp"
 
 namespace cdc::store {
 namespace {
@@ -203,9 +203,7 @@ void create_objects(const catalog::Object& object, Instance& instance, Oid owner
         return name;
     };
     create_tables(object, instance, owner, free_name);
-    if (instance.capture == catalog::Capture::remote) {
-        create_remote_tables(instance, free_name);
-    }
+    method_of(instance).create_tables(instance, free_name);
     catalog::save_instance(instance);
     const bool is_protected = needs_protection(object, instance);
     for (const View& view : plan.views) {

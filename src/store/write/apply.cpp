@@ -6,6 +6,7 @@
 #include "store/read/fold.hpp"
 #include "catalog/progress.hpp"
 #include "catalog/object.hpp"
+#include "pg/compat.hpp"
 
 namespace cdc::store {
 namespace {
@@ -76,6 +77,8 @@ void report_missing(const catalog::Instance& instance, int64 rows) {
 int64 apply_changes(const catalog::Instance& instance, capture::Range range) {
     const pg::RunAs owner(instance.owner());
     owner.settings().pin_formats();
+    Assert(pg::compat::holds_lock(catalog::lock_tag(instance.id), ExclusiveLock));
+    Assert(range.after < range.through);
     catalog::hold_tables(instance.id);
     const pg::LatestSnapshot snapshot;
     ChangeCompleter completer(instance);
