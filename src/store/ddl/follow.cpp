@@ -4,6 +4,7 @@
 #include "generated/ddl_locks.hpp"
 #include "generated/generate.hpp"
 #include "store/views/objects.hpp"
+#include "store/schema/gaps.hpp"
 #include "store/schema/source.hpp"
 #include "store/views/row_security.hpp"
 #include "catalog/writer.hpp"
@@ -57,7 +58,7 @@ InitialValue initial_value(const Instance& instance, const pg::Column& column) {
         if (!is_null) {
             initial.text = pg::to_text(column.type.type, value);
         } else if (column.has_default || column.is_identity || column.is_generated ||
-                   get_typtype(column.type.type) == TYPTYPE_DOMAIN) {
+                   get_typdefault(column.type.type) != nullptr) {
             initial.is_known = false;
             initial.text = method_of(instance).sees_writes() ? constant_default(table, column) : std::nullopt;
         }
@@ -164,6 +165,7 @@ bool follow_columns(ObjectId id) {
             const InitialValue initial = initial_value(instance, column);
             add_column(instance, column, initial.text);
             if (!initial.is_known && method_of(instance).can_compare()) {
+                begin_gap(instance, instance.columns.back().ordinal);
                 catalog::mark_stale(id, text("column \"{}\" was added with values of its own", column.name));
             }
         }
@@ -218,6 +220,7 @@ bool set_exclusions(ObjectId id, const Strings& names) {
             if (contains(before.excluded_columns, column.name) && !contains(names, column.name) &&
                 instance.captures_new_columns) {
                 add_column(instance, column, std::nullopt);
+                begin_gap(instance, instance.columns.back().ordinal);
                 if (instance.enabled && method_of(instance).can_compare()) {
                     catalog::mark_stale(id, text("column \"{}\" is no longer excluded", column.name));
                 }

@@ -3,6 +3,7 @@
 #include "generated/ddl_locks.hpp"
 #include "generated/generate.hpp"
 #include "store/views/objects.hpp"
+#include "store/schema/gaps.hpp"
 #include "store/schema/method.hpp"
 
 namespace cdc::store {
@@ -24,6 +25,7 @@ void stop_capture(ObjectId id) {
     generated::lock_object_for_ddl(id);
     if (std::exchange(instance.enabled, false)) {
         catalog::note_new_state(id);
+        begin_gap(instance, Gap::whole_table);
     }
     catalog::save_instance(instance);
     catalog::clear_stale_marks(id, pg::LatestSnapshot());

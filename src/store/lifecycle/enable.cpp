@@ -115,9 +115,24 @@ void check_publications(const EnableRequest& request) {
     }
 }
 
-catalog::Object create(const EnableRequest& request, FunctionRef<Lsn()> stamp) {
-    catalog::Object object = describe_object(request);
+// What the source's earlier instance excluded stays out, also under a name that no column has at present.
+Instance describe_successor(EnableRequest request, const Strings& inherited) {
+    const auto add = [](Strings& names, const Strings& more) {
+        for (const String& name : more) {
+            if (!contains(names, name)) {
+                names.push_back(name);
+            }
+        }
+    };
+    add(request.excluded_columns, narrowed({.source = request.source, .excluded_columns = inherited}).excluded_columns);
     Instance instance = describe_instance(request);
+    add(instance.excluded_columns, inherited);
+    return instance;
+}
+
+catalog::Object create(const EnableRequest& request, const Strings& inherited, FunctionRef<Lsn()> stamp) {
+    catalog::Object object = describe_object(request);
+    Instance instance = describe_successor(request, inherited);
     check_publications(request);
     const bool now = loads_now(request);
     object.task = task_to_join(request.task).id;
@@ -143,6 +158,8 @@ void require_source_owner(Oid source) {
 catalog::Object enable(const EnableRequest& request, FunctionRef<Lsn()> stamp) {
     require_source_owner(request.source);
     catalog::put_in_service();
+    const std::optional<Instance> earlier =
+        catalog::find_instance(catalog::find_user(request.source, catalog::role::source));
     std::optional<catalog::Object> object = existing_object(request);
     // Repeating the call locks nobody out.
     if (!object || !is_capturing(catalog::get_instance(object->id))) {
@@ -151,7 +168,7 @@ catalog::Object enable(const EnableRequest& request, FunctionRef<Lsn()> stamp) {
         object = existing_object(request);
     }
     if (!object) {
-        return create(request, stamp);
+        return create(request, earlier ? earlier->excluded_columns : Strings(), stamp);
     }
     if (const Instance instance = catalog::get_instance(object->id); is_capturing(instance)) {
         require_same(request, *object, instance);

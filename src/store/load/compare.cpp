@@ -7,6 +7,7 @@
 #include "pg/error.hpp"
 #include "pg/role.hpp"
 #include "store/read/change_reader.hpp"
+#include "store/schema/gaps.hpp"
 #include "store/schema/key.hpp"
 #include "store/schema/misfits.hpp"
 #include "catalog/progress.hpp"
@@ -223,6 +224,7 @@ std::optional<int64> record_difference(const Instance& stored, double max_delete
     }
     if (recorded && fired_at_start && method_of(instance).is_attached(instance)) {
         catalog::clear_stale_marks(instance.id, marks);
+        end_gaps(instance.id, !is_at_once(instance, stamp));
     }
     if (std::optional<catalog::Cursor> cursor = catalog::read_cursor(instance.id);
         recorded && cursor && method_of(instance).sees_writes()) {

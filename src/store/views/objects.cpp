@@ -25,9 +25,9 @@ struct View {
     const char* comment;
 };
 
-template <Sql (*Query)(const Instance&)>
+template <Sql (*Query)(const Instance&), Shown Rows>
 Sql over_versions(const Instance& instance, bool is_protected) {
-    return is_protected ? visible_rows(instance, Sql("(") + Query(instance) + ")") : Query(instance);
+    return is_protected ? visible_rows(instance, Sql("(") + Query(instance) + ")", Rows) : Query(instance);
 }
 
 template <Sql (*Query)(const Instance&, const Sql& log)>
@@ -57,20 +57,21 @@ struct Plan {
         const auto in_feed = [&](const char* prefix, const char* suffix) {
             return QualifiedName{catalog::schema, generated_name(prefix, object.name, suffix)};
         };
-        views.push_back(
-            {role::current_view, shown("current"), over_versions<current_query>, "The rows of {} as last applied"});
+        views.push_back({role::current_view, shown("current"), over_versions<current_query, Shown::current_rows>,
+                         "The rows of {} as last applied"});
         views.push_back({role::changes_view, shown("changes"), over_log<changes_query>, "Each retained change to {}"});
         views.push_back({role::feed_view, in_feed("", "_ct"), over_log<feed_query>,
                          "The changes to {}, as SQL Server's change table shows them"});
         if (live) {
-            views.push_back({role::live_view, shown("live"), over_versions<live_query>,
+            views.push_back({role::live_view, shown("live"), over_versions<live_query, Shown::live_rows>,
                              "The rows of {} now, unapplied changes included"});
         }
         if (history) {
-            views.push_back({role::history_view, shown("history"), over_versions<history_query>,
+            views.push_back({role::history_view, shown("history"),
+                             over_versions<history_query, Shown::applied_versions>,
                              "Every applied version of the rows of {}"});
             views.push_back({role::live_history_view, live ? shown("live_history") : internal("live_history"),
-                             over_versions<live_history_query>,
+                             over_versions<live_history_query, Shown::live_versions>,
                              "Every version of the rows of {}, unapplied ones included"});
             functions.push_back({role::as_of_type,
                                  shown("as_of"),
