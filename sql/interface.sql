@@ -1,4 +1,4 @@
--- The public interface and the layout of the catalog. A change here needs an update script: see docs/development.md.
+-- The public interface and the layout of the catalog. A change here needs an update script: see CONTRIBUTING.md.
 \pset format unaligned
 \pset tuples_only on
 CREATE VIEW member AS
