@@ -107,7 +107,7 @@ SELECT cdc_forget('customer', '{2}') > 0;
 SELECT (SELECT count(*) FROM dv.sat_name WHERE name = 'Bo') AS vault, (SELECT count(*) FROM dw.dim_customer WHERE name = 'Bo') AS star,
        (SELECT count(*) FROM dv.sat_name_journal) AS journal, settled();
 
--- Dropping a source takes its links and satellites along, and leaves the hubs that it only lent keys to.
+-- Dropping a source takes its links and satellites along, and leaves the hubs of which it was only an implied input.
 SELECT cdc_drop('orders', cascade => true, drop_data => true);
 SELECT settled();
 SELECT name FROM cdc.status WHERE kind <> 'table' ORDER BY 1;

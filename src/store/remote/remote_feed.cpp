@@ -59,7 +59,7 @@ Sql remote_declarations(const Instance& instance) {
     });
 }
 
-// Lends the source's owner a foreign table while `use` runs.
+// Gives the source's owner access to a foreign table while `use` runs.
 void with_foreign_table(Oid source, FunctionRef<Sql(const QualifiedName&)> statement, FunctionRef<void(Oid)> use) {
     const QualifiedName name{catalog::schema, text("remote_{}", MyProcPid)};
     generated::run_as_extension(statement(name));
