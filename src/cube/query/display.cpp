@@ -71,9 +71,9 @@ Display display_levels(const Dimension& dimension, std::size_t index, const Hier
 }
 
 // The latest version of each real member, with its place and the members above it.
-Sql real_members(const ResolvedQuery& question, const Axis& axis, const Sql& name) {
-    const Dimension& dimension = question.cube.dimensions[axis.dimension];
-    const DimensionUse& focus = question.foci[axis.dimension];
+Sql real_members(const ResolvedQuery& resolved, const Axis& axis, const Sql& name) {
+    const Dimension& dimension = resolved.cube.dimensions[axis.dimension];
+    const DimensionUse& use = resolved.uses[axis.dimension];
     const Hierarchy* main = dimension.hierarchies.empty() ? nullptr : &dimension.hierarchies.front();
     const auto path_in = [&](const Hierarchy* tree) {
         return tree == nullptr ? "ARRAY[" + member_text(dimension, "d") + "]"
@@ -81,8 +81,8 @@ Sql real_members(const ResolvedQuery& question, const Axis& axis, const Sql& nam
                                                   {TEXTARRAYOID});
     };
     Sql more;
-    if (!focus.shown.empty()) {
-        const Slice* slice = focus.member_slice ? &focus.slices[*focus.member_slice] : nullptr;
+    if (!use.shown.empty()) {
+        const Slice* slice = use.member_slice ? &use.slices[*use.member_slice] : nullptr;
         more = sql(",\n           {path} AS path, {is_sliced} AS is_sliced",
                    {{"path", path_in(axis.tree())},
                     {"is_sliced",
@@ -101,18 +101,18 @@ Sql real_members(const ResolvedQuery& question, const Axis& axis, const Sql& nam
 }
 
 // Rows of (member, anchor, rank, is_sliced). The anchor is the real member that it comes under, if there is one.
-Sql calculated_members(const ResolvedQuery& question, const DimensionUse& focus) {
-    const Calculations& calculations = question.calculations;
+Sql calculated_members(const ResolvedQuery& resolved, const DimensionUse& use) {
+    const Calculations& calculations = resolved.calculations;
     Vector<FormulaIds> lineages;
-    for (const std::size_t id : focus.shown) {
+    for (const std::size_t id : use.shown) {
         lineages.push_back(calculations.lineage(id));
     }
     std::sort(lineages.begin(), lineages.end());
     Vector<Sql> rows;
     for (const FormulaIds& lineage : lineages) {
         const CalculatedMember& top = calculations.member(lineage.front());
-        const bool is_sliced = !focus.member_slice || std::any_of(lineage.begin(), lineage.end(), [&](std::size_t id) {
-            return contains(focus.slices[*focus.member_slice].values, calculations.member(id).member);
+        const bool is_sliced = !use.member_slice || std::any_of(lineage.begin(), lineage.end(), [&](std::size_t id) {
+            return contains(use.slices[*use.member_slice].values, calculations.member(id).member);
         });
         rows.push_back(sql("({member}, {anchor}, {rank}, {is_sliced})",
                            {{"member", Literal{calculations.member(lineage.back()).member}},
@@ -124,7 +124,7 @@ Sql calculated_members(const ResolvedQuery& question, const DimensionUse& focus)
 }
 
 // A calculated member takes the place of the one that it overrides, or follows its parent's subtree, or comes last.
-Sql all_members(const ResolvedQuery& question, const DimensionUse& focus, const Sql& real, const Sql& name) {
+Sql all_members(const ResolvedQuery& resolved, const DimensionUse& use, const Sql& real, const Sql& name) {
     return sql(R"({name} AS (
     WITH calculated (member, anchor, rank, is_sliced) AS (VALUES {calculated})
     SELECT member, label, position, 0 AS anchor_position, -1 AS rank, is_sliced FROM {real}
@@ -135,22 +135,22 @@ Sql all_members(const ResolvedQuery& question, const DimensionUse& focus, const 
     LEFT JOIN (SELECT above, max(position) AS last FROM {real}, unnest(path) above
                WHERE above IN (SELECT anchor FROM calculated) GROUP BY above) subtree ON subtree.above = c.anchor
     WHERE NOT EXISTS (SELECT FROM {real} overridden WHERE overridden.member = c.member)))",
-               {{"name", name}, {"calculated", calculated_members(question, focus)}, {"real", real}});
+               {{"name", name}, {"calculated", calculated_members(resolved, use)}, {"real", real}});
 }
 
-Display display_members(const ResolvedQuery& question, std::size_t index, const Axis& axis) {
-    const DimensionUse& focus = question.foci[axis.dimension];
+Display display_members(const ResolvedQuery& resolved, std::size_t index, const Axis& axis) {
+    const DimensionUse& use = resolved.uses[axis.dimension];
     const Sql member = column_of("c", member_coordinate(axis.dimension));
     const Sql places = places_name(index);
     const auto filled = [&](const char* pattern) { return sql(pattern, {{"places", places}, {"member", member}}); };
     Display display{member, member, filled("coalesce({places}.label, {member}, 'Unknown')"),
                     filled("{member} IS NULL, {places}.position")};
     display.join = join_places(places, filled("{places}.member = {member}"));
-    if (focus.shown.empty()) {
-        display.expressions.push_back(real_members(question, axis, places));
+    if (use.shown.empty()) {
+        display.expressions.push_back(real_members(resolved, axis, places));
     } else {
         const Sql real = sql("members_{axis}", {{"axis", index + 1}});
-        display.expressions = {real_members(question, axis, real), all_members(question, focus, real, places)};
+        display.expressions = {real_members(resolved, axis, real), all_members(resolved, use, real, places)};
         display.order += filled(", {places}.rank >= 0, {places}.anchor_position DESC, {places}.rank");
         display.condition =
             "(NOT " + column_of("c", operand_coordinate(axis.dimension)) + filled(" OR {places}.is_sliced)");
@@ -161,15 +161,15 @@ Display display_members(const ResolvedQuery& question, std::size_t index, const 
 
 } // namespace
 
-Display display_axis(const ResolvedQuery& question, std::size_t index) {
-    const Axis& axis = question.axes[index];
+Display display_axis(const ResolvedQuery& resolved, std::size_t index) {
+    const Axis& axis = resolved.axes[index];
     switch (axis.kind) {
     case Axis::Kind::members:
-        return display_members(question, index, axis);
+        return display_members(resolved, index, axis);
     case Axis::Kind::levels:
-        return display_levels(question.cube.dimensions[axis.dimension], index, *axis.hierarchy);
+        return display_levels(resolved.cube.dimensions[axis.dimension], index, *axis.hierarchy);
     default:
-        return display_column(question.cube.dimensions[axis.dimension], index, axis);
+        return display_column(resolved.cube.dimensions[axis.dimension], index, axis);
     }
 }
 

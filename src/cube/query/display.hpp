@@ -15,6 +15,6 @@ struct Display {
     Sql condition = {};
 };
 
-Display display_axis(const ResolvedQuery& question, std::size_t index);
+Display display_axis(const ResolvedQuery& resolved, std::size_t index);
 
 } // namespace cdc::cube

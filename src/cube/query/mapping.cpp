@@ -18,21 +18,20 @@ Sql matches(const Sql& value, const Slice& slice, Oid type) {
 // One SELECT over the versions. Depths are places in a version's path.
 class Branch {
 public:
-    Branch(const ResolvedQuery& question, std::size_t index)
-        : question_(question), index_(index), dimension_(question.cube.dimensions[index]),
-          focus_(question.foci[index]) {}
+    Branch(const ResolvedQuery& resolved, std::size_t index)
+        : resolved_(resolved), index_(index), dimension_(resolved.cube.dimensions[index]), use_(resolved.uses[index]) {}
 
     // The cells that the answer shows.
     Branch& for_answer() {
         add_axes();
-        if (focus_.member_axis) {
-            const Axis& axis = question_.axes[*focus_.member_axis];
+        if (use_.member_axis) {
+            const Axis& axis = resolved_.axes[*use_.member_axis];
             roll_up(axis);
             if (axis.tree() != nullptr && !axis.is_whole) {
                 conditions_.push_back(shows_in(dimension_, *axis.tree(), "d"));
             }
         }
-        for (const Slice& slice : focus_.slices) {
+        for (const Slice& slice : use_.slices) {
             add_slice(slice);
         }
         return *this;
@@ -42,16 +41,15 @@ public:
     // wherever there are facts, so those of other members are kept too, without a member.
     Branch& for_formulas() {
         add_axes();
-        roll_up(focus_.member_axis ? question_.axes[*focus_.member_axis]
-                                   : focus_.slices[focus_.member_slice.value_or(0)].axis);
-        for (const Slice& slice : focus_.slices) {
-            if (!focus_.member_slice || &slice != &focus_.slices[*focus_.member_slice]) {
+        roll_up(use_.member_axis ? resolved_.axes[*use_.member_axis] : use_.slices[use_.member_slice.value_or(0)].axis);
+        for (const Slice& slice : use_.slices) {
+            if (!use_.member_slice || &slice != &use_.slices[*use_.member_slice]) {
                 add_slice(slice);
             }
         }
         lowest_depths_.clear();
-        const Sql is_operand = member_ + " = ANY (" + array_of(question_.calculations.operands(focus_.solved)) + ")";
-        if (focus_.member_slice && has_constant()) {
+        const Sql is_operand = member_ + " = ANY (" + array_of(resolved_.calculations.operands(use_.solved)) + ")";
+        if (use_.member_slice && has_constant()) {
             member_ = "CASE WHEN " + is_operand + " THEN " + member_ + " END";
         } else {
             conditions_.push_back(is_operand);
@@ -62,7 +60,7 @@ public:
 
     Mapping mapping() const {
         Mapping result;
-        Vector<Sql> columns{counted_key(dimension_, question_.as_is) + " AS key"};
+        Vector<Sql> columns{counted_key(dimension_, resolved_.as_is) + " AS key"};
         const auto output = [&](const String& name, const Sql& value) {
             columns.push_back(value + " AS " + Identifier{name});
             result.coordinates.push_back(name);
@@ -73,7 +71,7 @@ public:
         if (!member_.empty()) {
             output(member_coordinate(index_), member_);
         }
-        if (!focus_.solved.empty()) {
+        if (!use_.solved.empty()) {
             output(operand_coordinate(index_), is_for_formulas_ ? Sql("true") : Sql("false"));
         }
         Vector<Sql> conditions = conditions_;
@@ -87,7 +85,7 @@ public:
         }
         result.query = sql("SELECT {columns}\n        FROM {versions}{joins}{where}",
                            {{"columns", join(columns)},
-                            {"versions", counted_versions(dimension_, question_.as_is)},
+                            {"versions", counted_versions(dimension_, resolved_.as_is)},
                             {"joins", joins_},
                             {"where", conditions.empty() ? Sql() : "\n        WHERE " + join(conditions, " AND ")}});
         return result;
@@ -95,8 +93,8 @@ public:
 
 private:
     void add_axes() {
-        for (const std::size_t index : focus_.axes) {
-            const Axis& axis = question_.axes[index];
+        for (const std::size_t index : use_.axes) {
+            const Axis& axis = resolved_.axes[index];
             if (axis.kind == Axis::Kind::levels) {
                 add_levels(index, *axis.hierarchy);
             } else if (axis.kind == Axis::Kind::column) {
@@ -198,7 +196,7 @@ private:
     }
 
     Sql weight() const {
-        if (focus_.is_left_out()) {
+        if (use_.is_left_out()) {
             return "coalesce(" + column_of("d", dimension_.main_tree()->tree->sign) + ", 1)";
         }
         if (counting_ == nullptr || counting_->tree->signs.empty()) {
@@ -210,8 +208,8 @@ private:
     }
 
     bool has_constant() const {
-        return std::any_of(focus_.solved.begin(), focus_.solved.end(), [&](std::size_t id) {
-            const Vector<Term>& terms = question_.calculations.formula(id).terms;
+        return std::any_of(use_.solved.begin(), use_.solved.end(), [&](std::size_t id) {
+            const Vector<Term>& terms = resolved_.calculations.formula(id).terms;
             return std::any_of(terms.begin(), terms.end(),
                                [](const Term& term) { return term.kind == Term::Kind::number; });
         });
@@ -221,7 +219,7 @@ private:
     bool is_typed(const Slice& slice) const {
         return dimension_.business_key.size() == 1 &&
                std::none_of(slice.values.begin(), slice.values.end(), [&](const String& value) {
-                   return question_.calculations.find(static_cast<int>(index_), value).has_value();
+                   return resolved_.calculations.find(static_cast<int>(index_), value).has_value();
                });
     }
 
@@ -236,10 +234,10 @@ private:
 
     void join_laterally(const Sql& relation) { joins_ += "\n        CROSS JOIN LATERAL " + relation; }
 
-    const ResolvedQuery& question_;
+    const ResolvedQuery& resolved_;
     std::size_t index_;
     const Dimension& dimension_;
-    const DimensionUse& focus_;
+    const DimensionUse& use_;
     Sql joins_;
     Vector<Sql> conditions_;
     Vector<std::pair<String, Sql>> outputs_;
@@ -271,14 +269,14 @@ String level_coordinate(std::size_t axis, std::size_t level) {
     return text("axis_{}_level_{}", axis + 1, level + 1);
 }
 
-Mapping map_dimension(const ResolvedQuery& question, std::size_t dimension) {
-    const DimensionUse& focus = question.foci[dimension];
-    if (focus.solved.empty()) {
-        return Branch(question, dimension).for_answer().mapping();
+Mapping map_dimension(const ResolvedQuery& resolved, std::size_t dimension) {
+    const DimensionUse& use = resolved.uses[dimension];
+    if (use.solved.empty()) {
+        return Branch(resolved, dimension).for_answer().mapping();
     }
-    Mapping mapping = Branch(question, dimension).for_formulas().mapping();
-    if (focus.member_axis) {
-        mapping.query += "\n        UNION ALL\n        " + Branch(question, dimension).for_answer().mapping().query;
+    Mapping mapping = Branch(resolved, dimension).for_formulas().mapping();
+    if (use.member_axis) {
+        mapping.query += "\n        UNION ALL\n        " + Branch(resolved, dimension).for_answer().mapping().query;
     }
     return mapping;
 }

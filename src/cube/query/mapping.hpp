@@ -18,7 +18,7 @@ struct Mapping {
 };
 
 // A version has a row for each place, so none if it is sliced away or its operator leaves it out.
-Mapping map_dimension(const ResolvedQuery& question, std::size_t dimension);
+Mapping map_dimension(const ResolvedQuery& resolved, std::size_t dimension);
 
 // The type that the values of a dimension's column have as coordinates.
 Oid coordinate_type(const Dimension& dimension, const String& column);

@@ -19,13 +19,13 @@ bool has_new_signs(const Cube& cube, const Dimension& dimension) {
     return unread.any() || unread.must_start_over() || signs_table(cube, dimension) == InvalidOid;
 }
 
-Cuboid cuboid_for(const ResolvedQuery& question) {
-    const Cube& cube = question.cube;
+Cuboid cuboid_for(const ResolvedQuery& resolved) {
+    const Cube& cube = resolved.cube;
     require_filled(cube);
     Combination needed = 0;
     for (std::size_t i = 0; i < cube.dimensions.size(); ++i) {
         const Dimension& dimension = cube.dimensions[i];
-        if (!question.foci[i].is_left_out() || (dimension.is_signed() && has_new_signs(cube, dimension))) {
+        if (!resolved.uses[i].is_left_out() || (dimension.is_signed() && has_new_signs(cube, dimension))) {
             needed |= only(i);
         }
     }
@@ -35,19 +35,19 @@ Cuboid cuboid_for(const ResolvedQuery& question) {
 // The stored measures, grouped by the coordinates.
 class StoredCells {
 public:
-    explicit StoredCells(const ResolvedQuery& question) : question_(question), cuboid_(cuboid_for(question)) {
+    explicit StoredCells(const ResolvedQuery& resolved) : resolved_(resolved), cuboid_(cuboid_for(resolved)) {
         bool has_left_out_signs = false;
-        for (std::size_t i = 0; i < question.foci.size(); ++i) {
-            const bool is_signed = question.cube.dimensions[i].is_signed();
+        for (std::size_t i = 0; i < resolved.uses.size(); ++i) {
+            const bool is_signed = resolved.cube.dimensions[i].is_signed();
             if (!covers(cuboid_.dimensions, only(i))) {
                 has_left_out_signs |= is_signed;
-            } else if (is_signed || !question.foci[i].is_left_out()) {
+            } else if (is_signed || !resolved.uses[i].is_left_out()) {
                 join_dimension(i);
             }
         }
         if (has_left_out_signs) {
-            const Housekeeping& names = question.cube.housekeeping;
-            weights_.push_back(column_of("a", question.as_is ? names.sign_now : names.sign));
+            const Housekeeping& names = resolved.cube.housekeeping;
+            weights_.push_back(column_of("a", resolved.as_is ? names.sign_now : names.sign));
             clauses_ += "\n    WHERE " + weights_.back() + " <> 0";
         }
     }
@@ -57,7 +57,7 @@ public:
     Sql expression(const Sql& name, const Vector<Measure>& measures) const {
         Vector<Sql> columns = groups_;
         for (std::size_t i = 0; i < measures.size(); ++i) {
-            columns.push_back(measure_of_cells(question_.cube, measures[i], "a", join(weights_, " * ")) + " AS " +
+            columns.push_back(measure_of_cells(resolved_.cube, measures[i], "a", join(weights_, " * ")) + " AS " +
                               Identifier{measure_column(i)});
         }
         return sql("{name} AS (\n    SELECT {columns}\n    FROM {table} a{clauses}{groups})",
@@ -70,12 +70,12 @@ public:
 
 private:
     void join_dimension(std::size_t index) {
-        const Mapping mapping = map_dimension(question_, index);
+        const Mapping mapping = map_dimension(resolved_, index);
         const Sql alias = sql("d{number}", {{"number", index + 1}});
         clauses_ += sql("\n    JOIN (\n        {query}) {alias} ON {alias}.key = {key}",
                         {{"query", mapping.query},
                          {"alias", alias},
-                         {"key", column_of("a", question_.cube.dimensions[index].fact_column)}});
+                         {"key", column_of("a", resolved_.cube.dimensions[index].fact_column)}});
         for (const String& coordinate : mapping.coordinates) {
             coordinates_.push_back(coordinate);
             groups_.push_back(column_of(alias, coordinate));
@@ -85,7 +85,7 @@ private:
         }
     }
 
-    const ResolvedQuery& question_;
+    const ResolvedQuery& resolved_;
     Cuboid cuboid_;
     Sql clauses_;
     Strings coordinates_;
@@ -93,16 +93,16 @@ private:
     Vector<Sql> weights_;
 };
 
-Vector<Sql> cell_expressions(const ResolvedQuery& question) {
-    const StoredCells stored(question);
-    if (!question.steps.empty()) {
-        Vector<Sql> expressions = solve(question, stored.coordinates());
-        expressions.insert(expressions.begin(), stored.expression("stored", question.stored_measures));
+Vector<Sql> cell_expressions(const ResolvedQuery& resolved) {
+    const StoredCells stored(resolved);
+    if (!resolved.steps.empty()) {
+        Vector<Sql> expressions = solve(resolved, stored.coordinates());
+        expressions.insert(expressions.begin(), stored.expression("stored", resolved.stored_measures));
         return expressions;
     }
     Vector<Measure> measures;
-    for (const String& name : question.measures) {
-        measures.push_back(*std::find_if(question.stored_measures.begin(), question.stored_measures.end(),
+    for (const String& name : resolved.measures) {
+        measures.push_back(*std::find_if(resolved.stored_measures.begin(), resolved.stored_measures.end(),
                                          [&](const Measure& measure) { return measure.name == name; }));
     }
     return {stored.expression("cells", measures)};
@@ -110,20 +110,20 @@ Vector<Sql> cell_expressions(const ResolvedQuery& question) {
 
 using AxisColumns = FunctionRef<Vector<Sql>(const Vector<Display>&)>;
 
-Sql answer(const ResolvedQuery& question, AxisColumns axis_columns) {
-    Vector<Sql> expressions = cell_expressions(question);
+Sql answer(const ResolvedQuery& resolved, AxisColumns axis_columns) {
+    Vector<Sql> expressions = cell_expressions(resolved);
     Vector<Display> displays;
     Sql joins;
     Sql conditions;
-    for (std::size_t i = 0; i < question.axes.size(); ++i) {
-        const Display& display = displays.emplace_back(display_axis(question, i));
+    for (std::size_t i = 0; i < resolved.axes.size(); ++i) {
+        const Display& display = displays.emplace_back(display_axis(resolved, i));
         expressions.insert(expressions.end(), display.expressions.begin(), display.expressions.end());
         joins += display.join;
         conditions += display.condition.empty() ? Sql() : " AND " + display.condition;
     }
     Vector<Sql> columns = axis_columns(displays);
     Vector<Sql> values;
-    for (const String& name : question.measures) {
+    for (const String& name : resolved.measures) {
         values.push_back(column_of("c", measure_column(values.size())));
         columns.push_back(values.back() + "::numeric AS " + Identifier{name});
     }
@@ -154,12 +154,12 @@ void query_cells(const catalog::Object& object, const Request& request, CellVisi
     const ReadingSettings settings;
     const Cube cube = readable_cube(object);
     const CellSnapshot snapshot(cube);
-    const ResolvedQuery question(cube, request);
-    pg::for_each_row(answer(question, [](const Vector<Display>& displays) { return members_and_labels(displays); }), {},
+    const ResolvedQuery resolved(cube, request);
+    pg::for_each_row(answer(resolved, [](const Vector<Display>& displays) { return members_and_labels(displays); }), {},
                      {.see = pg::See::active}, [&](const pg::Row& row) {
-                         for (int i = 0; i < static_cast<int>(question.measures.size()); ++i) {
+                         for (int i = 0; i < static_cast<int>(resolved.measures.size()); ++i) {
                              if (!row.is_null(i + 2)) {
-                                 visit({TEXTARRAYOID, row.datum(0)}, {TEXTARRAYOID, row.datum(1)}, question.measures[i],
+                                 visit({TEXTARRAYOID, row.datum(0)}, {TEXTARRAYOID, row.datum(1)}, resolved.measures[i],
                                        {NUMERICOID, row.datum(i + 2)});
                              }
                          }
@@ -169,11 +169,11 @@ void query_cells(const catalog::Object& object, const Request& request, CellVisi
 Sql query_text(const catalog::Object& object, const Request& request) {
     const ReadingSettings settings;
     const Cube cube = readable_cube(object);
-    const ResolvedQuery question(cube, request);
-    return answer(question, [&](const Vector<Display>& displays) {
+    const ResolvedQuery resolved(cube, request);
+    return answer(resolved, [&](const Vector<Display>& displays) {
         Vector<Sql> columns;
-        for (const Axis& axis : question.axes) {
-            const String name = generated_name("", axis.name, contains(question.measures, axis.name) ? " (axis)" : "");
+        for (const Axis& axis : resolved.axes) {
+            const String name = generated_name("", axis.name, contains(resolved.measures, axis.name) ? " (axis)" : "");
             columns.push_back(displays[columns.size()].value + " AS " + Identifier{name});
         }
         return columns;

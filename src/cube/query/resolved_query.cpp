@@ -41,11 +41,11 @@ Axis resolve_axis(const Cube& cube, const String& written) {
              {.hint = text("It has {}.", join(choices))});
 }
 
-void add_axis(ResolvedQuery& question, const String& written) {
-    const Axis axis = resolve_axis(question.cube, written);
-    DimensionUse& focus = question.foci[axis.dimension];
-    for (const std::size_t index : focus.axes) {
-        const Axis& other = question.axes[index];
+void add_axis(ResolvedQuery& resolved, const String& written) {
+    const Axis axis = resolve_axis(resolved.cube, written);
+    DimensionUse& use = resolved.uses[axis.dimension];
+    for (const std::size_t index : use.axes) {
+        const Axis& other = resolved.axes[index];
         if (other.kind == axis.kind && other.column == axis.column &&
             (axis.kind == Axis::Kind::members || other.hierarchy == axis.hierarchy)) {
             pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
@@ -53,13 +53,13 @@ void add_axis(ResolvedQuery& question, const String& written) {
         }
     }
     if (axis.kind == Axis::Kind::members) {
-        focus.member_axis = question.axes.size();
+        use.member_axis = resolved.axes.size();
     }
-    focus.axes.push_back(question.axes.size());
-    question.axes.push_back(axis);
+    use.axes.push_back(resolved.axes.size());
+    resolved.axes.push_back(axis);
 }
 
-void add_slices(ResolvedQuery& question, const pg::Value& document) {
+void add_slices(ResolvedQuery& resolved, const pg::Value& document) {
     const pg::QueryOptions constant{.see = pg::See::active, .keep_plan = true};
     const auto refuse = [] {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "slice must be a JSON object of values or lists of values",
@@ -78,31 +78,31 @@ void add_slices(ResolvedQuery& question, const pg::Value& document) {
         if (row.get<bool>(3)) {
             refuse();
         }
-        const Slice slice{resolve_axis(question.cube, row.get<String>(0)), row.get<Strings>(1), row.get<bool>(2)};
-        DimensionUse& focus = question.foci[slice.axis.dimension];
-        if (slice.axis.kind == Axis::Kind::members && !focus.member_slice) {
-            focus.member_slice = focus.slices.size();
+        const Slice slice{resolve_axis(resolved.cube, row.get<String>(0)), row.get<Strings>(1), row.get<bool>(2)};
+        DimensionUse& use = resolved.uses[slice.axis.dimension];
+        if (slice.axis.kind == Axis::Kind::members && !use.member_slice) {
+            use.member_slice = use.slices.size();
         }
-        focus.slices.push_back(slice);
+        use.slices.push_back(slice);
     }
 }
 
 // Which calculated members lie below a sliced member is for the query to find out.
-FormulaIds shown_members(const ResolvedQuery& question, int dimension) {
-    const DimensionUse& focus = question.foci[dimension];
-    if (focus.member_axis) {
-        return question.calculations.of_dimension(dimension);
+FormulaIds shown_members(const ResolvedQuery& resolved, int dimension) {
+    const DimensionUse& use = resolved.uses[dimension];
+    if (use.member_axis) {
+        return resolved.calculations.of_dimension(dimension);
     }
-    if (!focus.member_slice) {
+    if (!use.member_slice) {
         return {};
     }
-    const Slice& slice = focus.slices[*focus.member_slice];
+    const Slice& slice = use.slices[*use.member_slice];
     for (const String& value : slice.values) {
-        if (const std::optional<std::size_t> id = question.calculations.find(dimension, value)) {
+        if (const std::optional<std::size_t> id = resolved.calculations.find(dimension, value)) {
             if (slice.values.size() > 1 || slice.has_null) {
                 pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
                          text("calculated {} cannot be rolled up with other members",
-                              question.calculations.member(*id).display()),
+                              resolved.calculations.member(*id).display()),
                          {.hint = "Slice on it alone, or make its dimension an axis too."});
             }
             return {*id};
@@ -125,8 +125,8 @@ Strings measure_names(const Cube& cube, const Calculations& calculations) {
     return names;
 }
 
-Strings chosen_measures(const ResolvedQuery& question, const std::optional<Strings>& listed) {
-    Strings known = measure_names(question.cube, question.calculations);
+Strings chosen_measures(const ResolvedQuery& resolved, const std::optional<Strings>& listed) {
+    Strings known = measure_names(resolved.cube, resolved.calculations);
     if (!listed) {
         return known;
     }
@@ -135,7 +135,7 @@ Strings chosen_measures(const ResolvedQuery& question, const std::optional<Strin
         const std::optional<std::size_t> index = find_name(known, written);
         if (!index) {
             pg::fail(ERRCODE_UNDEFINED_COLUMN,
-                     text("{} has no measure \"{}\"", question.cube.object.display(), written),
+                     text("{} has no measure \"{}\"", resolved.cube.object.display(), written),
                      {.hint = text("Its measures are {}.", join(known))});
         }
         if (!contains(chosen, known[*index])) {
@@ -148,42 +148,42 @@ Strings chosen_measures(const ResolvedQuery& question, const std::optional<Strin
     return chosen;
 }
 
-void plan_formulas(ResolvedQuery& question) {
-    const Calculations& calculations = question.calculations;
+void plan_formulas(ResolvedQuery& resolved) {
+    const Calculations& calculations = resolved.calculations;
     FormulaIds wanted;
-    for (std::size_t i = 0; i < question.foci.size(); ++i) {
-        DimensionUse& focus = question.foci[i];
-        focus.shown = shown_members(question, static_cast<int>(i));
-        wanted.insert(wanted.end(), focus.shown.begin(), focus.shown.end());
+    for (std::size_t i = 0; i < resolved.uses.size(); ++i) {
+        DimensionUse& use = resolved.uses[i];
+        use.shown = shown_members(resolved, static_cast<int>(i));
+        wanted.insert(wanted.end(), use.shown.begin(), use.shown.end());
     }
-    for (const String& name : question.measures) {
+    for (const String& name : resolved.measures) {
         if (const std::optional<std::size_t> id = calculations.find(Calculations::measures, name)) {
             wanted.push_back(*id);
         }
     }
-    question.steps = calculations.steps(wanted);
+    resolved.steps = calculations.steps(wanted);
     FormulaIds of_measures;
-    for (const FormulaIds& step : question.steps) {
+    for (const FormulaIds& step : resolved.steps) {
         const int dimension = calculations.dimension(step.front());
-        FormulaIds& solved = dimension == Calculations::measures ? of_measures : question.foci[dimension].solved;
+        FormulaIds& solved = dimension == Calculations::measures ? of_measures : resolved.uses[dimension].solved;
         solved.insert(solved.end(), step.begin(), step.end());
     }
     const Strings operands = calculations.operands(of_measures);
-    for (const Measure& measure : question.cube.measures) {
-        if (contains(question.measures, measure.name) || contains(operands, measure.name)) {
-            question.stored_measures.push_back(measure);
+    for (const Measure& measure : resolved.cube.measures) {
+        if (contains(resolved.measures, measure.name) || contains(operands, measure.name)) {
+            resolved.stored_measures.push_back(measure);
         }
     }
     // A constant is shown for the cells that have facts.
-    if (question.stored_measures.empty()) {
-        question.stored_measures.push_back(question.cube.measures.front());
+    if (resolved.stored_measures.empty()) {
+        resolved.stored_measures.push_back(resolved.cube.measures.front());
     }
 }
 
 } // namespace
 
 ResolvedQuery::ResolvedQuery(const Cube& of_cube, const Request& request)
-    : cube(of_cube), calculations(of_cube, read_calculated_members(of_cube.object.id)), foci(of_cube.dimensions.size()),
+    : cube(of_cube), calculations(of_cube, read_calculated_members(of_cube.object.id)), uses(of_cube.dimensions.size()),
       as_is(request.as_is) {
     if (request.axes.size() > max_axes) {
         pg::fail(ERRCODE_PROGRAM_LIMIT_EXCEEDED, text("a query can have at most {} axes", max_axes));

@@ -54,7 +54,7 @@ struct ResolvedQuery {
     const Cube& cube;
     Calculations calculations;
     Vector<Axis> axes;
-    Vector<DimensionUse> foci; // one for each dimension
+    Vector<DimensionUse> uses; // one for each dimension
     Strings measures;
     Vector<Measure> stored_measures; // those that it takes to answer
     Vector<FormulaIds> steps;

@@ -31,9 +31,9 @@ Sql step_name(std::size_t number) {
     return sql("step_{number}", {{"number", number}});
 }
 
-Sql one_row_for_each_measure(const ResolvedQuery& question, const Strings& coordinates) {
+Sql one_row_for_each_measure(const ResolvedQuery& resolved, const Strings& coordinates) {
     Vector<Sql> rows;
-    for (const Measure& measure : question.stored_measures) {
+    for (const Measure& measure : resolved.stored_measures) {
         rows.push_back(sql("({name}, {value}::numeric)",
                            {{"name", Literal{measure.name}}, {"value", Identifier{measure_column(rows.size())}}}));
     }
@@ -42,9 +42,9 @@ Sql one_row_for_each_measure(const ResolvedQuery& question, const Strings& coord
 }
 
 // Replaces the cells of some members by their formulas' values.
-Sql step_sql(const ResolvedQuery& question, const Strings& coordinates, std::size_t number) {
-    const Calculations& calculations = question.calculations;
-    const FormulaIds& ids = question.steps[number];
+Sql step_sql(const ResolvedQuery& resolved, const Strings& coordinates, std::size_t number) {
+    const Calculations& calculations = resolved.calculations;
+    const FormulaIds& ids = resolved.steps[number];
     const int dimension = calculations.dimension(ids.front());
     const bool of_measures = dimension == Calculations::measures;
     const String member = of_measures ? measure_coordinate : member_coordinate(dimension);
@@ -86,20 +86,20 @@ Sql step_sql(const ResolvedQuery& question, const Strings& coordinates, std::siz
                 {"values", join(values, ",\n                         ")}});
 }
 
-Sql one_column_for_each_measure(const ResolvedQuery& question, const Strings& coordinates) {
+Sql one_column_for_each_measure(const ResolvedQuery& resolved, const Strings& coordinates) {
     Vector<Sql> columns;
     for (const String& coordinate : coordinates) {
         columns.emplace_back(Identifier{coordinate});
     }
-    for (std::size_t i = 0; i < question.measures.size(); ++i) {
+    for (std::size_t i = 0; i < resolved.measures.size(); ++i) {
         columns.push_back(sql("max(value) FILTER (WHERE measure = {measure}) AS {column}",
-                              {{"measure", Literal{question.measures[i]}}, {"column", Identifier{measure_column(i)}}}));
+                              {{"measure", Literal{resolved.measures[i]}}, {"column", Identifier{measure_column(i)}}}));
     }
     Vector<Sql> conditions{"value IS NOT NULL"};
-    for (std::size_t dimension = 0; dimension < question.foci.size(); ++dimension) {
+    for (std::size_t dimension = 0; dimension < resolved.uses.size(); ++dimension) {
         Strings shown;
-        for (const std::size_t id : question.foci[dimension].shown) {
-            shown.push_back(question.calculations.member(id).member);
+        for (const std::size_t id : resolved.uses[dimension].shown) {
+            shown.push_back(resolved.calculations.member(id).member);
         }
         if (!shown.empty()) {
             conditions.push_back(sql("(NOT {is_operand} OR {member} = ANY ({shown}))",
@@ -110,7 +110,7 @@ Sql one_column_for_each_measure(const ResolvedQuery& question, const Strings& co
     }
     return sql("cells AS (\n    SELECT {columns}\n    FROM {last} WHERE {conditions}{groups})",
                {{"columns", join(columns)},
-                {"last", step_name(question.steps.size())},
+                {"last", step_name(resolved.steps.size())},
                 {"conditions", join(conditions, " AND ")},
                 {"groups", coordinates.empty() ? Sql() : "\n    GROUP BY " + column_list(coordinates)}});
 }
@@ -121,14 +121,14 @@ String measure_column(std::size_t measure) {
     return text("measure_{}", measure + 1);
 }
 
-Vector<Sql> solve(const ResolvedQuery& question, const Strings& coordinates) {
+Vector<Sql> solve(const ResolvedQuery& resolved, const Strings& coordinates) {
     Strings with_measure = coordinates;
     with_measure.push_back(measure_coordinate);
-    Vector<Sql> expressions{one_row_for_each_measure(question, with_measure)};
-    for (std::size_t number = 0; number < question.steps.size(); ++number) {
-        expressions.push_back(step_sql(question, with_measure, number));
+    Vector<Sql> expressions{one_row_for_each_measure(resolved, with_measure)};
+    for (std::size_t number = 0; number < resolved.steps.size(); ++number) {
+        expressions.push_back(step_sql(resolved, with_measure, number));
     }
-    expressions.push_back(one_column_for_each_measure(question, coordinates));
+    expressions.push_back(one_column_for_each_measure(resolved, coordinates));
     return expressions;
 }
 
