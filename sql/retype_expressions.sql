@@ -26,6 +26,15 @@ ALTER TABLE login ALTER state TYPE text;
 SELECT settled();
 SELECT id, plan, is_on, n, is_idle FROM dw.dim_login WHERE id IS NOT NULL ORDER BY id;
 
+-- The forms of equality that have no operator in their text use the type's own too
+CREATE TABLE word (id int PRIMARY KEY, word text);
+INSERT INTO word VALUES (1, 'ON');
+SELECT cdc_create_dimension('dw.dim_word', 'word', attributes => ARRAY[$$word IS NOT DISTINCT FROM 'on' AS is_on$$,
+           $$nullif(word, 'on') AS other$$, $$CASE word WHEN 'off' THEN 0 WHEN 'on' THEN 1 END AS number$$]);
+ALTER TABLE word ALTER word TYPE citext;
+SELECT settled();
+SELECT is_on, other, number FROM dw.dim_word WHERE id = 1;
+
 -- Constants become labels. A cast that made a difference stays, and so does one to a number
 CREATE TABLE task (id int PRIMARY KEY, state text, tag citext, done int, total numeric);
 INSERT INTO task VALUES (1, 'on', 'A', 1, 2), (2, 'off', 'a', 1, 2);
@@ -52,6 +61,9 @@ TABLE times;
 ALTER TABLE sale ALTER at TYPE timestamptz, ALTER day TYPE date USING day::text::date;
 SELECT settled();
 TABLE times;
+ALTER TABLE sale ALTER at TYPE timestamp;
+SELECT settled();
+TABLE times;
 
 -- A cube's reader runs no cast that the source's owner has given to a type
 CREATE TYPE size AS ENUM ('small', 'big');
@@ -66,5 +78,5 @@ SELECT cdc_create_dimension('dw.dim_box', 'box', attributes => '{lid}'),
 SELECT settled();
 CREATE FUNCTION size_text(size) RETURNS text IMMUTABLE LANGUAGE plpgsql AS $$BEGIN RAISE 'the cast ran'; END$$;
 CREATE CAST (size AS text) WITH FUNCTION size_text;
-SELECT axis, q.* FROM unnest('{box.lid}'::text[]) axis, cdc_query_cube('dw.parcels', ARRAY[axis], measures => '{n}') q;
+SELECT axis, q.* FROM unnest('{box, box.lid, nest}'::text[]) axis, cdc_query_cube('dw.parcels', ARRAY[axis], measures => '{n}') q;
 SELECT * FROM cdc_query_cube('dw.parcels', '{}', '{n}', '{"box.lid": "big", "nest": "big"}');

@@ -127,6 +127,47 @@ void loosen_enums(Node* node) {
     }
 }
 
+// The name of the equality that an extension has for the type of an operand which is a cast or a bare column.
+List* own_equality(Node* operand, const pg::Scope& scope) {
+    const Oid type = IsA(operand, ColumnRef) ? pg::analyze_clause(operand, scope).type().type
+                                             : cast_target(operand).value_or(InvalidOid);
+    if (pg::is_built_in(type)) {
+        return NIL;
+    }
+    char* schema = get_namespace_name(cached_oid(TYPEOID, type, Anum_pg_type_typnamespace));
+    List* name = lappend(lappend(NIL, makeString(schema)), makeString(pstrdup("=")));
+    const Oid equality = OpernameGetOprid(name, type, type);
+    return equality != InvalidOid && !is_foreign_function(get_opcode(equality)) ? name : NIL;
+}
+
+// The text of IS DISTINCT FROM, NULLIF and CASE ... WHEN has no place for the schema of the equality that they use.
+void qualify_equality(Node* node, const pg::Scope& scope) {
+    const auto between = [&](Node* left, Node* right) {
+        List* name = own_equality(left, scope);
+        return name != NIL ? name : own_equality(right, scope);
+    };
+    if (auto* test = reinterpret_cast<A_Expr*>(node);
+        IsA(node, A_Expr) && (test->kind == AEXPR_DISTINCT || test->kind == AEXPR_NULLIF)) {
+        List* name = between(test->lexpr, test->rexpr);
+        test->name = name != NIL ? name : test->name;
+    } else if (auto* choice = reinterpret_cast<CaseExpr*>(node); IsA(node, CaseExpr) && choice->arg != nullptr) {
+        auto* value = reinterpret_cast<Node*>(choice->arg);
+        const auto compared = [&](int i) {
+            return reinterpret_cast<Node*>(list_nth_node(CaseWhen, choice->args, i)->expr);
+        };
+        if (between(value, compared(0)) == NIL) {
+            return;
+        }
+        for (int i = 0; i < list_length(choice->args); ++i) {
+            List* name = between(value, compared(i));
+            list_nth_node(CaseWhen, choice->args, i)->expr = reinterpret_cast<Expr*>(
+                makeA_Expr(AEXPR_OP, name != NIL ? name : lappend(NIL, makeString(pstrdup("="))),
+                           static_cast<Node*>(copyObjectImpl(value)), compared(i), -1));
+        }
+        choice->arg = nullptr;
+    }
+}
+
 // The error of the first try, if neither fits.
 ErrorData* read_either_way(const String& written, const pg::Scope& scope, bool is_condition, pg::Expression& result) {
     const String subject = text("expression \"{}\"", written);
@@ -136,6 +177,7 @@ ErrorData* read_either_way(const String& written, const pg::Scope& scope, bool i
                 if (is_loose) {
                     loosen_enums(node);
                 }
+                qualify_equality(node, scope);
                 skip_foreign_checks(node, subject);
             });
             remove_foreign_code(result, written);
