@@ -3,6 +3,7 @@
 #include "core/names.hpp"
 #include "model/dimension/tree_columns.hpp"
 #include "model/engine/journal_writer.hpp"
+#include "model/input/origin.hpp"
 #include "model/retype/retyping.hpp"
 #include "pg/callback.hpp"
 #include "generated/ddl_locks.hpp"
@@ -90,13 +91,24 @@ std::optional<NullableDatum> convert_path(const pg::Conversion& conversion, Datu
     return NullableDatum{makeArrayResult(converted, CurrentMemoryContext), false};
 }
 
+// How the values of one column of a model's table are converted.
+struct PlannedCopy {
+    const pg::Conversion* conversion;
+    Copy::Kind kind;
+    const pg::Conversion* as_old_type; // for a column that is wider than its source's, since it has misfits too
+    const pg::Conversion* as_new_type; // takes the values that the source could hold from now on
+};
+
+// What a statement can ask of a value. A misfit is ambiguous if it looks like a value of the new type.
+enum class Question { value, fails, is_ambiguous };
+constexpr int question_count = 3;
+
 class ModelRewrite {
 public:
-    ModelRewrite(const catalog::Object& model, const Definition& definition, CopyFinder copies_of)
-        : model_(model), definition_(definition), copies_of_(copies_of) {}
+    ModelRewrite(const catalog::Object& model, const Definition& definition, Oid source_owner, CopyFinder copies_of)
+        : model_(model), definition_(definition), source_owner_(source_owner), copies_of_(copies_of) {}
 
-    // Returns the columns in which some value stays as it was.
-    Vector<pg::Column> run(const Retypings& retypings) {
+    Unconverted run(const Retypings& retypings) {
         const auto answer = [&](int task, const pg::Row& row) { return convert(task, row); };
         pg::Callback callback(answer);
         callback.run([&] {
@@ -144,27 +156,64 @@ private:
             const auto fits = [&](const Copy& each) {
                 const pg::Column* column = pg::find_column(columns, each.name);
                 const bool is_of_its_row = each.kind == Copy::Kind::own || each.kind == Copy::Kind::joined;
-                return column != nullptr && column->type.type == type &&
-                       (is_of_its_row || conversion.inputs().size() == 1) &&
-                       !definition_.state.kept_types.contains(each.name);
+                if (column == nullptr || !(is_of_its_row || conversion.inputs().size() == 1)) {
+                    return false;
+                }
+                return (inputs.empty() && has_plain_misfits(each)) ||
+                       (column->type.type == type && !definition_.state.kept_types.contains(each.name));
             };
             const auto found = std::find_if(copies.begin(), copies.end(), fits);
             if (found == copies.end()) {
                 return std::nullopt;
             }
-            inputs.push_back({Identifier{found->name}, type});
+            inputs.push_back({Identifier{found->name}, pg::find_column(columns, found->name)->type.type});
         }
         return inputs;
     }
 
-    // Each copy has two tasks: its value, and whether there is none. The last argument says whether to convert.
-    NullableDatum convert(int task, const pg::Row& row) const {
-        const auto& [conversion, kind] = planned_[task / 2];
-        std::optional<NullableDatum> value = NullableDatum{0, true};
-        if (row.get<bool>(static_cast<int>(conversion->inputs().size()))) {
-            value = kind == Copy::Kind::path ? convert_path(*conversion, row.datum(0)) : (*conversion)(row);
+    bool has_plain_misfits(const Copy& copy) const {
+        return copy.kind != Copy::Kind::path && contains(definition_.state.plain_misfits, copy.name);
+    }
+
+    static std::optional<NullableDatum> converted(const PlannedCopy& copy, const pg::Row& row) {
+        if (copy.kind == Copy::Kind::path) {
+            return convert_path(*copy.conversion, row.datum(0));
         }
-        return task % 2 == 0 ? value.value_or(NullableDatum{0, true}) : NullableDatum{BoolGetDatum(!value), false};
+        if (copy.as_old_type == nullptr) {
+            return (*copy.conversion)(row);
+        }
+        const std::optional<NullableDatum> own = (*copy.as_old_type)(row);
+        if (!own) {
+            return std::nullopt;
+        }
+        const int count = static_cast<int>(copy.conversion->inputs().size());
+        auto* values = static_cast<Datum*>(palloc(count * sizeof(Datum)));
+        auto* nulls = static_cast<bool*>(palloc(count * sizeof(bool)));
+        for (int i = 0; i < count; ++i) {
+            values[i] = i == 0 ? own->value : row.datum(i);
+            nulls[i] = row.is_null(i);
+        }
+        return (*copy.conversion)(pg::Row(values, nulls));
+    }
+
+    // Each copy has a task for each question. The last argument says whether to convert.
+    NullableDatum convert(int task, const pg::Row& row) const {
+        const PlannedCopy& copy = planned_[task / question_count];
+        const auto question = static_cast<Question>(task % question_count);
+        const std::optional<NullableDatum> value = row.get<bool>(static_cast<int>(copy.conversion->inputs().size()))
+                                                       ? converted(copy, row)
+                                                       : NullableDatum{0, true};
+        if (question == Question::value) {
+            return value.value_or(NullableDatum{0, true});
+        }
+        return {BoolGetDatum(!value && (question == Question::fails || (*copy.as_new_type)(row))), false};
+    }
+
+    // A model's text has the pinned formats.
+    const pg::Conversion* reading_as(const pg::Column& column, const pg::ColumnType& type) const {
+        const pg::LocalSettings settings;
+        settings.pin_formats();
+        return pg::make<pg::Conversion>(pg::Conversion::exact(column, type.base(), source_owner_));
     }
 
     void plan_table(const catalog::RelationUse& table, const pg::Conversion& conversion, pg::Callback& callback) {
@@ -176,13 +225,16 @@ private:
             }
             std::optional<Vector<pg::TypedSql>> arguments = inputs_for(copy, conversion, columns);
             if (!arguments) {
-                left_.push_back(*column);
+                left_.columns.push_back(*column);
+                left_.ambiguous.push_back(column->name);
                 continue;
             }
             arguments->push_back({Sql("num_nulls(") + Identifier{copy.name} + ") = 0 OR " +
                                       (copy.kind == Copy::Kind::own ? has_source_values(table, columns) : Sql("false")),
                                   BOOLOID});
-            planned_.emplace_back(&conversion, copy.kind);
+            planned_.push_back(
+                {&conversion, copy.kind,
+                 has_plain_misfits(copy) ? reading_as(*column, conversion.inputs().front().type) : nullptr, nullptr});
             plan_column(table.relation, *column, *arguments, callback);
         }
     }
@@ -190,18 +242,26 @@ private:
     // For the last of the planned copies. Where a value doesn't convert, the column gets a type that holds it too.
     void plan_column(Oid table, const pg::Column& column, const Vector<pg::TypedSql>& arguments,
                      pg::Callback& callback) {
-        const int task = 2 * static_cast<int>(planned_.size() - 1);
-        const bool is_path = planned_.back().second == Copy::Kind::path;
+        const auto ask = [&](Question question, Oid type) {
+            return callback.call(question_count * static_cast<int>(planned_.size() - 1) + static_cast<int>(question),
+                                 type, arguments);
+        };
+        const bool is_path = planned_.back().kind == Copy::Kind::path;
         const Sql name = Identifier{column.name};
-        pg::ColumnType type = planned_.back().first->type().base();
+        pg::ColumnType type = planned_.back().conversion->type().base();
         if (is_path) {
             type = {get_array_type(type.type), -1, type.collation};
         }
-        Sql value = callback.call(task, type.type, arguments);
-        if (const Sql fails = callback.call(task + 1, BOOLOID, arguments); any_row(table, fails)) {
-            left_.push_back(column);
+        Sql value = ask(Question::value, type.type);
+        if (const Sql fails = ask(Question::fails, BOOLOID); any_row(table, fails)) {
+            left_.columns.push_back(column);
             if (is_path) {
+                left_.ambiguous.push_back(column.name);
                 return;
+            }
+            planned_.back().as_new_type = reading_as(column, type);
+            if (any_row(table, ask(Question::is_ambiguous, BOOLOID))) {
+                left_.ambiguous.push_back(column.name);
             }
             const pg::ColumnType both = pg::type_for_both(pg::lasting_type(column.type), type);
             value =
@@ -223,18 +283,52 @@ private:
 
     const catalog::Object& model_;
     const Definition& definition_;
+    Oid source_owner_;
     CopyFinder copies_of_;
-    Vector<std::pair<const pg::Conversion*, Copy::Kind>> planned_;
+    Vector<PlannedCopy> planned_;
     Map<Oid, Vector<Sql>> actions_;
-    Vector<pg::Column> left_;
+    Unconverted left_;
 };
 
 } // namespace
 
-Vector<pg::Column> convert_copies(const catalog::Object& model, const Definition& definition, const Reading& reading,
-                                  const Retypings& retypings) {
+Unconverted convert_copies(const catalog::Object& model, const Definition& definition, const Reading& reading,
+                           const Retypings& retypings) {
     const auto copies_of = [&](const String& column) { return copies_in(definition, reading, column); };
-    return ModelRewrite(model, definition, copies_of).run(retypings);
+    return ModelRewrite(model, definition, catalog::owner_of(dependency(model, reading.source)), copies_of)
+        .run(retypings);
+}
+
+void rename_copied_label(const catalog::Object& model, const Definition& definition, Oid type, const String& old_label,
+                         const String& new_label) {
+    Strings names;
+    for (const Reading& reading : definition.inputs.front().tables) {
+        const std::optional<catalog::Object> source = catalog::find_object(reading.source);
+        for (const pg::Column& column : source ? origin_of(*source).columns : Vector<pg::Column>()) {
+            for (const Copy& copy :
+                 column.type.type == type ? copies_in(definition, reading, column.name) : Vector<Copy>()) {
+                names.push_back(copy.name);
+            }
+        }
+    }
+    for (const catalog::RelationUse& table : catalog::relations_of(model.id)) {
+        if (get_rel_relkind(table.relation) != RELKIND_RELATION || table.role == journal_role) {
+            continue;
+        }
+        for (const pg::Column& column : pg::columns_of(table.relation)) {
+            const bool is_path = column.type.type == TEXTARRAYOID;
+            if ((is_path || column.type.type == TEXTOID) && contains(names, column.name) &&
+                keeps_column(model, table, column.name)) {
+                const pg::RunAs owner(pg::owner_of(table.relation));
+                pg::execute(
+                    sql(is_path
+                            ? "UPDATE ONLY {table} SET {name} = array_replace({name}, $1, $2) WHERE $1 = ANY ({name})"
+                            : "UPDATE ONLY {table} SET {name} = $2 WHERE {name} = $1",
+                        {{"table", pg::name_of(table.relation)}, {"name", Identifier{column.name}}}),
+                    {old_label, new_label}, {.see = pg::See::latest});
+            }
+        }
+    }
 }
 
 // The provenance names such a column by the table, the way in which the model reads it, and the part of its key.
@@ -252,7 +346,7 @@ void convert_row_keys(const catalog::Object& model, const Definition& definition
         }
         return copies;
     };
-    ModelRewrite(model, definition, copies_of).run(retypings);
+    ModelRewrite(model, definition, source.owner(), copies_of).run(retypings);
 }
 
 } // namespace cdc::model

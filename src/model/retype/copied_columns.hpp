@@ -8,10 +8,18 @@ namespace cdc::model {
 
 using Retypings = Vector<const store::Retyping*>;
 
-// Converts what the model's first input has copied from one of its tables. Returns the columns in which some value
-// stays as it was.
-Vector<pg::Column> convert_copies(const catalog::Object& model, const Definition& definition, const Reading& reading,
-                                  const Retypings& retypings);
+struct Unconverted {
+    Vector<pg::Column> columns; // in which some value stays as it was
+    Strings ambiguous;          // those of them in which such a value can be taken for a converted one
+};
+
+// Converts what the model's first input has copied from one of its tables.
+Unconverted convert_copies(const catalog::Object& model, const Definition& definition, const Reading& reading,
+                           const Retypings& retypings);
+
+// Renames an enum's label where the model holds its copies of that enum as text, beside labels that are gone.
+void rename_copied_label(const catalog::Object& model, const Definition& definition, Oid type, const String& old_label,
+                         const String& new_label);
 
 // Converts the keys of a captured table's rows where the model's provenance lists them.
 void convert_row_keys(const catalog::Object& model, const Definition& definition, const catalog::Instance& source,

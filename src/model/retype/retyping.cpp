@@ -87,6 +87,49 @@ bool changes_values(const store::Retyping* retyping) {
     return retyping->keeps_originals || retyping->has_misfits || retyping->conversion.has_using_clause();
 }
 
+// A later conversion can tell such a column's misfits from its other values, and so convert those.
+void note_plain_misfits(Strings& names, const Unconverted& unconverted) {
+    for (const pg::Column& column : unconverted.columns) {
+        names.erase(std::remove(names.begin(), names.end(), column.name), names.end());
+        if (!contains(unconverted.ambiguous, column.name)) {
+            names.push_back(column.name);
+        }
+    }
+}
+
+// Once one source of a hub has got other keys, the hub's old rows are right again only when all its sources have.
+void note_converted_key(ObjectId id, const catalog::Instance& source, const Vector<store::Retyping>& retypings) {
+    catalog::Object hub = catalog::get_object(id);
+    Definition definition = Definition::of(hub);
+    const String name = catalog::get_object(source.id).name;
+    bool is_converted = false;
+    bool has_other_keys = false;
+    Strings others;
+    for (const Input& input : definition.inputs) {
+        if (input.source() != name) {
+            others.push_back(input.source());
+            continue;
+        }
+        for (const store::Retyping& retyping : retypings) {
+            if (contains(input.key, source.columns[retyping.index].name)) {
+                is_converted = true;
+                has_other_keys = has_other_keys || (retyping.keeps_originals && !retyping.conversion.is_relabeling());
+            }
+        }
+    }
+    Strings& waiting = definition.state.unconverted_sources;
+    const auto is_done = [&](const String& each) { return !contains(others, each); };
+    if (is_converted && contains(waiting, name)) {
+        waiting.erase(std::remove_if(waiting.begin(), waiting.end(), is_done), waiting.end());
+    } else if (has_other_keys && !others.empty() && has_lost_history(hub)) {
+        waiting = others;
+    } else {
+        return;
+    }
+    hub.due = true;
+    definition.save_in(hub);
+}
+
 // Only the first input's values are converted: a hub gets the same keys from its links' tables, which change by
 // commands of their own. A model whose history is all there needs this only to keep its surrogate keys, so a view on it
 // or a reader of it doesn't stop the command.
@@ -106,8 +149,9 @@ void convert_rows(catalog::Object& model, const String& source, const Vector<sto
             left.insert(left.end(), computed.begin(), computed.end());
         }
         ErrorData* error = pg::attempt([&] {
-            const Vector<pg::Column> unconverted = convert_copies(model, definition, reading, read);
-            left.insert(left.end(), unconverted.begin(), unconverted.end());
+            const Unconverted unconverted = convert_copies(model, definition, reading, read);
+            left.insert(left.end(), unconverted.columns.begin(), unconverted.columns.end());
+            note_plain_misfits(definition.state.plain_misfits, unconverted);
         });
         if (error != nullptr && has_old_rows && is_change) {
             ReThrowError(error);
@@ -151,6 +195,9 @@ void follow_retyping(ObjectId source, const Vector<store::Retyping>& retypings) 
         if (is_read && model.kind != "fact" && !definition.state.adopted_at) {
             convert_rows(model, name, retypings);
         }
+        if (model.kind == "hub") {
+            note_converted_key(id, instance, retypings);
+        }
         if (retype_expressions(id, name, retypings) || is_read) {
             recompute_next(id, is_lossy);
         }
@@ -184,12 +231,37 @@ void follow_renamed_label(ObjectId id, Oid type, const String& old_label, const 
             rename(input.filter);
         }
         definition.save_in(model);
+        if (model.kind != "fact" && !definition.state.adopted_at) {
+            rename_copied_label(model, definition, type, old_label, new_label);
+        }
     }
     recompute_next(id, false);
 }
 
 bool keeps_column(const catalog::Object& model, const catalog::RelationUse& table, const String& column) {
     return table.role == journal_role || contains(ModelState::of(model).table(table.role).columns, column);
+}
+
+void keep_whole_values(ObjectId id, const Map<Oid, Strings>& columns) {
+    catalog::Object model = locked_for_ddl(id);
+    if (!has_inputs(model) || model.kind == "fact" || !has_lost_history(model)) {
+        return;
+    }
+    Definition definition = Definition::of(model);
+    const Strings attributes = definition.inputs.front().attribute_names();
+    Map<Oid, Strings> kept;
+    for (const auto& [table, names] : columns) {
+        for (const String& name : names) {
+            if (contains(attributes, name) && !definition.state.adopted_at) {
+                kept[table].push_back(name);
+                definition.state.kept_types[name] = "text";
+            }
+        }
+    }
+    if (!kept.empty()) {
+        definition.save_in(model);
+        release_types(id, kept);
+    }
 }
 
 // A hierarchy's path stays an array, which its views unnest.

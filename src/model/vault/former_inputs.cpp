@@ -1,0 +1,148 @@
+#include "model/vault/former_inputs.hpp"
+
+#include "catalog/relations.hpp"
+#include "model/base/stored_expression.hpp"
+#include "model/engine/journal_writer.hpp"
+#include "model/engine/provenance.hpp"
+#include "model/vault/rehash.hpp"
+
+namespace cdc::model {
+namespace {
+
+// The columns of a captured table from which a hub has, or once had, its keys.
+struct Holder {
+    catalog::Instance table;
+    Vector<pg::Column> columns;
+};
+
+Vector<Holder> holders_of(const Definition& hub) {
+    Vector<Holder> holders;
+    for (const FormerInput& input : hub.state.former_inputs) {
+        if (const std::optional<catalog::Object> table = catalog::find_object(input.source)) {
+            Holder holder{catalog::get_instance(table->id), {}};
+            for (const int32 ordinal : input.ordinals) {
+                if (static_cast<std::size_t>(ordinal) <= holder.table.columns.size()) {
+                    holder.columns.push_back(holder.table.columns[ordinal - 1].column());
+                }
+            }
+            holders.push_back(holder);
+        }
+    }
+    for (const Input& input : hub.inputs) {
+        if (const std::optional<catalog::Object> table = catalog::find_object(input.source())) {
+            holders.push_back({catalog::get_instance(table->id), origin_of(*table).columns_named(input.key)});
+        }
+    }
+    const auto is_of_another_key = [&](const Holder& holder) { return holder.columns.size() != hub.key_names.size(); };
+    holders.erase(std::remove_if(holders.begin(), holders.end(), is_of_another_key), holders.end());
+    return holders;
+}
+
+// A query for the hub's keys in those versions of a table that meet a condition.
+Sql keys_in(const VaultKey& key, const Holder& holder, const Sql& condition) {
+    Vector<Sql> parts;
+    for (const pg::Column& column : holder.columns) {
+        require_own_code(column, Handling::keyed);
+        parts.push_back(key.columns[parts.size()].normal(column_of("s", column.name)));
+    }
+    const auto in = [&](Oid versions) {
+        return sql("SELECT {key} FROM {versions} s WHERE {condition}",
+                   {{"key", key.key_of(parts)}, {"versions", pg::name_of(versions)}, {"condition", condition}});
+    };
+    return in(holder.table.current_table) + " UNION ALL " + in(holder.table.prior_table);
+}
+
+// A key that another table's row was the first to hold is that row's, even if its history has expired.
+Sql keys_of_that_row_alone(const VaultKey& key, const catalog::Instance& table, const Sql& is_forgotten) {
+    const VaultTable& hub = key.table;
+    Vector<Sql> own;
+    Vector<Sql> others;
+    for (const Holder& holder : holders_of(hub.definition)) {
+        const bool is_its_table = holder.table.id == table.id;
+        if (is_its_table) {
+            own.push_back(keys_in(key, holder, is_forgotten));
+        }
+        others.push_back(keys_in(key, holder, is_its_table ? "NOT (" + is_forgotten + ")" : Sql("true")));
+    }
+    Strings labels;
+    for (const Input& input : hub.definition.inputs) {
+        if (input.source() != catalog::get_object(table.id).name) {
+            labels.push_back(input.label);
+        }
+    }
+    return own.empty() ? Sql()
+                       : sql(R"(
+        SELECT {key} FROM ONLY {hub} t
+        WHERE {key} IN ({own}) AND {key} <> {ghost} AND {record_source} <> ALL ({labels})
+          AND NOT EXISTS (SELECT FROM ({others}) other (key) WHERE other.key = {key}))",
+                             {{"key", column_of("t", hub.key())},
+                              {"hub", hub.table()},
+                              {"own", join(own, " UNION ALL ")},
+                              {"ghost", hub.ghost_literal()},
+                              {"record_source", column_of("t", hub.column("record_source"))},
+                              {"labels", array_of(labels)},
+                              {"others", join(others, " UNION ALL ")}});
+}
+
+// The other tables of a hub with a sequence go by the business key.
+void remove_row(const VaultTable& hub, const pg::Value& key) {
+    const Strings names = hub.has_sequence() ? hub.definition.key_names : Strings{hub.key()};
+    Vector<pg::Column> columns = pg::columns_of(table_of(hub.object));
+    const auto is_other = [&](const pg::Column& column) { return !contains(names, column.name); };
+    columns.erase(std::remove_if(columns.begin(), columns.end(), is_other), columns.end());
+    for (const char* role : {provenance_role, validity_role, "table"}) {
+        if (const Oid table = catalog::find_relation(hub.object.id, role); table != InvalidOid) {
+            pg::execute(sql("DELETE FROM ONLY {table} t USING {hub} h WHERE {key} = $1 AND {same}",
+                            {{"table", pg::name_of(table)},
+                             {"hub", hub.table()},
+                             {"key", column_of("h", hub.key())},
+                             {"same", pg::same_key(columns, "h", "t")}}),
+                        {key});
+        }
+    }
+}
+
+bool is_referred_to(const VaultTable& hub, const pg::Value& key) {
+    const Vector<Referrer> referrers = referrers_of(hub);
+    return std::any_of(referrers.begin(), referrers.end(), [&](const Referrer& referrer) {
+        const pg::RunAs owner(catalog::owner_of(referrer.table.object));
+        return pg::execute(sql("SELECT FROM {table} WHERE {column} = $1 LIMIT 1",
+                               {{"table", referrer.table.table()}, {"column", Identifier{referrer.column}}}),
+                           {key}) > 0;
+    });
+}
+
+} // namespace
+
+Vector<catalog::Object> hubs_once_fed_by(const catalog::Object& table) {
+    Vector<catalog::Object> hubs;
+    for (const catalog::Object& hub : catalog::objects_of_kind("hub")) {
+        const Vector<FormerInput> inputs = ModelState::of(hub).former_inputs;
+        if (std::any_of(inputs.begin(), inputs.end(),
+                        [&](const FormerInput& each) { return each.source == table.name; })) {
+            hubs.push_back(hub);
+        }
+    }
+    return hubs;
+}
+
+int64 forget_former_keys(const catalog::Object& hub, const catalog::Instance& table, const Sql& is_forgotten) {
+    const VaultKey key{VaultTable(hub)};
+    const Sql keys = keys_of_that_row_alone(key, table, is_forgotten);
+    if (keys.empty()) {
+        return 0;
+    }
+    int64 removed = 0;
+    for (const pg::Row& row : pg::query(keys)) {
+        if (const pg::Value value{key.table.key_type().type, row.datum(0)}; !is_referred_to(key.table, value)) {
+            remove_row(key.table, value);
+            ++removed;
+        }
+    }
+    if (removed > 0) {
+        start_readers_over(hub.id);
+    }
+    return removed;
+}
+
+} // namespace cdc::model
