@@ -1,4 +1,4 @@
-#include "core/clauses.hpp"
+#include "pg/clauses.hpp"
 
 #include "core/ascii.hpp"
 #include "pg/tokens.hpp"

@@ -1,6 +1,6 @@
 // Shows the parts that references, lookups and steps are cut into, between bars. NULL stands for a refusal.
-#include "core/clauses.hpp"
-#include "core/steps.hpp"
+#include "pg/clauses.hpp"
+#include "job/run/step_text.hpp"
 #include "pg/error.hpp"
 
 namespace cdc {

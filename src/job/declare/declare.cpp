@@ -9,7 +9,7 @@
 #include "job/flow/template_table.hpp"
 #include "job/context/variables.hpp"
 #include "store/schema/task.hpp"
-#include "core/steps.hpp"
+#include "job/run/step_text.hpp"
 
 namespace cdc::job {
 namespace {

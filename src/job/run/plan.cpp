@@ -1,7 +1,7 @@
 #include "job/run/plan.hpp"
 
 #include "catalog/lookup.hpp"
-#include "core/steps.hpp"
+#include "job/run/step_text.hpp"
 #include "job/flow/flow.hpp"
 #include "job/context/variables.hpp"
 #include "pg/error.hpp"

@@ -1,4 +1,4 @@
-#include "core/steps.hpp"
+#include "job/run/step_text.hpp"
 
 #include "core/ascii.hpp"
 #include "pg/tokens.hpp"

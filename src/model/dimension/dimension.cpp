@@ -1,7 +1,7 @@
 // Dimensions: a source's rows, with what they look up, as versions by commit time or by business time.
 #include "model/dimension/adoption.hpp"
 #include "model/dimension/business_time.hpp"
-#include "model/dimension/dimension_feed.hpp"
+#include "model/dimension/dimension_timelines.hpp"
 #include "model/dimension/versions.hpp"
 #include "model/kind/kinds.hpp"
 #include "model/declare/resolver.hpp"

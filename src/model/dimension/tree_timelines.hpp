@@ -1,7 +1,7 @@
 // The rows of a parent-child table, with the ways up and down its trees.
 #pragma once
 
-#include "model/dimension/dimension_feed.hpp"
+#include "model/dimension/dimension_timelines.hpp"
 
 namespace cdc::model {
 

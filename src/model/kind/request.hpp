@@ -1,7 +1,7 @@
 // A call that declares a model, and the checks of its arguments. They run as the caller.
 #pragma once
 
-#include "core/clauses.hpp"
+#include "pg/clauses.hpp"
 #include "model/base/definition.hpp"
 #include "model/input/origin.hpp"
 #include "pg/expression.hpp"

@@ -1,4 +1,4 @@
-#include "model/dimension/dimension_feed.hpp"
+#include "model/dimension/dimension_timelines.hpp"
 
 #include "model/base/conversion.hpp"
 
