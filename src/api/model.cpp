@@ -1,8 +1,6 @@
 // SQL functions that declare and rebuild models and cubes.
 #include "api/names.hpp"
-#include "control/models/model_ops.hpp"
-#include "control/models/restate.hpp"
-#include "cube/declare/declare.hpp"
+#include "control/models/lifecycle.hpp"
 #include "model/declare/declare.hpp"
 #include "model/dimension/description.hpp"
 #include "model/vault/generate.hpp"
@@ -28,12 +26,7 @@ model::Request request_of(const pg::Call& call, const char* kind) {
 }
 
 Datum declare_model(const pg::Call& call, const char* kind) {
-    const model::Request request = request_of(call, kind);
-    const catalog::Object declared = model::declare(request);
-    if (request.arguments.flag("replace")) {
-        control::restate_readers(declared);
-    }
-    return call.result(declared.name);
+    return call.result(control::declare_model(request_of(call, kind)).name);
 }
 
 Datum hash_parts(const pg::Call& call, model::Cell (*hash)(model::Cells, model::HashProfile)) {
@@ -88,7 +81,7 @@ CDC_FUNCTION(cdc_create_bridge) {
 }
 
 CDC_FUNCTION(cdc_create_cube) {
-    return call.result(cube::declare(request_of(call, catalog::kind::cube)).name);
+    return declare_model(call, catalog::kind::cube);
 }
 
 CDC_FUNCTION(cdc_add_source) {
@@ -131,11 +124,7 @@ CDC_FUNCTION(cdc_hashdiff) {
 
 CDC_FUNCTION(cdc_rebuild) {
     pg::require_read_committed("cdc_rebuild()");
-    const catalog::Object object = find_named(call.get<String>("name"));
-    catalog::require_owner(object);
-    catalog::hold_tables(object.id);
-    const int64 written = control::ops_of(object).rebuild(object);
-    control::restate_readers(object);
+    const int64 written = control::rebuild_model(find_named(call.get<String>("name")));
     worker::wake_at_commit();
     return call.result(written);
 }

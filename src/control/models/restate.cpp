@@ -4,7 +4,7 @@
 #include "catalog/cursor.hpp"
 #include "catalog/relations.hpp"
 #include "cube/maintain/cube.hpp"
-#include "model/declare/declare.hpp"
+#include "catalog/lifecycle.hpp"
 #include "model/fact/references.hpp"
 #include "model/engine/journal.hpp"
 #include "model/kind/kinds.hpp"
@@ -117,7 +117,7 @@ void prepare_for_expiry(const catalog::Object& table) {
         if (!reader.is_model() || reader.kind == model::fact_kind.name) {
             continue;
         }
-        const catalog::Object model = model::locked(reader);
+        const catalog::Object model = catalog::lock_with_dependencies(reader);
         const bool is_ready = !catalog::read_cursor(id) || try_work_on(model, [&] {
             const pg::RunAs owner(catalog::owner_of(model));
             if (model::is_outdated(model)) {

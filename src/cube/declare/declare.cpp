@@ -29,7 +29,7 @@ catalog::Object create_cube(const QualifiedName& table, const Declaration& decla
     return object;
 }
 
-// One that has never been filled is left to the next apply, which will have facts to choose its aggregates by.
+// A cube that has never been filled is left to the next apply, which will have facts to choose the aggregates by.
 int64 recompute_cube(catalog::Object object) {
     const pg::RunAs owner(catalog::owner_of(object));
     const Cube cube(object);
@@ -76,6 +76,31 @@ Declaration declaration_of(const model::Request& request) {
     return declaration;
 }
 
+class CubeDeclarer final : public catalog::Declarer {
+public:
+    CubeDeclarer(const Declaration& declaration, const QualifiedName& table, bool replaces)
+        : declaration_(declaration), table_(table), replaces_(replaces) {}
+
+private:
+    catalog::Object create() override { return create_cube(table_, declaration_); }
+
+    bool replace(catalog::Object& cube) override {
+        if (replaces_) {
+            redefine_cube(cube, declaration_);
+        }
+        return replaces_;
+    }
+
+    void require_same(const catalog::Object& cube) override {
+        Declaration::of(cube).to_arguments().require_same(declaration_.to_arguments(), cube.display(),
+                                                          "Pass replace => true to redefine it.");
+    }
+
+    const Declaration& declaration_;
+    const QualifiedName& table_;
+    bool replaces_;
+};
+
 } // namespace
 
 catalog::Object declare(const model::Request& request) {
@@ -83,22 +108,11 @@ catalog::Object declare(const model::Request& request) {
     catalog::put_in_service();
     const Declaration declaration = declaration_of(request);
     const QualifiedName table = model::table_name(request.name);
-    std::optional<catalog::Object> existing = model::existing_model(model::object_name(table), kind);
-    if (!existing) {
-        return create_cube(table, declaration);
-    }
-    if (replace) {
-        redefine_cube(*existing, declaration);
-    } else {
-        Declaration::of(*existing).to_arguments().require_same(declaration.to_arguments(), existing->display(),
-                                                               "Pass replace => true to redefine it.");
-    }
-    return *existing;
+    return CubeDeclarer(declaration, table, replace).declare(model::object_name(table), kind);
 }
 
 int64 rebuild(const catalog::Object& cube) {
-    catalog::require_owner(cube);
-    return recompute_cube(model::locked(cube));
+    return recompute_cube(cube);
 }
 
 } // namespace cdc::cube

@@ -1,5 +1,6 @@
 #include "job/declare/declare.hpp"
 
+#include "catalog/lifecycle.hpp"
 #include "catalog/restore.hpp"
 #include "job/flow/flow.hpp"
 #include "job/file/format.hpp"
@@ -61,8 +62,7 @@ void define(catalog::Object& object) {
 }
 
 // What the call didn't say doesn't count as a difference.
-void require_same(const catalog::Object& object, catalog::Options repeated) {
-    catalog::require_owner(object);
+void require_same_options(const catalog::Object& object, catalog::Options repeated) {
     catalog::Options now;
     now.set("starting_at", pg::Timestamp{GetCurrentTransactionStartTimestamp()});
     if (repeated.text("starting_at") == now.text("starting_at")) {
@@ -87,29 +87,38 @@ const Option& find_option(const catalog::Object& object, const Vector<Option>& o
              {.hint = text("Its options are {}.", join(known))});
 }
 
+// These objects are changed by cdc_alter, and never replaced.
+class JobDeclarer final : public catalog::Declarer {
+public:
+    explicit JobDeclarer(catalog::Object wanted) : wanted_(std::move(wanted)) {}
+
+private:
+    catalog::Object create() override {
+        catalog::insert_object(wanted_);
+        if (wanted_.kind == catalog::kind::job) {
+            schedule_job(wanted_, GetCurrentTransactionStartTimestamp());
+        }
+        define(wanted_);
+        return wanted_;
+    }
+
+    void require_same(const catalog::Object& existing) override { require_same_options(existing, wanted_.options); }
+
+    catalog::Object wanted_;
+};
+
 } // namespace
 
 void declare(const char* kind, const String& name, catalog::Options options) {
     check_name(kind, name);
     catalog::put_in_service();
-    if (const std::optional<catalog::Object> existing = catalog::find_object(name);
-        existing && existing->kind == kind) {
-        require_same(*existing, options);
-        return;
-    }
-    catalog::Object object{
-        .name = name, .kind = kind, .declared_owner = GetUserId(), .options = std::move(options), .last_error = {}};
-    catalog::insert_object(object);
-    if (object.kind == catalog::kind::job) {
-        schedule_job(object, GetCurrentTransactionStartTimestamp());
-    }
-    define(object);
+    JobDeclarer(
+        {.name = name, .kind = kind, .declared_owner = GetUserId(), .options = std::move(options), .last_error = {}})
+        .declare(name, kind);
 }
 
 void alter(const catalog::Object& object, const String& option, const std::optional<String>& value) {
-    catalog::require_owner(object);
-    catalog::lock_object(object.id);
-    catalog::Object current = catalog::reread(object);
+    catalog::Object current = catalog::lock_own(object);
     const Option altered = find_option(current, options_of(current.kind), option);
     if (!value && altered.is_required) {
         pg::fail(ERRCODE_NULL_VALUE_NOT_ALLOWED, text("{} must not be NULL", option));

@@ -114,7 +114,7 @@ Oid table_to_adopt(const catalog::Object& model, const QualifiedName& table) {
     return existing;
 }
 
-catalog::Object create(const Request& request, const QualifiedName& table) {
+catalog::Object create_model(const Request& request, const QualifiedName& table) {
     catalog::Object model{.name = object_name(table), .kind = request.kind, .options = {}, .last_error = {}};
     const Oid adopted = table_to_adopt(model, table);
     const Oid owner = adopted != InvalidOid ? pg::owner_of(adopted) : GetUserId();
@@ -141,7 +141,7 @@ bool reads_only_what_is_filled(const catalog::Object& model) {
     return std::all_of(reads.begin(), reads.end(), [](ObjectId id) { return catalog::read_cursor(id).has_value(); });
 }
 
-// Without a cursor the next apply recomputes it.
+// A model without a cursor is left for the next apply to recompute.
 int64 recompute(const catalog::Object& model) {
     if (!reads_only_what_is_filled(model)) {
         catalog::delete_cursor(model.id);
@@ -155,8 +155,8 @@ int64 recompute(const catalog::Object& model) {
     return outcome.changes;
 }
 
-// Those that hold its keys can't tell by themselves that these may have changed. Facts and cubes keep their cursors, so
-// that they can be restated at once, and go on serving.
+// The models that hold a model's keys can't tell by themselves that the keys may have changed. Facts and cubes keep
+// their cursors, so that they can be restated at once, and go on serving.
 void restart_dependents(ObjectId model) {
     start_readers_over(model);
     for (const ObjectId id : catalog::dependents_of(model)) {
@@ -185,6 +185,40 @@ void redefine(catalog::Object& model, const Definition& earlier, const Definitio
     recompute(model);
 }
 
+class ModelDeclarer final : public catalog::Declarer {
+public:
+    ModelDeclarer(const Request& request, const QualifiedName& table) : request_(request), table_(table) {}
+
+private:
+    catalog::Object create() override { return create_model(request_, table_); }
+
+    bool replace(catalog::Object& model) override {
+        if (!request_.arguments.flag("replace")) {
+            return false;
+        }
+        const Definition earlier = Definition::of(model);
+        redefine(model, earlier, define_again(model, earlier));
+        return true;
+    }
+
+    void require_same(const catalog::Object& model) override {
+        const Definition earlier = Definition::of(model);
+        to_flat(earlier).require_same(
+            to_flat(define_again(model, earlier)), model.display(),
+            request_.arguments.has("replace")
+                ? "Pass replace => true to redefine it."
+                : "Pass dry_run => true to get the calls, and run this model's with replace => true.");
+    }
+
+    Definition define_again(const catalog::Object& model, const Definition& earlier) const {
+        const Oid adopted = earlier.state.adopted_at ? table_of(model) : InvalidOid;
+        return define(model, {request_, table_, catalog::owner_of(model), &earlier, adopted});
+    }
+
+    const Request& request_;
+    const QualifiedName& table_;
+};
+
 } // namespace
 
 QualifiedName table_name(const String& written) {
@@ -210,60 +244,14 @@ String object_name(const QualifiedName& table) {
     return quote_qualified_identifier(table.schema.c_str(), table.name.c_str());
 }
 
-void lock_listed(FunctionRef<Set<ObjectId>()> wanted) {
-    for (Set<ObjectId> held, ids = wanted(); ids != held; ids = wanted()) {
-        catalog::lock_objects(ids);
-        held = ids;
-    }
-}
-
-catalog::Object locked(const catalog::Object& model) {
-    lock_listed([&] {
-        const Vector<ObjectId> reads = catalog::dependencies_of(model.id);
-        Set<ObjectId> ids(reads.begin(), reads.end());
-        ids.insert(model.id);
-        return ids;
-    });
-    return catalog::get_object(model.id);
-}
-
-std::optional<catalog::Object> existing_model(const String& name, StringView kind) {
-    const std::optional<catalog::Object> existing = catalog::find_object(name);
-    if (!existing) {
-        return std::nullopt;
-    }
-    if (existing->kind != kind) {
-        pg::fail(ERRCODE_DUPLICATE_OBJECT, text("{} already exists", existing->display()),
-                 {.hint = "Choose another name, or remove it and its tables with cdc_drop(name, drop_data => true)."});
-    }
-    catalog::require_owner(*existing);
-    return locked(*existing);
-}
-
 catalog::Object declare(const Request& request) {
     catalog::put_in_service();
     const QualifiedName table = table_name(request.name);
-    std::optional<catalog::Object> model = existing_model(object_name(table), request.kind);
-    if (!model) {
-        return create(request, table);
-    }
-    const Definition earlier = Definition::of(*model);
-    const Oid adopted = earlier.state.adopted_at ? table_of(*model) : InvalidOid;
-    const Definition definition = define(*model, {request, table, catalog::owner_of(*model), &earlier, adopted});
-    if (request.arguments.flag("replace")) {
-        redefine(*model, earlier, definition);
-    } else {
-        to_flat(earlier).require_same(
-            to_flat(definition), model->display(),
-            request.arguments.has("replace")
-                ? "Pass replace => true to redefine it."
-                : "Pass dry_run => true to get the calls, and run this model's with replace => true.");
-    }
-    return *model;
+    return ModelDeclarer(request, table).declare(object_name(table), request.kind);
 }
 
 void amend(const catalog::Object& model, FunctionRef<bool(Definition&)> change) {
-    catalog::Object latest = locked(model);
+    catalog::Object latest = catalog::lock_with_dependencies(model);
     const Definition earlier = Definition::of(latest);
     Definition definition = earlier;
     if (!change(definition)) {
@@ -284,10 +272,7 @@ void amend(const catalog::Object& model, FunctionRef<bool(Definition&)> change) 
 }
 
 int64 rebuild(const catalog::Object& model) {
-    kind_of(model);
-    catalog::require_owner(model);
-    catalog::Object latest = locked(model);
-    const pg::RunAs owner(catalog::owner_of(latest));
+    catalog::Object latest = model;
     Plan plan(latest);
     reconform_to(plan, plan.definition);
     return recompute(latest);

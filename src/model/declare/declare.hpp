@@ -1,6 +1,7 @@
 // Declaring, redefining and rebuilding a model, as the current user.
 #pragma once
 
+#include "catalog/lifecycle.hpp"
 #include "model/kind/request.hpp"
 
 namespace cdc::model {
@@ -12,7 +13,8 @@ catalog::Object declare(const Request& request);
 // differ for it; they are then recomputed at the next apply.
 void amend(const catalog::Object& model, FunctionRef<bool(Definition&)> change);
 
-// Recomputes a model as far as it is applied. Returns the number of rows that had to be written.
+// Recomputes a model as far as it is applied, and returns the number of rows that had to be written. The caller holds
+// the locks of the model and of what it reads, and runs this as the model's owner.
 int64 rebuild(const catalog::Object& model);
 
 // The table that a model of this name has. A name without a schema goes where CREATE TABLE would put it.
@@ -21,13 +23,6 @@ QualifiedName table_name(const String& written);
 // The name of the model that has this table.
 String object_name(const QualifiedName& table);
 
-// Locks the objects that `wanted` lists, all or none, and asks again in case the list has changed during the wait.
-void lock_listed(FunctionRef<Set<ObjectId>()> wanted);
-
-// Locks a model and what it reads. Returns it as it is then.
-catalog::Object locked(const catalog::Object& model);
-
-// The model of this name, locked, if there is one. An error if it is of another kind, or not the current user's.
-std::optional<catalog::Object> existing_model(const String& name, StringView kind);
+using catalog::lock_listed;
 
 } // namespace cdc::model
