@@ -47,7 +47,7 @@ Vector<CalculatedMember> merged(Vector<CalculatedMember> members, const Vector<C
     return members;
 }
 
-// Those of some keys that are no member of a dimension, and never were.
+// Which of the given keys are no member of a dimension, and never were.
 Set<String> absent_members(const Cube& cube, const Dimension& dimension, const Strings& keys) {
     const pg::RunAs owner(catalog::owner_of(cube.object));
     owner.settings().pin_formats();
@@ -190,7 +190,7 @@ Vector<CalculatedMember> members_in(Oid source) {
     return members;
 }
 
-// It works on the stored members alone, so that one which the star no longer supports can be dropped too.
+// Works on the stored members alone, so that a member which the star no longer supports can be dropped too.
 void drop_member(const catalog::Object& object, const String& dimension, const String& member) {
     catalog::require_owner(object);
     catalog::lock_object(object.id);

@@ -86,7 +86,7 @@ void choose_hierarchies(Cube& cube) {
     }
     Vector<Vector<Hierarchy>> listed = listed_hierarchies(cube, "hierarchies", cube.declaration.hierarchies);
     for (std::size_t i = 0; i < listed.size(); ++i) {
-        // Its members mean nothing without a tree to roll them up.
+        // A parent-child dimension's members mean nothing without a tree to roll them up.
         const Hierarchy* tree = cube.dimensions[i].main_tree();
         if (tree != nullptr && std::none_of(listed[i].begin(), listed[i].end(),
                                             [](const Hierarchy& chosen) { return chosen.tree.has_value(); })) {

@@ -11,7 +11,7 @@ namespace {
 // What an empty cube supposes of each dimension.
 constexpr double supposed_members = 10;
 
-// The same rows each time, so that the same data gives the same choice.
+// The sample has the same rows each time, so that the same data gives the same choice.
 Vector<double> sampled_sizes(const Cube& cube, int64 rows) {
     const Strings keys = dimension_columns(cube, cube.optimized);
     const double share = std::min(static_cast<double>(sample_size(keys.size())) / static_cast<double>(rows), 1.0);

@@ -148,9 +148,9 @@ std::optional<int64> refresh_in_place(const Cube& cube) {
 }
 
 // Statements are many and brief, and compiling one would take longer than running it.
-class UpkeepSettings : pg::LocalSettings {
+class RefreshSettings : pg::LocalSettings {
 public:
-    UpkeepSettings() {
+    RefreshSettings() {
         pg::pin_syntax(*this);
         set("jit", "off");
     }
@@ -172,7 +172,7 @@ void follow_inputs(const Cube& cube) {
 }
 
 int64 refill(const Cube& cube, Aggregates aggregates) {
-    const UpkeepSettings settings;
+    const RefreshSettings settings;
     follow_owner(cube);
     follow_inputs(cube);
     const pg::LatestSnapshot snapshot;
@@ -207,7 +207,7 @@ bool has_work(const catalog::Object& cube) {
 }
 
 model::Outcome apply(const catalog::Object& object, std::optional<Lsn> from, Lsn /*through*/) {
-    const UpkeepSettings settings;
+    const RefreshSettings settings;
     const Cube cube(object);
     const std::optional<int64> written = from ? refresh_in_place(cube) : std::nullopt;
     return {written ? *written : refill(cube, Aggregates::keep), {}};

@@ -59,7 +59,7 @@ bool fits(const Cube& cube, const Vector<Partial>& partials, const Cuboid& cuboi
                        [&](const Partial& partial) { return pg::find_column(columns, partial.name(cube)); });
 }
 
-// Those that the active snapshot sees, since it would find a later one empty.
+// Only the aggregates that the active snapshot sees: a later aggregate would look empty to that snapshot.
 Vector<Oid> aggregate_tables(const Cube& cube) {
     Vector<Oid> tables;
     catalog::scan("relations", "relations_object_idx", Int32GetDatum(cube.object.id), GetActiveSnapshot(),
@@ -113,7 +113,7 @@ void reset_table(const Cube& cube, const Cuboid& cuboid) {
     }
 }
 
-// Those that the table has.
+// Passes over the columns that the table lacks.
 void rename_columns(Oid table, const Strings& from, const Strings& to) {
     const generated::Generating owner(pg::owner_of(table));
     for (std::size_t i = 0; i < from.size(); ++i) {

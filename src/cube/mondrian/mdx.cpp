@@ -20,7 +20,7 @@ public:
     const String& dimension() const { return dimension_; }
     String at_top(const String& name) const { return bracketed(dimension_) + "." + bracketed(name); }
 
-    // One that the dimension lacks is empty.
+    // A member that the dimension lacks is empty.
     String of(const String& member) const {
         if (index_ == Calculations::measures || calculations_.find(index_, member)) {
             return at_top(member);

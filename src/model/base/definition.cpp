@@ -62,7 +62,10 @@ Definition Definition::of(const catalog::Object& model) {
 }
 
 pg::Json Definition::to_json() const {
-    return pg::to_json(*this);
+    Assert(std::none_of(inputs.begin(), inputs.end(), [](const Input& input) { return input.tables.empty(); }));
+    pg::Json stored = pg::to_json(*this);
+    Assert(pg::to_json(pg::from_json<Definition>(stored.root())) == stored);
+    return stored;
 }
 
 void Definition::save_in(catalog::Object& model) const {

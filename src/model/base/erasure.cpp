@@ -14,11 +14,11 @@ bool Erasure::takes(TimestampTz from, TimestampTz to) const {
     }
     bool has_forgotten = false;
     bool has_other = false;
-    sweep({spans.data(), spans.size()}, from, to, [&](TimestampTz /*from*/, TimestampTz /*to*/, ActiveSpans holders) {
+    sweep({spans.data(), spans.size()}, from, to, [&](TimestampTz /*from*/, TimestampTz /*to*/, ActiveSpans active) {
         const bool is_held =
-            std::any_of(holders.begin(), holders.end(), [](const Span* span) { return span->input == 1; });
+            std::any_of(active.begin(), active.end(), [](const Span* span) { return span->input == 1; });
         has_forgotten = has_forgotten || is_held;
-        has_other = has_other || (!is_held && !holders.empty());
+        has_other = has_other || (!is_held && !active.empty());
     });
     return has_forgotten && !has_other;
 }

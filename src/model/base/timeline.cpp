@@ -11,23 +11,28 @@ bool ends_later(const Span* a, const Span* b) {
 
 void sweep(std::span<const Span> spans, TimestampTz from, TimestampTz to,
            FunctionRef<void(TimestampTz, TimestampTz, ActiveSpans)> visit) {
-    Vector<const Span*> holders; // a heap, with the first to end on top
+    Assert(std::is_sorted(spans.begin(), spans.end(), [](const Span& a, const Span& b) { return a.from < b.from; }));
+    Vector<const Span*> active; // a heap, with the first to end on top
     auto next = spans.begin();
     for (TimestampTz instant = from; instant < to;) {
         CHECK_FOR_INTERRUPTS();
         for (; next != spans.end() && next->from <= instant; ++next) {
             if (next->to > instant) {
-                holders.push_back(&*next);
-                std::push_heap(holders.begin(), holders.end(), ends_later);
+                active.push_back(&*next);
+                std::push_heap(active.begin(), active.end(), ends_later);
             }
         }
-        while (!holders.empty() && holders.front()->to <= instant) {
-            std::pop_heap(holders.begin(), holders.end(), ends_later);
-            holders.pop_back();
+        while (!active.empty() && active.front()->to <= instant) {
+            std::pop_heap(active.begin(), active.end(), ends_later);
+            active.pop_back();
         }
         const TimestampTz end =
-            std::min({to, next == spans.end() ? to : next->from, holders.empty() ? to : holders.front()->to});
-        visit(instant, end, ActiveSpans(holders.data(), holders.size()));
+            std::min({to, next == spans.end() ? to : next->from, active.empty() ? to : active.front()->to});
+        // The periods tile [from, to), and each active span covers the whole of its period.
+        Assert(instant < end && end <= to);
+        Assert(std::all_of(active.begin(), active.end(),
+                           [&](const Span* span) { return span->from <= instant && end <= span->to; }));
+        visit(instant, end, ActiveSpans(active.data(), active.size()));
         instant = end;
     }
 }
@@ -57,21 +62,22 @@ const ErrorData* data_error(int sqlstate, const String& message) {
     return error;
 }
 
-const ErrorData* fault_of(ActiveSpans holders) {
-    if (holders.size() > 1) {
-        return data_error(ERRCODE_UNIQUE_VIOLATION, text("{} source rows have this business key", holders.size()));
+const ErrorData* fault_of(ActiveSpans active) {
+    if (active.size() > 1) {
+        return data_error(ERRCODE_UNIQUE_VIOLATION, text("{} source rows have this business key", active.size()));
     }
-    return holders.empty() ? nullptr : holders[0]->error;
+    return active.empty() ? nullptr : active[0]->error;
 }
 
 Vector<State> states_of(Timeline& timeline, Vector<Skip>& skips) {
     Vector<State> states;
-    sweep(timeline, [&](TimestampTz from, TimestampTz to, ActiveSpans holders) {
-        if (const ErrorData* fault = fault_of(holders)) {
+    sweep(timeline, [&](TimestampTz from, TimestampTz to, ActiveSpans active) {
+        Assert(from >= timeline.since && (states.empty() || states.back().from < from));
+        if (const ErrorData* fault = fault_of(active)) {
             skips.push_back({from, fault->sqlerrcode, fault->message, to == DT_NOEND});
         } else {
-            states.push_back(holders.empty() ? State{from, {}}
-                                             : State{from, holders[0]->values, holders[0]->changed_at == from});
+            states.push_back(active.empty() ? State{from, {}}
+                                            : State{from, active[0]->values, active[0]->changed_at == from});
         }
     });
     return states;

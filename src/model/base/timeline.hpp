@@ -16,7 +16,7 @@ struct Span {
     TimestampTz changed_at = DT_NOBEGIN; // when its values last changed in a way that a conversion may have hidden
 };
 
-// Every span that reaches past `since`. What the model holds of the time before that is taken to be right.
+// Every span that lasts past `since`. What the model holds of the time before that is taken to be right.
 struct Timeline {
     Cells key; // as the model's tables have it
     TimestampTz since;
@@ -59,7 +59,7 @@ void skip_failed_spans(const Timeline& timeline, Vector<Skip>& skips);
 const ErrorData* data_error(int sqlstate, const String& message);
 
 // What is wrong with a time during which one row at most may hold a key; null if nothing is.
-const ErrorData* fault_of(ActiveSpans holders);
+const ErrorData* fault_of(ActiveSpans active);
 
 // The states of a key that one row at a time may hold.
 Vector<State> states_of(Timeline& timeline, Vector<Skip>& skips);

@@ -83,14 +83,14 @@ bool save_definition(catalog::Object& model, const Definition& definition) {
 void conform_to(Plan& plan, const Definition& earlier) {
     reshape_tables(plan, earlier);
     for (const Stage& stage : plan.design.stages) {
-        stage.feed->index_sources();
+        stage.timelines->index_sources();
     }
 }
 
 // Reshaping notes the sources' types, after which only the basis can say that the stored hashes are those of others.
 void reconform_to(Plan& plan, const Definition& earlier) {
     const Strings types = earlier.state.read_types;
-    const bool is_retyped = types != plan.design.stages.front().feed->read_types() &&
+    const bool is_retyped = types != plan.design.stages.front().timelines->read_types() &&
                             (types.empty() || &earlier == &plan.definition || plan.object.kind != satellite_kind.name);
     note_untraced_rows(plan);
     conform_to(plan, earlier);

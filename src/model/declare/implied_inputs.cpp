@@ -15,12 +15,12 @@ bool cover_all(const Vector<Input>& inputs, const Vector<Input>& others) {
 }
 
 // Replaces the inputs that a model has brought to another. Returns whether that one's rows may differ for it.
-bool replace_implied(Vector<Input>& inputs, const String& via, const Vector<Input>& lent) {
+bool replace_implied(Vector<Input>& inputs, const String& via, const Vector<Input>& implied) {
     const Vector<Input> before = inputs;
     const auto is_implied = [&](const Input& input) { return input.via == via; };
     const auto first = std::find_if(inputs.begin(), inputs.end(), is_implied) - inputs.begin();
     inputs.erase(std::remove_if(inputs.begin(), inputs.end(), is_implied), inputs.end());
-    inputs.insert(inputs.begin() + first, lent.begin(), lent.end());
+    inputs.insert(inputs.begin() + first, implied.begin(), implied.end());
     return !cover_all(before, inputs) || !cover_all(inputs, before);
 }
 
@@ -53,31 +53,31 @@ void add_implied_inputs(const catalog::Object& model, const Definition& definiti
     if (kind_of(model).inputs_for_references == nullptr) {
         return;
     }
-    Map<ObjectId, Vector<Input>> lent;
+    Map<ObjectId, Vector<Input>> implied;
     for (const ObjectId id : read_before) {
-        lent[id];
+        implied[id];
     }
     for (const auto& [reference, input] : kind_of(model).inputs_for_references(model, definition)) {
-        lent[dependency(model, reference).id].push_back(input);
+        implied[dependency(model, reference).id].push_back(input);
     }
-    for (const auto& loan : lent) {
-        if (const catalog::Object borrower = catalog::get_object(loan.first); borrower.is_model()) {
-            amend(borrower,
-                  [&](Definition& theirs) { return replace_implied(theirs.inputs, model.name, loan.second); });
+    for (const auto& entry : implied) {
+        if (const catalog::Object referenced = catalog::get_object(entry.first); referenced.is_model()) {
+            amend(referenced,
+                  [&](Definition& theirs) { return replace_implied(theirs.inputs, model.name, entry.second); });
         }
     }
 }
 
 void withdraw(const catalog::Object& model) {
     for (const ObjectId id : catalog::dependencies_of(model.id)) {
-        const catalog::Object borrower = catalog::get_object(id);
-        const Vector<Input> inputs = borrower.is_model() ? Definition::of(borrower).inputs : Vector<Input>();
+        const catalog::Object referenced = catalog::get_object(id);
+        const Vector<Input> inputs = referenced.is_model() ? Definition::of(referenced).inputs : Vector<Input>();
         if (std::any_of(inputs.begin(), inputs.end(), [&](const Input& input) { return input.via == model.name; })) {
-            amend(borrower, [&](Definition& theirs) {
+            amend(referenced, [&](Definition& theirs) {
                 note_former_inputs(theirs, model.name);
                 const bool has_fewer_keys = replace_implied(theirs.inputs, model.name, {});
                 if (has_fewer_keys) {
-                    kind_of(borrower).keep_rows(borrower, theirs);
+                    kind_of(referenced).keep_rows(referenced, theirs);
                 }
                 return has_fewer_keys;
             });

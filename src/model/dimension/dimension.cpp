@@ -108,28 +108,29 @@ Vector<Attribute> attributes_of(const Definition& definition, const Projection& 
 
 class Dimension final : public Design, public Versions {
 public:
-    Dimension(const catalog::Object& model, const Definition& definition, InputTimelines& feed)
-        : Versions(model, definition, feed.stored_key(), attributes_of(definition, *feed.inputs.front())),
-          model_(model), source_(feed.inputs.front()->source()), ignores_deletes_(definition.settings.ignores_deletes) {
+    Dimension(const catalog::Object& model, const Definition& definition, InputTimelines& timelines)
+        : Versions(model, definition, timelines.stored_key(), attributes_of(definition, *timelines.inputs.front())),
+          model_(model), source_(timelines.inputs.front()->source()),
+          ignores_deletes_(definition.settings.ignores_deletes) {
         const Input& input = definition.inputs.front();
-        stages.push_back({&feed, {this}});
-        sources = &feed;
+        stages.push_back({&timelines, {this}});
+        sources = &timelines;
         if (input.find_value(is_delete) != nullptr) {
-            is_delete_ = feed.place_of(is_delete);
+            is_delete_ = timelines.place_of(is_delete);
         }
         if (input.find_value(effective_time) != nullptr) {
-            Fields fields = feed.fields();
-            const std::size_t row_key = feed.place_of(row_key_name(0));
+            Fields fields = timelines.fields();
+            const std::size_t row_key = timelines.place_of(row_key_name(0));
             fields.erase(fields.begin() + static_cast<std::ptrdiff_t>(row_key + source_.row_key.size()), fields.end());
-            traced_value = feed.place_of(effective_time);
+            traced_value = timelines.place_of(effective_time);
             business_time_.emplace(
-                BusinessTime{feed.place_of(effective_time), is_delete_, row_key,
+                BusinessTime{timelines.place_of(effective_time), is_delete_, row_key,
                              KeyType({fields.begin() + static_cast<std::ptrdiff_t>(row_key), fields.end()}),
                              includes(input.key, source_.key), ignores_deletes_});
             uses_commit_time = false;
             layout.reads_all_rows = true;
         }
-        feed.reads_all_history = business_time_ || layout.is_adopted || !definition.settings.type3.empty();
+        timelines.reads_all_history = business_time_ || layout.is_adopted || !definition.settings.type3.empty();
     }
 
     Vector<View> views() const override { return {current_view(pg::name_of(table_of(model_)))}; }
@@ -184,8 +185,8 @@ Design* design_dimension(const catalog::Object& model, const Definition& definit
         }
     }
     const Vector<Projection*> inputs = projections_of(model, with_row_keys(model, definition), wanted);
-    auto* feed = pg::make<DimensionTimelines>(model, definition, inputs, wanted);
-    return pg::make<Dimension>(model, definition, *feed);
+    auto* timelines = pg::make<DimensionTimelines>(model, definition, inputs, wanted);
+    return pg::make<Dimension>(model, definition, *timelines);
 }
 
 } // namespace

@@ -42,13 +42,13 @@ void define_hierarchy(const Declaration& declaration, Definition& definition) {
     }
 }
 
-Vector<Attribute> hierarchy_attributes(const Definition& definition, const TreeTimelines& feed) {
+Vector<Attribute> hierarchy_attributes(const Definition& definition, const TreeTimelines& timelines) {
     Vector<Attribute> attributes;
     for (std::size_t i = 0; i < definition.inputs.front().attribute_names().size(); ++i) {
-        attributes.push_back({feed.inputs.front()->fields()[i]});
+        attributes.push_back({timelines.inputs.front()->fields()[i]});
     }
     for (const StarHierarchy& tree : trees_of(definition)) {
-        const Vector<Attribute> more = tree_attributes(tree, feed);
+        const Vector<Attribute> more = tree_attributes(tree, timelines);
         attributes.insert(attributes.end(), more.begin(), more.end());
     }
     return attributes;
@@ -56,15 +56,15 @@ Vector<Attribute> hierarchy_attributes(const Definition& definition, const TreeT
 
 class Hierarchy final : public Design, public Versions {
 public:
-    Hierarchy(const catalog::Object& model, const Definition& definition, TreeTimelines& feed)
-        : Versions(model, definition, feed.stored_key(), hierarchy_attributes(definition, feed)), model_(model),
-          feed_(feed), trees_(trees_of(definition)), depths_(definition.state.tree_depths),
+    Hierarchy(const catalog::Object& model, const Definition& definition, TreeTimelines& timelines)
+        : Versions(model, definition, timelines.stored_key(), hierarchy_attributes(definition, timelines)),
+          model_(model), timelines_(timelines), trees_(trees_of(definition)), depths_(definition.state.tree_depths),
           end_date_(definition.housekeeping_name("end_date")) {
-        stages.push_back({&feed, {this}});
-        sources = &feed;
+        stages.push_back({&timelines, {this}});
+        sources = &timelines;
         starts_.push_back(1 + definition.inputs.front().attribute_names().size());
         for (const StarHierarchy& tree : trees_) {
-            starts_.push_back(starts_.back() + tree_attributes(tree, feed).size());
+            starts_.push_back(starts_.back() + tree_attributes(tree, timelines).size());
         }
     }
 
@@ -76,7 +76,8 @@ public:
                 closure(table, Literal{tree.name}, column_of("t", tree.tree->path), column_of("t", tree.tree->depth)));
         }
         if (pairs.empty()) {
-            pairs.push_back(closure(table, "NULL", cast_to("NULL", {get_array_type(feed_.member().type.type)}), "0"));
+            pairs.push_back(
+                closure(table, "NULL", cast_to("NULL", {get_array_type(timelines_.member().type.type)}), "0"));
         }
         return {current_view(table),
                 {"closure", join(pairs, " UNION ALL "),
@@ -89,20 +90,20 @@ public:
         return has_grown;
     }
 
-    void open(const Extent& extent) override { forgotten_ = feed_.forgotten_places(extent); }
+    void open(const Extent& extent) override { forgotten_ = timelines_.forgotten_places(extent); }
 
     Rows rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips) override {
-        feed_.forget_ancestors();
+        timelines_.forget_ancestors();
         is_outgrown_ = false;
         Vector<Span> places;
         for (const Span& row : timeline.spans) {
-            feed_.trace(row, timeline.since,
-                        [&](TimestampTz from, TimestampTz to, const Lineage& lineage, const ErrorData* fault) {
-                            places.push_back({from, to, {}, fault});
-                            if (fault == nullptr) {
-                                place(lineage, places.back());
-                            }
-                        });
+            timelines_.trace(row, timeline.since,
+                             [&](TimestampTz from, TimestampTz to, const Lineage& lineage, const ErrorData* fault) {
+                                 places.push_back({from, to, {}, fault});
+                                 if (fault == nullptr) {
+                                     place(lineage, places.back());
+                                 }
+                             });
         }
         if (is_outgrown_) {
             return stored;
@@ -134,7 +135,7 @@ private:
     // The place among a state's values of a tree's first column after the levels.
     std::size_t others_of(std::size_t tree) const { return starts_[tree] + trees_[tree].levels.size(); }
 
-    // Likewise among a row's columns.
+    // The place among a row's columns of a tree's first column after the levels.
     std::size_t others_in_row(std::size_t tree) const { return column_of_attribute(others_of(tree) - 1); }
 
     Rows without_places(const Rows& stored) const {
@@ -144,9 +145,9 @@ private:
             const auto last = std::find_if(stored.rbegin(), stored.rend(),
                                            [&](Cells row) { return !row[others + depth_column].isnull; });
             for (const Cells row : last == stored.rend() ? Rows() : rows) {
-                erase_from_order(feed_, *forgotten_, last->subspan(others), time_of((*last)[*layout.time]),
+                erase_from_order(timelines_, *forgotten_, last->subspan(others), time_of((*last)[*layout.time]),
                                  end_of(*last), row.subspan(others));
-                erase_places(feed_, *forgotten_, time_of(row[*layout.time]), end_of(row),
+                erase_places(timelines_, *forgotten_, time_of(row[*layout.time]), end_of(row),
                              row.first(others).last(trees_[tree].levels.size()), row.subspan(others));
             }
         }
@@ -160,7 +161,7 @@ private:
 
     // Gives a span a state's values for one tree, whose number becomes its input.
     void place(const Lineage& lineage, Span& span) {
-        const String name = feed_.tree_of(*lineage.front());
+        const String name = timelines_.tree_of(*lineage.front());
         if (!depths_.contains(name) && depths_.size() == max_trees) {
             span.error =
                 data_error(ERRCODE_PROGRAM_LIMIT_EXCEEDED, text("a hierarchy can have at most {} trees", max_trees));
@@ -177,15 +178,15 @@ private:
         span.input = static_cast<int>(tree - trees_.begin());
         span.values = make_cells(starts_.back());
         std::copy_n(lineage.front()->values.begin(), starts_.front(), span.values.begin());
-        span.error = fill_tree_columns(feed_, lineage, span.values.subspan(starts_[span.input]),
+        span.error = fill_tree_columns(timelines_, lineage, span.values.subspan(starts_[span.input]),
                                        span.values.subspan(others_of(span.input)));
     }
 
     // The attributes are those of the member's row in the first of its trees.
     Vector<State> states_across_trees(Timeline& timeline, Vector<Skip>& skips) const {
         Vector<State> states;
-        sweep(timeline, [&](TimestampTz from, TimestampTz to, ActiveSpans holders) {
-            Lineage rows(holders.begin(), holders.end());
+        sweep(timeline, [&](TimestampTz from, TimestampTz to, ActiveSpans active) {
+            Lineage rows(active.begin(), active.end());
             std::sort(rows.begin(), rows.end(), [](const Span* a, const Span* b) { return a->input < b->input; });
             const Cells values = rows.empty() ? Cells() : make_cells(starts_.back());
             const auto failed =
@@ -219,7 +220,7 @@ private:
                 continue;
             }
             if (!is_leaf) {
-                is_leaf = !feed_.has_children(member, trees_[tree].name);
+                is_leaf = !timelines_.has_children(member, trees_[tree].name);
             }
             row[in_row + is_leaf_column] = bool_cell(*is_leaf);
             if (last != states.rend()) {
@@ -229,7 +230,7 @@ private:
     }
 
     const catalog::Object& model_;
-    TreeTimelines& feed_;
+    TreeTimelines& timelines_;
     Vector<StarHierarchy> trees_;
     Columns starts_; // of each tree's columns among a state's values, and their end
     TreeDepths depths_;
@@ -261,8 +262,9 @@ Design* design_hierarchy(const catalog::Object& model, const Definition& definit
     for (const StarHierarchy& tree : trees_of(definition)) {
         paths.push_back(tree.tree->path);
     }
-    auto* feed = pg::make<TreeTimelines>(model, definition, projections_of(model, projected, wanted), std::move(paths));
-    return pg::make<Hierarchy>(model, definition, *feed);
+    auto* timelines =
+        pg::make<TreeTimelines>(model, definition, projections_of(model, projected, wanted), std::move(paths));
+    return pg::make<Hierarchy>(model, definition, *timelines);
 }
 
 } // namespace

@@ -67,17 +67,17 @@ std::optional<int> sign_of(Cell symbol) {
     return written == "-" ? std::optional(-1) : (written == "~" ? std::optional(0) : std::nullopt);
 }
 
-const ErrorData* fill_signs(const TreeTimelines& feed, const Lineage& lineage, Cells others) {
+const ErrorData* fill_signs(const TreeTimelines& timelines, const Lineage& lineage, Cells others) {
     const Cells signs = make_cells(lineage.size());
     int sign = 1;
     for (std::size_t i = 0; i < lineage.size(); ++i) {
         signs[lineage.size() - 1 - i] = {Int16GetDatum(static_cast<int16>(sign)), false};
-        const Cell symbol = feed.value(*lineage[i], tree_value::sign);
+        const Cell symbol = timelines.value(*lineage[i], tree_value::sign);
         const std::optional<int> own = sign_of(symbol);
         if (!own) {
             return data_error(ERRCODE_INVALID_PARAMETER_VALUE,
                               text("the operator of member {} is \"{}\", not +, - or ~",
-                                   pg::to_text(feed.member().type.type, lineage[i]->values.front().value),
+                                   pg::to_text(timelines.member().type.type, lineage[i]->values.front().value),
                                    pg::from_datum<String>(symbol.value)));
         }
         sign *= *own;
@@ -87,11 +87,11 @@ const ErrorData* fill_signs(const TreeTimelines& feed, const Lineage& lineage, C
     return nullptr;
 }
 
-void cut_order_below(const TreeTimelines& feed, Cell ancestor, Cell& tree_order) {
+void cut_order_below(const TreeTimelines& timelines, Cell ancestor, Cell& tree_order) {
     const Cells order = elements_of(tree_order);
     const Field part("", {TEXTOID});
-    const Cell key = sort_key_of(feed.member(), ancestor);
-    const std::size_t per_level = feed.field(tree_value::sort_order) != nullptr ? 2 : 1;
+    const Cell key = sort_key_of(timelines.member(), ancestor);
+    const std::size_t per_level = timelines.field(tree_value::sort_order) != nullptr ? 2 : 1;
     for (std::size_t end = per_level; end < order.size(); end += per_level) {
         if (part.same(order[end - 1], key)) {
             tree_order = array_cell(order.subspan(end), TEXTOID);
@@ -99,10 +99,10 @@ void cut_order_below(const TreeTimelines& feed, Cell ancestor, Cell& tree_order)
     }
 }
 
-void clear_sort_order(const TreeTimelines& feed, Cell member, Cell& tree_order) {
+void clear_sort_order(const TreeTimelines& timelines, Cell member, Cell& tree_order) {
     const Cells order = elements_of(tree_order);
     const Field part("", {TEXTOID});
-    const Cell key = sort_key_of(feed.member(), member);
+    const Cell key = sort_key_of(timelines.member(), member);
     for (std::size_t i = 1; i < order.size(); i += 2) {
         if (part.same(order[i], key)) {
             order[i - 1] = {0, true};
@@ -112,10 +112,10 @@ void clear_sort_order(const TreeTimelines& feed, Cell member, Cell& tree_order) 
 }
 
 // Makes a version's columns what they would be if an ancestor had never been.
-void cut_below(const TreeTimelines& feed, Cell ancestor, Cells levels, Cells others) {
+void cut_below(const TreeTimelines& timelines, Cell ancestor, Cells levels, Cells others) {
     const Cells path = elements_of(others[path_column]);
     const auto found =
-        std::find_if(path.begin(), path.end(), [&](Cell each) { return feed.same_member(each, ancestor); });
+        std::find_if(path.begin(), path.end(), [&](Cell each) { return timelines.same_member(each, ancestor); });
     const auto gone = static_cast<std::size_t>(found - path.begin()) + 1;
     if (gone >= path.size()) {
         return;
@@ -123,8 +123,8 @@ void cut_below(const TreeTimelines& feed, Cell ancestor, Cells levels, Cells oth
     std::fill(std::shift_left(levels.begin(), levels.end(), static_cast<std::ptrdiff_t>(gone)), levels.end(),
               Cell{0, true});
     others[depth_column] = {Int32GetDatum(static_cast<int32>(path.size() - gone)), false};
-    others[path_column] = array_cell(path.subspan(gone), feed.member().type.type);
-    const Cells signs = feed.field(tree_value::sign) != nullptr ? elements_of(others[signs_column]) : Cells();
+    others[path_column] = array_cell(path.subspan(gone), timelines.member().type.type);
+    const Cells signs = timelines.field(tree_value::sign) != nullptr ? elements_of(others[signs_column]) : Cells();
     if (signs.size() == path.size()) {
         others[signs_column] = array_cell(signs.subspan(gone), INT2OID);
         others[sign_column] = signs[gone - 1];
@@ -154,11 +154,11 @@ Vector<StarHierarchy> trees_of(const Definition& definition) {
     return trees;
 }
 
-Vector<Attribute> tree_attributes(const StarHierarchy& tree, const TreeTimelines& feed) {
-    const pg::ColumnType& member = feed.member().type;
+Vector<Attribute> tree_attributes(const StarHierarchy& tree, const TreeTimelines& timelines) {
+    const pg::ColumnType& member = timelines.member().type;
     Vector<Attribute> attributes;
     for (const String& level : tree.levels) {
-        attributes.push_back({{level, feed.field(tree_value::label)->type}});
+        attributes.push_back({{level, timelines.field(tree_value::label)->type}});
     }
     attributes.push_back({{tree.tree->depth, {INT4OID}}});
     attributes.push_back({{tree.tree->is_leaf, {BOOLOID}}, Scd::other});
@@ -171,26 +171,26 @@ Vector<Attribute> tree_attributes(const StarHierarchy& tree, const TreeTimelines
     return attributes;
 }
 
-const ErrorData* fill_tree_columns(const TreeTimelines& feed, const Lineage& lineage, Cells levels, Cells others) {
-    const Field* sort_order = feed.field(tree_value::sort_order);
+const ErrorData* fill_tree_columns(const TreeTimelines& timelines, const Lineage& lineage, Cells levels, Cells others) {
+    const Field* sort_order = timelines.field(tree_value::sort_order);
     Vector<Cell> path;
     Vector<Cell> order;
     for (auto row = lineage.rbegin(); row != lineage.rend(); ++row) {
-        levels[path.size()] = feed.value(**row, tree_value::label);
+        levels[path.size()] = timelines.value(**row, tree_value::label);
         path.push_back((*row)->values.front());
         if (sort_order != nullptr) {
-            order.push_back(sort_key_of(*sort_order, feed.value(**row, tree_value::sort_order)));
+            order.push_back(sort_key_of(*sort_order, timelines.value(**row, tree_value::sort_order)));
         }
-        order.push_back(sort_key_of(feed.member(), path.back()));
+        order.push_back(sort_key_of(timelines.member(), path.back()));
     }
     others[depth_column] = {Int32GetDatum(static_cast<int32>(path.size())), false};
-    others[path_column] = array_cell({path.data(), path.size()}, feed.member().type.type);
+    others[path_column] = array_cell({path.data(), path.size()}, timelines.member().type.type);
     others[tree_order_column] = array_cell({order.data(), order.size()}, TEXTOID);
-    return feed.field(tree_value::sign) == nullptr ? nullptr : fill_signs(feed, lineage, others);
+    return timelines.field(tree_value::sign) == nullptr ? nullptr : fill_signs(timelines, lineage, others);
 }
 
-void erase_places(const TreeTimelines& feed, KeyCache<Vector<TreeTimelines::ForgottenPlace>>& places, TimestampTz from,
-                  TimestampTz to, Cells levels, Cells others) {
+void erase_places(const TreeTimelines& timelines, KeyCache<Vector<TreeTimelines::ForgottenPlace>>& places,
+                  TimestampTz from, TimestampTz to, Cells levels, Cells others) {
     const Cells path = elements_of(others[path_column]);
     Vector<Cell> gone;
     for (std::size_t level = 0; level < path.size(); ++level) {
@@ -205,20 +205,20 @@ void erase_places(const TreeTimelines& feed, KeyCache<Vector<TreeTimelines::Forg
         }
     }
     for (const Cell ancestor : gone) {
-        cut_below(feed, ancestor, levels, others);
+        cut_below(timelines, ancestor, levels, others);
     }
 }
 
-void erase_from_order(const TreeTimelines& feed, KeyCache<Vector<TreeTimelines::ForgottenPlace>>& places,
+void erase_from_order(const TreeTimelines& timelines, KeyCache<Vector<TreeTimelines::ForgottenPlace>>& places,
                       Cells last_place, TimestampTz from, TimestampTz to, Cells others) {
     const Cells path = elements_of(last_place[path_column]);
     for (Cell& member : path) {
         for (const auto& place :
              places.has({&member, 1}) ? places[{&member, 1}] : Vector<TreeTimelines::ForgottenPlace>()) {
             if (place.from < to && place.to > from && place.is_gone) {
-                cut_order_below(feed, member, others[tree_order_column]);
+                cut_order_below(timelines, member, others[tree_order_column]);
             } else if (place.from < to && place.to > from && place.has_sort_order) {
-                clear_sort_order(feed, member, others[tree_order_column]);
+                clear_sort_order(timelines, member, others[tree_order_column]);
             }
         }
     }

@@ -13,18 +13,18 @@ Vector<StarHierarchy> trees_of(const Definition& definition);
 // A tree's columns are its levels, and then these. The last two need operators.
 enum TreeColumn { depth_column, is_leaf_column, path_column, tree_order_column, signs_column, sign_column };
 
-Vector<Attribute> tree_attributes(const StarHierarchy& tree, const TreeTimelines& feed);
+Vector<Attribute> tree_attributes(const StarHierarchy& tree, const TreeTimelines& timelines);
 
 // Fills all of them but is_leaf. Returns what is wrong with an operator, if anything.
-const ErrorData* fill_tree_columns(const TreeTimelines& feed, const Lineage& lineage, Cells levels, Cells others);
+const ErrorData* fill_tree_columns(const TreeTimelines& timelines, const Lineage& lineage, Cells levels, Cells others);
 
 // Takes out of a version's columns what its ancestors, or it itself, had from a forgotten row during [from, to). The
 // child of an ancestor that is gone becomes the root.
-void erase_places(const TreeTimelines& feed, KeyCache<Vector<TreeTimelines::ForgottenPlace>>& places, TimestampTz from,
-                  TimestampTz to, Cells levels, Cells others);
+void erase_places(const TreeTimelines& timelines, KeyCache<Vector<TreeTimelines::ForgottenPlace>>& places,
+                  TimestampTz from, TimestampTz to, Cells levels, Cells others);
 
 // Likewise for tree_order, which every version has from the member's last place: the columns and period of that.
-void erase_from_order(const TreeTimelines& feed, KeyCache<Vector<TreeTimelines::ForgottenPlace>>& places,
+void erase_from_order(const TreeTimelines& timelines, KeyCache<Vector<TreeTimelines::ForgottenPlace>>& places,
                       Cells last_place, TimestampTz from, TimestampTz to, Cells others);
 
 } // namespace cdc::model

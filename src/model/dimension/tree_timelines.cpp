@@ -261,7 +261,7 @@ void TreeTimelines::finish_climb(const Lineage& lineage, TimestampTz from, Times
     visit(from, to, lineage, fault);
 }
 
-// It goes on to twice the limit, which settles the matter for many members at once.
+// The climb goes on to twice the limit, which settles the matter for many members at once.
 void TreeTimelines::climb(Lineage& lineage, TimestampTz from, TimestampTz to, LineageVisitor visit) {
     check_stack_depth();
     const Span& top = *lineage.back();
@@ -277,11 +277,11 @@ void TreeTimelines::climb(Lineage& lineage, TimestampTz from, TimestampTz to, Li
         return;
     }
     const Vector<Span>& rows = rows_of(parent);
-    sweep({rows.data(), rows.size()}, from, to, [&](TimestampTz start, TimestampTz end, ActiveSpans holders) {
+    sweep({rows.data(), rows.size()}, from, to, [&](TimestampTz start, TimestampTz end, ActiveSpans active) {
         Lineage in_tree;
-        for (const Span* holder : holders) {
-            if (holder->error != nullptr || tree_of(*holder) == tree_of(top)) {
-                in_tree.push_back(holder);
+        for (const Span* span : active) {
+            if (span->error != nullptr || tree_of(*span) == tree_of(top)) {
+                in_tree.push_back(span);
             }
         }
         if (const ErrorData* fault = fault_of({in_tree.data(), in_tree.size()})) {

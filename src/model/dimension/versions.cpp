@@ -134,7 +134,7 @@ void Versions::set_end(Cells row, Cell end, Cell status) const {
     row[record_status_] = status;
 }
 
-// Where the states don't reach back to a value, the stored rows have it.
+// Where the states don't go back to a value, the stored rows have it.
 void Versions::overwrite(std::size_t attribute, const Vector<State>& states, const Rows& stored,
                          const Rows& rows) const {
     const auto& [field, scd, is_journaled] = attributes_[attribute];

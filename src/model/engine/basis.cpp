@@ -10,7 +10,7 @@ namespace cdc::model {
 namespace {
 
 Strings basis_of(const Plan& plan) {
-    Strings terms = plan.design.stages.front().feed->basis();
+    Strings terms = plan.design.stages.front().timelines->basis();
     const Strings more = plan.design.basis();
     terms.insert(terms.end(), more.begin(), more.end());
     if (provenance_in(plan.design) != nullptr) {
@@ -20,12 +20,12 @@ Strings basis_of(const Plan& plan) {
 }
 
 // Keys that are compared anew need other indexes. The model was granted indexes on these columns when it was declared.
-void index_for_comparison(const InputTimelines& feed) {
-    for (const Projection* input : feed.inputs) {
+void index_for_comparison(const InputTimelines& timelines) {
+    for (const Projection* input : timelines.inputs) {
         const pg::RunAs owner(catalog::owner_of(input->source().object));
-        feed.keying.index(*input);
+        timelines.keying.index(*input);
     }
-    ErrorData* error = pg::attempt([&] { feed.index_sources(); });
+    ErrorData* error = pg::attempt([&] { timelines.index_sources(); });
     if (error != nullptr && error->sqlerrcode != ERRCODE_INSUFFICIENT_PRIVILEGE) {
         ReThrowError(error);
     }

@@ -59,12 +59,13 @@ struct PassHooks {
 };
 
 void run_pass(const Plan& plan, const Stage& stage, const Extent& extent, OnError on_error, const PassHooks& hooks) {
+    Assert(ActiveSnapshotSet() && !stage.tables.empty());
     Stack<Target> targets;
     for (Rules* rules : stage.tables) {
         targets.add(plan.table(rules->layout), rules->layout, GetActiveSnapshot());
         rules->open(extent);
     }
-    stage.feed->read(extent, stored_keys(plan, stage), on_error, [&](Timeline& timeline) {
+    stage.timelines->read(extent, stored_keys(plan, stage), on_error, [&](Timeline& timeline) {
         if (!hooks.begin_key(timeline)) {
             return;
         }
@@ -86,7 +87,7 @@ Counts write_pass(const Plan& plan, const Stage& stage, const Extent& extent, On
         LockRelationOid(plan.table(rules->layout), RowExclusiveLock);
     }
     const pg::LatestSnapshot snapshot;
-    Problems problems(plan.object, *stage.feed, snapshot);
+    Problems problems(plan.object, *stage.timelines, snapshot);
     Counts own;
     Counts others;
     Stack<WritingOutput> outputs;
@@ -111,9 +112,10 @@ Counts write_pass(const Plan& plan, const Stage& stage, const Extent& extent, On
 // Bad rows are rare, so the first try expects none.
 Counts write_stage(const Plan& plan, const Stage& stage, const Extent& extent) {
     std::optional<catalog::Progress> shown;
-    catalog::Progress* progress =
-        extent.is_everything() ? &shown.emplace(plan.object.id, std::max(stage.feed->expected_keys(), 1.0)) : nullptr;
-    if (!stage.feed->can_fail()) {
+    catalog::Progress* progress = extent.is_everything()
+                                      ? &shown.emplace(plan.object.id, std::max(stage.timelines->expected_keys(), 1.0))
+                                      : nullptr;
+    if (!stage.timelines->can_fail()) {
         return write_pass(plan, stage, extent, OnError::raise, progress);
     }
     Counts counts;
@@ -175,7 +177,7 @@ Counts write_and_grow(catalog::Object& model, Plan& plan, const Extent& extent) 
 void note_pending_keys(const Stage& stage, const Extent& extent, KeyCache<bool>& pending) {
     Extent unread = extent;
     unread.changed_after = extent.through;
-    stage.feed->read(unread, {}, OnError::skip, [&](Timeline& timeline) { pending[timeline.key] = true; });
+    stage.timelines->read(unread, {}, OnError::skip, [&](Timeline& timeline) { pending[timeline.key] = true; });
 }
 
 bool is_outdated(const Plan& plan) {
@@ -197,26 +199,26 @@ int64 erase_traces(const Plan& plan, const Extent& extent, FunctionRef<int64()> 
 
 // The key as errors show it, if the forgotten row can have had a part in no other of the model's.
 std::optional<String> sole_key_affected(const Plan& plan, const Extent& extent) {
-    const InputTimelines* feed = plan.design.sources;
-    if (feed == nullptr || plan.object.kind == hierarchy_kind.name || feed->inputs.size() != 1) {
+    const InputTimelines* timelines = plan.design.sources;
+    if (timelines == nullptr || plan.object.kind == hierarchy_kind.name || timelines->inputs.size() != 1) {
         return std::nullopt;
     }
-    const Projection& input = *feed->inputs.front();
+    const Projection& input = *timelines->inputs.front();
     const auto is_as_written = [](const KeyColumn& column) {
         return column.sameness == Sameness::equal && !column.has_many_spellings;
     };
     const auto reads_it = [&](const Lookup& lookup) { return lookup.origin().object.id == extent.forgets_in; };
-    if (input.input().key != input.source().row_key || !feed->keying.is_row_key(input) ||
-        !std::all_of(feed->keying.columns.begin(), feed->keying.columns.end(), is_as_written) ||
+    if (input.input().key != input.source().row_key || !timelines->keying.is_row_key(input) ||
+        !std::all_of(timelines->keying.columns.begin(), timelines->keying.columns.end(), is_as_written) ||
         std::any_of(input.lookups().begin(), input.lookups().end(), reads_it)) {
         return std::nullopt;
     }
-    const KeyType key(feed->keying.group_fields());
+    const KeyType key(timelines->keying.group_fields());
     return display(key.fields(), key.from_text(extent.forgotten_key));
 }
 
 void warn_of_untraced_rows(const Plan& plan, ObjectId source) {
-    if (has_untraced_rows(plan) && plan.design.stages.front().feed->may_keep_traces_of(source)) {
+    if (has_untraced_rows(plan) && plan.design.stages.front().timelines->may_keep_traces_of(source)) {
         pg::report(WARNING, ERRCODE_WARNING,
                    text("{} may keep values of the key in rows whose history expired under pg_cdc 0.1.0",
                         plan.object.display()),
@@ -274,10 +276,10 @@ void verify(const catalog::Object& model, FunctionRef<void(const String& key, co
     }
     const Extent extent{.model = model.id, .through = cursor->lsn, .is_check = true};
     for (const Stage& stage : plan.design.stages) {
-        KeyCache<bool> pending(stage.feed->stored_key());
+        KeyCache<bool> pending(stage.timelines->stored_key());
         note_pending_keys(stage, extent, pending);
         const Timeline* current = nullptr;
-        const auto report_key = [&](const String& problem) { report(stage.feed->display_key(*current), problem); };
+        const auto report_key = [&](const String& problem) { report(stage.timelines->display_key(*current), problem); };
         Stack<ReportingOutput> outputs;
         for (const Rules* rules : stage.tables) {
             outputs.add(rules->layout, report_key);

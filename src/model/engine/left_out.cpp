@@ -7,12 +7,14 @@ namespace cdc::model {
 namespace {
 
 // The sum of `weight` over those versions `s` in a FROM list that have no key and pass the filter.
-int64 sum_keyless(const InputTimelines& feed, Projection& input, const Extent& extent, const Sql& from,
+int64 sum_keyless(const InputTimelines& timelines, Projection& input, const Extent& extent, const Sql& from,
                   const Sql& weight) {
     const auto query = [&](const Sql& columns) {
-        return sql(
-            "SELECT {columns} FROM {from} WHERE {is_keyless} AND {weight} <> 0",
-            {{"columns", columns}, {"from", from}, {"is_keyless", feed.keying.is_keyless(input)}, {"weight", weight}});
+        return sql("SELECT {columns} FROM {from} WHERE {is_keyless} AND {weight} <> 0",
+                   {{"columns", columns},
+                    {"from", from},
+                    {"is_keyless", timelines.keying.is_keyless(input)},
+                    {"weight", weight}});
     };
     if (input.input().filter.empty()) {
         return pg::query(query(Sql("sum(") + weight + ")::bigint"), {}, {.see = pg::See::active}).front().get<int64>(0);
@@ -54,15 +56,15 @@ bool always_has_key(const Keying& keying, const Projection& input) {
 
 } // namespace
 
-// An input that a link or satellite has lent counts in that model. A link takes a NULL reference to the ghost.
+// An implied input's rows count in the link or satellite that implies it. A link takes a NULL reference to the ghost.
 void count_keyless_rows(Plan& plan, const Extent& extent) {
-    const InputTimelines* feed = plan.design.sources;
+    const InputTimelines* timelines = plan.design.sources;
     std::optional<int64>& keyless_rows = plan.definition.state.keyless_rows;
     Vector<Projection*> inputs;
-    if (feed != nullptr) {
-        std::copy_if(feed->inputs.begin(), feed->inputs.end(), std::back_inserter(inputs),
+    if (timelines != nullptr) {
+        std::copy_if(timelines->inputs.begin(), timelines->inputs.end(), std::back_inserter(inputs),
                      [&](const Projection* input) {
-                         return input->input().via.empty() && !feed->keying.is_keyless(*input).empty();
+                         return input->input().via.empty() && !timelines->keying.is_keyless(*input).empty();
                      });
     }
     if (inputs.empty()) {
@@ -77,13 +79,13 @@ void count_keyless_rows(Plan& plan, const Extent& extent) {
     for (Projection* input : inputs) {
         const Origin& source = input->source();
         if (!adds_changes) {
-            count +=
-                sum_keyless(*feed, *input, extent, versions_where(source, extent, "s.hdr__to = 'infinity'") + " s", 1);
+            count += sum_keyless(*timelines, *input, extent,
+                                 versions_where(source, extent, "s.hdr__to = 'infinity'") + " s", 1);
         } else if (const std::optional<Sql> changes = source.changes(extent);
-                   changes && (before > 0 || !always_has_key(feed->keying, *input))) {
+                   changes && (before > 0 || !always_has_key(timelines->keying, *input))) {
             const pg::LocalSettings settings;
             pg::prefer_indexes(settings);
-            count += sum_keyless(*feed, *input, extent, changed_rows(source, extent, *changes),
+            count += sum_keyless(*timelines, *input, extent, changed_rows(source, extent, *changes),
                                  "((s.hdr__to = 'infinity')::int - (s.hdr__from < c.hdr__since)::int)");
         }
     }

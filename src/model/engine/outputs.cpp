@@ -61,7 +61,8 @@ void WritingOutput::insert(Cells wanted) {
     ++counts_.written;
 }
 
-// It starts from the old row, so that columns which the owner added stay, and large values aren't stored again.
+// The new row starts from the old row, so that columns which the owner added stay, and large values aren't stored
+// again.
 void WritingOutput::update(HeapTuple tuple, Cells stored, Cells wanted) {
     journal_.record(stored, wanted);
     const pg::NewRow row = writer_.row();

@@ -14,7 +14,7 @@ struct Counts {
 // The sequence behind a table's column; an error if it has none.
 Oid sequence_of(Oid table, const String& column);
 
-// Sinks that are open together must finish in the reverse order of their making.
+// Outputs that are open together must finish in the reverse order of their making.
 class WritingOutput final : public Output {
 public:
     WritingOutput(const catalog::Object& model, const Layout& layout, Counts& counts);

@@ -27,7 +27,7 @@ Vector<const Layout*> Plan::layouts() const {
 
 TimestampTz Plan::history_from() const {
     const pg::LatestSnapshot snapshot;
-    return design.stages.front().feed->history_from();
+    return design.stages.front().timelines->history_from();
 }
 
 void Plan::save() {

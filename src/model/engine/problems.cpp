@@ -2,9 +2,9 @@
 
 namespace cdc::model {
 
-Problems::Problems(const catalog::Object& model, const TimelineSource& feed, Snapshot snapshot)
-    : model_(model), feed_(feed), key_(feed.stored_key()) {
-    if (!feed.can_have_problems()) {
+Problems::Problems(const catalog::Object& model, const TimelineSource& timelines, Snapshot snapshot)
+    : model_(model), timelines_(timelines), key_(timelines.stored_key()) {
+    if (!timelines.can_have_problems()) {
         return;
     }
     pg::IndexScan rows(catalog::relation("problems"), catalog::relation("problems_object_idx"), snapshot);
@@ -26,7 +26,7 @@ void Problems::remove(Cells key) {
 void Problems::record(const Timeline& timeline, const Vector<Skip>& skips) {
     remove(timeline.key);
     for (const Skip& skip : skips) {
-        const String shown = feed_.display_key(timeline);
+        const String shown = timelines_.display_key(timeline);
         const String message = text("key {}: {}", shown, skip.reason);
         if (skip.from >= timeline.news_from || skip.is_current) {
             catalog::log_error(model_, skip.sqlstate, message,

@@ -8,7 +8,7 @@ namespace cdc::model {
 
 class Problems {
 public:
-    Problems(const catalog::Object& model, const TimelineSource& feed, Snapshot snapshot);
+    Problems(const catalog::Object& model, const TimelineSource& timelines, Snapshot snapshot);
 
     // Replaces what is known of a key, and logs each skip that is new.
     void record(const Timeline& timeline, const Vector<Skip>& skips);
@@ -16,7 +16,7 @@ public:
     static void clear(ObjectId model);
 
     // Removes the model's lines from the error log that may speak of a forgotten row: all but those of its present
-    // problems, or given the only key that the row reached, all but those of other keys.
+    // problems, or given the only key that the row affected, all but those of other keys.
     static void erase_log(ObjectId model, const std::optional<String>& sole_key);
 
     // One of a model's problems, and how many more there are. Empty if it has none.
@@ -31,7 +31,7 @@ private:
     void remove(Cells key);
 
     const catalog::Object& model_;
-    const TimelineSource& feed_;
+    const TimelineSource& timelines_;
     KeyType key_;
     Vector<Known> known_; // in key order
 };

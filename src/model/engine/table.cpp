@@ -188,7 +188,7 @@ void drop_other_tables(const Plan& plan) {
 }
 
 Strings types_read_by(const Plan& plan) {
-    return plan.design.stages.front().feed->read_types();
+    return plan.design.stages.front().timelines->read_types();
 }
 
 } // namespace

@@ -18,6 +18,21 @@ Columns order_within_key(const Layout& layout) {
     return {all.begin() + static_cast<std::ptrdiff_t>(layout.key.size()), all.end()};
 }
 
+// Whether all the rows have the layout's columns, and the same key.
+[[maybe_unused]] bool are_of_one_key(const Layout& layout, const Rows& stored, const Rows& wanted) {
+    const KeyType key(layout.fields(layout.key));
+    const auto has_the_key = [&](Cells row) {
+        const Cells first = stored.empty() ? wanted.front() : stored.front();
+        bool has_it = row.size() == layout.columns.size();
+        for (std::size_t i = 0; has_it && i < layout.key.size(); ++i) {
+            has_it = key.compare(i, row[layout.key[i]], first[layout.key[i]]) == 0;
+        }
+        return has_it;
+    };
+    return std::all_of(stored.begin(), stored.end(), has_the_key) &&
+           std::all_of(wanted.begin(), wanted.end(), has_the_key);
+}
+
 } // namespace
 
 void fail_for_lost_index(Oid table) {
@@ -58,6 +73,7 @@ Target::Target(Oid table, const Layout& layout, Snapshot snapshot)
 
 StoredRows Target::read(const Timeline& timeline) {
     StoredRows stored;
+    Assert(timeline.key.size() == layout_.key.size());
     if (!timeline.may_be_stored) {
         return stored;
     }
@@ -124,6 +140,10 @@ bool Target::same_row(Cells a, Cells b) const {
 // A wanted row that has its number already replaces the stored row of that number, whatever their times.
 void Target::reconcile(const StoredRows& stored, Rows wanted, Output& output) const {
     const auto is_less = [&](Cells a, Cells b) { return compare(a, b) < 0; };
+    // Pairing is a merge, so the index must have given the stored rows in the order that compare() has.
+    Assert(stored.rows.size() == stored.tuples.size());
+    Assert(std::is_sorted(stored.rows.begin(), stored.rows.end(), is_less));
+    Assert(are_of_one_key(layout_, stored.rows, wanted));
     if (!std::is_sorted(wanted.begin(), wanted.end(), is_less)) {
         std::sort(wanted.begin(), wanted.end(), is_less);
     }

@@ -80,37 +80,38 @@ private:
 
 class Fact final : public Design, public Rules {
 public:
-    Fact(const catalog::Object& model, const Definition& definition, FactTimelines& feed)
-        : feed_(feed), first_value_(feed.keying.values.size()),
+    Fact(const catalog::Object& model, const Definition& definition, FactTimelines& timelines)
+        : timelines_(timelines), first_value_(timelines.keying.values.size()),
           value_count_(definition.inputs.front().attribute_names().size()) {
-        stages.push_back({&feed, {this}});
+        stages.push_back({&timelines, {this}});
         layout.role = role_of_rows(definition);
         layout.comment = text("A fact that pg_cdc keeps: a row for each of {}", definition.inputs.front().source());
-        for (const Field& field : feed.stored_key()) {
+        for (const Field& field : timelines.stored_key()) {
             layout.key.push_back(layout.add(field));
             layout.columns.back().is_required = true;
         }
-        for (const StarDimension& dimension : feed.star.dimensions) {
-            references_.push_back(feed.place_of(reference_value(roles_.size(), 0)));
+        for (const StarDimension& dimension : timelines.star.dimensions) {
+            references_.push_back(timelines.place_of(reference_value(roles_.size(), 0)));
             roles_.push_back(layout.add_housekeeping(definition, key_column_for(dimension.role), INT8OID));
             layout.columns.back().is_required = true;
         }
         event_time_ = layout.add_housekeeping(definition, "event_time", TIMESTAMPTZOID);
         for (std::size_t i = 0; i < roles_.size(); ++i) {
-            if (!feed.star.dimensions[i].is_date) {
+            if (!timelines.star.dimensions[i].is_date) {
                 layout.indexes.push_back({roles_[i], event_time_});
             }
         }
         for (std::size_t i = 0; i < value_count_; ++i) {
-            layout.add(feed.inputs.front()->fields()[i]);
+            layout.add(timelines.inputs.front()->fields()[i]);
         }
         if (definition.inputs.front().find_value(event_time_value) != nullptr) {
-            given_time_ = feed.place_of(event_time_value);
+            given_time_ = timelines.place_of(event_time_value);
         }
-        const Fields fields = feed.fields();
+        const Fields fields = timelines.fields();
         for (std::size_t i = first_value_; i < fields.size(); ++i) {
             if (const StringView name = fields[i].name; name.starts_with(inexact_prefix)) {
-                inexact_.push_back({i, fields[i].type, fields[feed.place_of(name.substr(inexact_prefix.size()))].type});
+                inexact_.push_back(
+                    {i, fields[i].type, fields[timelines.place_of(name.substr(inexact_prefix.size()))].type});
             }
         }
         definition.settings.is_aggregated ? add_summary(model) : journal_everything();
@@ -121,7 +122,7 @@ public:
     void open(const Extent& extent) override {
         is_incremental_ = !extent.is_everything();
         members_.clear();
-        for (const StarDimension& dimension : feed_.star.dimensions) {
+        for (const StarDimension& dimension : timelines_.star.dimensions) {
             members_.push_back(pg::make<Members>(catalog::get_object(dimension.id), dimension, !extent.is_check));
         }
     }
@@ -185,7 +186,7 @@ private:
         }
         for (std::size_t i = 0; span.error == nullptr && i < roles_.size(); ++i) {
             const Cell day = span.values[references_[i]];
-            if (feed_.star.dimensions[i].is_date && !day.isnull && !date_key(DatumGetDateADT(day.value))) {
+            if (timelines_.star.dimensions[i].is_date && !day.isnull && !date_key(DatumGetDateADT(day.value))) {
                 span.error = data_error(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE,
                                         text("date {} is not in the years 1 to 9999", pg::to_text(DATEOID, day.value)));
             }
@@ -198,14 +199,14 @@ private:
         row[event_time_] =
             given_time_ && !values[*given_time_].isnull ? values[*given_time_] : values[first_value_ - 1];
         for (std::size_t i = 0; i < roles_.size(); ++i) {
-            const Cells member = values.subspan(references_[i], feed_.star.dimensions[i].business_key.size());
+            const Cells member = values.subspan(references_[i], timelines_.star.dimensions[i].business_key.size());
             row[roles_[i]] = int64_cell(members_[i]->key_for(member, time_of(row[event_time_])));
         }
         std::copy_n(values.subspan(first_value_).begin(), value_count_, row.subspan(event_time_ + 1).begin());
         return row;
     }
 
-    FactTimelines& feed_;
+    FactTimelines& timelines_;
     std::size_t first_value_; // among a span's values, after the key and when the row first came
     std::size_t value_count_; // of measures and attributes
     Columns references_;      // likewise, each dimension's business key
@@ -218,7 +219,7 @@ private:
     bool is_incremental_ = false;
 };
 
-// Without its table, which a new fact has yet to get.
+// The description lacks the table, which a new fact has yet to get.
 Star describe_fact(const catalog::Object& fact, const Definition& definition) {
     Star star;
     for (const Reference& reference : definition.references) {
@@ -271,9 +272,9 @@ Design* design_fact(const catalog::Object& model, const Definition& definition) 
             wanted[reference_value(i, part)] = key[part].type;
         }
     }
-    auto* feed =
+    auto* timelines =
         pg::make<FactTimelines>(model, definition, fact_projections(model, definition, wanted), std::move(star));
-    return pg::make<Fact>(model, definition, *feed);
+    return pg::make<Fact>(model, definition, *timelines);
 }
 
 } // namespace

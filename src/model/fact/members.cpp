@@ -20,7 +20,7 @@ pg::Column column_in(const StarDimension& dimension, const String& name) {
     return *found;
 }
 
-// These are read as numbers, which is safe for any type that is passed by value.
+// Such columns are read as numbers, which is safe for any type that is passed by value.
 int position_of_number(const StarDimension& dimension, const String& name) {
     const pg::Column column = column_in(dimension, name);
     return get_typbyval(column.type.type)
@@ -51,7 +51,7 @@ Fields business_key_of(const StarDimension& dimension) {
     return key;
 }
 
-// It must see the members that it has just added.
+// The scan must see the members that have just been added.
 Members::Members(catalog::Object dimension, const StarDimension& described, bool may_add)
     : dimension_(std::move(dimension)), described_(described), may_add_(may_add),
       business_key_(business_key_of(described)), key_position_(position_of_number(described, described.key)),

@@ -70,7 +70,7 @@ Vector<Sql> keys_affected_by_lookups(const Keying& keying, const Projection& inp
     return queries;
 }
 
-// They are compared in the table's types, which may have values that the source's don't, unless spellings differ.
+// The keys are compared in the table's types, which may have values that the source's don't, unless spellings differ.
 Sql keys_once_held(const Keying& keying, const Projection& input, const Extent& extent, const HeldKeys& held) {
     Vector<Sql> parts;
     Vector<Sql> tests;

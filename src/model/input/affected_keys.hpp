@@ -1,11 +1,11 @@
-// Which business keys a change reaches.
+// Which business keys a change affects.
 #pragma once
 
 #include "model/input/keying.hpp"
 
 namespace cdc::model {
 
-// Queries for the keys of an input that changes to its source and to its lookups reach: each has the columns of `k`,
+// Queries for the keys of an input that changes to its source and to its lookups affect: each has the columns of `k`,
 // and hdr__since. A key may come more than once.
 std::optional<Sql> keys_changed(const Keying& keying, const Projection& input, const Extent& extent);
 Vector<Sql> keys_affected_by_lookups(const Keying& keying, const Projection& input, const Extent& extent);

@@ -86,7 +86,7 @@ TimestampTz InputTimelines::history_from() const {
     return first;
 }
 
-// What a link or satellite has lent is another table's key.
+// An implied input holds the key of another table.
 bool InputTimelines::may_keep_traces_of(ObjectId table) const {
     const auto hides_its_rows = [&](const Projection* input) {
         const auto reads_it = [&](const Lookup& lookup) { return lookup.origin().object.id == table; };
@@ -128,8 +128,8 @@ Vector<Sql> InputTimelines::changed_keys(const Extent& extent) const {
         if (std::optional<Sql> own = keys_changed(keying, *input, extent)) {
             queries.push_back(std::move(*own));
         }
-        const Vector<Sql> reached = keys_affected_by_lookups(keying, *input, extent);
-        queries.insert(queries.end(), reached.begin(), reached.end());
+        const Vector<Sql> affected = keys_affected_by_lookups(keying, *input, extent);
+        queries.insert(queries.end(), affected.begin(), affected.end());
     }
     return queries;
 }

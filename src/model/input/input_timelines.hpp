@@ -36,7 +36,7 @@ public:
     void index_sources() const override;
 
 protected:
-    // Queries for the keys to recompute, as reach.hpp has them.
+    // Queries for the keys to recompute, as affected_keys.hpp has them.
     virtual Vector<Sql> changed_keys(const Extent& extent) const;
 
     virtual HeldKeys held_keys(const Sql& stored_keys) const { return {stored_keys, stored_key()}; }

@@ -12,7 +12,7 @@ struct Extent {
     ObjectId model = 0;
     Lsn through = no_lsn;
     std::optional<Lsn> changed_after = {}; // only the keys that changed since, and only from their first change on
-    ObjectId forgets_in = 0; // only the keys that a row of this captured table reaches, as if it had never been
+    ObjectId forgets_in = 0; // only the keys that a row of this captured table affects, as if it had never been
     Strings forgotten_key = {};
     bool is_check = false; // nothing may be written
 

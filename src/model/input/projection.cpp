@@ -297,19 +297,19 @@ void Projection::join(std::size_t lookup, Span span, TimestampTz since, Vector<S
         spans.push_back(span);
         return;
     }
-    sweep({found.data(), found.size()}, start, span.to, [&](TimestampTz from, TimestampTz to, ActiveSpans holders) {
+    sweep({found.data(), found.size()}, start, span.to, [&](TimestampTz from, TimestampTz to, ActiveSpans active) {
         Span piece = span;
         piece.from = from == start ? span.from : from;
         piece.to = to;
-        if (holders.size() > 1) {
+        if (active.size() > 1) {
             piece.error =
                 data_error(ERRCODE_CARDINALITY_VIOLATION,
-                           text("lookup \"{}\" finds {} rows", input_.tables[lookup + 1].alias, holders.size()));
+                           text("lookup \"{}\" finds {} rows", input_.tables[lookup + 1].alias, active.size()));
             spans.push_back(piece);
             return;
         }
-        lookups_[lookup].load(*evaluator_, holders.empty() ? nullptr : holders[0]);
-        starts_[lookup + 1] = holders.empty() ? DT_NOBEGIN : holders[0]->from;
+        lookups_[lookup].load(*evaluator_, active.empty() ? nullptr : active[0]);
+        starts_[lookup + 1] = active.empty() ? DT_NOBEGIN : active[0]->from;
         join(lookup + 1, piece, since, spans);
     });
 }

@@ -16,8 +16,8 @@ struct SpanQuery {
     bool reads_all_history;
     bool skips_held_keys; // that an older row has held throughout
 
-    // These have a feed's headers before each span, and the rows of a key together. `keys` are queries as reach.hpp has
-    // them; only the forgotten ones are computed from before the retained history.
+    // These queries have a TimelineSource's headers before each span, and the rows of a key together. `keys` are
+    // queries as affected_keys.hpp has them; only the forgotten ones are computed from before the retained history.
     Sql everything(const Sql& stored_keys) const;
     Sql changed(const Vector<Sql>& keys, const Vector<Sql>& forgotten_keys) const;
 

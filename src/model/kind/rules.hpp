@@ -30,7 +30,7 @@ protected:
 
 // Tables that have the same key, and are written in one pass.
 struct Stage {
-    TimelineSource* feed;
+    TimelineSource* timelines;
     Vector<Rules*> tables;
 };
 
@@ -45,7 +45,7 @@ class Design {
 public:
     Vector<Stage> stages;
 
-    // The first stage's feed, in a kind that keeps the history of business keys.
+    // The first stage's timelines, in a kind that keeps the history of business keys.
     InputTimelines* sources = nullptr;
 
     // Among a span's values, its business time or its tie, where that says which row of its key it makes.

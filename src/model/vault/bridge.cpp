@@ -97,7 +97,7 @@ private:
         return found;
     }
 
-    // A way that reaches a ghost goes no further.
+    // A way that comes to a ghost goes no further.
     Sql rows_of_key() const override {
         Sql at = column_of("k", layout.name(0));
         Sql values = at + ", d.date";

@@ -24,7 +24,7 @@ struct SourceTable {
     Strings key;
     Vector<ForeignKey> foreign_keys;
 
-    // Its key consists of references to others, so it is a link and no hub.
+    // The table's key consists of references to other tables, so the table is a link and no hub.
     bool is_association() const {
         Strings covered;
         int count = 0;

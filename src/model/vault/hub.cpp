@@ -49,32 +49,32 @@ void require_one_conversion(const catalog::Object& model, const Definition& defi
 Design* design_hub(const catalog::Object& model, const Definition& definition) {
     require_one_conversion(model, definition);
     const VaultTable hub(model);
-    auto* feed = pg::make<VaultTimelines>(model, definition, hub);
-    auto* sightings = pg::make<Sightings>(definition, *feed);
+    auto* timelines = pg::make<VaultTimelines>(model, definition, hub);
+    auto* sightings = pg::make<Sightings>(definition, *timelines);
     Layout& layout = sightings->layout;
     layout.primary_key = layout.add_housekeeping(definition, key_column_for(definition.stem), hub.key_type().type,
                                                  hub.has_sequence() ? Filling::row_number : Filling::rules);
     Columns business_key;
-    Keying& keying = feed->keying;
+    Keying& keying = timelines->keying;
     for (std::size_t i = 0; i < keying.columns.size(); ++i) {
         business_key.push_back(layout.add(keying.columns[i].stored_field()));
-        keying.values[i] = feed->version_column(i);
-        keying.stored_key[i].value = feed->key.spelled(i, feed->parts(), Keying::part(i));
+        keying.values[i] = timelines->version_column(i);
+        keying.stored_key[i].value = timelines->key.spelled(i, timelines->parts(), Keying::part(i));
     }
     layout.key = hub.has_sequence() ? business_key : Columns{0};
     if (!hub.has_sequence()) {
-        keying.stored_key = {{layout.columns.front().field, feed->key.key_of(feed->parts())}};
+        keying.stored_key = {{layout.columns.front().field, timelines->key.key_of(timelines->parts())}};
         layout.indexes.push_back(business_key);
     }
-    if (feed->key.keeps_spellings()) {
+    if (timelines->key.keeps_spellings()) {
         if (!hub.has_sequence()) {
-            keying.values.insert(keying.values.begin(), feed->version_hash(layout.columns.front().field));
+            keying.values.insert(keying.values.begin(), timelines->version_hash(layout.columns.front().field));
         }
-        feed->take_key_from_values();
+        timelines->take_key_from_values();
     }
     sightings->finish_layout(definition);
     layout.ghost.front() = hub.ghost_key();
-    return pg::make<PresenceDesign>(definition, *feed, *sightings);
+    return pg::make<PresenceDesign>(definition, *timelines, *sightings);
 }
 
 } // namespace

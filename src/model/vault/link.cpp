@@ -25,7 +25,7 @@ void add_hub(const Declaration& declaration, const String& written, Resolver& re
     for (const String& name : hub.definition.key_names) {
         definition.key_names.push_back(generated_name("", role + "_" + name, ""));
     }
-    // Its own key and that role's would have one name.
+    // The link's own key and that role's key would have one name.
     if (role == definition.stem) {
         definition.stem = String("link_") + role;
     }
@@ -60,16 +60,16 @@ void define_link(const Declaration& declaration, Definition& definition) {
 }
 
 ImpliedInputs inputs_for_hubs(const catalog::Object& model, const Definition& definition) {
-    ImpliedInputs lent;
+    ImpliedInputs implied;
     for_each_hub(VaultTable(model), [&](const Reference& reference, const VaultTable& hub, std::size_t first) {
         for (const Input& input : definition.inputs) {
-            lent.emplace_back(reference.model, implied_input(model, input, first, hub.definition.key_names.size()));
+            implied.emplace_back(reference.model, implied_input(model, input, first, hub.definition.key_names.size()));
         }
     });
-    return lent;
+    return implied;
 }
 
-// It has lent the same input to its hubs.
+// The link's hubs have the same input as an implied one.
 void keep_links(const catalog::Object& model, Definition& definition) {
     keep_sightings(model, definition);
     for (const Reference& reference : definition.references) {
@@ -84,15 +84,15 @@ void keep_links(const catalog::Object& model, Definition& definition) {
 // With a driving key, a timeline has all the relationships of one row of that hub.
 Design* design_link(const catalog::Object& model, const Definition& definition) {
     const VaultTable link(model);
-    auto* feed = pg::make<VaultTimelines>(model, definition, link);
-    auto* sightings = pg::make<Sightings>(definition, *feed);
-    const VaultKey& key = feed->key;
-    Keying& keying = feed->keying;
+    auto* timelines = pg::make<VaultTimelines>(model, definition, link);
+    auto* sightings = pg::make<Sightings>(definition, *timelines);
+    const VaultKey& key = timelines->key;
+    Keying& keying = timelines->keying;
     Layout& layout = sightings->layout;
     std::for_each(keying.columns.begin(), keying.columns.end(), [](KeyColumn& column) { column.may_be_null = true; });
     layout.primary_key = layout.add_housekeeping(definition, key_column_for(definition.stem), BYTEAOID);
     layout.key = {0};
-    keying.stored_key = {{layout.columns.front().field, key.key_of(feed->parts())}};
+    keying.stored_key = {{layout.columns.front().field, key.key_of(timelines->parts())}};
     keying.values.clear();
     Vector<Cell> ghost{link.ghost_key()};
     for (std::size_t i = 0; i < key.hubs.size(); ++i) {
@@ -100,8 +100,8 @@ Design* design_link(const catalog::Object& model, const Definition& definition) 
         const String& role = definition.references[i].role;
         const std::size_t column = layout.add_housekeeping(definition, key_column_for(role), hub.key_type().type);
         const Field& field = layout.columns[column].field;
-        keying.values.push_back(
-            {field, Sql("coalesce(") + key.hub_key_of(i, feed->version_parts()) + ", " + hub.ghost_literal() + ")"});
+        keying.values.push_back({field, Sql("coalesce(") + key.hub_key_of(i, timelines->version_parts()) + ", " +
+                                            hub.ghost_literal() + ")"});
         ghost.push_back(hub.ghost_key());
         layout.indexes.push_back({column});
         if (role == definition.settings.driving_key) {
@@ -109,24 +109,24 @@ Design* design_link(const catalog::Object& model, const Definition& definition) 
             for (const std::size_t part : keying.group) {
                 keying.columns[part].may_be_null = false;
             }
-            keying.stored_key = {{field, key.hub_key_of(i, feed->parts())}};
+            keying.stored_key = {{field, key.hub_key_of(i, timelines->parts())}};
             layout.key = {column};
             layout.ties = {0};
         }
     }
     for (const std::size_t i : key.stored) {
         layout.add(keying.columns[i].stored_field());
-        keying.values.push_back(feed->version_column(i));
+        keying.values.push_back(timelines->version_column(i));
     }
     if (!layout.ties.empty() || key.keeps_spellings()) {
-        keying.values.insert(keying.values.begin(), feed->version_hash(layout.columns.front().field));
+        keying.values.insert(keying.values.begin(), timelines->version_hash(layout.columns.front().field));
     }
     if (layout.ties.empty() && key.keeps_spellings()) {
-        feed->take_key_from_values();
+        timelines->take_key_from_values();
     }
     sightings->finish_layout(definition);
     std::copy(ghost.begin(), ghost.end(), layout.ghost.begin());
-    return pg::make<PresenceDesign>(definition, *feed, *sightings);
+    return pg::make<PresenceDesign>(definition, *timelines, *sightings);
 }
 
 } // namespace

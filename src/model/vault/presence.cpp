@@ -16,7 +16,8 @@ String tie_of(const Layout& layout, Cell tie) {
 
 } // namespace
 
-// They are right as far as it is applied. While it waits to be recomputed it has no cursor to say how far that is.
+// A model's rows are right as far as the model is applied. A model that waits to be recomputed has no cursor to say how
+// far that is.
 void keep_sightings(const catalog::Object& model, Definition& definition) {
     const Oid validity = catalog::find_relation(model.id, validity_role);
     if (validity == InvalidOid) {
@@ -37,9 +38,9 @@ PresenceRules::PresenceRules(const Definition& definition) : noted_(definition.s
     layout.only_grows = true;
 }
 
-Sightings::Sightings(const Definition& definition, const VaultTimelines& feed)
-    : PresenceRules(definition), table_(feed.key.table) {
-    for (const Projection* input : feed.inputs) {
+Sightings::Sightings(const Definition& definition, const VaultTimelines& timelines)
+    : PresenceRules(definition), table_(timelines.key.table) {
+    for (const Projection* input : timelines.inputs) {
         labels_.push_back({pg::Value(input->input().label).datum, false});
     }
 }
@@ -105,12 +106,12 @@ Rows Sightings::without(const Erasure& erasure, const Rows& stored) {
     Rows kept;
     for (const Cells row : stored) {
         const String tie = tie_of(layout, row.front());
-        const auto has_holder = [&](bool is_forgotten) {
+        const auto has_span = [&](bool is_forgotten) {
             return std::any_of(erasure.periods.begin(), erasure.periods.end(), [&](const Erasure::Period& period) {
                 return period.is_forgotten == is_forgotten && tie_of(layout, period.tie) == tie;
             });
         };
-        if (time_of(row[load_date_]) < erasure.history_from && has_holder(true) && !has_holder(false) &&
+        if (time_of(row[load_date_]) < erasure.history_from && has_span(true) && !has_span(false) &&
             !is_referred_to(row.front())) {
             erased_->push_back(tie);
         } else {
@@ -176,22 +177,22 @@ Rows Validity::rows(Timeline& timeline, const Rows& stored, Vector<Skip>& /*skip
         return span->error != nullptr ? std::pair(DT_NOBEGIN, String())
                                       : std::pair(span->committed, tie_of(layout, span->values.front()));
     };
-    sweep(timeline, [&](TimestampTz from, TimestampTz to, ActiveSpans holders) {
+    sweep(timeline, [&](TimestampTz from, TimestampTz to, ActiveSpans active) {
         const auto found =
             layout.ties.empty()
-                ? std::find_if(holders.begin(), holders.end(), [](const Span* span) { return span->error == nullptr; })
-                : std::max_element(holders.begin(), holders.end(),
+                ? std::find_if(active.begin(), active.end(), [](const Span* span) { return span->error == nullptr; })
+                : std::max_element(active.begin(), active.end(),
                                    [&](const Span* a, const Span* b) { return rank(a) < rank(b); });
-        const Span* winner = found == holders.end() || (*found)->error != nullptr ? nullptr : *found;
+        const Span* winner = found == active.end() || (*found)->error != nullptr ? nullptr : *found;
         if (winner != nullptr && !layout.ties.empty()) {
             const auto is_displaced = [&](const Span* span) {
                 return span->error == nullptr && span->committed != DT_NOEND &&
                        rank(span).second != rank(winner).second;
             };
             const int weight = (to == DT_NOEND ? 1 : 0) - (from == timeline.since && extent_.changed_after ? 1 : 0);
-            displaced_ += weight == 0 ? 0 : weight * std::count_if(holders.begin(), holders.end(), is_displaced);
+            displaced_ += weight == 0 ? 0 : weight * std::count_if(active.begin(), active.end(), is_displaced);
         }
-        const bool stays = winner == nullptr ? !holders.empty()
+        const bool stays = winner == nullptr ? !active.empty()
                                              : open && tie_of(layout, *open) == tie_of(layout, winner->values.front());
         if (stays) {
             return;
@@ -221,19 +222,20 @@ void Validity::note_displaced(ModelState& state) const {
     }
 }
 
-PresenceDesign::PresenceDesign(const Definition& definition, VaultTimelines& feed, Sightings& sightings)
-    : feed_(feed), sightings_(sightings), validity_(pg::make<Validity>(feed.key.table.object, definition, sightings)) {
-    const VaultTable& table = feed.key.table;
+PresenceDesign::PresenceDesign(const Definition& definition, VaultTimelines& timelines, Sightings& sightings)
+    : timelines_(timelines), sightings_(sightings),
+      validity_(pg::make<Validity>(timelines.key.table.object, definition, sightings)) {
+    const VaultTable& table = timelines.key.table;
     sightings.layout.comment = text("A {} that pg_cdc keeps", table.object.kind);
     sightings.is_folded = table.profile() == HashProfile::automatedv;
-    feed.needs_only_presence = sightings.layout.ties.empty();
-    stages.push_back({&feed, {&sightings, validity_}});
-    sources = &feed;
+    timelines.needs_only_presence = sightings.layout.ties.empty();
+    stages.push_back({&timelines, {&sightings, validity_}});
+    sources = &timelines;
     traced_value = sightings.layout.ties.empty() ? std::nullopt : std::optional<std::size_t>(0);
 }
 
 bool PresenceDesign::learn(ModelState& state) const {
-    if (feed_.may_displace()) {
+    if (timelines_.may_displace()) {
         validity_->note_displaced(state);
     } else {
         state.displaced_rows.reset();
@@ -242,13 +244,13 @@ bool PresenceDesign::learn(ModelState& state) const {
 }
 
 bool PresenceDesign::rehash() const {
-    return rehash_keys(feed_.key);
+    return rehash_keys(timelines_.key);
 }
 
 // Only a hub with a sequence is unique on its business key. Where its values don't convert, retyping says so.
 bool PresenceDesign::merge_for_new_types() const {
     bool has_merged = false;
-    return feed_.key.table.has_sequence() && pg::attempt([&] { has_merged = rehash(); }) == nullptr && has_merged;
+    return timelines_.key.table.has_sequence() && pg::attempt([&] { has_merged = rehash(); }) == nullptr && has_merged;
 }
 
 } // namespace cdc::model

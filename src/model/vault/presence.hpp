@@ -28,7 +28,7 @@ private:
 // which comes first among them.
 class Sightings final : public PresenceRules {
 public:
-    Sightings(const Definition& definition, const VaultTimelines& feed);
+    Sightings(const Definition& definition, const VaultTimelines& timelines);
 
     bool is_folded = false; // one key has many spellings
 
@@ -74,15 +74,15 @@ private:
 
 class PresenceDesign final : public Design {
 public:
-    PresenceDesign(const Definition& definition, VaultTimelines& feed, Sightings& sightings);
+    PresenceDesign(const Definition& definition, VaultTimelines& timelines, Sightings& sightings);
 
-    Vector<View> views() const override { return feed_.key.table.views(sightings_.layout); }
+    Vector<View> views() const override { return timelines_.key.table.views(sightings_.layout); }
     bool learn(ModelState& state) const override;
     bool rehash() const override;
     bool merge_for_new_types() const override;
 
 private:
-    const VaultTimelines& feed_;
+    const VaultTimelines& timelines_;
     const Sightings& sightings_;
     Validity* validity_;
 };

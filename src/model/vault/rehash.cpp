@@ -274,7 +274,7 @@ bool rehash_keys(const VaultKey& key) {
             start_readers_over(model.id);
             outdate_basis(model);
         }
-        // One that has no plan is in error, which its own apply shows.
+        // A model that has no plan is in error, which its own apply shows.
         bool has_work = true;
         pg::attempt([&] {
             const pg::RunAs owner(catalog::owner_of(model));

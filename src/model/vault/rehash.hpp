@@ -1,5 +1,5 @@
 // Giving a vault's stored rows their hashes again, once their values print or compare differently: after a change of
-// type, a renamed enum label or an update of pg_cdc. It goes by the stored values, and so reaches the rows that are
+// type, a renamed enum label or an update of pg_cdc. It goes by the stored values, and so covers the rows that are
 // older than the retained history.
 #pragma once
 

@@ -14,7 +14,7 @@ namespace {
 
 // The input of a parent that has this source. One that a link or satellite has brought counts only if there is no
 // other.
-const Input& feeding_input(const VaultTable& parent, const Origin& source) {
+const Input& input_from(const VaultTable& parent, const Origin& source) {
     const Input* found = nullptr;
     for (const Input& input : parent.definition.inputs) {
         if (input.source() != source.object.name || (found != nullptr && found->via.empty() && !input.via.empty())) {
@@ -42,7 +42,7 @@ void define_satellite(const Declaration& declaration, Definition& definition) {
     const VaultTable parent(named_model(clause.model, {hub_kind.name, link_kind.name}, declaration.owner));
     bool supplies_parent = true;
     if (clause.columns.empty()) {
-        const Input& input = feeding_input(parent, resolver.source());
+        const Input& input = input_from(parent, resolver.source());
         resolver.add_key(input.key);
         if (!input.filter.empty() && input.via != object_name(declaration.table)) {
             resolver.add_filter(input.filter);
@@ -73,8 +73,8 @@ ImpliedInputs input_for_parent(const catalog::Object& model, const Definition& d
              implied_input(model, input, 0, input.key.size() - definition.settings.extra_key.size())}};
 }
 
-Fields attribute_fields(const InputTimelines& feed) {
-    const Fields& all = feed.inputs.front()->fields();
+Fields attribute_fields(const InputTimelines& timelines) {
+    const Fields& all = timelines.inputs.front()->fields();
     Fields attributes;
     std::copy_if(all.begin(), all.end(), std::back_inserter(attributes),
                  [](const Field& field) { return !is_reserved(field.name); });
@@ -83,19 +83,19 @@ Fields attribute_fields(const InputTimelines& feed) {
 
 class Satellite final : public Design, public Rules {
 public:
-    Satellite(VaultTable table, const VaultTable& parent, const Definition& definition, VaultTimelines& feed)
-        : kept_versions_(definition), table_(std::move(table)), attributes_(attribute_fields(feed)),
+    Satellite(VaultTable table, const VaultTable& parent, const Definition& definition, VaultTimelines& timelines)
+        : kept_versions_(definition), table_(std::move(table)), attributes_(attribute_fields(timelines)),
           profile_(parent.profile()),
           is_historized_(definition.settings.is_historized), label_{pg::Value(definition.inputs.front().label).datum,
                                                                     false} {
-        stages.push_back({&feed, {this}});
-        sources = &feed;
+        stages.push_back({&timelines, {this}});
+        sources = &timelines;
         layout.comment = text("A satellite of {} that pg_cdc keeps from the history of {}", parent.object.name,
                               definition.inputs.front().source());
         layout.key = {layout.add_housekeeping(definition, key_column_for(definition.references.front().role),
                                               parent.key_type().type)};
         layout.columns.front().is_required = true;
-        key_by_parent(feed);
+        key_by_parent(timelines);
         load_date_ = add_load_columns(layout, definition);
         for (LayoutColumn& column : std::span(layout.columns.data(), load_date_ + 1)) {
             column.is_journaled = true;
@@ -185,14 +185,14 @@ public:
 
 private:
     // The columns after the parent's are the multi-active key.
-    void key_by_parent(VaultTimelines& feed) {
-        Keying& keying = feed.keying;
-        const std::size_t parent_size = feed.key.columns.size();
+    void key_by_parent(VaultTimelines& timelines) {
+        Keying& keying = timelines.keying;
+        const std::size_t parent_size = timelines.key.columns.size();
         for (std::size_t i = 0; i < parent_size; ++i) {
-            keying.columns[i].may_be_null = feed.key.table.is_link();
+            keying.columns[i].may_be_null = timelines.key.table.is_link();
         }
         keying.values.clear();
-        keying.stored_key = {{layout.columns.front().field, feed.key.key_of(feed.parts())}};
+        keying.stored_key = {{layout.columns.front().field, timelines.key.key_of(timelines.parts())}};
         for (std::size_t i = parent_size; i < keying.columns.size(); ++i) {
             keying.columns[i] =
                 key_column(keying.columns[i].field.name, {keying.columns[i].stored_type}, Sameness::equal);
@@ -245,8 +245,8 @@ private:
 Design* design_satellite(const catalog::Object& model, const Definition& definition) {
     VaultTable satellite(model);
     const VaultTable parent = satellite.referenced(0);
-    auto* feed = pg::make<VaultTimelines>(model, definition, parent);
-    return pg::make<Satellite>(std::move(satellite), parent, definition, *feed);
+    auto* timelines = pg::make<VaultTimelines>(model, definition, parent);
+    return pg::make<Satellite>(std::move(satellite), parent, definition, *timelines);
 }
 
 } // namespace

@@ -58,7 +58,7 @@ bool SnapshotTable::learn(ModelState& state) const {
     return false;
 }
 
-// They count from 1 January 2001, a Monday, and start with the last one that is not after the first load.
+// The dates count from 1 January 2001, a Monday, and start with the last one that is not after the first load.
 void SnapshotTable::find_dates(TimestampTz until) {
     const Interval every = definition_.settings.every.value_or(Interval{});
     if ((until - *first_load_) / pg::microseconds_of(every) >= max_snapshot_dates) {

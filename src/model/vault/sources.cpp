@@ -72,16 +72,16 @@ void add_referenced_key(Resolver& resolver, const ReferenceClause& clause, const
     }
 }
 
-// Without ordinals, so that a hub doesn't fail for a column that only its satellite reads.
-Input implied_input(const catalog::Object& lender, const Input& input, std::size_t first, std::size_t count) {
-    Input lent = input;
+// The input gets no ordinals, so that a hub doesn't fail for a column that only its satellite reads.
+Input implied_input(const catalog::Object& via, const Input& input, std::size_t first, std::size_t count) {
+    Input implied = input;
     const auto start = input.key.begin() + static_cast<std::ptrdiff_t>(first);
-    lent.key.assign(start, start + static_cast<std::ptrdiff_t>(count));
-    lent.values.clear();
-    lent.call.reset();
-    lent.tables.front().ordinals.clear();
-    lent.via = lender.name;
-    return lent;
+    implied.key.assign(start, start + static_cast<std::ptrdiff_t>(count));
+    implied.values.clear();
+    implied.call.reset();
+    implied.tables.front().ordinals.clear();
+    implied.via = via.name;
+    return implied;
 }
 
 catalog::Object add_source(const Request& request) {

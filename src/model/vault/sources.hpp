@@ -17,9 +17,9 @@ void keep_added_inputs(const Declaration& declaration, Definition& definition);
 void add_referenced_key(Resolver& resolver, const ReferenceClause& clause, const VaultTable& referenced);
 
 // The part of an input that holds some of its key, for the model that has this key.
-Input implied_input(const catalog::Object& lender, const Input& input, std::size_t first, std::size_t count);
+Input implied_input(const catalog::Object& via, const Input& input, std::size_t first, std::size_t count);
 
-// Feeds a hub or link from one more table, as the current user.
+// Gives a hub or link one more source table, as the current user.
 catalog::Object add_source(const Request& request);
 
 } // namespace cdc::model

@@ -8,7 +8,8 @@
 namespace cdc::model {
 namespace {
 
-// It is read as far as it is applied, whatever the extent: its journal tells its readers of all that changes.
+// A vault table is read as far as it is applied, whatever the extent: its journal tells its readers of all that
+// changes.
 class VaultOrigin final : public Origin {
 public:
     explicit VaultOrigin(const catalog::Object& model) : table_(model) {
