@@ -90,9 +90,12 @@ CDC_FUNCTION(cdc_add_source) {
 
 CDC_FUNCTION(cdc_add_levels) {
     pg::require_read_committed("cdc_add_levels()");
-    call.get<Strings>("levels");
+    const std::optional<Strings> levels = columns_argument(call, "levels");
+    if (!levels) {
+        pg::fail(ERRCODE_NULL_VALUE_NOT_ALLOWED, "levels must not be NULL");
+    }
     model::add_levels(model::named_model(call.get<String>("dimension"), model::dimension_kinds(), GetUserId()),
-                      call.get<String>("hierarchy"), *columns_argument(call, "levels"));
+                      call.get<String>("hierarchy"), *levels);
     return Datum{};
 }
 

@@ -61,7 +61,7 @@ void redefine_cube(catalog::Object& object, const Declaration& declaration) {
 }
 
 Declaration declaration_of(const model::Request& request) {
-    request.required("max_aggregates");
+    request.require_argument("max_aggregates");
     Declaration declaration = Declaration::from_arguments(request.arguments);
     declaration.call = request.as_called();
     declaration.column_names = request.column_names();

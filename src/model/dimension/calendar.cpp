@@ -156,12 +156,12 @@ void extend_calendar(const catalog::Object& dimension, DateADT day) {
     const Sql date = Identifier{definition.key_names.front()};
     const Sql gap = sql(R"(
         SELECT r.*
-        FROM (SELECT coalesce((SELECT max({date}) + 1 FROM {table} WHERE {date} BETWEEN $1 - {max_days} AND $1), $1) AS first,
-                     coalesce((SELECT min({date}) - 1 FROM {table} WHERE {date} BETWEEN $1 AND $1 + {max_days}), $1) AS last) gap,
+        FROM (SELECT coalesce((SELECT max({date}) + 1 FROM {table} WHERE {date} BETWEEN $1 - {most} AND $1), $1) AS first,
+                     coalesce((SELECT min({date}) - 1 FROM {table} WHERE {date} BETWEEN $1 AND $1 + {most}), $1) AS last) gap,
              generate_series(0, last - first) n, LATERAL ({row}) r)",
                         {{"table", table},
                          {"date", date},
-                         {"max_days", max_days_between},
+                         {"most", max_days_between},
                          {"row", calendar_row(definition, "(first + n)")}});
     pg::execute(sql("INSERT INTO {table} ({columns}) {rows}", {{"table", table},
                                                                {"columns", column_list(design.layout.present_names())},

@@ -62,7 +62,7 @@ void define_open_end(const Request& request, Definition& definition) {
 
 void define_dimension(const Declaration& declaration, Definition& definition) {
     const Request& request = declaration.request;
-    request.time_zone(); // refuses a wrong one, even if no time needs it
+    request.require_time_zone(); // even if no time needs it
     Resolver resolver(declaration);
     definition.key_names = resolver.add_business_key();
     const Vector<pg::Column> adopted =

@@ -25,10 +25,14 @@ Strings Request::identifiers(StringView argument) const {
     return names;
 }
 
-String Request::required(StringView argument) const {
+void Request::require_argument(StringView argument) const {
     if (!arguments.has(argument)) {
         pg::fail(ERRCODE_NULL_VALUE_NOT_ALLOWED, text("{} must not be NULL", argument));
     }
+}
+
+String Request::required(StringView argument) const {
+    require_argument(argument);
     return arguments.text(argument);
 }
 
@@ -66,10 +70,13 @@ UserCall Request::as_called() const {
     return call;
 }
 
+void Request::require_time_zone() const {
+    DirectFunctionCall2(timestamptz_zone, pg::Value(required("time_zone")).datum, TimestampTzGetDatum(0));
+}
+
 String Request::time_zone() const {
-    String zone = required("time_zone");
-    DirectFunctionCall2(timestamptz_zone, pg::Value(zone).datum, TimestampTzGetDatum(0));
-    return zone;
+    require_time_zone();
+    return arguments.text("time_zone");
 }
 
 void Request::define_filter(Definition& definition, const QualifiedName& table,

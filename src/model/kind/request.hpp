@@ -20,8 +20,13 @@ struct Request {
     // An error unless the argument is one of these.
     String choice(StringView argument, const Strings& choices) const;
 
+    // An error if the argument is NULL.
+    void require_argument(StringView argument) const;
     String required(StringView argument) const;
     bool required_flag(StringView argument) const;
+
+    // An error unless the argument `time_zone` names one.
+    void require_time_zone() const;
     String time_zone() const;
 
     // The argument `column_names`, with its names folded. The caller checks which columns may be renamed, and to what.
