@@ -141,6 +141,11 @@ sub schema_of {
 # those of pg_dump.
 sub check_catalog {
     my ($node, @options) = @_;
+    my $definitions = <<~'SQL';
+        SELECT name, options - '{call,inputs,state}'::text[], options #> '{state,hierarchies}', options #> '{state,tree_depths}',
+               (SELECT jsonb_agg(input - 'call') FROM jsonb_array_elements(options -> 'inputs') input)
+        FROM cdc.objects WHERE name ~ '^d[vw][.]' ORDER BY name
+        SQL
     state $fresh = do {
         my $new = start_current('fresh');
         load_fixture($new);
@@ -150,6 +155,10 @@ sub check_catalog {
     };
     same_lines((map { [ split /\n/, run_file($_, 'members.sql') ] } $node, $fresh), "the extension's members are as new");
     same_lines(schema_of($node, @options), schema_of($fresh, @options), 'the generated objects are as new');
+    same_lines((map { [ split /\n/, sql($_, $definitions) ] } $node, $fresh), "the models' definitions are as new");
+    my $call = q{SELECT options #>> '{call,arguments,attributes}' FROM cdc.objects WHERE name = 'dv.sat_customer'};
+    is(sql($fresh, $call), '{city,tier}', 'a new model keeps its arguments');
+    is(sql($node,  $call), '',            'those of an old model are unknown');
     return;
 }
 
