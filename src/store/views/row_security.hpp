@@ -21,7 +21,7 @@ enum class Shown { current_rows, live_rows, applied_versions, live_versions, cha
 
 // The rows of `relation` that the reader may see. It has the instance's columns. cdc.is_visible() gets their values,
 // and then two fields for each column whose NULL may stand for another value: its position, and whether the NULL does.
-Sql visible_rows(const catalog::Instance& instance, const Sql& relation, Shown shown = Shown::live_rows);
+Sql visible_rows(const catalog::Instance& instance, const Sql& relation, Shown shown);
 
 // Brings an instance's views in line with its source and with its option row_security.
 void follow_row_security(ObjectId id);
