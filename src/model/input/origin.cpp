@@ -85,7 +85,7 @@ void ensure_index(Oid table, const Strings& names, const Sql& terms, FunctionRef
     if (error != nullptr && error->sqlerrcode == ERRCODE_INVALID_OBJECT_DEFINITION) {
         pg::fail(ERRCODE_DATATYPE_MISMATCH,
                  text("columns ({}) cannot be compared as text for a hashed key", join(names)),
-                 {.detail = "The text of one of their types depends on the session's settings.",
+                 {.detail = "The text of one of their types can change, with a setting or a renamed label.",
                   .hint = "Use a text column that the source computes."});
     }
     if (error != nullptr) {
