@@ -49,6 +49,18 @@ ALTER TYPE plan RENAME VALUE 'paid' TO 'pro';
 SELECT settled();
 SELECT plan, plan_key = cdc.hash_key(ARRAY[plan], 'native') AS has_its_hash FROM dv.hub_plan WHERE plan IS NOT NULL ORDER BY 1;
 
+-- They keep an attribute that a composite type loses
+CREATE TYPE address AS (street text, zip int);
+CREATE TABLE home (id int PRIMARY KEY, address address);
+INSERT INTO home VALUES (1, '(s,1)');
+SELECT cdc_create_dimension('dw.dim_home', 'home');
+UPDATE home SET address = '(s,2)';
+SELECT settled();
+SELECT expire_history();
+ALTER TYPE address DROP ATTRIBUTE zip;
+SELECT settled();
+SELECT address FROM dw.dim_home WHERE id = 1 ORDER BY version;
+
 -- A hub whose old rows two tables share waits until the key is converted in both
 CREATE TABLE part (id int PRIMARY KEY);
 CREATE TABLE stock (id int PRIMARY KEY, n int);

@@ -10,6 +10,7 @@
 #include "model/engine/journal.hpp"
 #include "model/kind/kinds.hpp"
 #include "model/engine/problems.hpp"
+#include "model/vault/former_inputs.hpp"
 #include "pg/error.hpp"
 #include "pg/role.hpp"
 #include "store/read/change_scan.hpp"
@@ -124,6 +125,9 @@ Vector<catalog::Object> lock_with_models(ObjectId table) {
         for (const catalog::Object& model : models) {
             wanted.merge(catalog::with_input_models(model.id));
         }
+        for (const catalog::Object& hub : model::hubs_once_fed_by(catalog::get_object(table))) {
+            wanted.insert(hub.id);
+        }
         return wanted;
     });
     return models;
@@ -178,6 +182,21 @@ int64 erase_from_models(const Vector<catalog::Object>& models, const Instance& i
             erased += as_owner_of(
                 *each, [&](const catalog::Object& model) { return model::forget(model, instance.id, key.texts); });
         }
+    }
+    return erased;
+}
+
+int64 erase_from_former_hubs(const catalog::Object& table, const Instance& instance, const Key& key) {
+    int64 erased = 0;
+    for (const catalog::Object& hub : model::hubs_once_fed_by(table)) {
+        const int64 removed = as_owner_of(hub, [&](const catalog::Object& model) {
+            return model::forget_former_keys(model, instance, key.condition);
+        });
+        if (removed > 0) {
+            restate_readers(hub);
+            model::trim_journal(hub.id);
+        }
+        erased += removed;
     }
     return erased;
 }
@@ -251,6 +270,7 @@ int64 forget(const catalog::Object& table, const Strings& key_values) {
     require_deleted(instance, key);
     const Vector<catalog::Object> filled = apply_models(models);
     int64 erased = erase_from_models(filled, instance, key);
+    erased += erase_from_former_hubs(table, instance, key);
     erased += erase_versions(instance, key);
     const Map<Lsn, int64> changes = erase_changes(instance, key, applied);
     // What is erased counts as one more table that the transaction changed, so cdc_undo never finds all of them.

@@ -68,7 +68,8 @@ void release_for_good(const TypeUses& uses) {
 
 // The stored values of a composite type are about to lose an attribute.
 void keep_whole_values(Oid relation) {
-    for (const auto& [id, indexes] : columns_holding(get_rel_type_id(relation)).stores) {
+    const TypeUses uses = columns_holding(get_rel_type_id(relation));
+    for (const auto& [id, indexes] : uses.stores) {
         store::change_columns(id, store::Views::stub, [&, &indexes = indexes](catalog::Instance& instance) {
             Vector<store::Retyping> retypings;
             for (const int index : indexes) {
@@ -77,6 +78,9 @@ void keep_whole_values(Oid relation) {
             }
             store::retype_columns(instance, retypings);
         });
+    }
+    for (const auto& [id, columns] : uses.models) {
+        model::keep_whole_values(id, columns);
     }
 }
 
