@@ -1,4 +1,5 @@
 -- A plain UPDATE or DELETE is captured as it runs, without its trigger.
+SET pg_cdc.inline_capture = on;
 \i sql/include/store.sql
 CREATE TABLE tree (id int PRIMARY KEY, parent int REFERENCES tree ON DELETE CASCADE ON UPDATE CASCADE, v text);
 INSERT INTO tree SELECT n, CASE WHEN n > 1000 THEN n - 1000 END, n FROM generate_series(1, 1100) n;

@@ -129,7 +129,8 @@ SELECT call, outcome('SELECT * FROM ' || replace(replace(call, '#', :'account'),
     $$cdc.changed_keys(#, 0, 9223372036854775807) c (id int, since timestamptz)$$,
     $$cdc.capture()$$, $$cdc.follow_ddl()$$, $$cdc.acknowledge()$$]) call;
 SELECT outcome($$INSERT INTO cdc.remote_feeds (capture_instance, consumer, acknowledged_lsn) VALUES ('a_account', 'mine', 1)$$);
-SELECT proname FROM pg_proc WHERE prosecdef AND pronamespace <> 'pg_catalog'::regnamespace;
+-- One function runs as its owner. It reads nothing but the catalog, under a path of its own.
+SELECT proname, proconfig FROM pg_proc WHERE prosecdef AND pronamespace <> 'pg_catalog'::regnamespace;
 
 -- A model needs the right to read what it is made from, and the right to read the source is not that.
 SET ROLE alice;

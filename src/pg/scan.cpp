@@ -34,9 +34,11 @@ bool starts_with(Relation table, Relation index, std::span<const int> positions)
 // pg_repack gives the rows that it copies the visibility of its own transactions, so an older snapshot finds some or
 // none of them. It waits for the snapshots that are older than its trigger, so any that it passes by sees that trigger.
 void require_not_repacked_since(Relation table, Snapshot snapshot) {
-if (is_rewritten_since(table->rd_id, snapshot) && find_trigger(table->rd_id, "repack_trigger", snapshot)) {
-fail(ERRCODE_T_R_SERIALIZATION_FAILURE, text("{} has been repacked since this snapshot was taken", display_name(table->rd_id)), {.hint = "Try the transaction again."});
-}
+    if (is_rewritten_since(table->rd_id, snapshot) && find_trigger(table->rd_id, "repack_trigger", snapshot)) {
+        fail(ERRCODE_T_R_SERIALIZATION_FAILURE,
+             text("{} has been repacked since this snapshot was taken", display_name(table->rd_id)),
+             {.hint = "Try the transaction again."});
+    }
 }
 
 } // namespace
@@ -52,19 +54,21 @@ Oid find_index(Relation table, std::span<const int> positions) {
 }
 
 bool is_rewritten_since(Oid table, Snapshot snapshot) {
-HeapTuple entry = IsMVCCSnapshot(snapshot) && table >= FirstNormalObjectId ? SearchSysCache1(RELOID, ObjectIdGetDatum(table)) : nullptr;
-if (entry == nullptr) {
-return false;
-}
-const TransactionId changed_by = HeapTupleHeaderGetXmin(entry->t_data);
-const Oid file = reinterpret_cast<Form_pg_class>(GETSTRUCT(entry))->relfilenode;
-ReleaseSysCache(entry);
-if (TransactionIdPrecedes(changed_by, snapshot->xmin)) {
-return false;
-}
-IndexScan earlier(RelationRelationId, ClassOidIndexId, snapshot);
-earlier.seek({{0, BTEqualStrategyNumber, ObjectIdGetDatum(table)}});
-return earlier.next() && earlier.row().get<Oid>(Anum_pg_class_relfilenode - 1) != file;
+    HeapTuple entry = IsMVCCSnapshot(snapshot) && table >= FirstNormalObjectId
+                          ? SearchSysCache1(RELOID, ObjectIdGetDatum(table))
+                          : nullptr;
+    if (entry == nullptr) {
+        return false;
+    }
+    const TransactionId changed_by = HeapTupleHeaderGetXmin(entry->t_data);
+    const Oid file = reinterpret_cast<Form_pg_class>(GETSTRUCT(entry))->relfilenode;
+    ReleaseSysCache(entry);
+    if (TransactionIdPrecedes(changed_by, snapshot->xmin)) {
+        return false;
+    }
+    IndexScan earlier(RelationRelationId, ClassOidIndexId, snapshot);
+    earlier.seek({{0, BTEqualStrategyNumber, ObjectIdGetDatum(table)}});
+    return earlier.next() && earlier.row().get<Oid>(Anum_pg_class_relfilenode - 1) != file;
 }
 
 std::optional<TriggerFacts> find_trigger(Oid table, const char* name, Snapshot snapshot) {

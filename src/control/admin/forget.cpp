@@ -2,6 +2,7 @@
 
 #include "control/schedule/on_demand.hpp"
 #include "control/models/restate.hpp"
+#include "catalog/lifecycle.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/relations.hpp"
 #include "cube/maintain/cube.hpp"
@@ -119,7 +120,7 @@ Vector<catalog::Object> models_behind(ObjectId table) {
 // A model that is declared meanwhile is found by the second look, since it takes the table's lock too.
 Vector<catalog::Object> lock_with_models(ObjectId table) {
     Vector<catalog::Object> models;
-    model::lock_listed([&] {
+    catalog::lock_listed([&] {
         models = models_behind(table);
         Set<ObjectId> wanted{table};
         for (const catalog::Object& model : models) {

@@ -43,7 +43,8 @@ public:
     void run(const Definition& definition, Input& input, const String& source,
              const Vector<store::Retyping>& retypings) {
         for (Reading& table : input.tables) {
-            const Origin& origin = origin_of(dependency(model_, table.source));
+            const catalog::Object source_object = dependency(model_, table.source);
+            const Origin& origin = origin_of(source_object);
             Vector<pg::Column> old_columns = origin.columns;
             for (pg::Column& column : old_columns) {
                 for (const store::Retyping& retyping : retypings) {

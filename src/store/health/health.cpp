@@ -37,7 +37,9 @@ std::optional<Defect> find_defect(ObjectId object, Snapshot snapshot) {
     Oid source = InvalidOid;
     for (const catalog::RelationUse& use : catalog::relations_of(object)) {
         source = use.role == catalog::role::source ? use.relation : source;
-        const bool holds_rows = contains(std::array{catalog::role::table, catalog::role::prior, catalog::role::changes}, use.role) || (use.is_generated() && get_rel_relkind(use.relation) == RELKIND_RELATION);
+        const bool holds_rows =
+            contains(std::array{catalog::role::table, catalog::role::prior, catalog::role::changes}, use.role) ||
+            (use.is_generated() && get_rel_relkind(use.relation) == RELKIND_RELATION);
         if (const std::optional<pg::Defect> defect = holds_rows ? pg::storage_defect(use.relation) : std::nullopt) {
             // undistribute_table() would put another table in its place.
             const char* way_out = "A table that Citus has taken over can't come back. Remove a model with cdc_drop and "

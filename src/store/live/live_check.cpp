@@ -16,8 +16,8 @@ extern "C" {
 namespace cdc::store {
 namespace {
 
-constexpr const char* apply_hint =
-    "Call cdc_apply() or wait for the worker, after cdc_resume if it is paused. The _current view shows the rows as last applied.";
+constexpr const char* apply_hint = "Call cdc_apply() or wait for the worker, after cdc_resume if it is paused. The "
+                                   "_current view shows the rows as last applied.";
 
 const catalog::Cache<std::optional<Defect>> defects;
 
@@ -37,14 +37,17 @@ const std::optional<Defect>& cached_defect(const catalog::Instance& instance) {
 // A retyping rewrites the store even where it doesn't rewrite the source, and that hides every row from an older
 // snapshot. VACUUM FULL doesn't, and leaves the instance's definition as it is.
 void require_not_retyped_since(const catalog::Instance& instance, Snapshot snapshot) {
-if (!pg::is_rewritten_since(instance.current_table, snapshot)) {
-return;
-}
-pg::IndexScan definition(catalog::relation("instances"), catalog::relation("instances_pkey"), SnapshotSelf);
-definition.seek({{0, BTEqualStrategyNumber, Int32GetDatum(instance.id)}});
-if (definition.next() && !definition.is_seen_by(snapshot)) {
-pg::fail(ERRCODE_T_R_SERIALIZATION_FAILURE, text("a schema change has rewritten {} since this snapshot was taken", pg::display_name(instance.current_table)), {.hint = "Try the transaction again."});
-}
+    if (!pg::is_rewritten_since(instance.current_table, snapshot)) {
+        return;
+    }
+    pg::IndexScan definition(catalog::relation("instances"), catalog::relation("instances_pkey"), SnapshotSelf);
+    definition.seek({{0, BTEqualStrategyNumber, Int32GetDatum(instance.id)}});
+    if (definition.next() && !definition.is_seen_by(snapshot)) {
+        pg::fail(ERRCODE_T_R_SERIALIZATION_FAILURE,
+                 text("a schema change has rewritten {} since this snapshot was taken",
+                      pg::display_name(instance.current_table)),
+                 {.hint = "Try the transaction again."});
+    }
 }
 
 } // namespace
@@ -54,12 +57,11 @@ std::optional<Doubt> find_doubt(const catalog::Instance& instance, Snapshot snap
         return Doubt{DT_NOBEGIN, "its first load is still to come", "Call cdc_apply(), or wait for the worker."};
     }
     require_not_retyped_since(instance, snapshot);
-if (!instance.enabled) {
-        return open_only
-                   ? std::optional(Doubt{
-                         DT_NOBEGIN, "it is disabled",
-                         "To resume it, repeat the cdc_enable_table call that enabled it. Its _current and history views show what was captured."})
-                   : std::nullopt;
+    if (!instance.enabled) {
+        return open_only ? std::optional(Doubt{DT_NOBEGIN, "it is disabled",
+                                               "To resume it, repeat the cdc_enable_table call that enabled it. Its "
+                                               "_current and history views show what was captured."})
+                         : std::nullopt;
     }
     const std::optional<Defect>& defect = cached_defect(instance);
     const String hint = defect && !defect->hint.empty() ? defect->hint : apply_hint;

@@ -76,9 +76,9 @@ public:
         const char* reason = trigger_defect(source, snapshot);
         return reason == nullptr
                    ? std::nullopt
-                   : std::optional(
-                         Defect{reason, false,
-                                "Repeat its cdc_enable_table call, which turns the triggers on and records the difference."});
+                   : std::optional(Defect{
+                         reason, false,
+                         "Repeat its cdc_enable_table call, which turns the triggers on and records the difference."});
     }
 
     void follow_table(const Instance& instance, Oid table) const override {
