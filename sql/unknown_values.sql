@@ -57,6 +57,15 @@ ALTER TABLE j DROP old_tenant;
 ALTER TABLE j ADD old_tenant int DEFAULT 2;
 CREATE POLICY p ON j USING (old_tenant = 1);
 SELECT refusal($$SELECT seen('j_history')$$);
+DROP POLICY p ON j;
+ALTER TABLE j ADD IF NOT EXISTS body text;
+CREATE POLICY p ON j USING (body = 'moved');
+SELECT seen('j_history');
+DROP POLICY p ON j;
+ALTER TABLE j DROP body;
+ALTER TABLE j ADD IF NOT EXISTS body text;
+CREATE POLICY p ON j USING (body = 'moved');
+SELECT split_part(refusal('SET ROLE gap_reader; SELECT count(*) FROM ods.j_history'), E'\n', 1) AS refusal;
 
 -- A restore leaves an unknown value as it is, also in a row that changes its key back.
 CREATE TABLE x (id int PRIMARY KEY, v text, s text DEFAULT 'default');

@@ -143,6 +143,20 @@ void give_up_name(ObjectId id, const String& name) {
     }
 }
 
+// ADD COLUMN IF NOT EXISTS has done nothing if the column's catalog row is older than this transaction.
+bool has_added(Oid table, const AlterTableCmd& command) {
+    if (command.subtype != AT_AddColumn || !command.missing_ok) {
+        return command.subtype == AT_AddColumn;
+    }
+    HeapTuple attribute = SearchSysCacheAttName(table, castNode(ColumnDef, command.def)->colname);
+    if (attribute == nullptr) {
+        return false;
+    }
+    const bool is_new = TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(attribute->t_data));
+    ReleaseSysCache(attribute);
+    return is_new;
+}
+
 // Exclusions and policies find their columns by name, so a disabled instance follows what a name stands for. Its key
 // never stands in the way of a command.
 void follow_names(const catalog::Instance& disabled, Node* statement) {
@@ -157,7 +171,7 @@ void follow_names(const catalog::Instance& disabled, Node* statement) {
     const List* commands = IsA(statement, AlterTableStmt) ? reinterpret_cast<AlterTableStmt*>(statement)->cmds : NIL;
     for (int i = 0; i < list_length(commands); ++i) {
         if (const auto* command = static_cast<AlterTableCmd*>(list_nth(commands, i));
-            command->subtype == AT_AddColumn && !command->missing_ok) {
+            has_added(disabled.source, *command)) {
             give_up_name(disabled.id, castNode(ColumnDef, command->def)->colname);
         }
     }

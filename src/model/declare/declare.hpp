@@ -23,6 +23,4 @@ QualifiedName table_name(const String& written);
 // The name of the model that has this table.
 String object_name(const QualifiedName& table);
 
-using catalog::lock_listed;
-
 } // namespace cdc::model

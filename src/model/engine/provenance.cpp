@@ -50,7 +50,7 @@ bool needs_provenance(const catalog::Object& model, const Definition& definition
 class Provenance final : public Rules {
 public:
     Provenance(const catalog::Object& model, const Design& design) : traced_value_(design.traced_value) {
-        const InputTimelines& feed = *design.sources;
+        const InputTimelines& sources = *design.sources;
         const Layout& main = design.stages.front().tables.front()->layout;
         layout.role = provenance_role;
         layout.comment = text("Internal: the source rows behind each key of {}, for cdc_forget", model.name);
@@ -69,15 +69,15 @@ public:
         to_ = add({provenance_column::to, {TIMESTAMPTZOID}}, true);
         layout.ties = {add({provenance_column::number, {INT4OID}}, true)};
         if (traced_value_) {
-            add({provenance_column::value, feed.fields()[*traced_value_].type}, false);
+            add({provenance_column::value, sources.fields()[*traced_value_].type}, false);
         }
-        for (const TracedTable& table : traced_tables(feed)) {
+        for (const TracedTable& table : traced_tables(sources)) {
             for (std::size_t i = 0; i < table.columns.size(); ++i) {
                 layout.add({table.columns[i], table.key[i].type});
             }
         }
         const Strings names = layout.present_names();
-        for (const Projection* input : feed.inputs) {
+        for (const Projection* input : sources.inputs) {
             Columns& columns = row_keys_.emplace_back();
             for (const Field& field : input->fields()) {
                 if (field.name.view().starts_with(row_key_prefix)) {
@@ -169,9 +169,9 @@ const Definition& with_row_keys(const catalog::Object& model, const Definition& 
     return traced;
 }
 
-Vector<TracedTable> traced_tables(const InputTimelines& feed) {
+Vector<TracedTable> traced_tables(const InputTimelines& sources) {
     Vector<TracedTable> tables;
-    for (const Projection* input : feed.inputs) {
+    for (const Projection* input : sources.inputs) {
         for (std::size_t table = 0; table <= input->lookups().size(); ++table) {
             TracedTable traced{table == 0 ? &input->source() : &input->lookups()[table - 1].origin(), table, {}, {}};
             for (const pg::Column& part : traced.origin->columns_named(traced.origin->key)) {

@@ -25,7 +25,7 @@ struct TracedTable {
     Fields key;         // as the origin has it
 };
 
-Vector<TracedTable> traced_tables(const InputTimelines& feed);
+Vector<TracedTable> traced_tables(const InputTimelines& sources);
 
 // A row has the stored key, `from`, `to`, a number among the key's rows of that start, perhaps the design's traced
 // value, and the columns of the traced tables.

@@ -7,17 +7,17 @@ namespace {
 Strings values_behind(const Projection& projection, std::size_t lookup) {
     const Input& input = projection.input();
     pg::Scope scope;
-    Set<std::size_t> reached{lookup};
+    Set<std::size_t> dependent{lookup};
     const auto reads_one = [&](const pg::Expression& expression) {
         const Set<int> positions = expression.positions();
         return std::any_of(positions.begin(), positions.end(),
-                           [&](int position) { return reached.contains(scope.table_at(position)); });
+                           [&](int position) { return dependent.contains(scope.table_at(position)); });
     };
     for (std::size_t table = 0; table < input.tables.size(); ++table) {
         const Origin& origin = table == 0 ? projection.source() : projection.lookups()[table - 1].origin();
         scope.add(input.tables[table].alias, origin.name, origin.columns);
         if (table > lookup && reads_one(pg::parse_condition(input.tables[table].condition, scope))) {
-            reached.insert(table);
+            dependent.insert(table);
         }
     }
     Strings names;
@@ -117,12 +117,12 @@ Sql Traces::keys(const Fields& stored_key) const {
         {{"key", column_list(names_of(stored_key), "p")}, {"provenance", provenance}, {"is_forgotten", is_forgotten}});
 }
 
-Vector<Traces> traces_in(const catalog::Object& model, const InputTimelines& feed, const Extent& extent) {
+Vector<Traces> traces_in(const catalog::Object& model, const InputTimelines& sources, const Extent& extent) {
     Vector<Traces> found;
-    for (const TracedTable& table : traced_tables(feed)) {
+    for (const TracedTable& table : traced_tables(sources)) {
         if (extent.forgets_in != 0 ? table.origin->object.id == extent.forgets_in : table.origin->object.is_model()) {
             found.push_back({table, pg::name_of(table_of(model, provenance_role)), names_row(table, extent),
-                             table.lookup == 0 ? Strings() : values_behind(*feed.inputs.front(), table.lookup)});
+                             table.lookup == 0 ? Strings() : values_behind(*sources.inputs.front(), table.lookup)});
         }
     }
     return found;

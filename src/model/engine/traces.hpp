@@ -17,7 +17,7 @@ struct Traces {
 };
 
 // Those of the row that an extent forgets. Without one, those of the rows that the vault under the model has lost.
-Vector<Traces> traces_in(const catalog::Object& model, const InputTimelines& feed, const Extent& extent);
+Vector<Traces> traces_in(const catalog::Object& model, const InputTimelines& sources, const Extent& extent);
 
 // A stage that rewrites all stored rows of those keys by the rules' without().
 Stage erasing_stage(const Plan& plan, const Traces& traces);
