@@ -7,6 +7,6 @@ namespace cdc::model {
 
 // Makes a model's filters, lookups and values what its declaring call would make them now. An expression that such a
 // call would refuse stays as it is. Returns whether any has changed.
-bool retype_expressions(ObjectId model, const String& source, const Vector<store::Retyping>& retypings);
+bool retype_expressions(ObjectId id, const String& source, const Vector<store::Retyping>& retypings);
 
 } // namespace cdc::model

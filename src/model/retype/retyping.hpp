@@ -21,7 +21,7 @@ void follow_renamed_label(ObjectId id, Oid type, const String& old_label, const 
 bool keeps_column(const catalog::Object& model, const catalog::RelationUse& table, const String& column);
 
 // Before a composite type loses an attribute: makes text of those attributes whose values the history no longer has.
-void keep_whole_values(ObjectId model, const Map<Oid, Strings>& columns);
+void keep_whole_values(ObjectId id, const Map<Oid, Strings>& columns);
 
 // Gives columns of a model's tables built-in types, so that theirs can be dropped.
 void release_types(ObjectId model, const Map<Oid, Strings>& columns);
