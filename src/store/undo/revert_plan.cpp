@@ -223,7 +223,7 @@ Sql Plan::finds_expected() const {
 
 // The server computes a generated column, and gives an inserted row its defaults.
 Sql Plan::outcome(const String& column) const {
-    const Sql wanted = stored_values(instance, {column}, "w");
+    Sql wanted = stored_values(instance, {column}, "w");
     if (!contains(unknown, column)) {
         return wanted;
     }
