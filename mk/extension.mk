@@ -31,7 +31,7 @@ CCACHE ?= $(shell command -v ccache)
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 
 OPTIMIZE ?= -O2 -g1
-FLAGS := $(filter-out -g -O% -I% -fvisibility%,$(CXXFLAGS) $(CPPFLAGS)) -std=c++20 -fPIC -pipe -Isrc -Wall -Wextra
+FLAGS := $(filter-out -g -O% -I% -fvisibility%,$(CXXFLAGS) $(CPPFLAGS)) -std=c++20 -fPIC -pipe -iquote . -Isrc -Wall -Wextra
 FLAGS += $(OPTIMIZE) $(if $(filter 1,$(WERROR)),-Werror)
 # A failed assertion would abort the server, so only the sanitized build has them.
 FLAGS += $(if $(filter 1,$(SANITIZE)),,-DBOOST_DISABLE_ASSERTS)
@@ -99,8 +99,9 @@ $(BUILD)/obj/%.o: %.cpp $(PRECOMPILED).gch
 
 UNITS := $(addprefix $(BUILD)/obj/,$(call units,$(call files,$(SOURCE_FILES) $(UNIT_FILES) $(MODULE_FILES))))
 
+# The paths are relative, so that checkouts can share a compiler cache.
 $(UNITS): $(BUILD)/obj/%/unit.cpp: FORCE
-	@printf '#include "%s" // NOLINT\n' $(abspath $(call files,$*/*.cpp)) | $(update)
+	@printf '#include "%s" // NOLINT\n' $(call files,$*/*.cpp) | $(update)
 
 # GCC takes a file-local class in an included file for a mistake.
 $(UNITS:.cpp=.o): $(BUILD)/obj/%/unit.o: $(BUILD)/obj/%/unit.cpp $(PRECOMPILED).gch
