@@ -25,7 +25,7 @@ SELECT * FROM cdc_enable_schema('shop') WHERE source = 'shop.customer'::regclass
 
 SELECT cdc_disable_db();
 SELECT name, state FROM cdc.status ORDER BY name;
-SELECT count(*) AS triggers FROM pg_trigger WHERE tgname LIKE 'pg\_cdc%';
+SELECT count(*) AS triggers FROM pg_trigger WHERE tgfoid = 'cdc.capture'::regproc;
 SELECT versions('ods.orders_history');
 
 -- Every option reaches each table.

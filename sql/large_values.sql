@@ -37,7 +37,7 @@ WHERE "__$start_lsn" = (SELECT start_lsn FROM cdc.lsn_time_mapping ORDER BY 1 DE
 CREATE TABLE feed_before AS TABLE feed;
 SELECT settle('t');
 TABLE stored;
-TRUNCATE ods_internal.t__prior;
+DELETE FROM ods_internal.t__prior;
 (TABLE feed EXCEPT ALL TABLE feed_before) UNION ALL (TABLE feed_before EXCEPT ALL TABLE feed);
 
 -- Nothing is left out while the store may lack a row: when it is stale, or before its first load.

@@ -1,4 +1,5 @@
 // What the server itself calls: the module's start, the triggers, and the machinery of live views.
+#include "control/admin/truncation.hpp"
 #include "control/ddl/ddl_events.hpp"
 #include "capture/change_table.hpp"
 #include "capture/statements.hpp"
@@ -71,6 +72,16 @@ CDC_FUNCTION(cdc_guard_catalog) {
         (TRIGGER_FIRED_BY_DELETE(trigger->tg_event) || TRIGGER_FIRED_BY_TRUNCATE(trigger->tg_event))) {
         store::suspect_lost_commits();
     }
+    return PointerGetDatum(nullptr);
+}
+
+CDC_FUNCTION(cdc_note_truncate) {
+    const auto* trigger = reinterpret_cast<TriggerData*>(call.info()->context);
+    if (!CALLED_AS_TRIGGER(call.info()) || !TRIGGER_FIRED_BY_TRUNCATE(trigger->tg_event)) {
+        pg::fail(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED, "cdc.note_truncate() can only run as a TRUNCATE trigger");
+    }
+    control::note_truncation(trigger->tg_relation->rd_id);
+    worker::wake_at_commit();
     return PointerGetDatum(nullptr);
 }
 

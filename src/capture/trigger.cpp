@@ -4,8 +4,6 @@
 #include "pg/error.hpp"
 #include "pg/memory.hpp"
 #include "pg/own_function.hpp"
-#include "catalog/relations.hpp"
-#include "pg/ddl.hpp"
 
 extern "C" {
 #include "commands/trigger.h"
@@ -90,12 +88,6 @@ void check_truncate(const TriggerData& trigger) {
     }
 }
 
-void note_emptied_store(Oid current_table) {
-    if (const ObjectId id = catalog::find_user(current_table, catalog::role::table); id != 0 && !pg::is_generating) {
-        catalog::mark_stale(id, "its current table was truncated");
-    }
-}
-
 } // namespace
 
 void name_trigger_function(PGFunction function) {
@@ -121,8 +113,6 @@ void fire_trigger(FunctionCallInfo call) {
     const auto& trigger = *reinterpret_cast<TriggerData*>(call->context);
     if (TRIGGER_FIRED_FOR_ROW(trigger.tg_event) && TRIGGER_FIRED_AFTER(trigger.tg_event)) {
         capture_row(trigger, *call->flinfo);
-    } else if (TRIGGER_FIRED_BY_TRUNCATE(trigger.tg_event) && has_name(*trigger.tg_trigger, store_truncate_trigger)) {
-        note_emptied_store(trigger.tg_relation->rd_id);
     } else if (TRIGGER_FIRED_BY_TRUNCATE(trigger.tg_event)) {
         TRIGGER_FIRED_BEFORE(trigger.tg_event) ? capture_truncate(trigger) : check_truncate(trigger);
     } else {

@@ -10,7 +10,6 @@ class RowBuffer;
 inline constexpr const char* row_trigger = "pg_cdc_capture";
 inline constexpr const char* before_truncate_trigger = "pg_cdc_before_truncate";
 inline constexpr const char* after_truncate_trigger = "pg_cdc_after_truncate";
-inline constexpr const char* store_truncate_trigger = "make_stale"; // on the current table
 
 // The body of them all.
 void fire_trigger(FunctionCallInfo call);

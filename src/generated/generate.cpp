@@ -4,6 +4,7 @@
 #include "pg/compat.hpp"
 #include "pg/error.hpp"
 #include "generated/dependents.hpp"
+#include "generated/truncation.hpp"
 #include "pg/ddl.hpp"
 #include "pg/trust.hpp"
 
@@ -124,6 +125,7 @@ Oid create_relation(ObjectId object, StringView role, Oid owner, const Qualified
                     const String& comment) {
     run_as_extension(statement);
     const Oid relation = pg::find_relation(name);
+    watch_truncation(relation);
     if (owner != catalog::owner()) {
         set_owner(relation, owner);
         revoke_default_grants(relation);

@@ -4,6 +4,10 @@ CREATE FUNCTION cdc.capture() RETURNS trigger
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_capture';
 COMMENT ON FUNCTION cdc.capture IS 'Internal: the trigger on a captured table';
 
+CREATE FUNCTION cdc.note_truncate() RETURNS trigger
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_note_truncate';
+COMMENT ON FUNCTION cdc.note_truncate IS 'Internal: the trigger on the tables of stores and models';
+
 CREATE FUNCTION cdc.guard_catalog() RETURNS trigger
     LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_guard_catalog';
 COMMENT ON FUNCTION cdc.guard_catalog IS 'Internal: keeps all but the owner of the extension from writing its catalog';

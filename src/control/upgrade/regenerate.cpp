@@ -7,7 +7,7 @@
 #include "store/views/objects.hpp"
 #include "control/models/model_ops.hpp"
 #include "store/schema/task.hpp"
-#include "store/schema/triggers.hpp"
+#include "generated/truncation.hpp"
 #include "store/schema/prior_key.hpp"
 #include "store/ddl/ddl_log.hpp"
 #include "pg/memory.hpp"
@@ -44,9 +44,13 @@ void upgrade(catalog::Object object) {
         catalog::update_object(object);
         generated::lock_relations_for_ddl(object.id);
         const catalog::Instance instance = catalog::get_instance(object.id);
-        store::watch_current_table(instance);
         store::begin_prior_key(instance);
         store::trim_ddl_log(object.id);
+    }
+    for (const catalog::RelationUse& use : catalog::relations_of(object.id)) {
+        if (use.is_generated() && !object.serves_jobs()) {
+            generated::watch_truncation(use.relation);
+        }
     }
     catalog::set_up_to_date(object.id);
 }

@@ -13,6 +13,7 @@
 #include "model/engine/table.hpp"
 #include "pg/error.hpp"
 #include "generated/generate.hpp"
+#include "generated/truncation.hpp"
 
 extern "C" {
 #include "nodes/makefuncs.h"
@@ -122,6 +123,7 @@ catalog::Object create_model(const Request& request, const QualifiedName& table)
     catalog::insert_object(model);
     if (adopted != InvalidOid) {
         catalog::add_relation(model.id, catalog::role::table, adopted);
+        generated::watch_truncation(adopted);
     }
     save_definition(model, definition);
     add_implied_inputs(model, definition, {});
@@ -276,6 +278,14 @@ int64 rebuild(const catalog::Object& model) {
     Plan plan(latest);
     reconform_to(plan, plan.definition);
     return recompute(latest);
+}
+
+void start_over(const catalog::Object& model) {
+    catalog::Object latest = model;
+    outdate_basis(latest);
+    latest.due = true;
+    catalog::update_object(latest);
+    restart_dependents(model.id);
 }
 
 void rename_source_column(const catalog::Object& model, ObjectId source, const String& old_name,

@@ -23,4 +23,7 @@ QualifiedName table_name(const String& written);
 // The name of the model that has this table.
 String object_name(const QualifiedName& table);
 
+// Has the next apply compute a model whose rows are gone, and the models that hold its keys. The caller holds its lock.
+void start_over(const catalog::Object& model);
+
 } // namespace cdc::model

@@ -2,6 +2,7 @@
 
 #include "generated/ddl_locks.hpp"
 #include "generated/generate.hpp"
+#include "generated/truncation.hpp"
 #include "store/views/objects.hpp"
 #include "store/schema/gaps.hpp"
 #include "store/schema/method.hpp"
@@ -38,6 +39,8 @@ void remove_object(const catalog::Object& object, bool drop_data, bool cascade) 
             object.kind == catalog::kind::file_format || (object.kind == catalog::kind::table && needs_extension(use));
         if (use.is_generated() && (drop_data || holds_no_data)) {
             doomed.push_back(std::move(use));
+        } else if (use.is_generated()) {
+            generated::unwatch_truncation(use.relation);
         }
     }
     generated::drop_relations(doomed, cascade);

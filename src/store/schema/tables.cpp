@@ -2,7 +2,6 @@
 
 #include "store/schema/current_rows.hpp"
 #include "generated/generate.hpp"
-#include "store/schema/triggers.hpp"
 #include "pg/storage.hpp"
 
 namespace cdc::store {
@@ -62,7 +61,6 @@ void create_tables(const catalog::Object& object, catalog::Instance& instance, O
     // Room on each page lets an update skip the index.
     instance.current_table = table("current", catalog::role::table, declarations(instance, current_headers(), true),
                                    "WITH (fillfactor = 85)", "The open version of each key of {}");
-    watch_current_table(instance);
     if (object.options.flag("history")) {
         instance.prior_table = table("prior", catalog::role::prior, declarations(instance, prior_headers(), true), {},
                                      "The closed versions of {}");

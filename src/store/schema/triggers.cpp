@@ -179,9 +179,4 @@ void remove_triggers(const catalog::Instance& instance) {
     }
 }
 
-void watch_current_table(const catalog::Instance& instance) {
-    install(instance.current_table,
-            {capture::store_truncate_trigger, "AFTER TRUNCATE", "STATEMENT", TRIGGER_TYPE_TRUNCATE}, true);
-}
-
 } // namespace cdc::store

@@ -21,7 +21,4 @@ bool install_triggers(const catalog::Instance& instance, Oid table, bool also_di
 
 void remove_triggers(const catalog::Instance& instance);
 
-// Has a TRUNCATE of an instance's current table make the instance stale.
-void watch_current_table(const catalog::Instance& instance);
-
 } // namespace cdc::store
