@@ -1,0 +1,124 @@
+#include "store/undo/revert_steps.hpp"
+
+#include "pg/error.hpp"
+#include "store/schema/method.hpp"
+#include "store/undo/revert_check.hpp"
+#include "store/undo/revert_write.hpp"
+#include "store/views/grants.hpp"
+#include "store/views/row_security.hpp"
+
+namespace cdc::store::revert {
+namespace {
+
+using catalog::Instance;
+
+// Returns the error, if any, with nothing changed.
+ErrorData* try_writing(const Plans& plans, bool dry_run, int64 (*write)(const Plans&)) {
+    bool has_passed = false;
+    ErrorData* error = pg::attempt([&] {
+        const pg::Footprint footprint;
+        require_as_planned(plans, footprint, write(plans));
+        require_same_at_commit(plans, footprint, dry_run);
+        has_passed = true;
+        if (dry_run) {
+            pg::fail(ERRCODE_TRANSACTION_ROLLBACK, "end of a dry run");
+        }
+    });
+    return has_passed && dry_run ? nullptr : error;
+}
+
+bool is_conflict_in_plan(const Plans& plans, const ErrorData& error) {
+    return (error.sqlerrcode == ERRCODE_UNIQUE_VIOLATION || error.sqlerrcode == ERRCODE_EXCLUSION_VIOLATION) &&
+           error.schema_name != nullptr && error.table_name != nullptr && error.constraint_name != nullptr &&
+           plans.find(get_relname_relid(error.table_name, get_namespace_oid(error.schema_name, true))) != nullptr;
+}
+
+// Within one statement, a row can meet a value that another is about to give up, and the cascade of one key can reach
+// the rows that were put back under another.
+bool order_may_help(const Plans& plans, const ErrorData& error) {
+    const auto any = [&](auto test) { return std::any_of(plans.tables.begin(), plans.tables.end(), test); };
+    const bool is_refusal = error.sqlerrcode == ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE ||
+                            ERRCODE_TO_CATEGORY(error.sqlerrcode) == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION;
+    return is_refusal && plans.size() > 1 && !any([](const Plan* plan) { return !plan->has_positions; }) &&
+           (is_conflict_in_plan(plans, error) || any([](const Plan* plan) { return hands_keys_on(*plan); }));
+}
+
+// Of the states of keys, keeps those that differ or that a row may have moved from or to.
+Sql relevant_states(const Instance& instance, const Sql& states) {
+    return sql(R"(
+        SELECT w.hdr__is_there, w.hdr__is_wanted, w.hdr__there_matches, w.hdr__wanted_matches, w.hdr__expected, {values}
+        FROM ({states}) w LEFT JOIN (SELECT DISTINCT true AS hdr__found, {key} FROM hdr__events) e ON {same_key}
+        WHERE (w.hdr__is_there OR w.hdr__is_wanted)
+          AND (e.hdr__found OR ((w.hdr__there_matches OR w.hdr__wanted_matches)
+                                AND (w.hdr__is_there <> w.hdr__is_wanted OR NOT pg_catalog.record_image_eq({row}, w.hdr__expected)))))",
+               {{"values", stored_values(instance, instance.live_names(), "w")},
+                {"states", states},
+                {"key", column_list(instance.key_names())},
+                {"same_key", pg::same_key(instance.key(), "e", "w")},
+                {"row", image_of(instance, "w")}});
+}
+
+} // namespace
+
+Instance writable_instance(const catalog::Object& table) {
+    require_readable(table.id);
+    Instance instance = catalog::get_instance(table.id);
+    if (instance.source == InvalidOid) {
+        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                 text("{} has no source in this database to write to", table.display()),
+                 {.hint = !method_of(instance).can_compare()
+                              ? "Make the call in the database that has the source."
+                              : "Copy the rows that you need from its history view into a new table."});
+    }
+    if (!instance.enabled) {
+        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, text("{} is disabled", table.display()),
+                 {.hint = "Call cdc_enable_table and cdc_apply first."});
+    }
+    require_whole_source(instance);
+    return instance;
+}
+
+Strings columns_with_gap(const Instance& instance, FunctionRef<bool(const Gap&)> matters) {
+    Strings names;
+    for (const Gap& gap : gaps_of(instance.id)) {
+        if (gap.ordinal != Gap::whole_table && !instance.columns[gap.ordinal - 1].dropped && matters(gap)) {
+            names.push_back(instance.columns[gap.ordinal - 1].name);
+        }
+    }
+    return names;
+}
+
+const Plan& add_plan(Plans& plans, const Instance& instance, const Strings& unknown, KeyEvents& events,
+                     const Sql& query, FunctionRef<void(const pg::RowStore& states)> check) {
+    const pg::LocalSettings settings;
+    settings.set("jit", "off"); // row stores have no statistics, so their joins look far costlier than they are
+    pg::RowStore states(state_columns(instance));
+    pg::QueryOptions options = events.rows().as_table("hdr__events");
+    options.see = pg::See::active; // as the events were read
+    fill(states, relevant_states(instance, query), options);
+    check(states);
+    pg::RowStore moves(move_columns(instance));
+    events.find_moves(states, moves);
+    return plans.add(instance, unknown, states, moves);
+}
+
+int64 carry_out(const Plans& plans, bool dry_run) {
+    ErrorData* error = plans.size() == 0 ? nullptr : try_writing(plans, dry_run, write_at_once);
+    if (error != nullptr && order_may_help(plans, *error)) {
+        error = try_writing(plans, dry_run, write_row_by_row);
+    }
+    if (error != nullptr && is_conflict_in_plan(plans, *error)) {
+        pg::fail(error->sqlerrcode,
+                 text("cannot {}: a row cannot take back its value under constraint \"{}\" while another row holds it",
+                      plans.task, error->constraint_name),
+                 {.detail = error->detail == nullptr ? "" : error->detail,
+                  .hint = "If the rows have swapped values, add the constraint again as DEFERRABLE. Otherwise change "
+                          "the other row first."});
+    }
+    if (error != nullptr) {
+        ReThrowError(error);
+    }
+    return plans.size();
+}
+
+} // namespace cdc::store::revert
