@@ -44,8 +44,19 @@ Oid reached_source(const TypeUses& uses, ObjectId instance) {
     return std::any_of(uses.others.begin(), uses.others.end(), is_its) ? source : InvalidOid;
 }
 
+// Called before any source or change table is locked, so that writers go on during the wait.
+void wait_for_readers(const TypeUses& uses) {
+    for (const auto& [id, indexes] : uses.stores) {
+        generated::wait_for_readers(id);
+    }
+    for (const auto& [id, columns] : uses.models) {
+        generated::wait_for_readers(id);
+    }
+}
+
 // A writer holds the source before the store, so the lock that the command will take on the source comes first.
 void release(const TypeUses& uses, LOCKMODE source_lock, FunctionRef<pg::ColumnType(const pg::ColumnType&)> new_type) {
+    wait_for_readers(uses);
     for (const auto& [id, indexes] : uses.stores) {
         if (const Oid source = reached_source(uses, id); source != InvalidOid) {
             pg::lock_leaves(source, source_lock);
@@ -69,6 +80,7 @@ void release_for_good(const TypeUses& uses) {
 // The stored values of a composite type are about to lose an attribute.
 void keep_whole_values(Oid relation) {
     const TypeUses uses = columns_holding(get_rel_type_id(relation));
+    wait_for_readers(uses);
     for (const auto& [id, indexes] : uses.stores) {
         store::change_columns(id, store::Views::stub, [&, &indexes = indexes](catalog::Instance& instance) {
             Vector<store::Retyping> retypings;

@@ -14,12 +14,26 @@ extern "C" {
 namespace cdc::store {
 namespace {
 
+// A key becomes deferrable without waiting for readers, whose caches may hear of it only after they see its changes.
+const catalog::Instance& with_latest_key(const catalog::Instance& cached) {
+    constexpr int deferrable_key = 6;
+    bool is_deferrable = false;
+    catalog::scan("instances", "instances_pkey", Int32GetDatum(cached.id), SnapshotSelf,
+                  [&](const pg::Row& row) { is_deferrable = row.get<bool>(deferrable_key); });
+    if (cached.deferrable_key || !is_deferrable) {
+        return cached;
+    }
+    auto* latest = pg::make<catalog::Instance>(cached);
+    latest->deferrable_key = true;
+    return *latest;
+}
+
 // Reads its rows when they are first wanted, and keeps them for rescans.
 class Scan {
 public:
     explicit Scan(ForeignScanState* node)
         : node_(node), plan_(reinterpret_cast<ForeignScan*>(node->ss.ps.plan)),
-          instance_(instance_behind(table()->rd_id)) {}
+          instance_(with_latest_key(instance_behind(table()->rd_id))) {}
 
     ObjectId instance() const { return instance_.id; }
     bool is_pending() const { return table()->rd_id == instance_.pending_table; }

@@ -1,5 +1,6 @@
 // capture => 'trigger': the source's writers record their own changes.
 #include "capture/transaction.hpp"
+#include "catalog/version.hpp"
 #include "generated/ddl_locks.hpp"
 #include "store/ddl/follow.hpp"
 #include "store/health/health.hpp"
@@ -99,7 +100,8 @@ public:
         }
         capture::suspend(instance.id, !guard.defect.empty());
         if (guard.is_deferrable && !instance.deferrable_key) {
-            generated::lock_relations_for_ddl(instance.id);
+            generated::lock_object_for_ddl(instance.id); // readers look the flag up at each scan
+            catalog::require_own_version();
             Instance changed = catalog::get_instance(instance.id);
             changed.deferrable_key = true;
             catalog::save_instance(changed);
