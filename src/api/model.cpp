@@ -106,9 +106,11 @@ CDC_FUNCTION(cdc_generate_vault) {
         worker::wake_at_commit();
     }
     const pg::ResultSet calls(call);
-    for (const model::Request& request :
-         model::vault_for_schema(pg::parse_identifier(call.get<String>("source_schema")),
-                                 pg::parse_identifier(call.get<String>("target_schema")))) {
+    for (model::Request& request : model::vault_for_schema(pg::parse_identifier(call.get<String>("source_schema")),
+                                                           pg::parse_identifier(call.get<String>("target_schema")))) {
+        if (call.optional<bool>("allow_publication").value_or(false)) {
+            request.arguments.set("allow_publication", true);
+        }
         if (!is_dry_run) {
             model::declare(model::with_defaults(request));
         }

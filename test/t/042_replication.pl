@@ -19,6 +19,8 @@ sql($_, $tables) for $publisher, $subscriber;
 sql($publisher, <<~'SQL');
     INSERT INTO item SELECT i, 'item ' || i FROM generate_series(1, 50) i;
     INSERT INTO event SELECT i, 'event ' || i FROM generate_series(90, 110) i;
+    CREATE SCHEMA shop CREATE TABLE customer (id int PRIMARY KEY, name text);
+    SELECT cdc_enable_table('shop.customer');
     CREATE PUBLICATION everything FOR ALL TABLES;
     CREATE PUBLICATION sources FOR TABLE item, event WITH (publish_via_partition_root = true);
     SQL
@@ -28,6 +30,23 @@ like($refusal, qr/ERROR:\s+publication\s"everything".*allow_publication/sx, 'a p
 sql($publisher, q{SELECT cdc_enable_table('item', allow_publication => true)});
 sql($subscriber, q{SELECT cdc_enable_table('item'); SELECT cdc_enable_table('event')});
 
+for my $call (
+    q{cdc_create_dimension('dim_item', 'item'},
+    q{cdc_create_fact('fact_item', 'item', ARRAY['dim_item (id)']},
+    q{cdc_create_cube('cube_item', 'fact_item', measures => ARRAY['count(*) AS items']},
+    q{cdc_create_flow('copy_item', 'SELECT id FROM item', target => 'item_copy'},
+    q{cdc_generate_vault('shop', 'vault'},
+    )
+{
+    (undef, undef, $refusal) = $publisher->psql('postgres', "SELECT $call)");
+    like($refusal, qr/ERROR:\s+publication\s"everything".*allow_publication/sx, "it is in the way of $call)");
+    sql($publisher, "SELECT $call, allow_publication => true)");
+}
+is(sql($publisher, q{SELECT cdc_create_dimension('dim_item', 'item')}),
+    'public.dim_item', 'a repeated call creates nothing, so it needs no leave');
+is(sql($publisher, q{SELECT cdc_create_flow('refill', 'SELECT id FROM item', target => 'item_copy')}),
+    'refill', 'nor does a flow into a table that exists');
+
 my $connection = $publisher->connstr . ' dbname=postgres';
 sql($subscriber, "CREATE SUBSCRIPTION copy CONNECTION '$connection' PUBLICATION sources WITH (two_phase = true)");
 $subscriber->wait_for_subscription_sync($publisher, 'copy');
@@ -35,7 +54,6 @@ is(sql($subscriber, 'SELECT hdr__operation, count(*) FROM ods.item_live GROUP BY
     'the first copy is captured');
 
 sql($publisher, <<~'SQL');
-    SELECT cdc_create_dimension('dim_item', 'item');
     UPDATE item SET body = (SELECT string_agg(md5(i::text), '') FROM generate_series(1, 1000) i) WHERE id = 1;
     UPDATE item SET name = 'renamed' WHERE id <= 10;
     BEGIN;

@@ -12,17 +12,18 @@ CREATE TABLE cdc.formulas (
 COMMENT ON TABLE cdc.formulas IS 'Internal: see cdc.calculated_members';
 
 CREATE FUNCTION cdc_create_cube(
-    name             text,
-    fact             text,
-    dimensions       text[] DEFAULT NULL,
-    hierarchies      text[] DEFAULT NULL,
-    main_hierarchies text[] DEFAULT NULL,
-    measures         text[] DEFAULT NULL,
-    optimize         text[] DEFAULT NULL,
-    max_aggregates   int DEFAULT 16,
-    filter           text DEFAULT NULL,
-    column_names     jsonb DEFAULT NULL,
-    replace          boolean DEFAULT false)
+    name              text,
+    fact              text,
+    dimensions        text[] DEFAULT NULL,
+    hierarchies       text[] DEFAULT NULL,
+    main_hierarchies  text[] DEFAULT NULL,
+    measures          text[] DEFAULT NULL,
+    optimize          text[] DEFAULT NULL,
+    max_aggregates    int DEFAULT 16,
+    filter            text DEFAULT NULL,
+    column_names      jsonb DEFAULT NULL,
+    replace           boolean DEFAULT false,
+    allow_publication boolean DEFAULT false)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_cube';
 COMMENT ON FUNCTION cdc_create_cube IS 'Declares a cube on a fact, with aggregates that are kept current';
 

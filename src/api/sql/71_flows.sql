@@ -28,7 +28,8 @@ CREATE FUNCTION cdc_create_flow(
     match_columns      text DEFAULT 'name',
     ignore_value       text DEFAULT NULL,
     on_error           text DEFAULT 'fail',
-    max_errors         int DEFAULT NULL)
+    max_errors         int DEFAULT NULL,
+    allow_publication  boolean DEFAULT NULL)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_flow';
 COMMENT ON FUNCTION cdc_create_flow IS 'Declares a step that moves the result of a query into a table or a file';
 

@@ -82,6 +82,197 @@ RETURNS TABLE (source regclass, capture_instance text, skipped text)
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_enable_schema';
 COMMENT ON FUNCTION cdc_enable_schema IS 'Enables each table of a schema, and says why any was skipped';
 
+ALTER FUNCTION cdc_create_dimension RENAME TO old_cdc_create_dimension;
+CREATE FUNCTION cdc_create_dimension(
+    name              text,
+    source            regclass,
+    business_key      text[] DEFAULT NULL,
+    attributes        text[] DEFAULT NULL,
+    type0             text[] DEFAULT NULL,
+    type1             text[] DEFAULT NULL,
+    type3             text[] DEFAULT NULL,
+    type6             text[] DEFAULT NULL,
+    lookups           text[] DEFAULT NULL,
+    effective_time    text DEFAULT NULL,
+    delete_when       text DEFAULT NULL,
+    on_delete         text DEFAULT 'close',
+    open_end          timestamptz DEFAULT 'infinity',
+    time_zone         text DEFAULT 'UTC',
+    filter            text DEFAULT NULL,
+    column_names      jsonb DEFAULT NULL,
+    replace           boolean DEFAULT false,
+    allow_publication boolean DEFAULT false)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_dimension';
+COMMENT ON FUNCTION cdc_create_dimension IS 'Declares a dimension that is kept from the history of a table';
+
+ALTER FUNCTION cdc_create_date_dimension RENAME TO old_cdc_create_date_dimension;
+CREATE FUNCTION cdc_create_date_dimension(
+    name              text,
+    first_day         date,
+    last_day          date,
+    fiscal_year_start int DEFAULT 1,
+    filter            text DEFAULT NULL,
+    column_names      jsonb DEFAULT NULL,
+    replace           boolean DEFAULT false,
+    allow_publication boolean DEFAULT false)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_date_dimension';
+COMMENT ON FUNCTION cdc_create_date_dimension IS 'Declares a dimension with a row for each day';
+
+ALTER FUNCTION cdc_create_hierarchy RENAME TO old_cdc_create_hierarchy;
+CREATE FUNCTION cdc_create_hierarchy(
+    name              text,
+    source            regclass,
+    member            text,
+    parent            text,
+    hierarchy         text DEFAULT NULL,
+    sort_order        text DEFAULT NULL,
+    label             text DEFAULT NULL,
+    operator          text DEFAULT NULL,
+    attributes        text[] DEFAULT NULL,
+    lookups           text[] DEFAULT NULL,
+    filter            text DEFAULT NULL,
+    column_names      jsonb DEFAULT NULL,
+    replace           boolean DEFAULT false,
+    allow_publication boolean DEFAULT false)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_hierarchy';
+COMMENT ON FUNCTION cdc_create_hierarchy IS 'Declares a type 2 dimension that flattens a parent-child table';
+
+ALTER FUNCTION cdc_create_fact RENAME TO old_cdc_create_fact;
+CREATE FUNCTION cdc_create_fact(
+    name              text,
+    source            regclass,
+    dimensions        text[],
+    measures          text[] DEFAULT NULL,
+    attributes        text[] DEFAULT NULL,
+    event_time        text DEFAULT NULL,
+    aggregate         boolean DEFAULT false,
+    lookups           text[] DEFAULT NULL,
+    time_zone         text DEFAULT 'UTC',
+    filter            text DEFAULT NULL,
+    column_names      jsonb DEFAULT NULL,
+    replace           boolean DEFAULT false,
+    allow_publication boolean DEFAULT false)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_fact';
+COMMENT ON FUNCTION cdc_create_fact IS 'Declares a fact table whose rows have the keys of the dimension versions valid at their time';
+
+ALTER FUNCTION cdc_create_hub RENAME TO old_cdc_create_hub;
+CREATE FUNCTION cdc_create_hub(
+    name              text,
+    source            regclass,
+    business_key      text[] DEFAULT NULL,
+    key_style         text DEFAULT 'hash',
+    hash_profile      text DEFAULT 'native',
+    record_source     text DEFAULT NULL,
+    filter            text DEFAULT NULL,
+    column_names      jsonb DEFAULT NULL,
+    replace           boolean DEFAULT false,
+    allow_publication boolean DEFAULT false)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_hub';
+COMMENT ON FUNCTION cdc_create_hub IS 'Declares a hub: every business key that its sources have held';
+
+ALTER FUNCTION cdc_create_link RENAME TO old_cdc_create_link;
+CREATE FUNCTION cdc_create_link(
+    name              text,
+    source            regclass,
+    hubs              text[],
+    dependent_keys    text[] DEFAULT NULL,
+    driving_key       text DEFAULT NULL,
+    record_source     text DEFAULT NULL,
+    filter            text DEFAULT NULL,
+    column_names      jsonb DEFAULT NULL,
+    replace           boolean DEFAULT false,
+    allow_publication boolean DEFAULT false)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_link';
+COMMENT ON FUNCTION cdc_create_link IS 'Declares a link: every combination of hub keys that its sources have held';
+
+ALTER FUNCTION cdc_create_satellite RENAME TO old_cdc_create_satellite;
+CREATE FUNCTION cdc_create_satellite(
+    name              text,
+    source            regclass,
+    parent            text,
+    attributes        text[] DEFAULT NULL,
+    historized        boolean DEFAULT true,
+    multi_active_key  text[] DEFAULT NULL,
+    record_source     text DEFAULT NULL,
+    filter            text DEFAULT NULL,
+    column_names      jsonb DEFAULT NULL,
+    replace           boolean DEFAULT false,
+    allow_publication boolean DEFAULT false)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_satellite';
+COMMENT ON FUNCTION cdc_create_satellite IS 'Declares a satellite: a row for each change to the attributes of a hub or link';
+
+ALTER FUNCTION cdc_create_pit RENAME TO old_cdc_create_pit;
+CREATE FUNCTION cdc_create_pit(
+    name              text,
+    parent            text,
+    satellites        text[] DEFAULT NULL,
+    every             interval DEFAULT '1 day',
+    time_zone         text DEFAULT 'UTC',
+    filter            text DEFAULT NULL,
+    column_names      jsonb DEFAULT NULL,
+    replace           boolean DEFAULT false,
+    allow_publication boolean DEFAULT false)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_pit';
+COMMENT ON FUNCTION cdc_create_pit IS 'Declares a point-in-time table: the rows of satellites that held at regular dates';
+
+ALTER FUNCTION cdc_create_bridge RENAME TO old_cdc_create_bridge;
+CREATE FUNCTION cdc_create_bridge(
+    name              text,
+    path              text[],
+    every             interval DEFAULT '1 day',
+    time_zone         text DEFAULT 'UTC',
+    filter            text DEFAULT NULL,
+    column_names      jsonb DEFAULT NULL,
+    replace           boolean DEFAULT false,
+    allow_publication boolean DEFAULT false)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_bridge';
+COMMENT ON FUNCTION cdc_create_bridge IS 'Declares a bridge table: the keys along hub, link, hub and so on at regular dates';
+
+ALTER FUNCTION cdc_generate_vault RENAME TO old_cdc_generate_vault;
+CREATE FUNCTION cdc_generate_vault(
+    source_schema     text,
+    target_schema     text,
+    dry_run           boolean DEFAULT false,
+    allow_publication boolean DEFAULT false)
+RETURNS SETOF text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_generate_vault';
+COMMENT ON FUNCTION cdc_generate_vault IS 'Declares hubs, links and satellites for a schema, from its keys; returns the calls';
+
+ALTER FUNCTION cdc_create_cube RENAME TO old_cdc_create_cube;
+CREATE FUNCTION cdc_create_cube(
+    name              text,
+    fact              text,
+    dimensions        text[] DEFAULT NULL,
+    hierarchies       text[] DEFAULT NULL,
+    main_hierarchies  text[] DEFAULT NULL,
+    measures          text[] DEFAULT NULL,
+    optimize          text[] DEFAULT NULL,
+    max_aggregates    int DEFAULT 16,
+    filter            text DEFAULT NULL,
+    column_names      jsonb DEFAULT NULL,
+    replace           boolean DEFAULT false,
+    allow_publication boolean DEFAULT false)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_cube';
+COMMENT ON FUNCTION cdc_create_cube IS 'Declares a cube on a fact, with aggregates that are kept current';
+
+ALTER FUNCTION cdc_create_flow RENAME TO old_cdc_create_flow;
+CREATE FUNCTION cdc_create_flow(
+    name               text,
+    query              text,
+    target             text DEFAULT NULL,
+    target_file        text DEFAULT NULL,
+    file_format        text DEFAULT NULL,
+    mode               text DEFAULT NULL,
+    max_deleted        float DEFAULT 0.5,
+    key_columns        text[] DEFAULT NULL,
+    update_key_columns boolean DEFAULT false,
+    match_columns      text DEFAULT 'name',
+    ignore_value       text DEFAULT NULL,
+    on_error           text DEFAULT 'fail',
+    max_errors         int DEFAULT NULL,
+    allow_publication  boolean DEFAULT NULL)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_flow';
+COMMENT ON FUNCTION cdc_create_flow IS 'Declares a step that moves the result of a query into a table or a file';
+
 -- A function that has gained arguments keeps its grants.
 DO $$
 DECLARE
@@ -92,8 +283,7 @@ BEGIN
             SELECT new.oid::regprocedure AS function, new.proacl AS given, old.proacl AS kept, old.proowner AS owner
             FROM pg_catalog.pg_proc old JOIN pg_catalog.pg_proc new
               ON old.proname = 'old_' || new.proname AND old.pronamespace = new.pronamespace
-            WHERE old.oid IN ('old_cdc_enable_table'::regproc, 'old_cdc_enable_schema'::regproc)
-              AND new.probin = old.probin AND old.proacl IS DISTINCT FROM new.proacl)
+            WHERE old.probin = 'MODULE_PATHNAME' AND new.probin = old.probin AND old.proacl IS DISTINCT FROM new.proacl)
         SELECT pg_catalog.format(pattern, function, CASE WHEN grantee = 0 THEN 'PUBLIC' ELSE grantee::regrole::text END,
                                  CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END)
         FROM pair, LATERAL (VALUES (1, given, 'REVOKE ALL ON FUNCTION %s FROM %s'),
@@ -106,6 +296,9 @@ BEGIN
 END
 $$;
 DROP FUNCTION old_cdc_enable_table, old_cdc_enable_schema;
+DROP FUNCTION old_cdc_create_dimension, old_cdc_create_date_dimension, old_cdc_create_hierarchy, old_cdc_create_fact;
+DROP FUNCTION old_cdc_create_hub, old_cdc_create_link, old_cdc_create_satellite, old_cdc_create_pit;
+DROP FUNCTION old_cdc_create_bridge, old_cdc_generate_vault, old_cdc_create_cube, old_cdc_create_flow;
 
 CREATE FUNCTION cdc.note_truncate() RETURNS trigger
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_note_truncate';

@@ -78,11 +78,15 @@ Declaration declaration_of(const model::Request& request) {
 
 class CubeDeclarer final : public catalog::Declarer {
 public:
-    CubeDeclarer(const Declaration& declaration, const QualifiedName& table, bool replaces)
-        : declaration_(declaration), table_(table), replaces_(replaces) {}
+    CubeDeclarer(const model::Request& request, const Declaration& declaration, const QualifiedName& table,
+                 bool replaces)
+        : request_(request), declaration_(declaration), table_(table), replaces_(replaces) {}
 
 private:
-    catalog::Object create() override { return create_cube(table_, declaration_); }
+    catalog::Object create() override {
+        request_.check_publications();
+        return create_cube(table_, declaration_);
+    }
 
     bool replace(catalog::Object& cube) override {
         if (replaces_) {
@@ -96,6 +100,7 @@ private:
                                                           "Pass replace => true to redefine it.");
     }
 
+    const model::Request& request_;
     const Declaration& declaration_;
     const QualifiedName& table_;
     bool replaces_;
@@ -108,7 +113,7 @@ catalog::Object declare(const model::Request& request) {
     catalog::put_in_service();
     const Declaration declaration = declaration_of(request);
     const QualifiedName table = model::table_name(request.name);
-    return CubeDeclarer(declaration, table, replace).declare(model::object_name(table), kind);
+    return CubeDeclarer(request, declaration, table, replace).declare(model::object_name(table), kind);
 }
 
 int64 rebuild(const catalog::Object& cube) {

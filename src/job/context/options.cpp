@@ -28,6 +28,7 @@ constexpr auto all_options = std::to_array<Option>({
     {kind::flow, "ignore_value", TEXTOID, false},
     {kind::flow, "on_error", TEXTOID, true},
     {kind::flow, "max_errors", INT4OID, false},
+    {kind::flow, "allow_publication", BOOLOID, false},
     {kind::workflow, "steps", TEXTARRAYOID, true},
     {kind::job, "steps", TEXTARRAYOID, true},
     {kind::job, "every", INTERVALOID, false},

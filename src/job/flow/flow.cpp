@@ -39,7 +39,8 @@ Flow::Flow(const catalog::Object& object)
       key_columns(object.options.list("key_columns")), update_key_columns(object.options.flag("update_key_columns")),
       by_position(require_one_of(object, "match_columns", {"name", "position"}) == "position"),
       ignore_value(text_option(object, "ignore_value")), max_errors(integer_option(object, "max_errors")),
-      makes_template(object.options.flag(template_option)) {
+      makes_template(object.options.flag(template_option)),
+      allow_publication(object.options.flag("allow_publication")) {
     std::transform(key_columns.begin(), key_columns.end(), key_columns.begin(), pg::parse_identifier);
     if (require_one_of(object, "on_error", {"fail", "skip"}) == "skip") {
         max_errors = max_errors.value_or(PG_INT64_MAX);

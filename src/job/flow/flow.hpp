@@ -28,6 +28,7 @@ struct Flow {
     std::optional<String> ignore_value;
     std::optional<int64> max_errors; // nothing unless bad rows are skipped
     bool makes_template;
+    bool allow_publication;
 };
 
 // The functions below run as the current user, under the present search_path.

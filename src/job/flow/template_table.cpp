@@ -2,6 +2,7 @@
 
 #include "catalog/relations.hpp"
 #include "pg/error.hpp"
+#include "generated/publications.hpp"
 #include "generated/generate.hpp"
 
 extern "C" {
@@ -38,6 +39,9 @@ Oid create_template(const Flow& flow, const Vector<pg::Column>& columns) {
     if (name.schema == catalog::schema) {
         pg::fail(ERRCODE_INVALID_SCHEMA_NAME, text("a flow cannot make a table in schema \"{}\"", name.schema),
                  {.hint = "Name a schema of your own, as in 'mart.sales'."});
+    }
+    if (!flow.allow_publication) {
+        generated::require_no_publication(text("target {}", flow.target));
     }
     generated::require_schema(name.schema);
     pg::execute(sql("CREATE TABLE {table} ({columns})",

@@ -117,6 +117,7 @@ Oid table_to_adopt(const catalog::Object& model, const QualifiedName& table) {
 
 catalog::Object create_model(const Request& request, const QualifiedName& table) {
     catalog::Object model{.name = object_name(table), .kind = request.kind, .options = {}, .last_error = {}};
+    request.check_publications();
     const Oid adopted = table_to_adopt(model, table);
     const Oid owner = adopted != InvalidOid ? pg::owner_of(adopted) : GetUserId();
     const Definition definition = define(model, {request, table, owner, nullptr, adopted});

@@ -1,5 +1,6 @@
 #include "model/kind/request.hpp"
 
+#include "generated/publications.hpp"
 #include "catalog/lookup.hpp"
 #include "catalog/relations.hpp"
 #include "pg/error.hpp"
@@ -60,9 +61,16 @@ ColumnNames Request::column_names() const {
     return names;
 }
 
+void Request::check_publications() const {
+    if (!arguments.flag("allow_publication")) {
+        generated::require_no_publication(text("{} \"{}\"", kind, name));
+    }
+}
+
 UserCall Request::as_called() const {
     UserCall call{arguments.all(), namespace_search_path};
     call.arguments.erase(String("replace"));
+    call.arguments.erase(String("allow_publication"));
     call.arguments[String("name")] = name;
     if (pg::relation_exists(source)) {
         call.arguments[String("source")] = Sql(pg::name_of(source)).text();

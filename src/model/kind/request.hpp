@@ -32,6 +32,9 @@ struct Request {
     // The argument `column_names`, with its names folded. The caller checks which columns may be renamed, and to what.
     ColumnNames column_names() const;
 
+    // Before the tables of a new model are made: see generated/publications.hpp.
+    void check_publications() const;
+
     // The call, to be kept with the definition.
     UserCall as_called() const;
 

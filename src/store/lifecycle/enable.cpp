@@ -4,6 +4,7 @@
 #include "catalog/restore.hpp"
 #include "pg/error.hpp"
 #include "store/load/compare.hpp"
+#include "generated/publications.hpp"
 #include "generated/ddl_locks.hpp"
 #include "store/ddl/follow.hpp"
 #include "generated/generate.hpp"
@@ -101,20 +102,6 @@ void resume(EnableRequest request, const catalog::Object& object) {
     }
 }
 
-// A subscription stops at the first row of a table that its database lacks.
-void check_publications(const EnableRequest& request) {
-    const Vector<pg::Row> publications =
-        catalog::query("SELECT pubname::text FROM pg_publication WHERE puballtables ORDER BY 1");
-    if (!request.allow_publication && !publications.empty()) {
-        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                 text("publication \"{}\" would include the tables generated for {}",
-                      publications.front().get<String>(0), pg::display_name(request.source)),
-                 {.detail = "It is FOR ALL TABLES, and a subscriber stops at the first row of a table that it lacks.",
-                  .hint = "Publish the sources by name or with FOR TABLES IN SCHEMA. If the subscribers will have "
-                          "these tables too, call cdc_enable_table with allow_publication => true."});
-    }
-}
-
 // What the source's earlier instance excluded stays out, also under a name that no column has at present.
 Instance describe_successor(EnableRequest request, const Strings& inherited) {
     const auto add = [](Strings& names, const Strings& more) {
@@ -133,7 +120,9 @@ Instance describe_successor(EnableRequest request, const Strings& inherited) {
 catalog::Object create(const EnableRequest& request, const Strings& inherited, FunctionRef<Lsn()> stamp) {
     catalog::Object object = describe_object(request);
     Instance instance = describe_successor(request, inherited);
-    check_publications(request);
+    if (!request.allow_publication) {
+        generated::require_no_publication(pg::display_name(request.source));
+    }
     const bool now = loads_now(request);
     object.task = task_to_join(request.task).id;
     object.due = !now;
