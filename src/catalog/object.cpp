@@ -1,5 +1,6 @@
 #include "catalog/object.hpp"
 
+#include "catalog/numbers.hpp"
 #include "catalog/relations.hpp"
 #include "catalog/version.hpp"
 #include "pg/error.hpp"
@@ -76,12 +77,13 @@ void insert_object(Object& object) {
     if (object.name.size() > longest_name) {
         pg::fail(ERRCODE_NAME_TOO_LONG, text("a name in pg_cdc must not be longer than {} bytes", longest_name));
     }
+    const int64 id = next_number("object_ids", query("SELECT max(object_id) FROM cdc.objects").front().get<int32>(0));
     const Vector<pg::Row> inserted = query(R"(
         INSERT INTO cdc.objects (object_id, name, kind, owner, task_id, options, due, format)
-        VALUES (nextval('cdc.object_ids'), $1, $2, $3, nullif($4, 0), $5, $6, $7)
+        VALUES ($8, $1, $2, $3, nullif($4, 0), $5, $6, $7)
         ON CONFLICT (name) DO NOTHING RETURNING object_id)",
                                            {object.name, object.kind, pg::Reference{object.declared_owner}, object.task,
-                                            stored_options(object), object.due, current_format});
+                                            stored_options(object), object.due, current_format, id});
     if (inserted.empty()) {
         const std::optional<Object> other = find_object(object.name);
         pg::fail(ERRCODE_DUPLICATE_OBJECT, text("{} already exists", other ? other->display() : object.name),

@@ -35,6 +35,7 @@ CREATE TABLE cdc.dependencies (
     reads_id     int,
     is_following boolean NOT NULL DEFAULT false,  -- it reads that model's journal
     first_unread bigint,                          -- a batch of the journal; 0 if it must read the whole table
+    last_batch   bigint,                          -- the journal's latest
     PRIMARY KEY (object_id, reads_id)
 );
 CREATE INDEX dependencies_reads_idx ON cdc.dependencies (reads_id);

@@ -1,5 +1,6 @@
 #include "job/context/runs.hpp"
 
+#include "catalog/numbers.hpp"
 #include "catalog/restore.hpp"
 #include "catalog/settings.hpp"
 #include "job/context/options.hpp"
@@ -76,11 +77,13 @@ Run begin_run(const catalog::Object& job, const Request& request) {
     } else {
         forget_finished_steps(job.id);
     }
-    run.id = catalog::query(R"(
+    const auto last_run_id = catalog::query("SELECT max(run_id) FROM cdc.runs").front().get<int64>(0);
+    run.id = catalog::query(
+                 R"(
         INSERT INTO cdc.runs (run_id, object_id, status, started_at, configuration, variables, trace)
-        VALUES (nextval('cdc.run_ids'), $1, 'running', clock_timestamp(), nullif($2, ''), $3::jsonb, $4)
+        VALUES ($5, $1, 'running', clock_timestamp(), nullif($2, ''), $3::jsonb, $4)
         RETURNING run_id)",
-                            {job.id, run.configuration, run.variables, run.trace})
+                 {job.id, run.configuration, run.variables, run.trace, catalog::next_number("run_ids", last_run_id)})
                  .front()
                  .get<int64>(0);
     if (resumes) {

@@ -1,10 +1,7 @@
 #include "model/engine/journal_writer.hpp"
 
+#include "catalog/numbers.hpp"
 #include "catalog/relations.hpp"
-
-extern "C" {
-#include "commands/sequence.h"
-}
 
 namespace cdc::model {
 
@@ -22,7 +19,9 @@ JournalWriter::JournalWriter(const catalog::Object& model, const Layout& layout)
     if (!is_wanted_ || columns_.empty() || journal == InvalidOid) {
         return;
     }
-    batch_ = nextval_internal(catalog::relation("journal_batches"), false);
+    const pg::Row last =
+        catalog::query("SELECT max(last_batch) FROM cdc.dependencies WHERE reads_id = $1", {model.id}).front();
+    batch_ = catalog::next_number("journal_batches", last.get<int64>(0));
     writer_ = pg::make<pg::TableWriter>(journal);
     positions_ = {pg::require_column(writer_->relation(), "hdr__batch", INT8OID),
                   pg::require_column(writer_->relation(), "hdr__sign", INT2OID)};
@@ -70,7 +69,8 @@ void JournalWriter::finish() {
         start_readers_over(model_);
     } else if (has_rows_) {
         catalog::execute(R"(
-            UPDATE cdc.dependencies SET first_unread = $2 WHERE reads_id = $1 AND is_following AND first_unread IS NULL)",
+            UPDATE cdc.dependencies SET first_unread = coalesce(first_unread, $2), last_batch = $2
+            WHERE reads_id = $1 AND is_following)",
                          {model_, batch_});
     }
 }
