@@ -46,6 +46,44 @@ COMMIT;
 SELECT v, hdr__actor FROM ods.t_changes WHERE id = 1 ORDER BY hdr__change_identifier;
 SELECT v, hdr__actor FROM ods.t_live WHERE id = 1;
 
+-- Each row of a statement has its own, although the trigger fires when the statement ends.
+CREATE TABLE signed (id int, part int DEFAULT 0, signer text, PRIMARY KEY (id, part)) PARTITION BY LIST (part);
+CREATE TABLE signed_0 PARTITION OF signed FOR VALUES IN (0);
+CREATE TABLE signed_1 PARTITION OF signed FOR VALUES IN (1);
+SELECT cdc_enable_table('signed');
+CREATE FUNCTION sign() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM set_config('pg_cdc.actor', NEW.signer, true);
+    RETURN CASE WHEN NEW.signer <> 'refused' THEN NEW END;
+END $$;
+CREATE VIEW signers AS
+SELECT count(*) AS changes, count(*) FILTER (WHERE coalesce(hdr__actor, '') <> signer) AS wrong
+FROM ods.signed_changes WHERE hdr__operation <> 'D';
+INSERT INTO signed SELECT n, n % 2, set_config('pg_cdc.actor', 'user ' || n / 3, true) FROM generate_series(1, 40) n;
+TABLE signers;
+CREATE TRIGGER sign BEFORE INSERT OR UPDATE ON signed FOR EACH ROW EXECUTE FUNCTION sign();
+COPY signed FROM STDIN;
+41	0	alice
+42	1	refused
+43	1	bob
+44	0	bob
+45	0	carol
+\.
+TABLE signers;
+INSERT INTO signed VALUES (41, 0, 'dave'), (46, 0, 'refused'), (47, 0, 'erin'), (48, 0, 'frank')
+ON CONFLICT (id, part) DO UPDATE SET signer = excluded.signer;
+UPDATE signed SET part = 0, signer = 'mover ' || id WHERE id <= 20;
+TABLE signers;
+SELECT count(*) AS moved FROM ods.signed_changes WHERE hdr__operation = 'D' AND hdr__actor = 'mover ' || id;
+-- Rows that had none get the one at the commit, also where they are written together.
+INSERT INTO signed SELECT n, 0, CASE n WHEN 110 THEN 'alice' WHEN 120 THEN 'last' ELSE '' END FROM generate_series(101, 120) n;
+SELECT hdr__actor, count(*) FROM ods.signed_live WHERE id > 100 GROUP BY 1 ORDER BY 1;
+
+-- An actor may be too long for the commit row's page.
+SELECT length(set_config('pg_cdc.actor', string_agg(md5(n::text), ''), false)) FROM generate_series(1, 400) n;
+INSERT INTO other VALUES (2);
+SELECT length(hdr__actor) FROM ods.other_live WHERE id = 2;
+
 -- One actor costs nothing beyond the commit row's own column.
 SET pg_cdc.actor = 'erin';
 DELETE FROM t;

@@ -8,6 +8,31 @@ extern "C" {
 }
 
 namespace cdc::capture {
+namespace {
+
+// Every captured commit asks for the session user's name, so it is kept until a role changes.
+Oid named_user = InvalidOid;
+NameData user_name;
+bool are_roles_watched = false;
+
+// Null if the role has been dropped.
+const char* login_name() {
+    if (named_user == GetSessionUserId()) {
+        return NameStr(user_name);
+    }
+    if (!std::exchange(are_roles_watched, true)) {
+        CacheRegisterSyscacheCallback(
+            AUTHOID, [](Datum, int, uint32) { named_user = InvalidOid; }, 0);
+    }
+    const char* name = GetUserNameFromId(GetSessionUserId(), true);
+    if (name != nullptr) {
+        namestrcpy(&user_name, name);
+        named_user = GetSessionUserId();
+    }
+    return name;
+}
+
+} // namespace
 
 void PageRuns::add(BlockNumber page) {
     if (!runs_.empty()) {
@@ -18,13 +43,21 @@ void PageRuns::add(BlockNumber page) {
             return;
         }
     }
-    runs_.push_back(static_cast<int32>(page));
-    runs_.push_back(1);
+    runs_.insert(runs_.end(), {static_cast<int32>(page), 1});
+}
+
+void TransactionChanges::add_row(const ItemPointerData& row) {
+    constexpr std::size_t most_new_rows = 100000;
+    pages.add(ItemPointerGetBlockNumber(&row));
+    ++changes;
+    if (new_rows) {
+        new_rows->size() < most_new_rows ? new_rows->push_back(row) : new_rows.reset();
+    }
 }
 
 Author current_author() {
     Author author;
-    if (const char* login = GetUserNameFromId(GetSessionUserId(), true); login != nullptr) {
+    if (const char* login = login_name(); login != nullptr) {
         author.login = login;
     }
     if (*settings::actor != '\0') {

@@ -28,6 +28,12 @@ struct TransactionChanges {
     int64 changes = 0;
     PageRuns pages = {};
     ActorRuns actors = {};
+
+    // While a reader keeps an index of the rows: those written since it last looked. If there are too many, the list
+    // goes and the reader starts over.
+    mutable std::optional<Vector<ItemPointerData>> new_rows = {};
+
+    void add_row(const ItemPointerData& row);
 };
 
 struct Author {

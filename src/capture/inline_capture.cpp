@@ -34,13 +34,18 @@ public:
 
     // Reads the version that replaced another. Sharing its page saves looking for it.
     void follow(Relation table, const PinnedRow& earlier) {
-        if (page_ != earlier.page_ &&
-            BufferGetBlockNumber(earlier.page_) == ItemPointerGetBlockNumber(&earlier.successor_)) {
-            release();
-            IncrBufferRefCount(earlier.page_);
-            page_ = earlier.page_;
-        }
+        share(earlier.page_, earlier.successor_);
         read(table, earlier.successor_);
+    }
+
+    // Takes another pin on a pinned page of the table, if that page has the row.
+    void share(Buffer page, const ItemPointerData& position) {
+        if (page_ != page && BufferIsValid(page) &&
+            BufferGetBlockNumber(page) == ItemPointerGetBlockNumber(&position)) {
+            release();
+            IncrBufferRefCount(page);
+            page_ = page;
+        }
     }
 
     bool is_last() { return ItemPointerEquals(&successor_, &tuple_.t_self); }
@@ -127,9 +132,18 @@ private:
         }
     }
 
+    // The page that the plan is on, if it is a plain index scan of the table.
+    Buffer scanned_page() const {
+        const auto* scan = reinterpret_cast<const ScanState*>(plan_);
+        return IsA(plan_, IndexScanState) && scan->ss_currentRelation == table()
+                   ? reinterpret_cast<const BufferHeapTupleTableSlot*>(scan->ss_ScanTupleSlot)->buffer
+                   : InvalidBuffer;
+    }
+
     // After a concurrent update, the statement changes a later version than it was offered. Its snapshot keeps those
     // between from being removed. They can be this transaction's too, since a rule's statements share a snapshot.
     void find_versions() {
+        old_.share(scanned_page(), offered_);
         old_.read(table(), offered_);
         while (!old_.is_last()) {
             new_.follow(table(), old_);
@@ -181,9 +195,9 @@ bool can_capture_inline(const QueryDesc& query) {
 
 } // namespace
 
-void begin_inline_capture(const QueryDesc& query) {
+bool begin_inline_capture(const QueryDesc& query) {
     if (!settings::inline_capture || !can_capture_inline(query)) {
-        return;
+        return false;
     }
     const bool is_update = query.operation == CMD_UPDATE;
     const auto fires_after_each_row = [is_update](const Trigger& trigger) {
@@ -196,7 +210,7 @@ void begin_inline_capture(const QueryDesc& query) {
     const auto own = std::find_if(triggers.begin(), triggers.end(), is_row_trigger);
     if (own == triggers.end() || !fires_after_each_row(*own) || own->tgenabled != TRIGGER_FIRES_ALWAYS ||
         own->tgqual != nullptr || own->tgnattr != 0) {
-        return;
+        return false;
     }
     const pg::InContext scope(query.estate->es_query_cxt);
     inline_captures.add(pg::make<InlineCapture>(statement));
@@ -204,6 +218,7 @@ void begin_inline_capture(const QueryDesc& query) {
     own->tgenabled = TRIGGER_DISABLED;
     (is_update ? description.trig_update_after_row : description.trig_delete_after_row) =
         std::count_if(triggers.begin(), triggers.end(), fires_after_each_row) > 1;
+    return true;
 }
 
 void finish_inline_capture(const QueryDesc& query) {

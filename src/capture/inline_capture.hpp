@@ -6,8 +6,8 @@
 
 namespace cdc::capture {
 
-// Takes over from the trigger if a statement that has just been started is such a one.
-void begin_inline_capture(const QueryDesc& query);
+// Takes over from the trigger if a statement that has just been started is such a one, and says whether it has.
+bool begin_inline_capture(const QueryDesc& query);
 
 // Writes what is left. It must come before the statement's AFTER triggers, and does nothing for other statements.
 void finish_inline_capture(const QueryDesc& query);

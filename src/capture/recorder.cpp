@@ -35,7 +35,7 @@ Recorder::Recorder(const Route& route, Relation table, RowBuffer* buffer)
         prepare_virtual_columns(table);
     }
     if (OpenChanges& batch = batch_for(route.instance.id); batch.changes == 0) {
-        batch.file = pg::compat::file_number(pg::OpenRelation(route.instance.change_table, NoLock));
+        batch.file = route.file;
     }
 }
 
@@ -57,7 +57,8 @@ Cause Recorder::cause_of(HeapTuple old_row, HeapTuple new_row) {
             .changes_key = old_row != nullptr && HeapTupleHeaderIndicatesMovedPartitions(old_row->t_data)};
 }
 
-// What could end this needs a lock that the statement's own excludes. SnapshotSelf takes no predicate locks.
+// The answer holds for the whole statement: making the table stale needs a lock that conflicts with the statement's
+// own. SnapshotSelf takes no predicate locks.
 bool Recorder::store_has_every_row() {
     if (const catalog::Instance& instance = route_.instance; !store_has_every_row_.has_value()) {
         store_has_every_row_ = !instance.deferrable_key && catalog::read_cursor(instance.id, SnapshotSelf) &&
@@ -66,12 +67,13 @@ bool Recorder::store_has_every_row() {
     return *store_has_every_row_;
 }
 
-void Recorder::record(TupleTableSlot* old_row, TupleTableSlot* new_row) {
+void Recorder::record(TupleTableSlot* old_row, TupleTableSlot* new_row, const char* actor) {
     Assert(old_row != nullptr || new_row != nullptr);
     HeapTuple before = tuple_in(old_row);
     HeapTuple after = tuple_in(new_row);
     Cause cause = cause_of(before, after);
     OpenChanges& batch = batch_for(route_.instance.id);
+    note_actor(batch, actor);
     const CommandId statement = ActiveSnapshotSet() ? GetActiveSnapshot()->curcid : FirstCommandId;
     cause.may_be_late = statement < batch.latest_statement;
     batch.latest_statement = std::max(batch.latest_statement, statement);

@@ -14,8 +14,8 @@ public:
 
     Recorder(const Route& route, Relation table, RowBuffer* buffer);
 
-    // The rows as they are stored in the table. Either may be null.
-    void record(TupleTableSlot* old_row, TupleTableSlot* new_row);
+    // The rows as they are stored in the table. Either may be null. So is the actor, if it is the present one.
+    void record(TupleTableSlot* old_row, TupleTableSlot* new_row, const char* actor = nullptr);
 
 private:
     void prepare_virtual_columns(Relation table);

@@ -38,8 +38,9 @@ const Route* build_route(Relation table, Vector<Oid>& watched) {
         return nullptr;
     }
     watched.push_back(instance->change_table);
-    ChangeLayout layout(*instance, pg::OpenRelation(instance->change_table, RowExclusiveLock));
-    auto* route = pg::make<Route>(Route{std::move(*instance), std::move(layout), {}});
+    const pg::OpenRelation changes(instance->change_table, RowExclusiveLock);
+    ChangeLayout layout(*instance, changes);
+    auto* route = pg::make<Route>(Route{std::move(*instance), std::move(layout), {}, pg::compat::file_number(changes)});
     map_columns(*route, table);
     return route;
 }

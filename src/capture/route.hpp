@@ -9,6 +9,7 @@ struct Route {
     catalog::Instance instance;
     ChangeLayout layout;
     Vector<int> positions; // of each stored column in the table; -1 for a dropped one
+    Oid file = InvalidOid; // of the change table
     bool has_virtual_columns = false;
     bool is_direct = true; // the stored columns are the table's first ones, in order
 

@@ -16,8 +16,7 @@ constexpr std::size_t buffered_bytes = 32768;
 
 void insert_change(Oid table, TransactionChanges& batch, HeapTuple row) {
     heap_insert(pg::OpenRelation(table, NoLock), row, GetCurrentCommandId(true), 0, nullptr);
-    batch.pages.add(ItemPointerGetBlockNumber(&row->t_self));
-    ++batch.changes;
+    batch.add_row(row->t_self);
     heap_freetuple(row);
 }
 
@@ -60,14 +59,10 @@ void RowBuffer::flush() {
         heap_multi_insert(pg::OpenRelation(table_, NoLock), slots_.data(), static_cast<int>(rows_),
                           GetCurrentCommandId(true), 0, nullptr);
     }
-    BlockNumber last = InvalidBlockNumber;
-    for (TupleTableSlot* slot : std::span(slots_.data(), rows_)) {
-        if (const BlockNumber page = ItemPointerGetBlockNumber(&slot->tts_tid); std::exchange(last, page) != page) {
-            batch_->pages.add(page);
-        }
+    for (TupleTableSlot* slot : std::span(slots_.data(), std::exchange(rows_, 0))) {
+        batch_->add_row(slot->tts_tid);
         ExecClearTuple(slot);
     }
-    batch_->changes += static_cast<int64>(std::exchange(rows_, 0));
     bytes_ = 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include "capture/row_buffer.hpp"
 #include "capture/inline_capture.hpp"
+#include "capture/statement_actors.hpp"
 #include "capture/trigger.hpp"
 #include "pg/error.hpp"
 #include "pg/memory.hpp"
@@ -9,6 +10,7 @@
 extern "C" {
 #include "catalog/pg_trigger.h"
 #include "commands/trigger.h"
+#include "tcop/utility.h"
 }
 
 namespace cdc::capture {
@@ -16,6 +18,7 @@ namespace {
 
 ExecutorStart_hook_type next_start = nullptr;
 ExecutorFinish_hook_type next_finish = nullptr;
+ProcessUtility_hook_type next_utility = nullptr;
 
 // Adds the server's call records for a table's row trigger. False if other code may run between its firings.
 bool find_firings(const ResultRelInfo& table, Vector<FmgrInfo*>& calls) {
@@ -55,7 +58,9 @@ RowBuffer* buffer_firings(const EState& statement) {
 
 void start_statement(QueryDesc* query, int flags) {
     next_start(query, flags);
-    begin_inline_capture(*query);
+    if (query->operation != CMD_SELECT && !begin_inline_capture(*query)) {
+        follow_statement(*query);
+    }
 }
 
 // The server fires a statement's AFTER triggers here, except that a foreign key's action leaves them to its cause.
@@ -71,9 +76,35 @@ void finish_statement(QueryDesc* query) {
     }
 }
 
+// The table that a statement copies rows into, if it is such a one.
+Oid copied_into(const Node* statement) {
+    const auto* copy = reinterpret_cast<const CopyStmt*>(statement);
+    return IsA(statement, CopyStmt) && copy->is_from && copy->relation != nullptr && ActiveSnapshotSet()
+               ? RangeVarGetRelid(copy->relation, NoLock, true)
+               : InvalidOid;
+}
+
+template <class... Rest>
+void run_utility(PlannedStmt* statement, Rest... rest) {
+    const Oid table = copied_into(statement->utilityStmt);
+    if (table == InvalidOid) {
+        next_utility(statement, rest...);
+        return;
+    }
+    const pg::Scratch while_copying;
+    {
+        const pg::InContext scope(while_copying);
+        follow_copy(table);
+    }
+    next_utility(statement, rest...);
+}
+
 } // namespace
 
 void watch_statements() {
+    watch_actor_changes();
+    next_utility = ProcessUtility_hook != nullptr ? ProcessUtility_hook : standard_ProcessUtility;
+    ProcessUtility_hook = [](auto... arguments) { pg::guard([=] { run_utility(arguments...); }); };
     next_start = ExecutorStart_hook != nullptr ? ExecutorStart_hook : standard_ExecutorStart;
     ExecutorStart_hook = [](QueryDesc* query, int flags) { pg::guard([=] { start_statement(query, flags); }); };
     next_finish = ExecutorFinish_hook != nullptr ? ExecutorFinish_hook : standard_ExecutorFinish;

@@ -1,4 +1,4 @@
-// The executor hooks that let a statement which changes many rows write its changes in batches.
+// The hooks on statements. They let one that changes many rows write its changes in batches, and follow its actors.
 #pragma once
 
 #include "pg/server.hpp"

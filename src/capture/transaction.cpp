@@ -65,17 +65,6 @@ OpenChanges& find_or_open(Transaction& open, ObjectId instance) {
     return *batch;
 }
 
-// Until a first actor is set, nothing is noted: most transactions have none.
-void note_actor(OpenChanges& batch) {
-    const pg::InContext scope(TopTransactionContext);
-    if (batch.actors.empty() && batch.changes > 0) {
-        batch.actors.note(0, "");
-    }
-    if (!batch.actors.empty() || *settings::actor != '\0') {
-        batch.actors.note(sequence_number + 1, settings::actor);
-    }
-}
-
 int32 changed_tables(const Transaction& open) {
     return static_cast<int32>(std::count_if(open.batches.begin(), open.batches.end(),
                                             [](const auto& entry) { return entry.second->changes > 0; }));
@@ -92,7 +81,7 @@ void settle_actors(TransactionChanges& batch, const Author& author) {
 
 Lsn write_commits(const Transaction& open) {
     Author author = current_author();
-    if (!author.actor) {
+    if (!author.actor && open.first_actor) {
         author.actor = open.first_actor;
     }
     const CommitWriter log;
@@ -117,11 +106,8 @@ void seal(Transaction& open) {
     const pg::InContext scope(TopTransactionContext);
     // This finishes what the transaction did before any SET TRANSACTION READ ONLY.
     const bool is_read_only = std::exchange(XactReadOnly, false);
-    // Storing a long value out of line needs a snapshot, and a committing transaction has none.
-    PushActiveSnapshot(GetLatestSnapshot());
     capture_callback();
     const Lsn lsn = write_commits(open);
-    PopActiveSnapshot();
 
     for (const PendingAction& pending : open.actions) {
         const pg::LatestSnapshot snapshot;
@@ -154,6 +140,10 @@ void roll_back(Transaction& open, SubTransactionId aborted) noexcept {
             batch->savepoints.pop_back();
         }
         batch->seen_before_truncate.reset();
+        // The lock on the change table may go too, and then VACUUM can cut off the pages of those rows.
+        if (batch->changes == 0) {
+            batch->new_rows.reset();
+        }
     }
     while (!open.actions.empty() && open.actions.back().subtransaction >= aborted) {
         open.actions.pop_back();
@@ -190,15 +180,29 @@ OpenChanges& batch_for(ObjectId instance) {
         open.last_used = &find_or_open(open, instance);
     }
     OpenChanges& batch = *open.last_used;
-    if (std::exchange(batch.actor_version, settings::actor_version) != settings::actor_version) {
-        note_actor(batch);
-    }
     const SubTransactionId subtransaction = GetCurrentSubTransactionId();
     if (subtransaction != TopSubTransactionId &&
         (batch.savepoints.empty() || batch.savepoints.back().subtransaction < subtransaction)) {
         batch.savepoints.push_back({subtransaction, batch.changes});
     }
     return batch;
+}
+
+// Until a first actor is set, nothing is noted: most transactions have none.
+void note_actor(OpenChanges& batch, const char* actor) {
+    const uint64 version = actor == nullptr ? settings::actor_version : 0;
+    if (std::exchange(batch.actor_version, version) == version && actor == nullptr) {
+        return;
+    }
+    const char* name = actor == nullptr ? settings::actor : actor;
+    if (batch.actors.empty() && *name == '\0') {
+        return;
+    }
+    const pg::InContext scope(TopTransactionContext);
+    if (batch.actors.empty() && (batch.changes > 0 || batch.rows_seen > 0)) {
+        batch.actors.note(0, "");
+    }
+    batch.actors.note(sequence_number + 1, name);
 }
 
 const OpenChanges* own_batch(ObjectId instance) {

@@ -17,7 +17,7 @@ struct OpenChanges : TransactionChanges {
     int64 rows_seen = 0;                         // written by statements other than TRUNCATE, changed or not
     CommandId latest_statement = FirstCommandId; // of those that have written rows
     std::optional<int64> seen_before_truncate = {};
-    uint64 actor_version = 0; // of the setting, when the actor was last noted
+    uint64 actor_version = 0; // of the setting, when the actor was last noted; 0 if that was not the present one
 };
 
 // Registers the transaction callbacks. `on_capture` runs before each commit that captured something.
@@ -26,6 +26,9 @@ void watch_transactions(void (*on_capture)());
 // The batch that this transaction's changes to an instance go into. Call it again after a subtransaction starts or
 // ends.
 OpenChanges& batch_for(ObjectId instance);
+
+// Says who makes a batch's next changes; null stands for the present actor.
+void note_actor(OpenChanges& batch, const char* actor);
 
 // Null if this transaction has no changes to the instance. A parallel worker knows only the key, if there is one.
 const OpenChanges* own_batch(ObjectId instance);

@@ -1,6 +1,7 @@
 #include "capture/trigger.hpp"
 
 #include "capture/recorder.hpp"
+#include "capture/statement_actors.hpp"
 #include "pg/error.hpp"
 #include "pg/memory.hpp"
 #include "pg/own_function.hpp"
@@ -39,10 +40,14 @@ void capture_row(const TriggerData& trigger, FmgrInfo& function) {
     if (recorder == nullptr) {
         return;
     }
+    const bool is_moved = TRIGGER_FIRED_BY_DELETE(trigger.tg_event) &&
+                          HeapTupleHeaderIndicatesMovedPartitions(trigger.tg_trigtuple->t_data);
+    const char* actor = actor_of_fired_row(!is_moved);
     if (TRIGGER_FIRED_BY_INSERT(trigger.tg_event)) {
-        recorder->record(nullptr, trigger.tg_trigslot);
+        recorder->record(nullptr, trigger.tg_trigslot, actor);
     } else {
-        recorder->record(trigger.tg_trigslot, TRIGGER_FIRED_BY_UPDATE(trigger.tg_event) ? trigger.tg_newslot : nullptr);
+        recorder->record(trigger.tg_trigslot, TRIGGER_FIRED_BY_UPDATE(trigger.tg_event) ? trigger.tg_newslot : nullptr,
+                         actor);
     }
 }
 

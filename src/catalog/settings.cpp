@@ -15,6 +15,7 @@ bool inline_capture = true;
 bool live_scan = true;
 char* actor = nullptr;
 uint64 actor_version = 1;
+void (*before_actor_changes)() = [] {};
 
 void define() {
     DefineCustomBoolVariable("pg_cdc.background", "Lets background workers apply changes.",
@@ -25,7 +26,12 @@ void define() {
                             nullptr, nullptr);
     DefineCustomStringVariable(
         "pg_cdc.actor", "Names who is making changes.", "It is recorded in hdr__actor.", &actor, "", PGC_USERSET, 0,
-        nullptr, [](const char*, void*) { ++actor_version; }, nullptr);
+        nullptr,
+        [](const char*, void*) {
+            before_actor_changes();
+            ++actor_version;
+        },
+        nullptr);
     DefineCustomBoolVariable("pg_cdc.inline_capture", "Captures a plain UPDATE or DELETE without firing the trigger.",
                              "Off leaves every row to the trigger, which records the same changes more slowly.",
                              &inline_capture, true, PGC_USERSET, 0, nullptr, nullptr, nullptr);

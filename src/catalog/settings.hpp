@@ -11,6 +11,7 @@ extern bool inline_capture;  // see capture/inline_capture.hpp
 extern bool live_scan;       // see store/live/live_scan.hpp
 extern char* actor;          // who the application says is making this change
 extern uint64 actor_version; // rises whenever the actor is set
+extern void (*before_actor_changes)();
 
 void define();
 

@@ -1,11 +1,15 @@
 #include "catalog/writer.hpp"
 
+#include "catalog/cache.hpp"
+#include "pg/compat_btree.hpp"
 #include "pg/memory.hpp"
+#include "pg/packer.hpp"
 #include "pg/role.hpp"
 #include "pg/writer.hpp"
 
 extern "C" {
 #include "access/heapam.h"
+#include "access/heaptoast.h"
 #include "catalog/pg_am.h"
 }
 
@@ -13,6 +17,11 @@ namespace cdc::catalog {
 namespace {
 
 constexpr int most_plain_columns = 16;
+#ifdef USE_ASSERT_CHECKING
+constexpr bool has_assertions = true;
+#else
+constexpr bool has_assertions = false;
+#endif
 
 bool has_row_triggers(Relation table) {
     const TriggerDesc* triggers = table->trigdesc;
@@ -27,19 +36,37 @@ bool is_plain_index(Relation index) {
            !pg::is_partial(index);
 }
 
-void add_index_entry(Relation table, Relation index, ItemPointer row, const Datum* values, const bool* nulls) {
-    std::array<Datum, INDEX_MAX_KEYS> key;
-    std::array<bool, INDEX_MAX_KEYS> key_nulls;
-    const int16* columns = index->rd_index->indkey.values;
-    for (int i = 0; i < index->rd_index->indnatts; ++i) {
-        key[i] = values[columns[i] - 1];
-        key_nulls[i] = nulls[columns[i] - 1];
+// Storing a long value out of line needs a snapshot, and a committing transaction has none. A server with assertions
+// wants one for every row.
+void insert_row(Relation table, HeapTuple row) {
+    const bool needs_snapshot = has_assertions || row->t_len > TOAST_TUPLE_THRESHOLD || HeapTupleHasExternal(row);
+    if (needs_snapshot) {
+        PushActiveSnapshot(GetLatestSnapshot());
     }
-    if (index->rd_index->indisready) {
-        index_insert(index, key.data(), key_nulls.data(), row, table,
-                     index->rd_index->indisunique ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO, false, nullptr);
+    simple_heap_insert(table, row);
+    if (needs_snapshot) {
+        PopActiveSnapshot();
     }
 }
+
+struct PlainIndex {
+    Oid id;
+    mutable pg::compat::LeafInserter inserter;
+
+    void add_entry(Relation table, ItemPointer row, const Datum* values, const bool* nulls) const {
+        const pg::OpenRelation index(id, NoLock);
+        std::array<Datum, INDEX_MAX_KEYS> key;
+        std::array<bool, INDEX_MAX_KEYS> key_nulls;
+        const int16* columns = index->rd_index->indkey.values;
+        for (int i = 0; i < index->rd_index->indnatts; ++i) {
+            key[i] = values[columns[i] - 1];
+            key_nulls[i] = nulls[columns[i] - 1];
+        }
+        if (index->rd_index->indisready) {
+            inserter.insert(table, index, row, key.data(), key_nulls.data());
+        }
+    }
+};
 
 void write_by_executor(Relation table, FunctionRef<void(pg::TableWriter&)> write) {
     const pg::Scratch memory;
@@ -56,26 +83,42 @@ void write_by_executor(Relation table, FunctionRef<void(pg::TableWriter&)> write
 
 } // namespace
 
-Writer::Writer(const char* table)
-    : table_(relation(table), RowExclusiveLock),
-      is_plain_(!has_row_triggers(table_) && table_->rd_att->natts <= most_plain_columns) {
-    const List* indexes = RelationGetIndexList(table_);
-    indexes_.reserve(list_length(indexes));
-    for (int i = 0; i < list_length(indexes); ++i) {
-        indexes_.push_back(index_open(list_nth_oid(indexes, i), RowExclusiveLock));
-        is_plain_ &= is_plain_index(indexes_.back());
-    }
+struct Writer::Shape {
+    pg::Packer packer;
+    bool is_plain; // nothing needs the executor
+    Vector<Oid> indexes = {};
+    Vector<PlainIndex> plain_indexes = {};
+};
+
+// While the table is locked, none of its indexes can be dropped or rebuilt.
+const Writer::Shape& Writer::shape_of(Relation table) {
+    static const Cache<Shape> shapes;
+    return *shapes.get(table->rd_id, [table](Vector<Oid>& watched) {
+        auto* shape = pg::make<Shape>(
+            Shape{pg::Packer(table->rd_att), !has_row_triggers(table) && table->rd_att->natts <= most_plain_columns});
+        const List* indexes = RelationGetIndexList(table);
+        for (int i = 0; i < list_length(indexes); ++i) {
+            const pg::OpenRelation index(list_nth_oid(indexes, i), RowExclusiveLock);
+            watched.push_back(index->rd_id);
+            shape->indexes.push_back(index->rd_id);
+            shape->is_plain &= is_plain_index(index);
+            if (shape->is_plain) {
+                shape->plain_indexes.push_back({index->rd_id, pg::compat::LeafInserter(index)});
+            }
+        }
+        return shape;
+    });
 }
 
-Writer::~Writer() {
-    for (Relation index : indexes_) {
-        index_close(index, NoLock);
+Writer::Writer(const char* table) : table_(relation(table), RowExclusiveLock), shape_(shape_of(table_)) {
+    for (const Oid index : shape_.indexes) {
+        LockRelationOid(index, RowExclusiveLock);
     }
 }
 
 void Writer::add(std::initializer_list<pg::Value> values) const {
     const std::span given(values.begin(), std::min<std::size_t>(values.size(), table_->rd_att->natts));
-    if (!is_plain_) {
+    if (!shape_.is_plain) {
         write_by_executor(table_, [&](pg::TableWriter& writer) {
             const pg::NewRow row = writer.row();
             for (int column = 0; const pg::Value& value : given) {
@@ -92,16 +135,16 @@ void Writer::add(std::initializer_list<pg::Value> values) const {
         datums[column] = value.datum;
         nulls[column++] = value.is_null;
     }
-    HeapTuple row = heap_form_tuple(table_->rd_att, datums.data(), nulls.data());
-    simple_heap_insert(table_, row);
-    for (Relation index : indexes_) {
-        add_index_entry(table_, index, &row->t_self, datums.data(), nulls.data());
+    HeapTuple row = shape_.packer.pack(datums.data(), nulls.data(), CurrentMemoryContext);
+    insert_row(table_, row);
+    for (const PlainIndex& index : shape_.plain_indexes) {
+        index.add_entry(table_, &row->t_self, datums.data(), nulls.data());
     }
     heap_freetuple(row);
 }
 
 void Writer::remove(ItemPointerData row) const {
-    if (is_plain_) {
+    if (shape_.is_plain) {
         simple_heap_delete(table_, &row);
         return;
     }

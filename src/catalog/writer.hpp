@@ -11,7 +11,7 @@ namespace cdc::catalog {
 class Writer {
 public:
     explicit Writer(const char* table);
-    ~Writer();
+    ~Writer() = default;
     Writer(const Writer&) = delete;
     Writer& operator=(const Writer&) = delete;
 
@@ -22,9 +22,11 @@ public:
     void remove(ItemPointerData row) const;
 
 private:
+    struct Shape;
+    static const Shape& shape_of(Relation table);
+
     pg::OpenRelation table_;
-    Vector<Relation> indexes_;
-    bool is_plain_; // nothing needs the executor
+    const Shape& shape_;
 };
 
 inline void insert(const char* table, std::initializer_list<pg::Value> values) {

@@ -10,15 +10,29 @@ extern "C" {
 namespace cdc::pg {
 namespace {
 
-template <class Range>
-Datum array_datum(const Range& elements, Oid type, int length) {
+Datum text_array(const Strings& elements) {
     Vector<Datum> datums;
     datums.reserve(elements.size());
-    for (const auto& element : elements) {
+    for (const String& element : elements) {
         datums.push_back(Value(element).datum);
     }
     return PointerGetDatum(
-        construct_array(datums.data(), static_cast<int>(datums.size()), type, length, length > 0, TYPALIGN_INT));
+        construct_array(datums.data(), static_cast<int>(datums.size()), TEXTOID, -1, false, TYPALIGN_INT));
+}
+
+// Every captured commit makes one, and construct_array() would take four times as long.
+Datum integer_array(const Vector<int32>& elements) {
+    if (elements.empty()) {
+        return PointerGetDatum(construct_empty_array(INT4OID));
+    }
+    const std::size_t size = ARR_OVERHEAD_NONULLS(1) + sizeof(int32) * elements.size();
+    auto* array = static_cast<ArrayType*>(palloc(size));
+    *array = {.vl_len_ = 0, .ndim = 1, .dataoffset = 0, .elemtype = INT4OID};
+    SET_VARSIZE(array, size);
+    ARR_DIMS(array)[0] = static_cast<int>(elements.size());
+    ARR_LBOUND(array)[0] = 1;
+    std::copy(elements.begin(), elements.end(), reinterpret_cast<int32*>(ARR_DATA_PTR(array)));
+    return PointerGetDatum(array);
 }
 
 template <class T>
@@ -44,9 +58,9 @@ Value::Value(const Interval& value) : Value(INTERVALOID, IntervalPGetDatum(make<
 Value::Value(StringView value)
     : Value(TEXTOID, PointerGetDatum(cstring_to_text_with_len(value.data(), static_cast<int>(value.size())))) {}
 
-Value::Value(const Strings& values) : Value(TEXTARRAYOID, array_datum(values, TEXTOID, -1)) {}
+Value::Value(const Strings& values) : Value(TEXTARRAYOID, text_array(values)) {}
 
-Value::Value(const Vector<int32>& values) : Value(INT4ARRAYOID, array_datum(values, INT4OID, sizeof(int32))) {}
+Value::Value(const Vector<int32>& values) : Value(INT4ARRAYOID, integer_array(values)) {}
 
 template <class T>
 T from_datum(Datum datum) {
