@@ -95,7 +95,7 @@ UPDATE e SET v = 1;
 UPDATE e SET v = 2;
 SELECT settle('e');
 UPDATE ods_internal.e__prior SET v = 9 WHERE (id, v) IN ((1, 0), (2, 1));
-UPDATE ods_internal.e__prior SET hdr__lsn = hdr__lsn + 1 WHERE (id, v) = (3, 1);
+UPDATE ods_internal.e__prior SET hdr__offsets = '\x000101' WHERE (id, v) = (3, 1);
 SELECT key, regexp_replace(problem, '\d{4}-\S+ \S+', 'T') AS problem FROM cdc_verify('e') ORDER BY 1, 2;
 
 -- A model shows the input that holds it back, and its lag grows.

@@ -253,7 +253,7 @@ SELECT replace(statement, '~', '') AS statement, t.* FROM unnest(ARRAY[
     $$UPDATE ~changes SET hdr__omitted = '\xffff'$$, 'INSERT INTO ~changes TABLE ~changes',
     'ALTER TABLE ~current DROP COLUMN hdr__mask CASCADE', 'ALTER TABLE ~current ADD COLUMN extra int NOT NULL DEFAULT 1',
     'ALTER TABLE ~current ADD CHECK (value < 1)', 'TRUNCATE ~current',
-    'UPDATE ~current SET (hdr__key_hash, hdr__operation, hdr__from_timestamp, hdr__lsn) = (NULL, NULL, NULL, NULL)',
+    'UPDATE ~current SET (hdr__operation, hdr__from_timestamp, hdr__offsets) = (NULL, NULL, NULL)',
     'ALTER TABLE ~prior ADD CHECK (false)', 'ALTER FOREIGN TABLE ~pending ADD COLUMN extra text',
     'ALTER FOREIGN TABLE ~log RENAME COLUMN id TO other']) statement,
     a.tamper(replace(statement, '~', 'ods_internal.toy__')) t;

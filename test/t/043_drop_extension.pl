@@ -43,4 +43,14 @@ wait_until_applied($node);
 is(sql($node, 'SELECT city FROM ods.client_current WHERE id = 3'), 'Riga',  'a new extension captures beside the old history');
 is(sql($node, join ';', @kept),                                    $before, 'and leaves that alone');
 
+# Without event triggers, as when the library is missing, the same takes a statement. The first remains keep their schema.
+my $client = q{SELECT md5(string_agg(v::text, '' ORDER BY v::text)) FROM ods.client_history v};
+my $digest = sql($node, $client);
+sql($node, <<~'SQL');
+    ALTER EVENT TRIGGER pg_cdc_ddl_start DISABLE;
+    SELECT cdc.parting_statements() \gexec
+    DROP EXTENSION pg_cdc CASCADE;
+    SQL
+is(sql($node, join ';', $client, @kept), "$digest\n$before", 'both histories outlast the second extension');
+
 done_testing();

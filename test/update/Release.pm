@@ -132,6 +132,12 @@ sub schema_of {
     $dump =~ s/^(?:--|\\).*\n//mg;
     my @statements = map { s/[\s()]+/ /gr =~ s/^ //r } split /;\n\n/, $dump;
 
+    # The tables of versions keep the release's columns, since a change would rewrite them, and the views read those too.
+    for (@statements) {
+        s/^(CREATE TABLE \S.*?__(?:current|prior)"?) .*/$1/;
+        s/COALESCE (cdc[.]stored_.*?hdr__offsets, \d) , .*?[.]hdr__\w+/$1/g;
+    }
+
     # Models share the indexes that they give a store, and drop none. Those by which 0.1.0 found a numeric key as text stay.
     return [ grep { !/^CREATE INDEX .*_[0-9a-f]{8}_idx"? ON .*percent ::text/ } @statements ];
 }

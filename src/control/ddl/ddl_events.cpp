@@ -1,6 +1,7 @@
 #include "control/ddl/ddl_events.hpp"
 
 #include "control/ddl/dropped_objects.hpp"
+#include "control/ddl/extension_drop.hpp"
 #include "control/ddl/type_changes.hpp"
 #include "capture/route.hpp"
 #include "catalog/relations.hpp"
@@ -297,10 +298,13 @@ bool on_ddl_event(FunctionCallInfo call) {
     if (!CALLED_AS_EVENT_TRIGGER(call)) {
         pg::fail(ERRCODE_E_R_I_E_EVENT_TRIGGER_PROTOCOL_VIOLATED, "cdc.follow_ddl() can only run as an event trigger");
     }
+    const auto* event = reinterpret_cast<EventTriggerData*>(call->context);
+    if (StringView(event->event) == "ddl_command_start" && drops_extension(event->parsetree)) {
+        let_views_outlast_extension();
+    }
     if (pg::is_generating || !catalog::is_in_service()) {
         return false;
     }
-    const auto* event = reinterpret_cast<EventTriggerData*>(call->context);
     bool made_work = false;
     store::with_running_command(event->parsetree, [&] { made_work = on_event(event->event, event->parsetree); });
     return made_work;

@@ -200,17 +200,13 @@ bool after_domain_change(const AlterDomainStmt& change) {
     return followed;
 }
 
-// Stored values show the new label by themselves, but hashes and the constants of definitions have its text.
+// Stored values show the new label by themselves, but the vault's hashes and the constants of definitions have its
+// text.
 bool after_label_rename(const AlterEnumStmt& change) {
     const Oid type = typenameTypeId(nullptr, makeTypeNameFromNameList(change.typeName));
     const TypeUses uses = columns_holding(type);
     Set<ObjectId> models;
     for (const auto& [id, indexes] : uses.stores) {
-        const catalog::Instance instance = catalog::get_instance(id);
-        if (std::any_of(indexes.begin(), indexes.end(), [&](int i) { return instance.columns[i].key_position > 0; })) {
-            generated::lock_object_for_ddl(id);
-            store::rehash_keys(instance);
-        }
         for (const ObjectId reader : catalog::dependents_of(id)) {
             if (model::reads_any(reader, id, indexes)) {
                 models.insert(reader);

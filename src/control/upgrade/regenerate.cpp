@@ -9,6 +9,7 @@
 #include "store/schema/task.hpp"
 #include "generated/truncation.hpp"
 #include "store/schema/prior_key.hpp"
+#include "store/schema/stored_versions.hpp"
 #include "store/ddl/ddl_log.hpp"
 #include "pg/memory.hpp"
 
@@ -44,6 +45,7 @@ void upgrade(catalog::Object object) {
         catalog::update_object(object);
         generated::lock_relations_for_ddl(object.id);
         const catalog::Instance instance = catalog::get_instance(object.id);
+        store::add_offsets_column(instance);
         store::begin_prior_key(instance);
         store::trim_ddl_log(object.id);
     }

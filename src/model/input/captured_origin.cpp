@@ -6,6 +6,7 @@
 #include "pg/error.hpp"
 #include "pg/memory.hpp"
 #include "store/schema/misfits.hpp"
+#include "store/schema/stored_versions.hpp"
 #include "store/views/row_security.hpp"
 #include "store/schema/method.hpp"
 
@@ -33,17 +34,17 @@ public:
         return sql(R"(
             SELECT * FROM (
                 SELECT {columns}, hdr__from_timestamp AS hdr__from, timestamptz 'infinity' AS hdr__to,
-                       timestamptz 'infinity' AS hdr__end, false AS hdr__is_replaced, {headers}
+                       timestamptz 'infinity' AS hdr__end, false AS hdr__is_replaced, {current_headers}
                 FROM {current}
                 UNION ALL
                 SELECT {columns}, hdr__from_timestamp,
                        CASE WHEN hdr__to_timestamp < {cut} THEN hdr__to_timestamp ELSE 'infinity' END,
-                       hdr__to_timestamp, true, {headers}
+                       hdr__to_timestamp, true, {prior_headers}
                 FROM {prior}) s
             WHERE hdr__lsn <= {through} AND hdr__operation <> 'D' AND hdr__operation <> 'd' AND {is_kept})",
                    {{"columns", column_list(instance_.live_names()) + extra_values_},
-                    {"headers", "hdr__inserted_timestamp AS hdr__inserted, hdr__operation = 'L' AS hdr__is_first_load, "
-                                "hdr__lsn, hdr__operation"},
+                    {"current_headers", headers_of(instance_.current_table)},
+                    {"prior_headers", headers_of(instance_.prior_table)},
                     {"current", pg::name_of(instance_.current_table)},
                     {"prior", pg::name_of(instance_.prior_table)},
                     {"cut", time_literal(first_time_after(extent.through))},
@@ -147,6 +148,13 @@ public:
     }
 
 private:
+    Sql headers_of(Oid table) const {
+        return sql("{inserted} AS hdr__inserted, hdr__operation = 'L' AS hdr__is_first_load, {lsn} AS hdr__lsn, "
+                   "hdr__operation",
+                   {{"inserted", store::stored_header(instance_, table, store::Header::inserted)},
+                    {"lsn", store::stored_header(instance_, table, store::Header::lsn)}});
+    }
+
     void add_extra_columns(const catalog::StoredColumn& stored) {
         const auto add = [&](const char* prefix, const pg::ColumnType& type, const Sql& value) {
             extra_columns.push_back({.name = text("hdr__{}_{}", prefix, stored.ordinal), .type = type});

@@ -68,17 +68,6 @@ void complete_pending_changes(const Instance& instance) {
     CommandCounterIncrement();
 }
 
-// hdr__key_hash from a row that has just the key's values.
-NullableDatum hash_of_key(const Instance& instance, KeyHasher& hasher, const pg::Row& key) {
-    const capture::Image image = capture::Image::allocate(instance.columns.size());
-    int position = 0;
-    for (const int index : instance.key_indexes()) {
-        image.values[index] = key.datum(position);
-        image.nulls[index] = key.is_null(position++);
-    }
-    return {hasher.hash(image), false};
-}
-
 // Whether values that are equal in one type are so in the other, if they convert without loss.
 bool have_same_equality(const pg::ColumnType& a, const pg::ColumnType& b) {
     const auto equality = [](const pg::ColumnType& type) {
@@ -108,12 +97,7 @@ public:
                 survey(retyping);
             }
         }
-        Instance retyped = instance_;
-        std::for_each(retypings_.begin(), retypings_.end(), [&](const Retyping& each) { set_type(retyped, each); });
-        KeyHasher hasher(retyped);
-        const auto answer = [&](int task, const pg::Row& row) {
-            return task == hash_task ? hash_of_key(retyped, hasher, row) : convert(task, row);
-        };
+        const auto answer = [&](int task, const pg::Row& row) { return convert(task, row); };
         pg::Callback callback(answer);
         callback.run([&] {
             require_keys_kept(callback);
@@ -126,9 +110,6 @@ public:
     }
 
 private:
-    // The other tasks are two for each retyping: its value, and whether there is none.
-    static constexpr int hash_task = -1;
-
     // The indexes of the columns that a retyping has added.
     struct Kept {
         std::optional<int> originals;
@@ -181,6 +162,7 @@ private:
         return has_value && !arguments.is_null(0) ? std::nullopt : std::optional(NullableDatum{0, true});
     }
 
+    // There are two tasks for each retyping: its value, and whether there is none.
     NullableDatum convert(int task, const pg::Row& arguments) const {
         const std::optional<NullableDatum> value = new_value(retypings_[task / 2], arguments);
         return task % 2 == 0 ? value.value_or(NullableDatum{0, true}) : NullableDatum{BoolGetDatum(!value), false};
@@ -243,11 +225,6 @@ private:
             return each.index == index && !each.conversion.is_relabeling();
         });
         return found == retypings_.end() ? nullptr : &*found;
-    }
-
-    bool converts_key() const {
-        const Vector<int> key = instance_.key_indexes();
-        return std::any_of(key.begin(), key.end(), [&](int index) { return retyping_of(index) != nullptr; });
     }
 
     Vector<pg::TypedSql> new_key(Side side, pg::Callback& callback) const {
@@ -410,10 +387,6 @@ private:
         if (const Sql mask = new_mask(); relation.has_rows && mask.text() != "hdr__mask") {
             actions.push_back(relation.retyping("hdr__mask", {BYTEAOID}, mask));
         }
-        if (relation.has_rows && !relation.has_old_values && converts_key()) {
-            actions.push_back(relation.retyping("hdr__key_hash", {BYTEAOID},
-                                                callback.call(hash_task, BYTEAOID, new_key(Side::row, callback))));
-        }
         return actions;
     }
 
@@ -450,27 +423,6 @@ private:
 
 void retype_columns(Instance& instance, Vector<Retyping>& retypings) {
     StoreRewrite(instance, retypings).run();
-}
-
-void rehash_keys(const Instance& instance) {
-    const generated::Generating owner(instance.owner());
-    KeyHasher hasher(instance);
-    const auto answer = [&](int /*task*/, const pg::Row& key) { return hash_of_key(instance, hasher, key); };
-    pg::Callback callback(answer);
-    Vector<pg::TypedSql> key;
-    for (const pg::Column& part : instance.key()) {
-        key.push_back({Identifier{part.name}, part.type.type});
-    }
-    const Sql hash = callback.call(0, BYTEAOID, key);
-    callback.run([&] {
-        for (const Oid table : {instance.current_table, instance.prior_table}) {
-            if (table != InvalidOid) {
-                pg::execute(sql("UPDATE {table} SET hdr__key_hash = {hash} WHERE hdr__key_hash <> {hash}",
-                                {{"table", pg::name_of(table)}, {"hash", hash}}),
-                            {}, {.see = pg::See::latest});
-            }
-        }
-    });
 }
 
 } // namespace cdc::store

@@ -20,7 +20,4 @@ struct Retyping {
 // views stub; afterwards it saves the instance.
 void retype_columns(catalog::Instance& instance, Vector<Retyping>& retypings);
 
-// Recomputes hdr__key_hash after the text of the keys has changed. The caller holds the instance's lock.
-void rehash_keys(const catalog::Instance& instance);
-
 } // namespace cdc::store

@@ -2,26 +2,28 @@
 
 #include "catalog/cursor.hpp"
 #include "core/mask.hpp"
-#include "pg/role.hpp"
 #include "store/read/fold.hpp"
+#include "store/schema/key_hash.hpp"
 
 namespace cdc::store {
 namespace {
 
-// Hashing needs pinned formats, so both wait until a query asks for the hash.
+// Hashes a row's key if the query asks for the hash.
 class OptionalHasher {
 public:
     explicit OptionalHasher(const RowRequest& request) {
         if (request.needs(Header::key_hash)) {
-            settings_.emplace().pin_formats();
             hasher_.emplace(request.instance);
         }
     }
 
-    KeyHasher* get() { return hasher_ ? &*hasher_ : nullptr; }
+    void set_hash(Version& version, const capture::Image& image) {
+        if (hasher_) {
+            version.set(Header::key_hash, hasher_->hash(image));
+        }
+    }
 
 private:
-    std::optional<pg::LocalSettings> settings_;
     std::optional<KeyHasher> hasher_;
 };
 
@@ -59,9 +61,7 @@ public:
         row.set(Header::mask, change.mask.isnull ? full_mask_ : change.mask.value);
         row.set(Header::user, change.commit.login);
         row.set(Header::actor, change.commit.actor);
-        if (KeyHasher* hasher = hasher_.get(); hasher != nullptr) {
-            row.set(Header::key_hash, hasher->hash(change.image()));
-        }
+        hasher_.set_hash(row, change.image());
         if (change.before) {
             emit(row, change.before, change.after ? feed_operation::before_update : feed_operation::deleted);
         }
@@ -98,7 +98,9 @@ const char* read_pending(const RowRequest& request, const Selection& selection, 
                          FunctionRef<void(const ItemPointerData&)> replace) {
     const Datum applied = pg::Value("CURRENT").datum;
     const Datum unapplied = pg::Value("CHANGES").datum;
+    OptionalHasher hasher(request);
     const auto emit = [&](Version& version, TimestampTz to) {
+        hasher.set_hash(version, version.image);
         version.set(Header::to, TimestampTzGetDatum(to));
         version.set(Header::store, version.is_applied() ? applied : unapplied);
         request.emit(version);
@@ -117,8 +119,7 @@ const char* read_pending(const RowRequest& request, const Selection& selection, 
     ChangeReader reader(request.instance, selection, request.filter);
     Lsn drift = no_lsn;
     if (reader.rows() > 0) {
-        OptionalHasher hasher(request);
-        drift = fold_changes(request.instance, reader, request.snapshot, hasher.get(), {close, leave_open});
+        drift = fold_changes(request.instance, reader, request.snapshot, {close, leave_open});
     }
     if (drift == no_lsn && reader.missing_rows() == 0) {
         return nullptr;

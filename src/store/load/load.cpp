@@ -88,7 +88,6 @@ int64 store_rows(const catalog::Instance& instance, const Sql& query, pg::QueryO
     set_author(version, instance.id, lsn);
     version.image = capture::Image::allocate(instance.columns.size());
     {
-        KeyHasher hasher(instance);
         pg::TableWriter current(instance.current_table, inserts);
         options.see = pg::See::active;
         const VersionLayout layout(instance, current.relation(), current_headers());
@@ -99,7 +98,6 @@ int64 store_rows(const catalog::Instance& instance, const Sql& query, pg::QueryO
                 version.image.nulls[i] = row.is_null(i);
             }
             require_whole_key(instance, version.image);
-            version.set(Header::key_hash, hasher.hash(version.image));
             current.insert(layout.write(current.row(), version));
         });
         current.finish();

@@ -15,7 +15,6 @@ struct Difference {
     Datum mask = 0;
     bool any = false;
     bool counts = false; // in a column that isn't ignored
-    bool in_key = false;
 };
 
 // A dropped column is NULL in later rows, which is no change; what happened to it before the drop is in the masks.
@@ -39,7 +38,6 @@ Difference compare(const catalog::Instance& instance, const Version& old, Change
             mask::set(bits, column.ordinal);
             difference.any = true;
             difference.counts |= !column.ignored;
-            difference.in_key |= column.key_position > 0;
         }
     }
     return difference;
@@ -47,8 +45,8 @@ Difference compare(const catalog::Instance& instance, const Version& old, Change
 
 class Fold {
 public:
-    Fold(const catalog::Instance& instance, Snapshot snapshot, KeyHasher* hasher, const VersionVisitor& visitor)
-        : instance_(instance), hasher_(hasher), visitor_(visitor), stored_(instance, snapshot) {}
+    Fold(const catalog::Instance& instance, Snapshot snapshot, const VersionVisitor& visitor)
+        : instance_(instance), visitor_(visitor), stored_(instance, snapshot) {}
 
     void start_key(const capture::Image& image) {
         open_ = stored_.find(image);
@@ -103,11 +101,6 @@ private:
         version.set(Header::mask, {difference.mask, !difference.any});
         version.set(Header::user, change.commit.login);
         version.set(Header::actor, change.commit.actor);
-        if (hasher_ != nullptr) {
-            const bool same_key = kind == operation::update && !difference.in_key && !(*open_)[Header::key_hash].isnull;
-            version.set(Header::key_hash, same_key ? datumCopy((*open_)[Header::key_hash].value, false, -1)
-                                                   : hasher_->hash(version.image));
-        }
         if (open_) {
             Assert(open_->from() < from);
             visitor_.close(*open_, from);
@@ -127,7 +120,6 @@ private:
     }
 
     const catalog::Instance& instance_;
-    KeyHasher* hasher_;
     const VersionVisitor& visitor_;
     CurrentRows stored_;
     // Under a deferrable key a change may replace another row than the stored one, and a remote table's changes have
@@ -143,9 +135,9 @@ private:
 
 } // namespace
 
-Lsn fold_changes(const catalog::Instance& instance, ChangeReader& reader, Snapshot snapshot, KeyHasher* hasher,
+Lsn fold_changes(const catalog::Instance& instance, ChangeReader& reader, Snapshot snapshot,
                  const VersionVisitor& visitor) {
-    Fold fold(instance, snapshot, hasher, visitor);
+    Fold fold(instance, snapshot, visitor);
     while (reader.next()) {
         const pg::InContext scope(reader.memory());
         if (reader.starts_key()) {

@@ -17,10 +17,10 @@ struct VersionVisitor {
 
 inline constexpr const char* has_drifted = "a change replaced another row than its store has";
 
-// Plays a reader's changes over the current table as `snapshot` sees it. Key hashes are made if `hasher` is given.
+// Plays a reader's changes over the current table as `snapshot` sees it. The versions have no key hash.
 // Returns the last LSN at which a change replaced another row than the store has, which shows that rows have changed
 // unseen; no_lsn if there is none.
-Lsn fold_changes(const catalog::Instance& instance, ChangeReader& reader, Snapshot snapshot, KeyHasher* hasher,
+Lsn fold_changes(const catalog::Instance& instance, ChangeReader& reader, Snapshot snapshot,
                  const VersionVisitor& visitor);
 
 } // namespace cdc::store

@@ -4,8 +4,6 @@
 
 extern "C" {
 #include "common/hashfn.h"
-#include "common/sha1.h"
-#include "mb/pg_wchar.h"
 #include "utils/typcache.h"
 }
 
@@ -85,34 +83,6 @@ uint64 image_hash(const catalog::Instance& instance, const capture::Image& image
         hash = hash_bytes_extended(bytes.data(), static_cast<int>(bytes.size()), hash + column.ordinal);
     }
     return hash;
-}
-
-KeyHasher::KeyHasher(const catalog::Instance& instance)
-    : indexes_(instance.key_indexes()), outputs_(indexes_.size()), sha1_(pg_cryptohash_create(PG_SHA1)) {
-    for (std::size_t i = 0; i < indexes_.size(); ++i) {
-        Oid output = InvalidOid;
-        bool is_varlena = false;
-        getTypeOutputInfo(instance.columns[indexes_[i]].type.type, &output, &is_varlena);
-        fmgr_info(output, &outputs_[i]);
-    }
-}
-
-Datum KeyHasher::hash(const capture::Image& image) {
-    text_.clear();
-    for (std::size_t i = 0; i < indexes_.size(); ++i) {
-        const char* part = image.nulls[indexes_[i]] ? "" : OutputFunctionCall(&outputs_[i], image.values[indexes_[i]]);
-        text_ += i == 0 ? "" : "\b";
-        text_ += GetDatabaseEncoding() == PG_SQL_ASCII
-                     ? part
-                     : pg_server_to_any(part, static_cast<int>(std::strlen(part)), PG_UTF8);
-    }
-    const Datum digest = pg::zeroed_bytea(SHA1_DIGEST_LENGTH);
-    if (pg_cryptohash_init(sha1_) < 0 ||
-        pg_cryptohash_update(sha1_, reinterpret_cast<const uint8*>(text_.data()), text_.size()) < 0 ||
-        pg_cryptohash_final(sha1_, pg::bytes_of(digest).data(), SHA1_DIGEST_LENGTH) < 0) {
-        elog(ERROR, "could not compute SHA-1: %s", pg_cryptohash_error(sha1_));
-    }
-    return digest;
 }
 
 String describe_key(const catalog::Instance& instance, const capture::Image& image) {

@@ -1,10 +1,9 @@
-// Comparing and hashing the keys of an instance's rows.
+// Comparing the keys of an instance's rows.
 #pragma once
 
 #include "capture/change_table.hpp"
 
 extern "C" {
-#include "common/cryptohash.h"
 #include "utils/sortsupport.h"
 }
 
@@ -42,23 +41,6 @@ private:
 
 // A hash of the stored bytes of a row, for use within one process.
 uint64 image_hash(const catalog::Instance& instance, const capture::Image& image);
-
-// Makes hdr__key_hash. Formats must be pinned.
-class KeyHasher {
-public:
-    explicit KeyHasher(const catalog::Instance& instance);
-    ~KeyHasher() { pg_cryptohash_free(sha1_); }
-    KeyHasher(const KeyHasher&) = delete;
-    KeyHasher& operator=(const KeyHasher&) = delete;
-
-    Datum hash(const capture::Image& image);
-
-private:
-    Vector<int> indexes_;
-    Vector<FmgrInfo> outputs_;
-    pg_cryptohash_ctx* sha1_;
-    String text_;
-};
 
 // `(a, b)=(1, x)`, for messages.
 String describe_key(const catalog::Instance& instance, const capture::Image& image);

@@ -13,19 +13,50 @@ Sql declaration(Header header) {
         .declaration();
 }
 
-// Scans test the operation and then read the values, so the other headers come after those.
-Sql declarations(const catalog::Instance& instance, const Headers& headers, bool key_not_null) {
+Sql foreign_declarations(const catalog::Instance& instance, const Headers& headers) {
     Vector<Sql> columns{declaration(Header::operation)};
     for (const catalog::StoredColumn& column : instance.columns) {
-        columns.push_back(column.column().declaration() +
-                          (key_not_null && column.key_position > 0 ? Sql(" NOT NULL") : Sql()));
+        columns.push_back(column.column().declaration());
     }
     for (const Header header : headers) {
         if (header != Header::operation) {
-            columns.push_back(declaration(header) + (key_not_null && header == Header::to ? Sql(" NOT NULL") : Sql()));
+            columns.push_back(declaration(header));
         }
     }
     return join(columns);
+}
+
+// Columns of fixed size come first, from the widest alignment down, which needs no padding and puts them where a scan
+// finds them at once. The other headers come last, since few scans read them.
+Sql stored_declarations(const catalog::Instance& instance, const Headers& headers) {
+    constexpr int varies = 0;
+    Vector<std::pair<int, Sql>> columns;
+    const auto add = [&](Oid type, const Sql& column, bool not_null) {
+        int16 length = 0;
+        bool by_value = false;
+        char alignment = 0;
+        get_typlenbyvalalign(type, &length, &by_value, &alignment);
+        columns.emplace_back(length < 0 ? varies : static_cast<int>(att_align_nominal(1, alignment)),
+                             not_null ? column + " NOT NULL" : column);
+    };
+    for (const catalog::StoredColumn& column : instance.columns) {
+        add(column.type.type, column.column().declaration(), column.key_position > 0);
+    }
+    for (const Header header : headers) {
+        if (!is_derived(header)) {
+            add(column_type(header), declaration(header), header == Header::to);
+        }
+    }
+    add(BYTEAOID, "hdr__offsets bytea", false);
+    Vector<Sql> ordered;
+    for (const int alignment : {8, 4, 2, 1, varies}) {
+        for (const auto& [own, column] : columns) {
+            if (own == alignment) {
+                ordered.push_back(column);
+            }
+        }
+    }
+    return join(ordered);
 }
 
 } // namespace
@@ -48,7 +79,7 @@ void create_tables(const catalog::Object& object, catalog::Instance& instance, O
     };
     const auto foreign_table = [&](const char* role, const Headers& headers, const char* comment) {
         return create(role, role, "CREATE FOREIGN TABLE {name} ({columns}) SERVER pg_cdc",
-                      declarations(instance, headers, false), {}, comment);
+                      foreign_declarations(instance, headers), {}, comment);
     };
 
     // Nothing plans a query on it, and truncating it would lock out writers.
@@ -59,10 +90,10 @@ void create_tables(const catalog::Object& object, catalog::Instance& instance, O
     instance.change_table = table("changes", catalog::role::changes, capture::change_declarations(instance),
                                   change_options, "The captured changes of {}, as the trigger wrote them");
     // Room on each page lets an update skip the index.
-    instance.current_table = table("current", catalog::role::table, declarations(instance, current_headers(), true),
+    instance.current_table = table("current", catalog::role::table, stored_declarations(instance, current_headers()),
                                    "WITH (fillfactor = 85)", "The open version of each key of {}");
     if (object.options.flag("history")) {
-        instance.prior_table = table("prior", catalog::role::prior, declarations(instance, prior_headers(), true), {},
+        instance.prior_table = table("prior", catalog::role::prior, stored_declarations(instance, prior_headers()), {},
                                      "The closed versions of {}");
         generated::run_as_extension(
             sql("CREATE UNIQUE INDEX ON {table} ({key}, hdr__to_timestamp)",

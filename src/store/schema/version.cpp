@@ -1,5 +1,9 @@
 #include "store/schema/version.hpp"
 
+extern "C" {
+#include "executor/spi.h"
+}
+
 namespace cdc::store {
 namespace {
 
@@ -60,6 +64,12 @@ Oid column_type(Header header) {
     return header_columns[static_cast<std::size_t>(header)].type;
 }
 
+bool is_derived(Header header) {
+    using enum Header;
+    return header == key_hash || header == lsn || header == inserted || header == was_current_from ||
+           header == was_current_to;
+}
+
 Version Version::copy(const catalog::Instance& instance) const {
     Version result = *this;
     for (std::size_t i = 0; i < header_count; ++i) {
@@ -71,9 +81,16 @@ Version Version::copy(const catalog::Instance& instance) const {
     return result;
 }
 
-VersionLayout::VersionLayout(const catalog::Instance& instance, Relation relation, const Headers& headers) {
+VersionLayout::VersionLayout(const catalog::Instance& instance, Relation relation, const Headers& headers)
+    : has_end_(contains(headers, Header::to)) {
+    const auto has_column = [&](const char* name) { return SPI_fnumber(relation->rd_att, name) > 0; };
+    if (has_column(offsets_column)) {
+        offsets_ = pg::require_column(relation, offsets_column, BYTEAOID);
+    }
     for (const Header header : headers) {
-        headers_.emplace_back(header, pg::require_column(relation, column_name(header), column_type(header)));
+        if (offsets_ < 0 || !is_derived(header) || (header != Header::key_hash && has_column(column_name(header)))) {
+            headers_.emplace_back(header, pg::require_column(relation, column_name(header), column_type(header)));
+        }
     }
     for (const catalog::StoredColumn& column : instance.columns) {
         values_.push_back(pg::require_column(relation, column.name, column.type.type));
@@ -91,6 +108,16 @@ Version VersionLayout::read(TupleTableSlot* row, const capture::Image& image) co
     for (const auto& [header, position] : headers_) {
         version.set(header, {row->tts_values[position], row->tts_isnull[position]});
     }
+    if (offsets_ >= 0 && !row->tts_isnull[offsets_]) {
+        const std::span<const std::uint8_t> packed = pg::bytes_of(row->tts_values[offsets_]);
+        for (std::size_t place = 0; const auto [header, base] : offset_headers) {
+            const int64 value = offsets::add(DatumGetInt64(version[base].value), offsets::unpack(packed, place++));
+            version.set(header, {Int64GetDatum(value), version[base].isnull});
+        }
+        if (const NullableDatum actor = version[Header::actor]; !actor.isnull && pg::bytes_of(actor.value).empty()) {
+            version.set(Header::actor, {0, true});
+        }
+    }
     for (std::size_t i = 0; i < values_.size(); ++i) {
         image.values[i] = row->tts_values[values_[i]];
         image.nulls[i] = row->tts_isnull[values_[i]];
@@ -99,9 +126,35 @@ Version VersionLayout::read(TupleTableSlot* row, const capture::Image& image) co
     return version;
 }
 
+Datum VersionLayout::pack_offsets(const Version& version) const {
+    offsets::Numbers numbers{};
+    for (std::size_t place = 0; const auto [header, base] : offset_headers) {
+        if (base != Header::to || has_end_) {
+            numbers[place] = offsets::between(DatumGetInt64(version[base].value), DatumGetInt64(version[header].value));
+        }
+        ++place;
+    }
+    const std::size_t size = offsets::pack(numbers, std::span(packed_).subspan<1>());
+    SET_VARSIZE_SHORT(packed_.data(), 1 + size);
+    return PointerGetDatum(packed_.data());
+}
+
 const pg::NewRow& VersionLayout::write(const pg::NewRow& row, const Version& version) const {
+    static const std::array<char, 1> empty = [] {
+        std::array<char, 1> value{};
+        SET_VARSIZE_SHORT(value.data(), 1);
+        return value;
+    }();
     for (const auto& [header, position] : headers_) {
-        row.set(position, version[header].value, version[header].isnull);
+        const NullableDatum value = version[header];
+        if (offsets_ >= 0 && value.isnull && (header == Header::mask || header == Header::actor)) {
+            row.set(position, PointerGetDatum(empty.data()));
+        } else if (offsets_ < 0 || !is_derived(header)) {
+            row.set(position, value.value, value.isnull);
+        }
+    }
+    if (offsets_ >= 0) {
+        row.set(offsets_, pack_offsets(version));
     }
     for (std::size_t i = 0; i < values_.size(); ++i) {
         row.set(values_[i], version.image.values[i], version.image.nulls[i]);

@@ -1,7 +1,13 @@
 // A version of a key, and how the store's tables hold one.
+//
+// The current and prior tables don't store the key's hash. The LSN and the times other than the period's are near an
+// end of the period, so they are stored as offsets from it, packed in one column. A missing mask or actor is stored as
+// an empty one, since one NULL makes a row eight bytes longer. Tables that version 0.1.0 made have a column for each
+// header too, and those hold the headers of the rows that have no offsets.
 #pragma once
 
 #include "capture/change_table.hpp"
+#include "core/offsets.hpp"
 #include "pg/writer.hpp"
 
 namespace cdc::store {
@@ -43,6 +49,22 @@ Headers log_headers();
 const char* column_name(Header header);
 Oid column_type(Header header);
 
+inline constexpr const char* offsets_column = "hdr__offsets";
+
+struct OffsetHeader {
+    Header header;
+    Header base;
+};
+
+// In their order in that column.
+inline constexpr std::array<OffsetHeader, offsets::count> offset_headers{{{Header::was_current_from, Header::from},
+                                                                          {Header::inserted, Header::from},
+                                                                          {Header::was_current_to, Header::to},
+                                                                          {Header::lsn, Header::from}}};
+
+// Whether the current and prior tables need no column for a header.
+bool is_derived(Header header);
+
 class Version {
 public:
     Version() { headers_.fill({0, true}); }
@@ -75,10 +97,17 @@ public:
 
     // `image` is filled and becomes the version's.
     Version read(TupleTableSlot* row, const capture::Image& image) const;
+
+    // The row must be used before the next call.
     const pg::NewRow& write(const pg::NewRow& row, const Version& version) const;
 
 private:
-    Vector<std::pair<Header, int>> headers_;
+    Datum pack_offsets(const Version& version) const;
+
+    Vector<std::pair<Header, int>> headers_; // those that have a column
+    int offsets_ = -1;
+    bool has_end_;
+    mutable std::array<std::uint8_t, 1 + offsets::most_bytes> packed_{}; // a bytea with a short header
     Vector<int> values_;
 };
 

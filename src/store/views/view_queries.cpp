@@ -1,6 +1,6 @@
 #include "store/views/view_queries.hpp"
 
-#include "store/schema/version.hpp"
+#include "store/schema/stored_versions.hpp"
 
 extern "C" {
 #include "commands/comment.h"
@@ -35,19 +35,24 @@ constexpr std::array<std::pair<const char*, const char*>, 21> header_comments{{
     {"__$update_mask", "A bit for each changed column; column 1 is the lowest bit of the last byte"},
 }};
 
+// The headers that the current, prior and pending tables share, and some of their other columns.
+Sql version_columns(const Instance& instance, Oid table, const Strings& columns) {
+    const auto header = [&](Header each) {
+        const Sql name = Identifier{column_name(each)};
+        return table == instance.pending_table ? name : stored_header(instance, table, each) + " AS " + name;
+    };
+    return join_each(current_headers(), header) + ", " + column_list(columns);
+}
+
 // Each of a union's branches is a bare SELECT, so that the planner can push conditions and joins into it.
-Sql branch(Oid table, const Strings& columns, const Sql& rest) {
-    return sql(
-        "SELECT {headers}, {rest}, {columns} FROM {table}",
-        {{"headers", join_each(current_headers(), [](Header header) { return Sql(Identifier{column_name(header)}); })},
-         {"rest", rest},
-         {"columns", column_list(columns)},
-         {"table", pg::name_of(table)}});
+Sql branch(const Instance& instance, Oid table, const Strings& columns, const Sql& rest) {
+    return sql("SELECT {columns}, {rest} FROM {table}",
+               {{"columns", version_columns(instance, table, columns)}, {"rest", rest}, {"table", pg::name_of(table)}});
 }
 
 // `is_shown` is the view's condition on the branch's rows.
 Sql current_branch(const Instance& instance, const Strings& columns, const Sql& is_shown = "true") {
-    return branch(instance.current_table, columns,
+    return branch(instance, instance.current_table, columns,
                   sql(R"(
         timestamptz 'infinity' AS hdr__to_timestamp, NULL::timestamptz AS hdr__was_current_to_timestamp,
         text 'CURRENT' AS hdr__store, {is_shown} AS hdr__is_shown)",
@@ -55,12 +60,13 @@ Sql current_branch(const Instance& instance, const Strings& columns, const Sql& 
 }
 
 Sql prior_branch(const Instance& instance, const Strings& columns) {
-    return branch(instance.prior_table, columns,
-                  "hdr__to_timestamp, hdr__was_current_to_timestamp, text 'PRIORS', true");
+    return branch(instance, instance.prior_table, columns,
+                  sql("hdr__to_timestamp, {replaced}, text 'PRIORS', true",
+                      {{"replaced", stored_header(instance, instance.prior_table, Header::was_current_to)}}));
 }
 
 Sql pending_branch(const Instance& instance, const Strings& columns, const Sql& is_shown = "true") {
-    return branch(instance.pending_table, columns,
+    return branch(instance, instance.pending_table, columns,
                   Sql("hdr__to_timestamp, hdr__was_current_to_timestamp, hdr__store, ") + is_shown);
 }
 
@@ -93,8 +99,10 @@ Sql current_query(const Instance& instance) {
     return sql(R"(
         SELECT hdr__key_hash, hdr__operation::text AS hdr__operation, hdr__from_timestamp, hdr__inserted_timestamp,
                hdr__from_timestamp AS hdr__modified_timestamp, hdr__lsn, hdr__user, hdr__actor, {columns}
-        FROM {table} WHERE hdr__operation <> 'D' AND hdr__operation <> 'd')",
-               {{"columns", column_list(instance.live_names())}, {"table", pg::name_of(instance.current_table)}});
+        FROM (SELECT {stored} FROM {table}) v WHERE hdr__operation <> 'D' AND hdr__operation <> 'd')",
+               {{"columns", column_list(instance.live_names())},
+                {"stored", version_columns(instance, instance.current_table, instance.live_names())},
+                {"table", pg::name_of(instance.current_table)}});
 }
 
 Sql live_query(const Instance& instance) {

@@ -1,5 +1,5 @@
 // The queries of the generated views, over all rows; store/views/row_security.hpp narrows them to the reader's. Those
-// of the current and history views use nothing of the extension, so they outlast it.
+// of the current and history views use only those functions of the extension that outlast it.
 #pragma once
 
 #include "catalog/instance.hpp"

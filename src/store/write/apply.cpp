@@ -85,14 +85,13 @@ int64 apply_changes(const catalog::Instance& instance, capture::Range range) {
     ChangeReader reader(instance, {.snapshot = snapshot, .range = range}, nullptr, &completer);
     if (reader.rows() > 0) {
         catalog::Progress progress(instance.id, static_cast<double>(reader.rows()));
-        KeyHasher hasher(instance);
         StoreWriter writer(instance);
         const auto close = [&](Version& version, TimestampTz to) { writer.close(version, to); };
         const auto leave_open = [&](Version& version, TupleTableSlot* stored) {
             progress.step();
             writer.leave_open(version, stored);
         };
-        const Lsn drift = fold_changes(instance, reader, snapshot, &hasher, {close, leave_open});
+        const Lsn drift = fold_changes(instance, reader, snapshot, {close, leave_open});
         writer.finish();
         completer.finish();
         if (drift > catalog::require_cursor(instance.id, snapshot).compared_lsn &&
