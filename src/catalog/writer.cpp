@@ -2,6 +2,7 @@
 
 #include "catalog/cache.hpp"
 #include "pg/compat_btree.hpp"
+#include "pg/error.hpp"
 #include "pg/memory.hpp"
 #include "pg/packer.hpp"
 #include "pg/role.hpp"
@@ -68,15 +69,37 @@ struct PlainIndex {
     }
 };
 
+// Whether whoever chose the search_path for the table's code would gain neither a right nor a say in the row.
+bool may_run_as_writer(Relation table, const pg::AttachedCode& code) {
+    return !code.has_definer() && (table->trigdesc == nullptr || !table->trigdesc->trig_insert_before_row);
+}
+
+// The table's code may need a schema that isn't safe for the extension's owner. Rather than fail the application's
+// commit, it then runs as it would in a statement of the application: with that user's rights and search_path.
 void write_by_executor(Relation table, FunctionRef<void(pg::TableWriter&)> write) {
     const pg::Scratch memory;
     const pg::InContext scope(memory);
-    const pg::RunAs extension(owner());
-    PushActiveSnapshot(GetLatestSnapshot());
-    {
+    const bool is_in_application = !pg::security::has(pg::security::run_as) && table->rd_id == relation("commits");
+    const auto write_as = [&](bool is_owner) {
         pg::TableWriter writer(table->rd_id);
+        if (!is_owner) {
+            writer.skip_statement_guards();
+        }
         write(writer);
         writer.finish();
+    };
+    PushActiveSnapshot(GetLatestSnapshot());
+    ErrorData* error = nullptr;
+    {
+        const pg::RunAs extension(owner());
+        if (pg::AttachedCode code(table); is_in_application && may_run_as_writer(table, code) && code.lacks_schemas()) {
+            error = pg::attempt([&] { write_as(true); });
+        } else {
+            write_as(true);
+        }
+    }
+    if (error != nullptr) {
+        pg::is_unknown_name(*error) ? write_as(false) : ReThrowError(error);
     }
     PopActiveSnapshot();
 }

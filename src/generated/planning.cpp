@@ -1,6 +1,7 @@
 #include "generated/planning.hpp"
 
 #include "catalog/relations.hpp"
+#include "pg/attached_code.hpp"
 #include "pg/compat.hpp"
 #include "pg/error.hpp"
 #include "pg/role.hpp"
@@ -15,6 +16,8 @@ namespace cdc::generated {
 namespace {
 
 planner_hook_type next_planner = nullptr;
+ExecutorRun_hook_type next_run = nullptr;
+ExecutorFinish_hook_type next_run_end = nullptr;
 
 bool add_tables(Node* node, void* tables) {
     if (node == nullptr) {
@@ -60,10 +63,15 @@ PlannedStmt* plan_own_query(Query* query, FunctionRef<PlannedStmt*()> plan) {
     add_tables(reinterpret_cast<Node*>(query), &tables);
     const Oid catalog_schema = get_namespace_oid(catalog::schema, true);
     Set<Oid> own_schemas;
+    pg::AttachedCode code;
     bool reads_untrusted = false;
     for (const Oid table : tables) {
         const Oid schema = get_rel_namespace(table);
-        if (schema == catalog_schema || !catalog::is_installed()) {
+        if (!catalog::is_installed()) {
+            continue;
+        }
+        if (schema == catalog_schema) {
+            code.add(pg::OpenRelation(table, NoLock));
             continue;
         }
         const Vector<catalog::RelationUse> uses = catalog::uses_of(table);
@@ -75,7 +83,9 @@ PlannedStmt* plan_own_query(Query* query, FunctionRef<PlannedStmt*()> plan) {
                 require_plain_statistics(relation);
             }
             reads_untrusted |= is_generated;
-        } else if (!is_generated) {
+        } else if (is_generated) {
+            code.add(pg::OpenRelation(table, NoLock));
+        } else {
             own_schemas.insert(schema);
         }
     }
@@ -87,7 +97,37 @@ PlannedStmt* plan_own_query(Query* query, FunctionRef<PlannedStmt*()> plan) {
     if (reads_untrusted) {
         guard.emplace();
     }
-    return plan();
+    PlannedStmt* planned = nullptr;
+    const auto make_plan = [&] { planned = plan(); };
+    own_schemas.empty() ? code.run(make_plan) : make_plan();
+    return planned;
+}
+
+bool is_own_table(Oid table) {
+    return catalog::is_installed() &&
+           (get_rel_namespace(table) == get_namespace_oid(catalog::schema, true) ||
+            std::ranges::any_of(catalog::uses_of(table), &catalog::RelationUse::is_generated));
+}
+
+// Runs a step of a statement under the path for the code on the tables of pg_cdc that the statement writes.
+template <class Step>
+void run_own_statement(const QueryDesc* query, const Step& step) {
+    const PlannedStmt* statement = query->plannedstmt;
+    if (statement->resultRelations == NIL || !pg::security::has(pg::security::run_as)) {
+        step();
+        return;
+    }
+    pg::guard([&] {
+        pg::AttachedCode code;
+        for (int i = 0; i < list_length(statement->resultRelations); ++i) {
+            const RangeTblEntry* entry = exec_rt_fetch(list_nth_int(statement->resultRelations, i), query->estate);
+            const pg::OpenRelation table(entry->relid, entry->rellockmode);
+            if (!pg::AttachedCode(table).empty() && is_own_table(table->rd_id)) {
+                code.add(table);
+            }
+        }
+        code.run(step);
+    });
 }
 
 } // namespace
@@ -99,6 +139,12 @@ void watch_planning() {
         return pg::security::has(pg::security::run_as) ? pg::guard([&] { return plan_own_query(query, plan); })
                                                        : plan();
     };
+    next_run = ExecutorRun_hook != nullptr ? ExecutorRun_hook : standard_ExecutorRun;
+    ExecutorRun_hook = [](QueryDesc* query, auto... rest) {
+        run_own_statement(query, [&] { next_run(query, rest...); });
+    };
+    next_run_end = ExecutorFinish_hook != nullptr ? ExecutorFinish_hook : standard_ExecutorFinish;
+    ExecutorFinish_hook = [](QueryDesc* query) { run_own_statement(query, [&] { next_run_end(query); }); };
 }
 
 } // namespace cdc::generated

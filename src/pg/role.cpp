@@ -1,5 +1,6 @@
 #include "pg/role.hpp"
 
+#include "pg/attached_code.hpp"
 #include "pg/error.hpp"
 #include "pg/query.hpp"
 
@@ -69,9 +70,7 @@ void with_path_if_needed(Oid schema, FunctionRef<void()> body) {
     if (error == nullptr) {
         return;
     }
-    if (!contains(std::array{ERRCODE_UNDEFINED_FUNCTION, ERRCODE_UNDEFINED_TABLE, ERRCODE_UNDEFINED_OBJECT},
-                  error->sqlerrcode) ||
-        error->internalquery == nullptr) {
+    if (!is_unknown_name(*error)) {
         ReThrowError(error);
     }
     const LocalSettings settings;

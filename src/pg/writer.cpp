@@ -38,7 +38,7 @@ void make_constraints_immediate(Relation table) {
     }
 }
 
-ResultRelInfo* open_target(Relation table, EState* state) {
+ResultRelInfo* open_target(Relation table, EState* state, AttachedCode& code) {
     require_local_heap(table->rd_id);
     const InContext query(state->es_query_cxt);
     RangeTblEntry* entry = makeNode(RangeTblEntry);
@@ -51,7 +51,7 @@ ResultRelInfo* open_target(Relation table, EState* state) {
     state->es_snapshot = GetActiveSnapshot();
     ResultRelInfo* target = makeNode(ResultRelInfo);
     ExecInitResultRelation(state, target, 1);
-    ExecOpenIndices(target, false);
+    code.run([&] { ExecOpenIndices(target, false); });
     return target;
 }
 
@@ -65,7 +65,7 @@ void NewRow::copy(TupleTableSlot* row) const {
 }
 
 TableWriter::TableWriter(Oid table, Inserts inserts)
-    : table_(table, RowExclusiveLock), state_(CreateExecutorState()), target_(open_target(table_, state_)),
+    : table_(table, RowExclusiveLock), code_(table_), target_(open_target(table_, state_, code_)),
       triggers_(target_, state_), row_(table_slot_create(table_, &state_->es_tupleTable)),
       can_batch_(!StatementTriggers::watch_inserted_rows(table_) && !table_->rd_rel->relispartition &&
                  (table_->rd_att->constr == nullptr || !table_->rd_att->constr->has_generated_stored)),
@@ -75,17 +75,31 @@ TableWriter::TableWriter(Oid table, Inserts inserts)
     AfterTriggerBeginQuery();
 }
 
+void TableWriter::skip_statement_guards() {
+    if (target_->ri_TrigDesc != nullptr) {
+        target_->ri_TrigDesc->trig_insert_before_statement = false;
+    }
+}
+
 void TableWriter::insert(const NewRow& row) {
     const InContext query(state_->es_query_cxt);
     ResetPerTupleExprContext(state_);
     TupleTableSlot* slot = row.finish();
-    if (!can_batch_) {
-        triggers_.write_row(CMD_INSERT, nullptr, slot, [&] {
-            ExecSimpleRelationInsert(target_, state_, slot);
-            require_written(ItemPointerIsValid(&slot->tts_tid));
-        });
+    if (can_batch_) {
+        code_.run([&] { add_to_batch(slot); });
         return;
     }
+    write_row(CMD_INSERT, nullptr, slot, [&] {
+        ExecSimpleRelationInsert(target_, state_, slot);
+        require_written(ItemPointerIsValid(&slot->tts_tid));
+    });
+}
+
+void TableWriter::write_row(CmdType command, ItemPointer old_row, TupleTableSlot* new_row, FunctionRef<void()> write) {
+    code_.run([&] { triggers_.write_row(command, old_row, new_row, write); });
+}
+
+void TableWriter::add_to_batch(TupleTableSlot* slot) {
     triggers_.begin(CMD_INSERT);
     if (table_->rd_att->constr != nullptr) {
         ExecConstraints(target_, slot, state_);
@@ -132,7 +146,7 @@ void TableWriter::update(TupleTableSlot* old_row, const NewRow& row) {
     const InContext query(state_->es_query_cxt);
     ResetPerTupleExprContext(state_);
     TupleTableSlot* slot = row.finish();
-    triggers_.write_row(CMD_UPDATE, &old_row->tts_tid, slot, [&] {
+    write_row(CMD_UPDATE, &old_row->tts_tid, slot, [&] {
         ExecSimpleRelationUpdate(target_, state_, &recheck_, old_row, slot);
         require_written(ItemPointerIsValid(&slot->tts_tid));
     });
@@ -141,7 +155,7 @@ void TableWriter::update(TupleTableSlot* old_row, const NewRow& row) {
 void TableWriter::remove(TupleTableSlot* old_row) {
     const InContext query(state_->es_query_cxt);
     ResetPerTupleExprContext(state_);
-    triggers_.write_row(CMD_DELETE, &old_row->tts_tid, nullptr, [&] {
+    write_row(CMD_DELETE, &old_row->tts_tid, nullptr, [&] {
         ExecSimpleRelationDelete(target_, state_, &recheck_, old_row);
         if (target_->ri_TrigDesc != nullptr && target_->ri_TrigDesc->trig_delete_before_row) {
             require_written(!table_tuple_fetch_row_version(table_, &old_row->tts_tid, SnapshotSelf,
@@ -159,12 +173,14 @@ void TableWriter::require_written(bool is_written) const {
 }
 
 void TableWriter::finish() {
-    {
-        const InContext query(state_->es_query_cxt);
-        flush();
-        triggers_.finish();
-    }
-    AfterTriggerEndQuery(state_);
+    code_.run([&] {
+        {
+            const InContext query(state_->es_query_cxt);
+            flush();
+            triggers_.finish();
+        }
+        AfterTriggerEndQuery(state_);
+    });
     EvalPlanQualEnd(&recheck_);
     ExecResetTupleTable(state_->es_tupleTable, false);
     ExecCloseResultRelations(state_);

@@ -1,7 +1,8 @@
 // Writing rows to a table without the planner. Its indexes, constraints and triggers apply as they do to any
-// statement, and run as the current user; privileges and defaults do not.
+// statement, and run as the current user under the path of attached_code.hpp; privileges and defaults do not.
 #pragma once
 
+#include "pg/attached_code.hpp"
 #include "pg/memory.hpp"
 #include "pg/relation.hpp"
 #include "pg/statement_triggers.hpp"
@@ -45,6 +46,9 @@ public:
 
     Relation relation() const { return table_; }
 
+    // Keeps the BEFORE STATEMENT triggers for inserts from firing.
+    void skip_statement_guards();
+
     // Starts the row for the next insert or update. Its values need only last until then.
     NewRow row() { return NewRow(row_); }
 
@@ -57,11 +61,14 @@ public:
     void finish();
 
 private:
+    void write_row(CmdType command, ItemPointer old_row, TupleTableSlot* new_row, FunctionRef<void()> write);
+    void add_to_batch(TupleTableSlot* slot);
     void flush();
     void require_written(bool is_written) const;
 
     OpenRelation table_;
-    EState* state_;
+    AttachedCode code_;
+    EState* state_ = CreateExecutorState();
     ResultRelInfo* target_;
     StatementTriggers triggers_;
     EPQState recheck_{};

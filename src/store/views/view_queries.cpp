@@ -61,7 +61,7 @@ Sql current_branch(const Instance& instance, const Strings& columns, const Sql& 
 
 Sql prior_branch(const Instance& instance, const Strings& columns) {
     return branch(instance, instance.prior_table, columns,
-                  sql("hdr__to_timestamp, {replaced}, text 'PRIORS', true",
+                  sql("hdr__to_timestamp, {replaced} AS hdr__was_current_to_timestamp, text 'PRIORS', true",
                       {{"replaced", stored_header(instance, instance.prior_table, Header::was_current_to)}}));
 }
 
