@@ -4,6 +4,7 @@
 #include "model/base/stored_expression.hpp"
 #include "pg/error.hpp"
 #include "pg/conversion.hpp"
+#include "model/base/foreign_code.hpp"
 
 extern "C" {
 #include "optimizer/optimizer.h"

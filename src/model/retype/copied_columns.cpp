@@ -1,9 +1,7 @@
 #include "model/retype/copied_columns.hpp"
 
-#include "core/names.hpp"
-#include "model/dimension/tree_columns.hpp"
 #include "model/engine/journal_writer.hpp"
-#include "model/input/origin.hpp"
+#include "model/retype/copies.hpp"
 #include "model/retype/retyping.hpp"
 #include "pg/callback.hpp"
 #include "generated/ddl_locks.hpp"
@@ -17,65 +15,7 @@ extern "C" {
 namespace cdc::model {
 namespace {
 
-struct Copy {
-    enum class Kind {
-        own,     // the source's value in this version, NULL included
-        joined,  // the same, but NULL may mean that there is no such row
-        foreign, // from another version or another member
-        path,    // an array of other members' values
-    };
-
-    String name;
-    Kind kind;
-};
-
 using CopyFinder = FunctionRef<Vector<Copy>(const String& source_column)>;
-
-void add_tree_copies(const Definition& definition, const String& bare, bool is_member, Vector<Copy>& copies) {
-    const Input& input = definition.inputs.front();
-    const Mapping* label = input.find_value(tree_value::label);
-    if (label == nullptr) {
-        return;
-    }
-    for (const StarHierarchy& tree : trees_of(definition)) {
-        for (const String& level : label->expression == bare ? tree.levels : Strings()) {
-            copies.push_back({level, Copy::Kind::foreign});
-        }
-        if (is_member) {
-            copies.push_back({tree.tree->path, Copy::Kind::path});
-        }
-    }
-}
-
-Vector<Copy> copies_in(const Definition& definition, const Reading& reading, const String& column) {
-    const pg::LocalSettings settings;
-    pg::pin_syntax(settings);
-    const Input& input = definition.inputs.front();
-    const bool is_source = reading.alias.empty();
-    const String bare = is_source ? quote_identifier(column.c_str())
-                                  : quote_qualified_identifier(reading.alias.c_str(), column.c_str());
-    Vector<Copy> copies;
-    for (std::size_t i = 0; is_source && i < input.key.size(); ++i) {
-        if (input.key[i] == column && input.find_value(definition.key_names.at(i)) == nullptr) {
-            copies.push_back({definition.key_names[i], Copy::Kind::joined});
-        }
-    }
-    add_tree_copies(definition, bare, !copies.empty(), copies);
-    for (const Mapping& value : input.values) {
-        if (!value.is_attribute() || value.expression != bare) {
-            continue;
-        }
-        const Settings& settings = definition.settings;
-        const Copy::Kind versioned = is_source ? Copy::Kind::own : Copy::Kind::joined;
-        copies.push_back({value.name, settings.is_versioned(value.name) ? versioned : Copy::Kind::foreign});
-        if (contains(settings.type3, value.name) || contains(settings.type6, value.name)) {
-            copies.push_back(
-                {generated_name(contains(settings.type3, value.name) ? "previous_" : "current_", value.name, ""),
-                 Copy::Kind::foreign});
-        }
-    }
-    return copies;
-}
 
 std::optional<NullableDatum> convert_path(const pg::Conversion& conversion, Datum path) {
     const Oid type = conversion.type().base().type;
@@ -297,38 +237,6 @@ Unconverted convert_copies(const catalog::Object& model, const Definition& defin
     const auto copies_of = [&](const String& column) { return copies_in(definition, reading, column); };
     return ModelRewrite(model, definition, catalog::owner_of(dependency(model, reading.source)), copies_of)
         .run(retypings);
-}
-
-void rename_copied_label(const catalog::Object& model, const Definition& definition, Oid type, const String& old_label,
-                         const String& new_label) {
-    Strings names;
-    for (const Reading& reading : definition.inputs.front().tables) {
-        const std::optional<catalog::Object> source = catalog::find_object(reading.source);
-        for (const pg::Column& column : source ? origin_of(*source).columns : Vector<pg::Column>()) {
-            for (const Copy& copy :
-                 column.type.type == type ? copies_in(definition, reading, column.name) : Vector<Copy>()) {
-                names.push_back(copy.name);
-            }
-        }
-    }
-    for (const catalog::RelationUse& table : catalog::relations_of(model.id)) {
-        if (get_rel_relkind(table.relation) != RELKIND_RELATION || table.role == journal_role) {
-            continue;
-        }
-        for (const pg::Column& column : pg::columns_of(table.relation)) {
-            const bool is_path = column.type.type == TEXTARRAYOID;
-            if ((is_path || column.type.type == TEXTOID) && contains(names, column.name) &&
-                keeps_column(model, table, column.name)) {
-                const pg::RunAs owner(pg::owner_of(table.relation));
-                pg::execute(
-                    sql(is_path
-                            ? "UPDATE ONLY {table} SET {name} = array_replace({name}, $1, $2) WHERE $1 = ANY ({name})"
-                            : "UPDATE ONLY {table} SET {name} = $2 WHERE {name} = $1",
-                        {{"table", pg::name_of(table.relation)}, {"name", Identifier{column.name}}}),
-                    {old_label, new_label}, {.see = pg::See::latest});
-            }
-        }
-    }
 }
 
 // The provenance names such a column by the table, the way in which the model reads it, and the part of its key.

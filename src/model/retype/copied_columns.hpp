@@ -17,10 +17,6 @@ struct Unconverted {
 Unconverted convert_copies(const catalog::Object& model, const Definition& definition, const Reading& reading,
                            const Retypings& retypings);
 
-// Renames an enum's label where the model holds its copies of that enum as text, beside labels that are gone.
-void rename_copied_label(const catalog::Object& model, const Definition& definition, Oid type, const String& old_label,
-                         const String& new_label);
-
 // Converts the keys of a captured table's rows where the model's provenance lists them.
 void convert_row_keys(const catalog::Object& model, const Definition& definition, const catalog::Instance& source,
                       const Retypings& retypings);

@@ -6,6 +6,7 @@
 #include "model/input/origin.hpp"
 #include "model/kind/kinds.hpp"
 #include "pg/error.hpp"
+#include "model/retype/resolve_again.hpp"
 
 namespace cdc::model {
 namespace {

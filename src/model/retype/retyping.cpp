@@ -9,6 +9,7 @@
 #include "generated/ddl_locks.hpp"
 #include "generated/dependents.hpp"
 #include "generated/generate.hpp"
+#include "model/retype/copied_labels.hpp"
 
 extern "C" {
 #include "parser/parse_type.h"

@@ -1,7 +1,7 @@
 #include "model/vault/former_inputs.hpp"
 
 #include "catalog/relations.hpp"
-#include "model/base/stored_expression.hpp"
+#include "model/base/foreign_code.hpp"
 #include "model/engine/journal_writer.hpp"
 #include "model/engine/provenance.hpp"
 #include "model/vault/rehash.hpp"
