@@ -80,3 +80,16 @@ CREATE FUNCTION size_text(size) RETURNS text IMMUTABLE LANGUAGE plpgsql AS $$BEG
 CREATE CAST (size AS text) WITH FUNCTION size_text;
 SELECT axis, q.* FROM unnest('{box, box.lid, nest}'::text[]) axis, cdc_query_cube('dw.parcels', ARRAY[axis], measures => '{n}') q;
 SELECT * FROM cdc_query_cube('dw.parcels', '{}', '{n}', '{"box.lid": "big", "nest": "big"}');
+
+-- The update brings a yyyymmdd reference from the form of version 0.1.0, which rounded
+CREATE TABLE fee (id int PRIMARY KEY, day numeric);
+INSERT INTO fee VALUES (1, 20200101), (2, 20200101.6);
+SELECT FROM cdc_create_fact('dw.fact_fee', 'fee', '{dw.dim_day(day)}');
+UPDATE cdc.objects SET format = 1, options = jsonb_set(options, '{inputs, 0, values, 0, expression}',
+    to_jsonb('make_date((NULLIF((day)::integer, 0) / 10000), (((day)::integer / 100) % 100), ((day)::integer % 100))'::text))
+WHERE name = 'dw.fact_fee';
+SET client_min_messages = error;
+SELECT FROM cdc_apply();
+SELECT id, day_key FROM dw.fact_fee ORDER BY id;
+SELECT last_error FROM cdc.status WHERE name = 'dw.fact_fee';
+SELECT cdc_create_fact('dw.fact_fee', 'fee', '{dw.dim_day(day)}');

@@ -148,3 +148,26 @@ INSERT INTO parcel VALUES (1, 'ups', 'monday', 'z');
 SELECT cdc_create_hub('dv.hub_parcel', 'parcel', hash_profile => 'automatedv'), cdc_create_satellite('dv.sat_parcel', 'parcel', 'dv.hub_parcel');
 SELECT settled();
 SELECT hashdiff = decode(md5('MONDAY||UPS||Z'), 'hex') AS is_in_order FROM dv.sat_parcel_current;
+
+-- Beside a text source, the equal numbers of a numeric key are still one key. A text key tells them apart
+CREATE SCHEMA scales;
+CREATE TABLE scales.number (k numeric PRIMARY KEY, v int);
+CREATE TABLE scales.label (k text PRIMARY KEY, v int);
+INSERT INTO scales.number VALUES (2.0, 1), (100, 1);
+INSERT INTO scales.label VALUES ('2.00', 2), ('x.0', 2), ('1', 2), ('100.', 2);
+SELECT cdc_create_hub('scales.hub_number', 'scales.number'), cdc_add_source('scales.hub_number', 'scales.label'),
+       cdc_create_hub('scales.hub_label', 'scales.label'), cdc_add_source('scales.hub_label', 'scales.number'),
+       cdc_create_hub('scales.hub_serial', 'scales.number', key_style => 'sequence'),
+       cdc_add_source('scales.hub_serial', 'scales.label'),
+       cdc_create_satellite('scales.sat_label', 'scales.label', 'scales.hub_number'),
+       cdc_create_link('scales.link_pair', 'scales.number', '{scales.hub_number(k), scales.hub_serial(k)}');
+SELECT count(*) > 0 AS has_applied FROM cdc_apply('scales.sat_label');
+UPDATE scales.number SET k = 2.000 WHERE k = 2;
+INSERT INTO scales.number VALUES (3.50, 1);
+INSERT INTO scales.label VALUES ('3.5', 2);
+SELECT count(*) > 0 AS has_applied FROM cdc.status s, cdc_apply(s.name) WHERE s.name ~ '^scales[.]';
+SELECT k, number_key = cdc_hash_key(ARRAY[k]) AS is_hashed, v, EXISTS (SELECT FROM scales.link_pair l WHERE l.number_key = h.number_key) AS is_linked
+FROM scales.hub_number_history h LEFT JOIN scales.sat_label_current USING (number_key) ORDER BY k COLLATE "C";
+SELECT (SELECT string_agg(k, ' ' ORDER BY k COLLATE "C") FROM scales.hub_serial) AS serial,
+       (SELECT string_agg(k, ' ' ORDER BY k COLLATE "C") FROM scales.hub_label) AS label;
+SELECT v.* FROM cdc.status, cdc_verify(name) v WHERE name ~ '^scales[.]';

@@ -136,7 +136,8 @@ void rebind(const Vector<Dependent>& dependents) {
     }
 }
 
-void retype_under_views(ObjectId object, FunctionRef<void()> retype) {
+void retype_under_views(ObjectId object, FunctionRef<void()> retype,
+                        FunctionRef<std::optional<Sql>(const String& role)> new_query) {
     Vector<std::pair<String, Dependent>> views;
     for (const catalog::RelationUse& use : catalog::relations_of(object)) {
         if (use.is_generated() && get_rel_relkind(use.relation) == RELKIND_VIEW) {
@@ -146,6 +147,7 @@ void retype_under_views(ObjectId object, FunctionRef<void()> retype) {
     }
     retype();
     for (auto& [role, view] : views) {
+        view.definition = new_query(role).value_or(view.definition);
         const char* comment = GetComment(view.id, RelationRelationId, 0);
         define_view(object, role, view.owner, pg::name_of(view.id), stub_for(view), comment == nullptr ? "" : comment);
         view.id = catalog::find_relation(object, role);

@@ -27,8 +27,9 @@ void require_column_unused(Oid composite_type, const String& column, const char*
 void rebind(const Vector<Dependent>& dependents);
 
 // Runs `retype`, which alters the tables of an object, while its views are out of the way. The views keep their
-// queries, and take the types that those then give.
-void retype_under_views(ObjectId object, FunctionRef<void()> retype);
+// queries unless `new_query` has another for their role, and take the types that those then give.
+void retype_under_views(ObjectId object, FunctionRef<void()> retype,
+                        FunctionRef<std::optional<Sql>(const String& role)> new_query);
 
 void copy_grants(Oid old_view, Oid new_view);
 

@@ -9,6 +9,7 @@
 #include "store/lifecycle/disable.hpp"
 #include "store/ddl/follow.hpp"
 #include "store/schema/triggers.hpp"
+#include "model/declare/lost_columns.hpp"
 
 namespace cdc::control {
 namespace {
@@ -101,6 +102,17 @@ bool follow_dropped_triggers() {
     return any;
 }
 
+// An operator class takes along the indexes that use it, and the command doesn't say which tables had them.
+void follow_dropped_operator_classes() {
+    for (const pg::Row& row : catalog::query(R"(
+            SELECT object_id FROM cdc.objects
+            WHERE kind = 'table' AND EXISTS (SELECT FROM pg_event_trigger_dropped_objects() WHERE object_type = 'operator class'))")) {
+        if (store::followed_instance(row.get<int32>(0))) {
+            store::follow_key(row.get<int32>(0));
+        }
+    }
+}
+
 } // namespace
 
 bool follow_drops(bool log) {
@@ -119,6 +131,7 @@ bool follow_drops(bool log) {
             sources.insert(dropped.use.object);
         }
     }
+    follow_dropped_operator_classes();
     if (log) {
         std::for_each(sources.begin(), sources.end(), store::log_ddl);
     }
@@ -131,6 +144,7 @@ void recheck_dependents(ObjectId id) {
             generated::lock_object_for_ddl(dependent);
             catalog::Object model = catalog::get_object(dependent);
             model.due = true;
+            model::note_lost_column(model);
             catalog::update_object(model);
         }
     }

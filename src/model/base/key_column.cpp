@@ -88,11 +88,17 @@ bool has_many_spellings(const pg::ColumnType& type) {
 KeyColumn key_column(const String& name, const Vector<pg::ColumnType>& types, Sameness sameness) {
     pg::ColumnType stored = types.front();
     pg::ColumnType compared = types.front();
+    bool is_decimal = false;
     for (const pg::ColumnType& type : types) {
+        is_decimal = is_decimal || compared.type == NUMERICOID;
         stored = common_type(stored, type);
         compared = compared_type(compared, type);
     }
     pg::require_orderable(stored.type);
+    if (is_decimal && compared.type == TEXTOID) {
+        return {
+            {name, compared}, sameness == Sameness::equal ? Sameness::same_text : sameness, stored, true, false, true};
+    }
     const bool is_folded = sameness == Sameness::folded_text && !is_quantity(compared.type);
     if (is_folded ? is_loosely_collated(compared) : has_many_spellings(compared) || compared.type != stored.type) {
         return {{name, compared}, is_folded ? sameness : Sameness::equal, stored, true};
@@ -112,12 +118,22 @@ Sql KeyColumn::normal(const Sql& value) const {
     Sql form = sameness == Sameness::equal       ? cast_to(value, field.type)
                : sameness == Sameness::same_text ? as_text
                                                  : sql("nullif(upper(btrim({text})), '')", {{"text", as_text}});
+    if (ignores_scale) {
+        form = sql("CASE WHEN {form} ~ '^-?[0-9]+[.][0-9]+$' THEN rtrim(rtrim({form}, '0'), '.') ELSE {form} END",
+                   {{"form", form}});
+    }
     const pg::ColumnType type = normal_field().type;
     if (!is_loosely_collated(type)) {
         return form;
     }
     return sql("({form}::{type})",
                {{"form", form}, {"type", pg::ColumnType{type.type, -1, type.collation}.declaration()}});
+}
+
+Sql KeyColumn::spelling(const Sql& value) const {
+    KeyColumn exact = *this;
+    exact.ignores_scale = false;
+    return exact.normal(value);
 }
 
 bool KeyColumn::is_plain_in(const pg::ColumnType& type) const {

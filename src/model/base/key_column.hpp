@@ -17,10 +17,12 @@ struct KeyColumn {
     pg::ColumnType stored_type = {}; // takes the values of all inputs
     bool has_many_spellings = false; // of one key, so a hash must be taken of the spelling that is stored
     bool may_be_null = false;
+    bool ignores_scale = false; // it is text, in which decimal numbers that are equal are one key
 
     Field stored_field() const { return {field.name, stored_type}; }
     Field normal_field() const;
     Sql normal(const Sql& value) const;
+    Sql spelling(const Sql& value) const; // the same, but as the value is hashed
 
     // Whether a column of this type can be compared with normal values as it is, and so by a plain index.
     bool is_plain_in(const pg::ColumnType& type) const;

@@ -56,6 +56,11 @@ struct ModelState {
     Map<String, String> kept_types; // of the attributes whose oldest values could not be converted
     Strings plain_misfits;          // the columns whose unconverted values can't be taken for values of the source
 
+    // Until when the store lacks values of a column that the model reads, and until when its rows have them from an
+    // earlier column of that name.
+    std::optional<TimestampTz> unknown_until, known_until;
+    std::optional<TimestampTz> lost_column_at; // when a column that it reads was dropped or excluded
+
     // The live source rows that the model leaves out. Nothing if they have not been counted.
     std::optional<int64> keyless_rows;
     std::optional<int64> displaced_rows;
@@ -86,6 +91,9 @@ struct ModelState {
         field("converted_until", self.converted_until);
         field("kept_types", self.kept_types);
         field("plain_misfits", self.plain_misfits);
+        field("unknown_until", self.unknown_until);
+        field("known_until", self.known_until);
+        field("lost_column_at", self.lost_column_at);
         field("keyless_rows", self.keyless_rows);
         field("displaced_rows", self.displaced_rows);
         field("adopted_at", self.adopted_at);

@@ -58,6 +58,9 @@ void skip_failed_spans(const Timeline& timeline, Vector<Skip>& skips);
 // The error of a span whose data is bad.
 const ErrorData* data_error(int sqlstate, const String& message);
 
+// The error of a span whose place in the model depends on a value that the store lacks. It is no problem to report.
+inline constexpr int unknown_value_sqlstate = ERRCODE_NO_DATA;
+
 // What is wrong with a time during which one row at most may hold a key; null if nothing is.
 const ErrorData* fault_of(ActiveSpans active);
 

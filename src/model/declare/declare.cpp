@@ -14,6 +14,7 @@
 #include "pg/error.hpp"
 #include "generated/generate.hpp"
 #include "generated/truncation.hpp"
+#include "model/declare/lost_columns.hpp"
 
 extern "C" {
 #include "nodes/makefuncs.h"
@@ -173,7 +174,8 @@ void restart_dependents(ObjectId model) {
     }
 }
 
-void redefine(catalog::Object& model, const Definition& earlier, const Definition& definition) {
+void redefine(catalog::Object& model, const Definition& earlier, Definition definition) {
+    keep_known_values(model, earlier, definition);
     const Vector<ObjectId> read_before = catalog::dependencies_of(model.id);
     if (save_definition(model, definition)) {
         catalog::delete_cursor(model.id);

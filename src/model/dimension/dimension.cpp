@@ -94,7 +94,8 @@ Vector<Attribute> attributes_of(const Definition& definition, const Projection& 
     Vector<Attribute> attributes;
     for (const Field& field : input.fields()) {
         if (!is_reserved(field.name)) {
-            attributes.push_back({field});
+            attributes.push_back(
+                {.field = field, .unknown_until = input.unknown_until(&field - input.fields().data())});
         }
     }
     for (const auto& [argument, scd, setting] : scd_arguments) {

@@ -168,7 +168,7 @@ Vector<Sql> TreeTimelines::changed_keys(const Extent& extent) const {
 }
 
 std::optional<Sql> TreeTimelines::query(const Extent& extent, const Sql& stored_keys, OnError on_error) {
-    start_ = history_from();
+    start_ = start_of(extent);
     const Sql is_member =
         column_of("s", inputs.front()->input().key.front()) + " " + pg::equality_operator(member().type.type) + " $1";
     const auto probe = [&](const Sql& condition) {

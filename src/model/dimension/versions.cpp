@@ -30,7 +30,8 @@ Versions::Versions(const catalog::Object& model, const Definition& definition, c
         layout.reads_all_rows |= attribute.scd != Scd::type0 && attribute.scd != Scd::type2;
     }
     for (std::size_t i = 0; i < attributes_.size(); ++i) {
-        if (const auto& [field, scd, is_journaled] = attributes_[i]; scd == Scd::type3 || scd == Scd::type6) {
+        if (const auto& [field, scd, is_journaled, unknown_until] = attributes_[i];
+            scd == Scd::type3 || scd == Scd::type6) {
             companions_[i] =
                 layout.add({generated_name(scd == Scd::type3 ? "previous_" : "current_", field.name, ""), field.type});
         }
@@ -82,10 +83,22 @@ bool Versions::is_inferred(Cells row) const {
            (status.is_absent || status.field.same(row[record_status_], inferred_));
 }
 
-bool Versions::continues(Cells row, Cells values) const {
+// A type 0 attribute keeps the first value that is known.
+bool Versions::learns_first_value(std::size_t attribute, Cells row, const State& state) const {
+    const std::size_t column = column_of_attribute(attribute);
+    return attributes_[attribute].scd == Scd::type0 && row[column].isnull &&
+           !state.values[column - first_value_].isnull &&
+           std::min(end_of(row), state.from) <= attributes_[attribute].unknown_until;
+}
+
+bool Versions::continues(Cells row, const State& state) const {
+    const Cells values = state.values;
     const std::size_t key_size = layout.key.size();
     for (std::size_t i = 0; i < key_size + attributes_.size(); ++i) {
         const Scd scd = i < key_size ? Scd::type2 : attributes_[i - key_size].scd;
+        if (scd == Scd::type0 && learns_first_value(i - key_size, row, state)) {
+            return false;
+        }
         if ((scd == Scd::type2 || scd == Scd::type6) &&
             !layout.columns[first_value_ + i].field.same(row[first_value_ + i], values[i])) {
             return false;
@@ -117,7 +130,7 @@ Cells Versions::add_version(Rows& rows, const State& state) const {
     if (!rows.empty()) {
         number = rows.back()[version_].isnull ? number : DatumGetInt32(rows.back()[version_].value);
         for (std::size_t i = 0; i < attributes_.size(); ++i) {
-            if (attributes_[i].scd == Scd::type0) {
+            if (attributes_[i].scd == Scd::type0 && !learns_first_value(i, rows.back(), state)) {
                 row[column_of_attribute(i)] = rows.back()[column_of_attribute(i)];
             }
         }
@@ -137,7 +150,7 @@ void Versions::set_end(Cells row, Cell end, Cell status) const {
 // Where the states don't go back to a value, the stored rows have it.
 void Versions::overwrite(std::size_t attribute, const Vector<State>& states, const Rows& stored,
                          const Rows& rows) const {
-    const auto& [field, scd, is_journaled] = attributes_[attribute];
+    const auto& [field, scd, is_journaled, unknown_until] = attributes_[attribute];
     const std::size_t own = column_of_attribute(attribute);
     const std::size_t target = scd == Scd::type6 ? companions_[attribute] : own;
     std::optional<Cell> latest;
@@ -228,8 +241,7 @@ Rows Versions::versions(Vector<State> states, TimestampTz since, const Rows& sto
     for (const State& state : states) {
         const bool is_present = !state.values.empty();
         if (!open.empty()) {
-            if (is_present && continues(open, state.values) &&
-                !kept_versions_.starts_version(state, stored, *layout.time)) {
+            if (is_present && continues(open, state) && !kept_versions_.starts_version(state, stored, *layout.time)) {
                 continue;
             }
             set_end(open, int64_cell(state.from), is_present ? updated_ : deleted_);

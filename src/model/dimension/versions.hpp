@@ -19,6 +19,7 @@ struct Attribute {
     Field field;
     Scd scd = Scd::type2;
     bool is_journaled = false;
+    TimestampTz unknown_until = DT_NOBEGIN; // a NULL may stand for a value that the store lacks
 };
 
 // The end_date of an open version.
@@ -53,7 +54,8 @@ private:
     bool is_open(Cells row) const;
     bool is_adopted(Cells row) const;
     bool is_inferred(Cells row) const;
-    bool continues(Cells row, Cells values) const;
+    bool learns_first_value(std::size_t attribute, Cells row, const State& state) const;
+    bool continues(Cells row, const State& state) const;
     void clear_values(const Erasure& erasure, Cells row, bool is_taken) const;
     void keep_after_adopted(Vector<State>& states, Cells last) const;
     Cells add_version(Rows& rows, const State& state) const;

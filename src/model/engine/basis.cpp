@@ -16,6 +16,9 @@ Strings basis_of(const Plan& plan) {
     if (provenance_in(plan.design) != nullptr) {
         terms.emplace_back("provenance");
     }
+    if (const TimestampTz until = plan.design.stages.front().timelines->unknown_until(); until != DT_NOBEGIN) {
+        terms.push_back(text("unknown values until {}", until));
+    }
     return terms;
 }
 
@@ -38,7 +41,9 @@ bool has_new_basis(const Plan& plan) {
 }
 
 void note_basis(Plan& plan) {
+    const TimestampTz until = plan.design.stages.front().timelines->unknown_until();
     plan.definition.state.basis = basis_of(plan);
+    plan.definition.state.unknown_until = until == DT_NOBEGIN ? std::nullopt : std::optional(until);
 }
 
 void outdate_basis(catalog::Object& model) {

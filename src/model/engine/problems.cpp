@@ -26,6 +26,9 @@ void Problems::remove(Cells key) {
 void Problems::record(const Timeline& timeline, const Vector<Skip>& skips) {
     remove(timeline.key);
     for (const Skip& skip : skips) {
+        if (skip.sqlstate == unknown_value_sqlstate) {
+            continue;
+        }
         const String shown = timelines_.display_key(timeline);
         const String message = text("key {}: {}", shown, skip.reason);
         if (skip.from >= timeline.news_from || skip.is_current) {

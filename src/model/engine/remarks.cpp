@@ -14,6 +14,9 @@ Strings remarks(const catalog::Object& model) {
     const ModelState state = ModelState::of(model);
     add(state.keyless_rows.value_or(0), state.adopted_at ? "a key that is NULL or doesn't fit" : "a NULL key");
     add(state.displaced_rows.value_or(0), "a displaced driving key");
+    if (state.unknown_until && model.kind != "fact") {
+        found.emplace_back("the past of a column that it reads is unknown");
+    }
     return found;
 }
 

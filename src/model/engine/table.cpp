@@ -7,6 +7,7 @@
 #include "model/engine/target.hpp"
 #include "pg/error.hpp"
 #include "generated/generate.hpp"
+#include "model/base/vault_readers.hpp"
 
 extern "C" {
 #include "commands/defrem.h"
@@ -203,7 +204,11 @@ void reshape_tables(Plan& plan, const Definition& earlier) {
     check_layouts(plan);
     const Oid owner = catalog::owner_of(plan.object);
     bool is_stub = false;
+    std::optional<VaultReaders> readers;
     const auto stub_views = [&] {
+        if (!readers) {
+            readers.emplace(plan.object);
+        }
         for (const catalog::RelationUse& use : catalog::relations_of(plan.object.id)) {
             if (!is_stub && is_view(use)) {
                 generated::stub_view(use.relation);
@@ -237,6 +242,9 @@ void reshape_tables(Plan& plan, const Definition& earlier) {
     state.read_types = types_read_by(plan);
     plan.definition.state = state;
     plan.save();
+    if (readers) {
+        readers->resolve_again([](ObjectId reader) { catalog::lock_object(reader); });
+    }
 }
 
 void refresh_views(const Plan& plan) {

@@ -12,15 +12,15 @@ extern "C" {
 namespace cdc::model {
 namespace {
 
-// A date, a timestamp or yyyymmdd, as a date. `repeated` is the value that the same call has made before.
-String as_day(Resolver& resolver, const Request& request, const String& written, const Mapping* repeated) {
+// A date, a timestamp or yyyymmdd, as a date.
+String as_day(Resolver& resolver, const Request& request, const String& written) {
     const Oid type = resolver.expression(written).type().base().type;
     const Strings days = days_of(resolver.deparsed(written), type, request.time_zone());
     if (days.empty()) {
         pg::fail(ERRCODE_DATATYPE_MISMATCH,
                  text("\"{}\" is of type {}, not a date, a timestamp or yyyymmdd", written, format_type_be(type)));
     }
-    return repeated != nullptr && repeated->expression == resolver.deparsed(days.back()) ? days.back() : days.front();
+    return days.front();
 }
 
 void add_dimension(const Declaration& declaration, const String& written, Resolver& resolver, Definition& definition) {
@@ -30,10 +30,8 @@ void add_dimension(const Declaration& declaration, const String& written, Resolv
     require_columns(clause, dimension, referenced.key_names);
     for (std::size_t i = 0; i < clause.columns.size(); ++i) {
         const String name = reference_value(definition.references.size(), i);
-        const Definition* repeated = declaration.repeated();
         resolver.add_value(name, dimension.kind == date_dimension_kind.name
-                                     ? as_day(resolver, declaration.request, clause.columns[i],
-                                              repeated != nullptr ? repeated->inputs.front().find_value(name) : nullptr)
+                                     ? as_day(resolver, declaration.request, clause.columns[i])
                                      : clause.columns[i]);
     }
     add_reference(definition, dimension, role_of(clause, referenced));

@@ -9,6 +9,7 @@
 #include "store/schema/stored_versions.hpp"
 #include "store/views/row_security.hpp"
 #include "store/schema/method.hpp"
+#include "store/schema/gaps.hpp"
 
 namespace cdc::model {
 namespace {
@@ -28,11 +29,12 @@ public:
                 attributes.push_back(stored.name);
             }
         }
+        add_gaps();
     }
 
     Sql versions(const Extent& extent) const override {
         return sql(R"(
-            SELECT * FROM (
+            SELECT * {unknown} FROM (
                 SELECT {columns}, hdr__from_timestamp AS hdr__from, timestamptz 'infinity' AS hdr__to,
                        timestamptz 'infinity' AS hdr__end, false AS hdr__is_replaced, {current_headers}
                 FROM {current}
@@ -49,6 +51,7 @@ public:
                     {"prior", pg::name_of(instance_.prior_table)},
                     {"cut", time_literal(first_time_after(extent.through))},
                     {"through", extent.through},
+                    {"unknown", unknown_values_},
                     {"is_kept", extent.forgets_in != object.id
                                     ? Sql("true")
                                     : sql("NOT EXISTS (SELECT FROM ({row}) gone WHERE {same_key})",
@@ -170,6 +173,27 @@ private:
         }
     }
 
+    // A gap counts as open until the comparison that ended it is applied.
+    void add_gaps() {
+        for (const store::Gap& gap : store::gaps_of(object.id)) {
+            if (gap.ordinal == store::Gap::whole_table || instance_.columns.at(gap.ordinal - 1).dropped ||
+                !store::method_of(instance_).can_compare()) {
+                continue;
+            }
+            const String& column_name = instance_.columns.at(gap.ordinal - 1).name;
+            const pg::LatestSnapshot snapshot;
+            const bool has_ended =
+                gap.ended != last_lsn && !capture::first_commit(object.id, {cursor().lsn, gap.ended}, snapshot);
+            extra_columns.push_back({.name = text("hdr__unknown_{}", gap.ordinal), .type = {BOOLOID}});
+            unknown[column_name] = extra_columns.back().name;
+            unknown_until[column_name] = has_ended ? gap.ended : DT_NOEND;
+            unknown_values_ += sql(", num_nulls({value}) = 1 AND hdr__end <= {until} AS {flag}",
+                                   {{"value", Identifier{column_name}},
+                                    {"until", time_literal(unknown_until[column_name])},
+                                    {"flag", Identifier{unknown[column_name]}}});
+        }
+    }
+
     // The store isn't locked, so it may be applied or cleaned at any time. Only this cursor fits the rows that are
     // read.
     catalog::Cursor cursor() const {
@@ -198,6 +222,7 @@ private:
 
     catalog::Instance instance_;
     Sql extra_values_;
+    Sql unknown_values_;
 };
 
 } // namespace

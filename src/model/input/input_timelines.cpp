@@ -72,7 +72,8 @@ Vector<const Origin*> InputTimelines::origins() const {
 }
 
 // A lookup's first load counts as always having been there, and a source that began later had no rows until then.
-TimestampTz InputTimelines::history_from() const {
+// The rows that a model keeps for their values give way to forgetting.
+TimestampTz InputTimelines::start_of(const Extent& extent) const {
     TimestampTz first = DT_NOEND;
     for (const Projection* input : inputs) {
         first = std::min(first, input->source().history_from());
@@ -81,9 +82,21 @@ TimestampTz InputTimelines::history_from() const {
         first = origin->has_expired() ? std::max(first, origin->history_from()) : first;
     }
     for (const Projection* input : inputs) {
-        first = std::max(first, input->computable_from());
+        first = std::max({first, input->computable_from(), extent.forgets_in == 0 ? input->kept_until() : first});
     }
     return first;
+}
+
+TimestampTz InputTimelines::history_from() const {
+    return start_of({});
+}
+
+TimestampTz InputTimelines::unknown_until() const {
+    TimestampTz until = DT_NOBEGIN;
+    for (const Projection* input : inputs) {
+        until = std::max(until, input->unknown_until());
+    }
+    return until;
 }
 
 // An implied input holds the key of another table.
@@ -148,7 +161,7 @@ Vector<Sql> InputTimelines::forgotten_keys(const Extent& extent, const Sql& stor
 }
 
 SpanQuery InputTimelines::spans(const Extent& extent) const {
-    return {inputs, keying, extent, history_from(), reads_all_history, needs_only_presence && !can_fail()};
+    return {inputs, keying, extent, start_of(extent), reads_all_history, needs_only_presence && !can_fail()};
 }
 
 void InputTimelines::add(Timeline& timeline, TimestampTz from, const pg::Row& row, int first) {

@@ -28,6 +28,7 @@ public:
     Fields stored_key() const override;
     String display_key(const Timeline& timeline) const override;
     TimestampTz history_from() const override;
+    TimestampTz unknown_until() const override;
     bool may_keep_traces_of(ObjectId table) const override;
     bool can_have_problems() const override { return true; }
     bool can_fail() const override;
@@ -44,6 +45,7 @@ protected:
     std::optional<Sql> query(const Extent& extent, const Sql& stored_keys, OnError on_error) override;
     void add(Timeline& timeline, TimestampTz from, const pg::Row& row, int first) override;
 
+    TimestampTz start_of(const Extent& extent) const;
     SpanQuery spans(const Extent& extent) const;
 
 private:

@@ -36,6 +36,10 @@ public:
     Map<String, String> readable;         // the extra column that has a column's values and its misfits
     Map<String, String> original_changed; // the one that says whether a version changed a column's original value
 
+    // And for the columns whose past the store lacks; see store/schema/gaps.hpp.
+    Map<String, String> unknown;            // the extra column that says whether a version lacks a column's value
+    Map<String, TimestampTz> unknown_until; // the end of the last such version; infinite until the values are read
+
     const pg::Column& column(const String& column_name) const; // an error if there is none
     Vector<pg::Column> columns_named(const Strings& names) const;
 

@@ -45,6 +45,9 @@ Projection::Projection(const catalog::Object& model, const Input& input, const W
         add_table(table);
     }
     for (String& column : input_.key) {
+        if (const auto until = source_->unknown_until.find(column); until != source_->unknown_until.end()) {
+            unknown_until_ = std::max(unknown_until_, until->second);
+        }
         if (const auto found = source_->readable.find(column); found != source_->readable.end()) {
             column = found->second;
         }
@@ -90,6 +93,9 @@ void Projection::add_table(const Reading& table) {
             positions_.insert(readable);
         }
     }
+    Set<int> joined_by = compared;
+    joined_by.erase(joined_by.lower_bound(scope_.tables().back().columns.front().position), joined_by.end());
+    lookup_doubts_.push_back(doubts_about(joined_by));
     positions_.merge(compared);
 }
 
@@ -110,6 +116,34 @@ Projection::Misfits Projection::misfits_among(const Set<int>& positions) const {
         }
     }
     return misfits;
+}
+
+Projection::Doubts Projection::doubts_about(const Set<int>& positions) {
+    Doubts doubts;
+    for (const int position : positions) {
+        const std::size_t table = scope_.table_at(position);
+        if (const std::optional<int> flag = extra_position(position, &Origin::unknown)) {
+            doubts.flags.insert(*flag);
+            doubts.until = std::max(doubts.until, origins_[table]->unknown_until.at(scope_.column_at(position).name));
+        }
+        if (table > 0) {
+            const Doubts& of_row = lookup_doubts_[table - 1];
+            doubts.flags.insert(of_row.flags.begin(), of_row.flags.end());
+            doubts.until = std::max(doubts.until, of_row.until);
+        }
+    }
+    positions_.insert(doubts.flags.begin(), doubts.flags.end());
+    unknown_until_ = std::max(unknown_until_, doubts.until);
+    return doubts;
+}
+
+bool Projection::is_unknown(const Value& value) const {
+    return std::any_of(value.doubts.flags.begin(), value.doubts.flags.end(),
+                       [&](int flag) { return is_true(evaluator_->get(flag)); });
+}
+
+TimestampTz Projection::kept_until() const {
+    return unknown_until_ == DT_NOBEGIN ? DT_NOBEGIN : definition_.state.known_until.value_or(DT_NOBEGIN);
 }
 
 String Projection::on_readable_columns(const String& written) const {
@@ -143,6 +177,7 @@ Projection::Value Projection::compile(const String& written, const pg::Expressio
                    : ExecInitExpr(expression_planner(pg::cast_plainly(each, type).tree), nullptr);
     };
     Value value{.positions = expression.positions(), .misfits = misfits_among(expression.positions())};
+    value.doubts = doubts_about(value.positions);
     const std::optional<int> position = expression.position();
     if (is_condition || !position || scope_.table_at(*position) != 0 || !value.misfits.empty() ||
         expression.type().type != type.type) {
@@ -326,10 +361,20 @@ void Projection::finish(Span span, Vector<Span>& spans) const {
             span.changed_at = std::max(span.changed_at, starts_[scope_.table_at(position)]);
         }
     }
+    // An attribute that is unknown is NULL. Any other value says where the span belongs.
+    const auto is_unplaced = [&](const Value& value) {
+        return is_unknown(value) && (&value == &filter_ || is_reserved(fields_[&value - values_.data()].name));
+    };
+    if (unknown_until_ != DT_NOBEGIN &&
+        (is_unplaced(filter_) || std::any_of(values_.begin(), values_.end(), is_unplaced))) {
+        span.error = data_error(unknown_value_sqlstate, "the store lacks a value");
+        spans.push_back(span);
+        return;
+    }
     span.error = guarded([&] {
         is_kept = filter_.expression == nullptr || is_true(evaluate(filter_));
         for (std::size_t i = 0; is_kept && i < own.size(); ++i) {
-            own[i] = fields_[i].copy(evaluate(values_[i]));
+            own[i] = is_unknown(values_[i]) ? Cell{0, true} : fields_[i].copy(evaluate(values_[i]));
         }
     });
     if (is_kept) {

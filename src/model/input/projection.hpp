@@ -43,6 +43,13 @@ public:
     // take as it was. The model's rows from that time stay as they are.
     TimestampTz computable_from() const { return needs_converted_values_ ? converted_until_ : DT_NOBEGIN; }
 
+    // Until when the store lacks values that it reads, or that one of its own is computed from.
+    TimestampTz unknown_until() const { return unknown_until_; }
+    TimestampTz unknown_until(std::size_t value) const { return values_[value].doubts.until; }
+
+    // The model's rows from before this instant have such values, from an earlier column of the same name.
+    TimestampTz kept_until() const;
+
     // Whether it does more than copy columns.
     bool can_fail() const { return can_fail_; }
 
@@ -56,6 +63,12 @@ private:
     // The positions of a column that has misfits, and of the extra column that has those too.
     using Misfits = Vector<std::pair<int, int>>;
 
+    // The extra columns that say whether something is computed from a value that the store lacks.
+    struct Doubts {
+        Set<int> flags;
+        TimestampTz until = DT_NOBEGIN;
+    };
+
     // Either a source's field or an expression.
     struct Value {
         std::size_t field = 0;
@@ -63,11 +76,14 @@ private:
         Set<int> positions = {};
         Misfits misfits = {};
         ExprState* for_misfits = nullptr; // the same expression on the extra columns, if it can be read so
+        Doubts doubts = {};
     };
 
     void add_table(const Reading& table);
     std::optional<int> extra_position(int position, Map<String, String> Origin::*kind) const;
     Misfits misfits_among(const Set<int>& positions) const;
+    Doubts doubts_about(const Set<int>& positions);
+    bool is_unknown(const Value& value) const;
     String on_readable_columns(const String& written) const;
     pg::Expression read(const String& written, bool is_condition) const;
     Value compile(const String& written, const pg::Expression& expression, const pg::ColumnType& type,
@@ -94,6 +110,8 @@ private:
     Vector<Value> values_;
     Value filter_;
     Vector<Misfits> lookup_misfits_;
+    Vector<Doubts> lookup_doubts_; // about which row each finds
+    TimestampTz unknown_until_ = DT_NOBEGIN;
     Vector<int> originals_changed_; // the extra columns that say so, for the attributes whose changes make versions
     Vector<TimestampTz> starts_;    // of each table's version at hand
     TimestampTz converted_until_;

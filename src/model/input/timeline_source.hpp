@@ -22,6 +22,9 @@ public:
     // Whether rows older than that may hold something of a table's row without saying which.
     virtual bool may_keep_traces_of(ObjectId /*table*/) const { return false; }
 
+    // Until when the stores lack values that it reads.
+    virtual TimestampTz unknown_until() const { return DT_NOBEGIN; }
+
     // Whether it reads users' data, which may be bad, and whether it runs their expressions on it.
     virtual bool can_have_problems() const { return false; }
     virtual bool can_fail() const { return false; }

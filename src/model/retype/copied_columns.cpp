@@ -4,8 +4,7 @@
 #include "model/retype/copies.hpp"
 #include "model/retype/retyping.hpp"
 #include "pg/callback.hpp"
-#include "generated/ddl_locks.hpp"
-#include "generated/dependents.hpp"
+#include "model/retype/retyped_tables.hpp"
 #include "generated/generate.hpp"
 
 extern "C" {
@@ -60,8 +59,7 @@ public:
                 }
             }
             if (!actions_.empty()) {
-                generated::lock_relations_for_ddl(model_.id);
-                generated::retype_under_views(model_.id, [&] { alter_tables(); });
+                retype_tables(model_, [&] { alter_tables(); });
             }
         });
         return left_;

@@ -39,24 +39,11 @@ std::optional<String> zone_in(const pg::Expression& instant) {
 
 class InputRewrite {
 public:
-    explicit InputRewrite(const catalog::Object& model) : model_(model) {}
+    InputRewrite(const catalog::Object& model, const ColumnTypes& old_types) : model_(model), old_types_(old_types) {}
 
-    void run(const Definition& definition, Input& input, const String& source,
-             const Vector<store::Retyping>& retypings) {
+    void run(const Definition& definition, Input& input) {
         for (Reading& table : input.tables) {
-            const catalog::Object source_object = dependency(model_, table.source);
-            const Origin& origin = origin_of(source_object);
-            Vector<pg::Column> old_columns = origin.columns;
-            for (pg::Column& column : old_columns) {
-                for (const store::Retyping& retyping : retypings) {
-                    if (const pg::Column& old = retyping.conversion.inputs().front();
-                        table.source == source && old.name == column.name) {
-                        column.type = old.type;
-                    }
-                }
-            }
-            before_.add(table.alias, origin.name, old_columns);
-            after_.add(table.alias, origin.name, origin.columns);
+            add_table(table.source, table.alias);
             rewrite(table.condition, true);
         }
         rewrite(input.filter, true);
@@ -68,7 +55,27 @@ public:
         }
     }
 
+    // The filter of a PIT or bridge table is on its first reference.
+    void run_on_filter(Definition& definition) {
+        add_table(definition.references.front().model, {});
+        rewrite(definition.settings.filter, true);
+    }
+
 private:
+    void add_table(const String& source, const String& alias) {
+        const catalog::Object source_object = dependency(model_, source);
+        const Origin& origin = origin_of(source_object);
+        Vector<pg::Column> old_columns = origin.columns;
+        const auto types = old_types_.find(source);
+        for (pg::Column& column : old_columns) {
+            if (types != old_types_.end() && types->second.contains(column.name)) {
+                column.type = types->second.at(column.name);
+            }
+        }
+        before_.add(alias, origin.name, old_columns);
+        after_.add(alias, origin.name, origin.columns);
+    }
+
     void rewrite(String& stored, bool is_condition) const {
         if (!stored.empty()) {
             stored = resolve_again(stored, before_, after_, is_condition).value_or(stored);
@@ -108,7 +115,10 @@ private:
             const String part = pg::deparse({reinterpret_cast<Expr*>(node), {}}, before_);
             given = contains(wrapped(part, wrapping, *zone, before_), stored) ? part : given;
         });
-        const std::optional<String> inner = given.empty() ? std::nullopt : resolve_again(given, before_, after_, false);
+        if (given.empty()) {
+            return false;
+        }
+        const std::optional<String> inner = old_types_.empty() ? given : resolve_again(given, before_, after_, false);
         const Strings texts = inner ? wrapped(*inner, wrapping, *zone, after_) : Strings();
         stored = texts.empty() ? stored : texts.front();
         return !texts.empty();
@@ -126,6 +136,7 @@ private:
     }
 
     const catalog::Object& model_;
+    const ColumnTypes& old_types_;
     pg::Scope before_;
     pg::Scope after_;
 };
@@ -134,21 +145,27 @@ private:
 
 // A constant that becomes an instant is read in the time zone that has converted the column. A model that has lost one
 // of its tables is in error already, and doesn't stop the command.
-bool retype_expressions(ObjectId id, const String& source, const Vector<store::Retyping>& retypings) {
+bool retype_expressions(ObjectId id, const ColumnTypes& old_types) {
     catalog::Object model = catalog::get_object(id);
     Definition definition = Definition::of(model);
     const pg::Json earlier = definition.to_json();
     const String session_zone = GetConfigOption("TimeZone", false, false);
+    const auto as_owner = [&](FunctionRef<void()> rewrite) {
+        pg::attempt([&] {
+            const pg::RunAs owner(catalog::owner_of(model));
+            pg::pin_syntax(owner.settings());
+            owner.settings().set("TimeZone", session_zone.c_str());
+            rewrite();
+        });
+    };
     for (Input& input : definition.inputs) {
-        if (std::any_of(input.tables.begin(), input.tables.end(),
-                        [&](const Reading& table) { return table.source == source; })) {
-            pg::attempt([&] {
-                const pg::RunAs owner(catalog::owner_of(model));
-                pg::pin_syntax(owner.settings());
-                owner.settings().set("TimeZone", session_zone.c_str());
-                InputRewrite(model).run(definition, input, source, retypings);
-            });
+        if (old_types.empty() || std::any_of(input.tables.begin(), input.tables.end(),
+                                             [&](const Reading& table) { return old_types.contains(table.source); })) {
+            as_owner([&] { InputRewrite(model, old_types).run(definition, input); });
         }
+    }
+    if (!definition.settings.filter.empty() && !definition.references.empty()) {
+        as_owner([&] { InputRewrite(model, old_types).run_on_filter(definition); });
     }
     model.definition = definition.to_json();
     if (model.definition == earlier) {
@@ -156,6 +173,11 @@ bool retype_expressions(ObjectId id, const String& source, const Vector<store::R
     }
     catalog::update_object(model);
     return true;
+}
+
+// Where no type has changed, only what a declaration wraps around an expression is written anew.
+bool renew_day_references(ObjectId id) {
+    return retype_expressions(id, {});
 }
 
 } // namespace cdc::model

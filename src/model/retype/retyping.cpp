@@ -7,7 +7,7 @@
 #include "model/base/kept_versions.hpp"
 #include "pg/error.hpp"
 #include "generated/ddl_locks.hpp"
-#include "generated/dependents.hpp"
+#include "model/retype/retyped_tables.hpp"
 #include "generated/generate.hpp"
 #include "model/retype/copied_labels.hpp"
 
@@ -133,15 +133,16 @@ void note_converted_key(ObjectId id, const catalog::Instance& source, const Vect
 
 // Only the first input's values are converted: a hub gets the same keys from its links' tables, which change by
 // commands of their own. A model whose history is all there needs this only to keep its surrogate keys, so a view on it
-// or a reader of it doesn't stop the command.
+// or a reader of it doesn't stop the command. The models that read the vault follow it in the session's time zone.
 void convert_rows(catalog::Object& model, const String& source, const Vector<store::Retyping>& retypings) {
     Definition definition = Definition::of(model);
     const bool has_old_rows = has_lost_history(model);
+    const bool is_read = !VaultReaders(model).empty();
     Vector<pg::Column> left;
     for (const Reading& reading : definition.inputs.front().tables) {
         const Retypings read = read_by(reading, source, retypings);
         const bool is_change = std::any_of(read.begin(), read.end(), changes_values);
-        if (read.empty() || !(has_old_rows || is_change)) {
+        if (read.empty() || !(has_old_rows || is_change || is_read)) {
             continue;
         }
         for (const store::Retyping* retyping : is_change ? read : Retypings()) {
@@ -171,7 +172,10 @@ void follow_retyping(ObjectId source, const Vector<store::Retyping>& retypings) 
     const String name = catalog::get_object(source).name;
     const catalog::Instance instance = catalog::get_instance(source);
     Retypings of_key;
+    ColumnTypes old_types{{name, {}}};
     for (const store::Retyping& retyping : retypings) {
+        const pg::Column& old = retyping.conversion.inputs().front();
+        old_types[name][old.name] = old.type;
         if (instance.columns[retyping.index].key_position > 0 && changes_values(&retyping)) {
             of_key.push_back(&retyping);
         }
@@ -199,7 +203,7 @@ void follow_retyping(ObjectId source, const Vector<store::Retyping>& retypings) 
         if (model.kind == "hub") {
             note_converted_key(id, instance, retypings);
         }
-        if (retype_expressions(id, name, retypings) || is_read) {
+        if (retype_expressions(id, old_types) || is_read) {
             recompute_next(id, is_lossy);
         }
     }
@@ -267,8 +271,7 @@ void keep_whole_values(ObjectId id, const Map<Oid, Strings>& columns) {
 
 // A hierarchy's path stays an array, which its views unnest.
 void release_types(ObjectId model, const Map<Oid, Strings>& columns) {
-    generated::lock_relations_for_ddl(model);
-    generated::retype_under_views(model, [&] {
+    retype_tables(catalog::get_object(model), [&] {
         for (const auto& [table, names] : columns) {
             const Vector<pg::Column> all = pg::columns_of(table);
             const auto action = [&](const String& name) {

@@ -76,7 +76,7 @@ class PresenceDesign final : public Design {
 public:
     PresenceDesign(const Definition& definition, VaultTimelines& timelines, Sightings& sightings);
 
-    Vector<View> views() const override { return timelines_.key.table.views(sightings_.layout); }
+    Vector<View> views() const override { return timelines_.key.table.views(sightings_.layout.present_names()); }
     bool learn(ModelState& state) const override;
     bool rehash() const override;
     bool merge_for_new_types() const override;

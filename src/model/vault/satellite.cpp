@@ -117,7 +117,7 @@ public:
         layout.ghost[is_deleted_] = bool_cell(false);
     }
 
-    Vector<View> views() const override { return table_.views(layout); }
+    Vector<View> views() const override { return table_.views(layout.present_names()); }
 
     // An enum's label may have been renamed, and version 0.1.0 ordered the attributes by their upper-case names.
     Strings basis() const override {

@@ -105,8 +105,8 @@ std::optional<Sql> VaultTable::changes(ObjectId reader) const {
                 {"hub", needs_key ? Sql("JOIN ") + table() + " t ON " + same_row("p", "t") : Sql()}});
 }
 
-Vector<View> VaultTable::views(const Layout& layout) const {
-    const Sql columns = column_list(layout.present_names(), Sql::trusted(alias()));
+Vector<View> VaultTable::views(const Strings& column_names) const {
+    const Sql columns = column_list(column_names, Sql::trusted(alias()));
     const String name = pg::name_of(table_of(object)).display();
     return {{"current",
              sql("SELECT {columns} FROM {periods} WHERE NOT EXISTS (SELECT FROM {table} n WHERE {same} AND {next} > "

@@ -54,7 +54,7 @@ public:
     // A query for what a reader has yet to read: key(), a multi-active key, and hdr__since.
     std::optional<Sql> changes(ObjectId reader) const;
 
-    Vector<View> views(const Layout& layout) const;
+    Vector<View> views(const Strings& column_names) const;
 
 private:
     Sql period_table() const { return is_satellite() ? table() : Sql(pg::name_of(table_of(object, validity_role))); }

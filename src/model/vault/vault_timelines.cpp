@@ -81,7 +81,11 @@ Computed VaultTimelines::version_column(std::size_t column) const {
 }
 
 Computed VaultTimelines::version_hash(const Field& field) const {
-    return {field, of_first_sighting(key.key_of(version_parts()))};
+    Vector<Sql> spellings;
+    for (std::size_t i = 0; i < key.columns.size(); ++i) {
+        spellings.push_back(keying.columns[i].spelling(Keying::raw(i)));
+    }
+    return {field, of_first_sighting(key.key_of(spellings))};
 }
 
 void VaultTimelines::take_key_from_values() {
