@@ -20,7 +20,8 @@ std::optional<Cursor> read_cursor(ObjectId id, Snapshot snapshot) {
                   row.get<int64>(4),
                   row.get<int64>(5),
                   row.get<int64>(6),
-                  cursors.slot()->tts_nvalid > 7 ? row.get<int64>(7) : no_lsn};
+                  cursors.slot()->tts_nvalid > 7 ? row.get<int64>(7) : no_lsn,
+                  cursors.slot()->tts_nvalid > 8 ? row.get<int64>(8) : last_lsn};
 }
 
 std::optional<Cursor> read_cursor(ObjectId id) {
@@ -40,8 +41,9 @@ Cursor require_cursor(ObjectId id, Snapshot snapshot) {
 
 void write_cursor(ObjectId id, const Cursor& cursor) {
     delete_cursor(id);
-    insert("cursors", {id, cursor.lsn, pg::Timestamp{cursor.applied_at}, cursor.min_lsn,
-                       pg::Timestamp{cursor.history_from}, cursor.file_stamp, cursor.remote_lsn, cursor.compared_lsn});
+    insert("cursors",
+           {id, cursor.lsn, pg::Timestamp{cursor.applied_at}, cursor.min_lsn, pg::Timestamp{cursor.history_from},
+            cursor.file_stamp, cursor.remote_lsn, cursor.compared_lsn, cursor.unversioned_lsn});
     CommandCounterIncrement();
 }
 

@@ -13,6 +13,7 @@ struct Cursor {
     int64 file_stamp = 0;                  // of the change table, when its commit rows last listed the right pages
     Lsn remote_lsn = no_lsn;               // how far a remote source is pulled, by its own LSNs
     Lsn compared_lsn = no_lsn;             // the last comparison with the source has mended all changes up to here
+    Lsn unversioned_lsn = last_lsn;        // each applied change above this has made a version that starts at its LSN
 
     friend bool operator==(const Cursor&, const Cursor&) = default;
 };

@@ -80,6 +80,7 @@ CREATE TABLE cdc.cursors (
     file_stamp   bigint NOT NULL,
     remote_lsn   bigint NOT NULL,
     compared_lsn bigint NOT NULL DEFAULT 0,
+    unversioned_lsn bigint NOT NULL DEFAULT 9223372036854775807,  -- each applied change above it has made a version
     PRIMARY KEY (object_id, lsn)
 );
 COMMENT ON TABLE cdc.cursors IS 'Internal: how far each object has come, and how far back it reaches';

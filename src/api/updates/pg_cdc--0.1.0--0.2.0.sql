@@ -5,7 +5,8 @@ ALTER TABLE cdc.objects
     ADD state_since timestamptz NOT NULL DEFAULT now();
 CREATE INDEX objects_outdated_idx ON cdc.objects (object_id) WHERE format < 2;
 ALTER TABLE cdc.columns ADD original_of int, ADD misfit_of int;
-ALTER TABLE cdc.cursors ADD compared_lsn bigint NOT NULL DEFAULT 0;
+ALTER TABLE cdc.cursors ADD compared_lsn bigint NOT NULL DEFAULT 0,
+    ADD unversioned_lsn bigint NOT NULL DEFAULT 9223372036854775807;
 ALTER TABLE cdc.dependencies ADD last_batch bigint;
 ALTER TABLE cdc.stale_marks ADD since timestamptz NOT NULL DEFAULT now();
 ALTER TABLE cdc.commits ADD actor_from int[], ADD actors text[];

@@ -7,6 +7,7 @@
 #include "pg/compat.hpp"
 #include "pg/error.hpp"
 #include "store/views/row_security.hpp"
+#include "store/schema/method.hpp"
 #include "store/schema/version.hpp"
 
 extern "C" {
@@ -30,7 +31,8 @@ struct Comparison {
     const Var* column;
     Expr* value;
     int strategy;
-    Oid function; // compares the column with the value; invalid for ANY
+    Oid comparison; // with the column on its left
+    Oid function;   // compares the column with the value; invalid for ANY
 };
 
 const Var* own_column(void* node, const RelOptInfo* relation) {
@@ -49,6 +51,9 @@ std::optional<Comparison> as_comparison(PlannerInfo* root, const RelOptInfo* rel
     }
     const auto* any = reinterpret_cast<ScalarArrayOpExpr*>(clause);
     const auto* plain = reinterpret_cast<OpExpr*>(clause);
+    if (is_any && !any->useOr) {
+        return std::nullopt;
+    }
     const List* sides = is_any ? any->args : plain->args;
     const bool reversed = !is_any && own_column(linitial(sides), relation) == nullptr;
     const Var* column = own_column(list_nth(sides, reversed ? 1 : 0), relation);
@@ -68,7 +73,7 @@ std::optional<Comparison> as_comparison(PlannerInfo* root, const RelOptInfo* rel
     Oid left = InvalidOid;
     Oid right = InvalidOid;
     get_op_opfamily_properties(comparison, family, false, &strategy, &left, &right);
-    return Comparison{column, reinterpret_cast<Expr*>(value), strategy,
+    return Comparison{column, reinterpret_cast<Expr*>(value), strategy, comparison,
                       is_any ? InvalidOid : get_opfamily_proc(family, left, right, BTORDER_PROC)};
 }
 
@@ -84,24 +89,48 @@ bool changes_on_rescan(Node* node, void* context) {
 }
 
 // Sorts a scan's conditions by the use that the reader has for them.
-struct Pushdown {
-    void add(const catalog::Instance& instance, Oid table, Expr* clause, const Comparison& comparison) {
-        const StringView name = get_attname(table, comparison.column->varattno, false);
-        const catalog::StoredColumn* column = instance.find_column(name);
+class Pushdown {
+public:
+    Pushdown(PlannerInfo* root, const RelOptInfo* relation, Oid table, const List* clauses)
+        : instance_(instance_behind(table)), table_(table) {
+        for (int i = 0; i < list_length(clauses); ++i) {
+            auto* clause = static_cast<Expr*>(list_nth(clauses, i));
+            if (const std::optional<Comparison> comparison = as_comparison(root, relation, clause)) {
+                add(clause, *comparison);
+            }
+        }
+        for (int position = 1; key_equalities_.contains(position); ++position) {
+            const Comparison& equality = key_equalities_.at(position);
+            expressions[key_values] = lappend(expressions[key_values], equality.value);
+            operators = lappend_oid(lappend_oid(operators, equality.comparison), equality.function);
+            is_lookup |= varies(equality);
+        }
+    }
+
+    std::array<List*, key_values + 1> expressions{};
+    List* strategies = NIL;
+    List* operators = NIL;
+    bool is_lookup = false;
+    bool open_only = false;
+
+private:
+    static bool varies(const Comparison& comparison) {
+        return changes_on_rescan(reinterpret_cast<Node*>(comparison.value), nullptr);
+    }
+
+    void add(Expr* clause, const Comparison& comparison) {
+        const StringView name = get_attname(table_, comparison.column->varattno, false);
+        const catalog::StoredColumn* column = instance_.find_column(name);
         const bool is_equality = comparison.strategy == BTEqualStrategyNumber && comparison.function != InvalidOid;
         if (column != nullptr && column->key_position > 0) {
-            if (!changes_on_rescan(reinterpret_cast<Node*>(comparison.value), nullptr)) {
-                key_conditions = lappend(key_conditions, clause);
-            } else if (column->key_position == 1 && is_equality) {
-                lookup = comparison;
+            if (!varies(comparison)) {
+                expressions[key_conditions] = lappend(expressions[key_conditions], clause);
             }
-        } else if (comparison.function != InvalidOid &&
-                   (table == instance.log_table
-                        ? name == column_name(Header::lsn)
-                        : name == column_name(Header::from) &&
-                              exprType(reinterpret_cast<Node*>(comparison.value)) == TIMESTAMPTZOID)) {
-            bounds = lappend(bounds, comparison.value);
-            strategies = lappend_int(strategies, comparison.strategy);
+            if (is_equality) {
+                key_equalities_.emplace(column->key_position, comparison);
+            }
+        } else if (name == column_name(Header::from) || name == column_name(Header::lsn)) {
+            add_bound(clause, comparison, name == column_name(Header::from));
         } else if (name == column_name(Header::to) && is_equality && IsA(comparison.value, Const)) {
             const auto* end = reinterpret_cast<Const*>(comparison.value);
             open_only |= end->consttype == TIMESTAMPTZOID && !end->constisnull &&
@@ -109,11 +138,23 @@ struct Pushdown {
         }
     }
 
-    List* bounds = NIL;
-    List* strategies = NIL;
-    List* key_conditions = NIL;
-    std::optional<Comparison> lookup;
-    bool open_only = false;
+    // A pending table's bounds only say how late an instant is asked for. In a log table, a commit time is the LSN
+    // unless it comes from another database.
+    void add_bound(Expr* clause, const Comparison& comparison, bool is_time) {
+        const bool is_log = table_ == instance_.log_table;
+        const bool is_bound = is_log ? !is_time || method_of(instance_).can_compare() : is_time;
+        if (is_bound) {
+            expressions[bound_values] = lappend(expressions[bound_values], comparison.value);
+            strategies = lappend_int(strategies, comparison.strategy);
+        }
+        if (is_log && (!is_bound || comparison.function == InvalidOid) && !varies(comparison)) {
+            expressions[commit_conditions] = lappend(expressions[commit_conditions], clause);
+        }
+    }
+
+    const catalog::Instance& instance_;
+    Oid table_;
+    Map<int, Comparison> key_equalities_; // by the position in the key
 };
 
 List* columns_used(const RelOptInfo* relation, List* clauses) {
@@ -181,43 +222,38 @@ List* lookup_clauses(PlannerInfo* root, RelOptInfo* relation) {
 }
 
 void get_paths(PlannerInfo* root, RelOptInfo* relation, Oid table) {
-    const catalog::Instance& instance = instance_behind(table);
     const Cost reading = relation->tuples * cpu_tuple_cost;
     add_path(relation, pg::compat::foreign_path(root, relation, relation->rows, 0, reading, relation->lateral_relids));
     const List* clauses = lookup_clauses(root, relation);
     for (int i = 0; i < list_length(clauses); ++i) {
         auto* clause = static_cast<RestrictInfo*>(list_nth(clauses, i));
-        Pushdown pushdown;
-        if (const std::optional<Comparison> comparison = as_comparison(root, relation, clause->clause)) {
-            pushdown.add(instance, table, clause->clause, *comparison);
-        }
+        const Pushdown pushdown(root, relation, table,
+                                lcons(clause->clause, extract_actual_clauses(relation->baserestrictinfo, false)));
         Relids outer = bms_del_member(bms_union(clause->clause_relids, relation->lateral_relids),
                                       static_cast<int>(relation->relid));
-        if (pushdown.lookup && !bms_is_empty(outer)) {
+        if (pushdown.is_lookup && !bms_is_empty(outer)) {
             add_path(relation, pg::compat::foreign_path(root, relation, 1, 0, cpu_tuple_cost, outer));
         }
     }
 }
 
 ForeignScan* get_plan(PlannerInfo* root, RelOptInfo* relation, Oid table, List* targets, List* restrictions) {
-    const catalog::Instance& instance = instance_behind(table);
     List* clauses = extract_actual_clauses(restrictions, false);
-    Pushdown pushdown;
-    for (int i = 0; i < list_length(clauses); ++i) {
-        auto* clause = static_cast<Expr*>(list_nth(clauses, i));
-        if (const std::optional<Comparison> comparison = as_comparison(root, relation, clause)) {
-            pushdown.add(instance, table, clause, *comparison);
-        }
+    const Pushdown pushdown(root, relation, table, clauses);
+    List* expressions = NIL;
+    List* counts = NIL;
+    for (const List* each : pushdown.expressions) {
+        expressions = list_concat(expressions, each);
+        counts = lappend_int(counts, list_length(each));
     }
-    List* expressions = pushdown.lookup ? lappend(pushdown.bounds, pushdown.lookup->value) : pushdown.bounds;
+    const auto flag = [](bool is_set) { return is_set ? lappend_int(NIL, 1) : NIL; };
     List* parts = NIL;
     for (List* part :
-         {columns_used(relation, clauses), pushdown.strategies,
-          pushdown.lookup ? lappend_oid(NIL, pushdown.lookup->function) : NIL,
-          pushdown.open_only ? lappend_int(NIL, 1) : NIL, relation->userid != InvalidOid ? lappend_int(NIL, 1) : NIL}) {
+         {columns_used(relation, clauses), pushdown.strategies, pushdown.operators, flag(pushdown.is_lookup),
+          flag(pushdown.open_only), flag(relation->userid != InvalidOid), counts}) {
         parts = lappend(parts, part);
     }
-    auto* copied = static_cast<List*>(copyObjectImpl(list_concat(expressions, pushdown.key_conditions)));
+    auto* copied = static_cast<List*>(copyObjectImpl(expressions));
     return make_foreignscan(targets, clauses, relation->relid, copied, parts, NIL, NIL, nullptr);
 }
 
@@ -241,6 +277,16 @@ const catalog::Instance& instance_behind(Oid foreign_table) {
                  {.hint = text("After a restore of the schema alone, call cdc_enable_table again.")});
     }
     return *instance;
+}
+
+List* plan_expressions(const ForeignScan& plan, PlanExpressions which) {
+    const List* counts = plan_part(plan, expression_counts);
+    int first = 0;
+    for (int i = 0; i < which; ++i) {
+        first += list_nth_int(counts, i);
+    }
+    const int count = list_nth_int(counts, which);
+    return count == 0 ? NIL : list_truncate(list_copy_tail(plan.fdw_exprs, first), count);
 }
 
 void set_planner_callbacks(FdwRoutine& routine) {

@@ -12,17 +12,30 @@ namespace cdc::store {
 // The instance that a foreign table belongs to. Cached.
 const catalog::Instance& instance_behind(Oid foreign_table);
 
-// A plan's fdw_private holds these lists of integers. All conditions are checked again on the rows that come out.
+// A plan's fdw_private holds these lists. All conditions are checked again on the rows that come out.
 enum PlanPart {
     needed_columns,     // positions
-    bound_strategies,   // one for each of the first fdw_exprs, which are values that hdr__lsn of a log table, or
-                        // hdr__from_timestamp of a pending table, is compared with
-    lookup_comparison,  // if not empty, a B-tree comparison function, and the next of fdw_exprs is the value that the
-                        // first key column equals on each rescan
+    bound_strategies,   // one for each of the bound_values
+    key_operators,      // two for each of the key_values: the equality, and its B-tree comparison function
+    key_varies,         // not empty if one of the key_values may change on a rescan
     open_versions_only, // not empty if only they are wanted
     through_view,       // not empty if a view leads to the table
+    expression_counts,  // the length of each of the lists below
 };
-// The rest of fdw_exprs are conditions on the key that hold for the whole query.
+
+// Its fdw_exprs are these lists, one after the other.
+enum PlanExpressions {
+    bound_values,      // values or arrays that the LSN is compared with, or a time that stands for the LSN
+    commit_conditions, // on the LSN and the commit time, for the whole query
+    key_conditions,    // on the key, for the whole query
+    key_values,        // what the key's first columns equal
+};
+
+inline const List* plan_part(const ForeignScan& plan, PlanPart part) {
+    return static_cast<List*>(list_nth(plan.fdw_private, part));
+}
+
+List* plan_expressions(const ForeignScan& plan, PlanExpressions which);
 
 void set_planner_callbacks(FdwRoutine& routine);
 

@@ -2,6 +2,7 @@
 
 #include "catalog/cursor.hpp"
 #include "core/mask.hpp"
+#include "store/live/change_ends.hpp"
 #include "store/read/fold.hpp"
 #include "store/schema/key_hash.hpp"
 
@@ -38,20 +39,24 @@ Datum full_mask(const catalog::Instance& instance) {
 
 class LogWriter {
 public:
-    explicit LogWriter(const RowRequest& request)
-        : request_(request), hasher_(request), full_mask_(full_mask(request.instance)) {}
+    LogWriter(const RowRequest& request, Lsn through, ChangeEnds* ends)
+        : request_(request), through_(through), ends_(ends), hasher_(request), full_mask_(full_mask(request.instance)) {
+    }
 
     // A change is held until the next one of its key says when it ends.
     void add(const Change& change) {
-        flush(change.commit.time);
-        held_ = change;
+        flush(&change.commit);
+        if (change.commit.lsn <= through_) {
+            held_ = change;
+        }
     }
 
-    void flush(TimestampTz to) {
+    void flush(const Commit* next) {
         if (!held_) {
             return;
         }
         const Change change = *std::exchange(held_, std::nullopt);
+        const TimestampTz to = ends_ != nullptr ? ends_->end_of(change, next) : next != nullptr ? next->time : DT_NOEND;
         Version row;
         row.set(Header::operation, CharGetDatum(change.operation));
         row.set(Header::lsn, {Int64GetDatum(change.commit.lsn), change.commit.lsn == last_lsn});
@@ -78,6 +83,8 @@ private:
     }
 
     const RowRequest& request_;
+    Lsn through_;
+    ChangeEnds* ends_;
     OptionalHasher hasher_;
     Datum full_mask_;
     std::optional<Change> held_;
@@ -132,21 +139,33 @@ const char* read_pending(const RowRequest& request, const Selection& selection, 
     return drift > compared ? has_drifted : nullptr;
 }
 
-void read_log(const RowRequest& request, capture::Range range) {
+void read_log(const RowRequest& request, Selection selection) {
     const catalog::Instance& instance = request.instance;
-    const bool open_ended = range.through == last_lsn;
+    const Lsn through = selection.range.through;
+    selection.with_own_changes = through == last_lsn;
     // What the enabling transaction changed is part of the first load.
-    range.after = std::max(range.after, instance.start_lsn);
-    if (request.needs(Header::to)) {
-        range.through = last_lsn;
+    selection.range.after = std::max(selection.range.after, instance.start_lsn);
+    // A change ends at its key's next one, which may lie beyond the selection.
+    std::optional<ChangeEnds> ends;
+    if (request.needs(Header::to) && selection.search != nullptr) {
+        selection.range.through = last_lsn;
+        selection.commits = nullptr;
+    } else if (request.needs(Header::to) && (through != last_lsn || selection.commits != nullptr)) {
+        if (ends.emplace(instance, selection, request.filter).is_empty()) {
+            return;
+        }
+        selection = ends->selection();
     }
-    ChangeReader reader(instance, {.snapshot = request.snapshot, .range = range, .with_own_changes = open_ended},
-                        request.filter);
-    LogWriter log(request);
+    const auto is_wanted = [&](const capture::Image& key) {
+        return ends->may_want(key) && (request.filter == nullptr || (*request.filter)(key));
+    };
+    const KeyFilter keys_with_ends = is_wanted;
+    ChangeReader reader(instance, selection, ends ? &keys_with_ends : request.filter);
+    LogWriter log(request, through, ends ? &*ends : nullptr);
     while (reader.next()) {
         const pg::InContext scope(reader.memory());
         if (reader.starts_key()) {
-            log.flush(DT_NOEND);
+            log.flush(nullptr);
         }
         for (const Change& change : reader.changes()) {
             if (!change.lacks_values) {
@@ -154,7 +173,7 @@ void read_log(const RowRequest& request, capture::Range range) {
             }
         }
     }
-    log.flush(DT_NOEND);
+    log.flush(nullptr);
 }
 
 } // namespace cdc::store

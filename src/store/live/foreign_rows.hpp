@@ -22,7 +22,8 @@ std::optional<Selection> unapplied_selection(const catalog::Instance& instance, 
 const char* read_pending(const RowRequest& request, const Selection& selection, bool open_only,
                          FunctionRef<void(const ItemPointerData&)> replace);
 
-// The log table: each retained change in a range, and this transaction's own. An update gives two rows.
-void read_log(const RowRequest& request, capture::Range range);
+// The log table: each retained change of a selection, and this transaction's own if its range is open. An update gives
+// two rows.
+void read_log(const RowRequest& request, Selection selection);
 
 } // namespace cdc::store

@@ -2,263 +2,327 @@
 
 #include "pg/error.hpp"
 #include "pg/query_registry.hpp"
-#include "store/live/foreign_rows.hpp"
-#include "store/live/live_check.hpp"
 #include "pg/role.hpp"
-
-extern "C" {
-#include "nodes/nodeFuncs.h"
-#include "utils/tuplestore.h"
-}
+#include "store/live/foreign_rows.hpp"
+#include "store/live/kept_rows.hpp"
+#include "store/live/live_check.hpp"
+#include "store/live/scan_conditions.hpp"
+#include "store/read/key_search.hpp"
 
 namespace cdc::store {
 namespace {
 
-// A key becomes deferrable without waiting for readers, whose caches may hear of it only after they see its changes.
-const catalog::Instance& with_latest_key(const catalog::Instance& cached) {
-    constexpr int deferrable_key = 6;
-    bool is_deferrable = false;
-    catalog::scan("instances", "instances_pkey", Int32GetDatum(cached.id), SnapshotSelf,
-                  [&](const pg::Row& row) { is_deferrable = row.get<bool>(deferrable_key); });
-    if (cached.deferrable_key || !is_deferrable) {
-        return cached;
-    }
-    auto* latest = pg::make<catalog::Instance>(cached);
-    latest->deferrable_key = true;
-    return *latest;
-}
+// Rows that will be looked up are kept beside the reader's sort, which has work_mem to itself.
+constexpr int most_kilobytes_for_lookups = 4096;
 
-// Reads its rows when they are first wanted, and keeps them for rescans.
-class Scan {
+// What one run of the reader gave: the rows of every key, or of the keys that have one hash.
+struct Reading {
+    MemoryContext memory; // holds this too
+    std::optional<uint32> hash;
+    KeptRows rows;
+    RowSet replaced;
+
+    static void discard(Reading*& reading) {
+        if (Reading* gone = std::exchange(reading, nullptr)) {
+            gone->rows.close();
+            MemoryContextDelete(gone->memory);
+        }
+    }
+};
+
+// Reads its rows when they are first wanted, and keeps them for rescans. If each rescan asks for another key, as in a
+// join, it reads key by key until that has cost as much as reading them all.
+class Scan final : public PendingScan {
 public:
-    explicit Scan(ForeignScanState* node)
-        : node_(node), plan_(reinterpret_cast<ForeignScan*>(node->ss.ps.plan)),
-          instance_(with_latest_key(instance_behind(table()->rd_id))) {}
+    explicit Scan(ForeignScanState* node) : node_(node), instance_(instance_behind(table()->rd_id)) {}
 
     ObjectId instance() const { return instance_.id; }
     bool is_pending() const { return table()->rd_id == instance_.pending_table; }
     MemoryContext query_memory() const { return node_->ss.ps.state->es_query_cxt; }
 
-    const Vector<ItemPointerData>& replaced_rows() {
-        fill();
-        return replaced_;
+    RowSet* replaced_rows() override {
+        start();
+        return search_ != nullptr ? nullptr : whole_ != nullptr ? &whole_->replaced : &no_rows_;
+    }
+
+    bool replaces(const ItemPointerData& row) override {
+        if (search_ != nullptr && search_->has_cost_a_full_read()) {
+            read_whole();
+        }
+        if (RowSet* all = whole_ != nullptr && !doubt_ ? &whole_->replaced : replaced_rows()) {
+            return all->contains(row);
+        }
+        const std::optional<uint32> hash = hash_of_stored(row);
+        if (!hash) {
+            return false;
+        }
+        Reading* reading = shown_ != nullptr && shown_->hash == hash ? shown_ : read_ahead(*hash);
+        return reading != nullptr && reading->replaced.contains(row);
     }
 
     TupleTableSlot* next() {
-        if (!std::exchange(positioned_, true)) {
-            fill();
-            rewind();
+        if (!std::exchange(is_positioned_, true)) {
+            start();
+            position();
         }
-        if (rows_ != nullptr) {
-            // The slot frees a row that was read from disk, and by then the caller's memory has been reset.
-            const pg::InContext scope(query_memory());
-            tuplestore_gettupleslot(rows_, true, false, output_);
-            return output_;
+        while (source_ != nullptr && source_->rows.next(output_)) {
+            const int order = source_ == whole_ && is_lookup() ? compare_with_given_key(output_) : 0;
+            if (order == 0) {
+                return output_;
+            }
+            source_ = order > 0 ? nullptr : source_;
         }
-        if (next_match_ == end_of_matches_) {
-            return ExecClearTuple(node_->ss.ss_ScanTupleSlot);
-        }
-        return ExecStoreMinimalTuple(by_key_[next_match_++], output_, false);
+        return ExecClearTuple(node_->ss.ss_ScanTupleSlot);
     }
 
-    void restart() { positioned_ = false; }
+    void restart() { is_positioned_ = false; }
 
     void discard() {
-        if (rows_ != nullptr) {
+        if (output_ != nullptr) {
             ExecClearTuple(output_);
-            tuplestore_end(std::exchange(rows_, nullptr));
         }
-        std::for_each(by_key_.begin(), by_key_.end(), heap_free_minimal_tuple);
-        by_key_.clear();
+        source_ = nullptr;
+        for (Reading** reading : {&whole_, &shown_, &ahead_}) {
+            Reading::discard(*reading);
+        }
+        end_search();
     }
 
 private:
     Relation table() const { return node_->ss.ss_currentRelation; }
     Snapshot snapshot() const { return node_->ss.ps.state->es_snapshot; }
-    const List* part(PlanPart which) const { return static_cast<List*>(list_nth(plan_->fdw_private, which)); }
+    const List* part(PlanPart which) const {
+        return plan_part(*reinterpret_cast<ForeignScan*>(node_->ss.ps.plan), which);
+    }
+    bool is_lookup() const { return part(key_varies) != NIL; }
 
     // A scan that finds nothing unapplied, as most do, never pays for this.
     void prepare() {
         if (output_ != nullptr) {
             return;
         }
+        const pg::InContext scope(query_memory());
         EState* state = node_->ss.ps.state;
         output_ = ExecInitExtraTupleSlot(state, table()->rd_att, &TTSOpsMinimalTuple);
         input_ = ExecInitExtraTupleSlot(state, table()->rd_att, &TTSOpsVirtual);
-        expressions_ = CreateExprContext(state);
         layout_.emplace(instance_, table(), is_pending() ? pending_headers() : log_headers());
-        key_ = instance_.key_indexes();
-        const int values = list_length(part(bound_strategies)) + list_length(part(lookup_comparison));
-        for (int i = 0; i < values; ++i) {
-            values_.push_back(ExecInitExpr(static_cast<Expr*>(list_nth(plan_->fdw_exprs, i)), &node_->ss.ps));
-        }
-        key_condition_ = ExecInitQual(list_copy_tail(plan_->fdw_exprs, values), &node_->ss.ps);
-        if (part(lookup_comparison) != NIL) {
-            fmgr_info(linitial_oid(part(lookup_comparison)), &compare_key_);
-        }
+        conditions_.emplace(node_, instance_, *layout_);
         unneeded_.assign(table()->rd_att->natts, true);
         for (int i = 0; i < list_length(part(needed_columns)); ++i) {
             unneeded_[list_nth_int(part(needed_columns), i)] = false;
         }
     }
 
-    NullableDatum evaluate(std::size_t value) const {
-        NullableDatum result{};
-        result.value = ExecEvalExprSwitchContext(values_[value], expressions_, &result.isnull);
-        return result;
-    }
-
-    // An LSN is a commit time, so either table has such a range.
-    capture::Range bounded_range() const {
-        capture::Range range;
-        for (int i = 0; i < list_length(part(bound_strategies)); ++i) {
-            const NullableDatum value = evaluate(i);
-            const int strategy = list_nth_int(part(bound_strategies), i);
-            // Narrower integers are widened in a Datum.
-            const Lsn lsn = std::clamp<Lsn>(DatumGetInt64(value.value), no_lsn, last_lsn - 1);
-            if (value.isnull) {
-                return {no_lsn, no_lsn};
-            }
-            if (strategy >= BTEqualStrategyNumber) {
-                range.after = std::max(range.after, strategy == BTGreaterStrategyNumber ? lsn : lsn - 1);
-            }
-            if (strategy <= BTEqualStrategyNumber) {
-                range.through = std::min(range.through, strategy == BTLessStrategyNumber ? lsn - 1 : lsn);
-            }
-        }
-        return range;
-    }
-
-    bool wants_key(const capture::Image& image) const {
-        const pg::NewRow row(input_);
-        for (const int i : key_) {
-            row.set(layout_->position(i), image.values[i], image.nulls[i]);
-        }
-        expressions_->ecxt_scantuple = row.finish();
-        return ExecQualAndReset(key_condition_, expressions_);
-    }
-
-    void keep(const Version& version) {
-        TupleTableSlot* row = layout_->write(pg::NewRow(input_), version).finish();
-        for (std::size_t i = 0; i < unneeded_.size(); ++i) {
-            row->tts_isnull[i] |= unneeded_[i];
-        }
-        if (rows_ != nullptr) {
-            tuplestore_puttupleslot(rows_, row);
-        } else {
-            const pg::InContext scope(query_memory());
-            by_key_.push_back(ExecCopySlotMinimalTuple(row));
-        }
-    }
-
-    // Rows that will be looked up by key stay in memory, in key order; others can spill.
-    void read(FunctionRef<void(const RowRequest&)> reader) {
-        discard();
-        if (part(lookup_comparison) == NIL) {
-            rows_ = tuplestore_begin_heap(false, false, work_mem);
-        }
-        const pg::Scratch memory;
-        const pg::InContext scope(memory);
-        const auto wants = [&](const capture::Image& image) { return wants_key(image); };
-        const KeyFilter filter = wants;
-        const auto needs = [&](Header header) { return !unneeded_[layout_->position(header)]; };
-        const auto emit = [&](const Version& version) { keep(version); };
-        reader({instance_, snapshot(), key_condition_ == nullptr ? nullptr : &filter, needs, emit});
-    }
-
-    void fill() {
+    // A log table starts over whenever its bounds have changed.
+    void start() {
         const pg::InContext scope(query_memory());
-        const bool first_time = !std::exchange(filled_, true);
-        if (!is_pending()) {
-            prepare();
-            if (const capture::Range range = bounded_range();
-                first_time || range.after != range_.after || range.through != range_.through) {
-                range_ = range;
-                read([&](const RowRequest& request) { read_log(request, range); });
+        const bool is_first = !std::exchange(is_started_, true);
+        if (is_pending()) {
+            if (is_first) {
+                start_pending();
             }
+            refuse_if_in_doubt();
             return;
         }
-        if (first_time) {
-            read_unapplied();
+        prepare();
+        const capture::Range range = conditions_->range();
+        if (is_first || range.after != selection_.range.after || range.through != selection_.range.through) {
+            discard();
+            selection_ = {.snapshot = snapshot(), .range = range};
+            start_reading();
         }
+    }
+
+    void start_pending() {
+        // pg_cdc's own comparisons read the table itself, in order to mend what is in doubt.
+        is_checked_ = part(through_view) != NIL || !pg::security::has(pg::security::run_as);
+        doubt_ = is_checked_ ? find_doubt(instance_, snapshot(), part(open_versions_only) != NIL) : std::nullopt;
+        if (const std::optional<Selection> selection = unapplied_selection(instance_, snapshot())) {
+            prepare();
+            selection_ = *selection;
+            start_reading();
+        }
+    }
+
+    void refuse_if_in_doubt() {
         if (doubt_) {
             prepare();
-            if (bounded_range().through >= doubt_->since) {
+            if (conditions_->range().through >= doubt_->since) {
                 refuse_live_read(instance_, *doubt_);
             }
         }
     }
 
-    void read_unapplied() {
-        const bool open_only = part(open_versions_only) != NIL;
-        // pg_cdc's own comparisons read the table itself, in order to mend what is in doubt.
-        const bool is_checked = part(through_view) != NIL || !pg::security::has(pg::security::run_as);
-        doubt_ = is_checked ? find_doubt(instance_, snapshot(), open_only) : std::nullopt;
-        const std::optional<Selection> selection = unapplied_selection(instance_, snapshot());
-        if (!selection) {
+    void start_reading() {
+        if (!is_lookup() || conditions_->key_hash() == nullptr) {
+            read_whole();
             return;
         }
-        const char* flaw = nullptr;
-        prepare();
-        read([&](const RowRequest& request) {
-            flaw = read_pending(request, *selection, open_only,
-                                [&](const ItemPointerData& row) { replaced_.push_back(row); });
-        });
-        if (flaw != nullptr && is_checked && instance_.enabled && !doubt_) {
-            doubt_ = doubt_from_changes(flaw);
+        search_memory_ = pg::create_context(query_memory());
+        const pg::InContext scope(search_memory_);
+        search_ = pg::make<KeySearch>(instance_, *conditions_->key_hash(),
+                                      is_pending() ? KeySearch::Use::versions_repeatedly
+                                                   : KeySearch::Use::changes_repeatedly);
+    }
+
+    void end_search() {
+        if (std::exchange(search_, nullptr) != nullptr) {
+            MemoryContextDelete(search_memory_);
         }
     }
 
-    void rewind() {
-        next_match_ = end_of_matches_ = 0;
-        if (rows_ != nullptr) {
-            tuplestore_rescan(rows_);
-        }
-        if (by_key_.empty()) {
+    void read_whole() {
+        end_search();
+        if (is_lookup() || !is_pending() || conditions_->key_hash() == nullptr || !conditions_->find_given_key()) {
+            whole_ = read(nullptr, std::nullopt);
             return;
         }
-        ResetExprContext(expressions_);
-        const NullableDatum sought = evaluate(values_.size() - 1);
-        const catalog::StoredColumn& column = instance_.columns[key_.front()];
-        const auto order = [&](MinimalTuple row) {
-            bool is_null = false;
-            const Datum key =
-                slot_getattr(ExecStoreMinimalTuple(row, output_, false), layout_->position(key_.front()) + 1, &is_null);
-            return is_null || sought.isnull
-                       ? 1
-                       : DatumGetInt32(FunctionCall2Coll(&compare_key_, column.type.collation, key, sought.value));
-        };
-        const auto first =
-            std::partition_point(by_key_.begin(), by_key_.end(), [&](MinimalTuple row) { return order(row) < 0; });
-        next_match_ = first - by_key_.begin();
-        end_of_matches_ =
-            std::find_if(first, by_key_.end(), [&](MinimalTuple row) { return order(row) != 0; }) - by_key_.begin();
+        KeySearch search(instance_, *conditions_->key_hash(), KeySearch::Use::versions_once);
+        search.seek(conditions_->hash_of_given_key());
+        whole_ = read(&search, std::nullopt);
+    }
+
+    // The rows of a hash that the current table's branch has asked about are most often the next to be shown. Null if
+    // there are none.
+    Reading* read_ahead(uint32 hash) {
+        if (ahead_ == nullptr || ahead_->hash != hash) {
+            Reading::discard(ahead_);
+            search_->seek(hash);
+            ahead_ = search_->may_find() ? read(search_, hash) : nullptr;
+        }
+        return ahead_;
+    }
+
+    Reading* read(KeySearch* search, std::optional<uint32> hash) {
+        Reading* reading = nullptr;
+        {
+            const pg::InContext own(pg::create_context(query_memory()));
+            const int kilobytes = is_lookup() ? std::min(work_mem, most_kilobytes_for_lookups) : work_mem;
+            reading = pg::make<Reading>(Reading{CurrentMemoryContext, hash, KeptRows(kilobytes), {}});
+        }
+        const pg::Scratch memory;
+        const pg::InContext scope(memory);
+        const auto wants_key = [&](const capture::Image& image) { return conditions_->wants_key(image); };
+        const auto wants_commit = [&](Lsn lsn, TimestampTz time) { return conditions_->wants_commit(lsn, time); };
+        const auto needs = [&](Header header) { return !unneeded_[layout_->position(header)]; };
+        const auto emit = [&](const Version& version) { keep(reading->rows, version); };
+        const KeyFilter keys = wants_key;
+        const CommitFilter commits = wants_commit;
+        const RowRequest request{instance_, snapshot(), conditions_->filters_keys() ? &keys : nullptr, needs, emit};
+        Selection selection = selection_;
+        selection.commits = conditions_->filters_commits() ? &commits : nullptr;
+        selection.search = search;
+        if (!is_pending()) {
+            read_log(request, selection);
+            return reading;
+        }
+        const char* flaw = read_pending(request, selection, part(open_versions_only) != NIL,
+                                        [&](const ItemPointerData& row) { reading->replaced.add(row); });
+        reading->replaced.sort();
+        if (flaw != nullptr && is_checked_ && instance_.enabled && !doubt_) {
+            const pg::InContext lasting(query_memory());
+            doubt_ = doubt_from_changes(flaw);
+            refuse_if_in_doubt();
+        }
+        return reading;
+    }
+
+    void keep(KeptRows& rows, const Version& version) {
+        TupleTableSlot* row = layout_->write(pg::NewRow(input_), version).finish();
+        for (std::size_t i = 0; i < unneeded_.size(); ++i) {
+            row->tts_isnull[i] |= unneeded_[i];
+        }
+        rows.add(row);
+    }
+
+    // Chooses the rows of this rescan.
+    void position() {
+        source_ = nullptr;
+        if (whole_ == nullptr && search_ == nullptr) {
+            return;
+        }
+        ExecClearTuple(output_);
+        if (is_lookup() && !conditions_->find_given_key()) {
+            return;
+        }
+        if (search_ != nullptr && search_->has_cost_a_full_read()) {
+            read_whole();
+        }
+        if (search_ != nullptr) {
+            show(conditions_->hash_of_given_key());
+        } else if (source_ = whole_; is_lookup()) {
+            whole_->rows.seek(output_, conditions_->given_positions(),
+                              [&](const Datum* key) { return conditions_->compare_with_given_key(key); });
+        } else {
+            whole_->rows.rewind();
+        }
+    }
+
+    void show(uint32 hash) {
+        if (shown_ == nullptr || shown_->hash != hash) {
+            Reading::discard(shown_);
+            read_ahead(hash);
+            shown_ = std::exchange(ahead_, nullptr);
+        }
+        if (source_ = shown_; source_ != nullptr) {
+            source_->rows.rewind();
+        }
+    }
+
+    int compare_with_given_key(TupleTableSlot* row) const {
+        std::array<Datum, INDEX_MAX_KEYS> key;
+        bool is_null = false;
+        std::ranges::transform(conditions_->given_positions(), key.begin(),
+                               [&](int position) { return slot_getattr(row, position + 1, &is_null); });
+        return conditions_->compare_with_given_key(key.data());
+    }
+
+    // Nothing if the current table has no such row: anyone can call cdc.is_live().
+    std::optional<uint32> hash_of_stored(ItemPointerData place) {
+        const pg::OpenRelation current(instance_.current_table, AccessShareLock);
+        if (stored_ == nullptr) {
+            const pg::InContext scope(query_memory());
+            stored_ = table_slot_create(current, &node_->ss.ps.state->es_tupleTable);
+            stored_pages_ = RelationGetNumberOfBlocks(current);
+            for (const catalog::StoredColumn& column : instance_.columns) {
+                stored_positions_.push_back(
+                    column.key_position > 0 ? pg::require_column(current, column.name, column.type.type) : -1);
+            }
+        }
+        if (!ItemPointerIsValid(&place) || ItemPointerGetBlockNumber(&place) >= stored_pages_ ||
+            !table_tuple_fetch_row_version(current, &place, snapshot(), stored_)) {
+            return std::nullopt;
+        }
+        return conditions_->key_hash()->of(stored_, stored_positions_);
     }
 
     ForeignScanState* node_;
-    ForeignScan* plan_;
     const catalog::Instance& instance_;
 
     std::optional<VersionLayout> layout_;
-    Vector<int> key_;
+    std::optional<ScanConditions> conditions_;
     Vector<bool> unneeded_;
     TupleTableSlot* input_ = nullptr;
     TupleTableSlot* output_ = nullptr;
-    ExprContext* expressions_ = nullptr;
-    Vector<ExprState*> values_;
-    ExprState* key_condition_ = nullptr;
-    FmgrInfo compare_key_{};
 
-    bool filled_ = false;
+    bool is_started_ = false;
+    bool is_checked_ = false;
     std::optional<Doubt> doubt_;
-    capture::Range range_;
-    Tuplestorestate* rows_ = nullptr;
-    Vector<MinimalTuple> by_key_;
-    Vector<ItemPointerData> replaced_;
+    Selection selection_;
+    Reading* whole_ = nullptr;
+    RowSet no_rows_;
 
-    bool positioned_ = false;
-    std::size_t next_match_ = 0;
-    std::size_t end_of_matches_ = 0;
+    // While it reads key by key.
+    KeySearch* search_ = nullptr;
+    MemoryContext search_memory_ = nullptr;
+    Reading* shown_ = nullptr; // the plan may still hold one of its rows
+    Reading* ahead_ = nullptr;
+    TupleTableSlot* stored_ = nullptr;
+    BlockNumber stored_pages_ = 0;
+    Vector<int> stored_positions_;
+
+    bool is_positioned_ = false;
+    Reading* source_ = nullptr; // of this rescan's rows; null once there are no more
 };
 
 pg::QueryRegistry<Scan> scans;
@@ -288,13 +352,11 @@ FdwRoutine* make_foreign_routine() {
     return routine;
 }
 
-bool visit_replaced_rows(MemoryContext query, ObjectId instance, FunctionRef<void(const ItemPointerData&)> visit) {
-    bool found = false;
+Vector<PendingScan*> pending_scans(MemoryContext query, ObjectId instance) {
+    Vector<PendingScan*> found;
     scans.for_each([&](Scan& scan) {
         if (scan.query_memory() == query && scan.instance() == instance && scan.is_pending()) {
-            const Vector<ItemPointerData>& rows = scan.replaced_rows();
-            std::for_each(rows.begin(), rows.end(), visit);
-            found = true;
+            found.push_back(&scan);
         }
     });
     return found;

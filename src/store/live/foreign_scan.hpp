@@ -2,13 +2,13 @@
 #pragma once
 
 #include "store/live/foreign_plan.hpp"
+#include "store/live/replaced_rows.hpp"
 
 namespace cdc::store {
 
 FdwRoutine* make_foreign_routine();
 
-// Visits the rows of an instance's current table that a query's pending rows stand in for. The query is known by its
-// memory. False if it has no scan of that pending table.
-bool visit_replaced_rows(MemoryContext query, ObjectId instance, FunctionRef<void(const ItemPointerData&)> visit);
+// A query's scans of an instance's pending table. The query is known by its memory.
+Vector<PendingScan*> pending_scans(MemoryContext query, ObjectId instance);
 
 } // namespace cdc::store

@@ -27,23 +27,29 @@ void read_replaced_rows(ObjectId id, FunctionRef<void(const ItemPointerData&)> v
 
 } // namespace
 
+void RowSet::seek(uint64 number) {
+    const auto found = std::lower_bound(rows_.begin(), rows_.end(), number);
+    below_ = found == rows_.begin() ? 0 : found[-1];
+    next_ = found == rows_.end() ? std::numeric_limits<uint64>::max() : *found;
+}
+
 ReplacedRows* ReplacedRows::in_query(MemoryContext query, ObjectId instance) {
     const pg::InContext scope(query);
     auto* replaced = pg::make<ReplacedRows>();
-    Vector<uint64>& rows = replaced->rows_;
-    const auto add = [&](const ItemPointerData& row) { rows.push_back(number_of(row)); };
-    if (!visit_replaced_rows(query, instance, add)) {
-        read_replaced_rows(instance, add);
+    replaced->scans_ = pending_scans(query, instance);
+    if (replaced->scans_.empty()) {
+        replaced->all_ = pg::make<RowSet>();
+        read_replaced_rows(instance, [&](const ItemPointerData& row) { replaced->all_->add(row); });
+        replaced->all_->sort();
     }
-    rows.push_back(std::numeric_limits<uint64>::max());
-    std::sort(rows.begin(), rows.end());
     return replaced;
 }
 
-void ReplacedRows::seek(uint64 number) {
-    const auto found = std::lower_bound(rows_.begin(), rows_.end(), number);
-    below_ = found == rows_.begin() ? 0 : found[-1];
-    next_ = *found;
+bool ReplacedRows::ask_scans(const ItemPointerData& row) {
+    if (scans_.size() == 1) {
+        all_ = scans_.front()->replaced_rows();
+    }
+    return std::ranges::any_of(scans_, [&](PendingScan* scan) { return scan->replaces(row); });
 }
 
 } // namespace cdc::store

@@ -6,17 +6,13 @@
 
 namespace cdc::store {
 
-class ReplacedRows {
+// Places in a table.
+class RowSet {
 public:
-    // It knows only what the query with this memory is allowed to scan.
-    static ReplacedRows* in_query(MemoryContext query, ObjectId instance);
+    void add(const ItemPointerData& row) { rows_.push_back(number_of(row)); }
 
-    static ReplacedRows& of(FmgrInfo& call, ObjectId instance) {
-        if (call.fn_extra == nullptr) {
-            call.fn_extra = in_query(call.fn_mcxt, instance);
-        }
-        return *static_cast<ReplacedRows*>(call.fn_extra);
-    }
+    // Comes between the last add() and the first contains().
+    void sort() { std::sort(rows_.begin(), rows_.end()); }
 
     // Quickest when asked in order.
     bool contains(const ItemPointerData& row) {
@@ -37,6 +33,38 @@ private:
     Vector<uint64> rows_;
     uint64 below_ = 0; // these two are neighbours in the list
     uint64 next_ = 0;
+};
+
+// A scan of a pending table.
+class PendingScan {
+public:
+    // Null while the scan reads key by key.
+    virtual RowSet* replaced_rows() = 0;
+    virtual bool replaces(const ItemPointerData& row) = 0;
+
+protected:
+    ~PendingScan() = default;
+};
+
+class ReplacedRows {
+public:
+    // It knows only what the query with this memory is allowed to scan.
+    static ReplacedRows* in_query(MemoryContext query, ObjectId instance);
+
+    static ReplacedRows& of(FmgrInfo& call, ObjectId instance) {
+        if (call.fn_extra == nullptr) {
+            call.fn_extra = in_query(call.fn_mcxt, instance);
+        }
+        return *static_cast<ReplacedRows*>(call.fn_extra);
+    }
+
+    bool contains(const ItemPointerData& row) { return all_ != nullptr ? all_->contains(row) : ask_scans(row); }
+
+private:
+    bool ask_scans(const ItemPointerData& row);
+
+    Vector<PendingScan*> scans_;
+    RowSet* all_ = nullptr; // if one set has them all
 };
 
 } // namespace cdc::store

@@ -3,6 +3,7 @@
 #include "catalog/cursor.hpp"
 #include "core/mask.hpp"
 #include "store/read/change_order.hpp"
+#include "store/read/key_search.hpp"
 
 extern "C" {
 #include "catalog/pg_operator.h"
@@ -31,6 +32,7 @@ bool Change::updates(int ordinal) const {
 ChangeReader::ChangeReader(const catalog::Instance& instance, const Selection& selection, const KeyFilter* filter,
                            ChangeCompleter* completer)
     : instance_(instance), layout_(instance, pg::OpenRelation(instance.change_table, AccessShareLock)), keys_(instance),
+      key_indexes_(instance.key_indexes()),
       completer_(completer), positions_{layout_.sequence, layout_.operation, layout_.flags, layout_.mask,
                                         layout_.omitted},
       wanted_after_(selection.range.after) {
@@ -42,8 +44,14 @@ ChangeReader::ChangeReader(const catalog::Instance& instance, const Selection& s
         }
     }
     begin_sort();
-    missing_rows_ = scan_changes(instance, layout_, selection,
-                                 [&](TupleTableSlot* row, const Commit& commit) { add_to_sort(row, commit, filter); });
+    const auto passes = [&](TupleTableSlot* row) { return is_wanted(row, filter); };
+    const auto add = [&](TupleTableSlot* row, const Commit& commit) { add_to_sort(row, commit, filter); };
+    if (selection.search != nullptr) {
+        missing_rows_ = selection.search->scan(layout_, selection, passes, add);
+        is_own_abridged_ = selection.search->has_abridged();
+    } else {
+        missing_rows_ = scan_changes(instance, layout_, selection, add);
+    }
     if (needs_preceding_) {
         follow_preceding_rows(selection, filter);
     }
@@ -78,7 +86,7 @@ void ChangeReader::begin_sort() {
         orderings.push_back(ordering);
         collations.push_back(collation);
     };
-    for (const int i : instance_.key_indexes()) {
+    for (const int i : key_indexes_) {
         order_by(header_fields + i, ordering_of(instance_.columns[i]), instance_.columns[i].type.collation);
     }
     order_by(lsn, Int8LessOperator, InvalidOid);
@@ -88,7 +96,21 @@ void ChangeReader::begin_sort() {
                                  collations.data(), nulls_first.data(), work_mem, nullptr, TUPLESORT_NONE);
 }
 
+bool ChangeReader::is_wanted(TupleTableSlot* row, const KeyFilter* filter) {
+    if (filter == nullptr) {
+        return true;
+    }
+    const capture::Image key = values_of(input_->tts_values, input_->tts_isnull);
+    for (const int i : key_indexes_) {
+        key.values[i] = slot_getattr(row, layout_.values[i] + 1, &key.nulls[i]);
+    }
+    return (*filter)(key);
+}
+
 void ChangeReader::add_to_sort(TupleTableSlot* row, const Commit& commit, const KeyFilter* filter) {
+    if (!is_wanted(row, filter)) {
+        return;
+    }
     slot_getallattrs(row);
     ExecClearTuple(input_);
     Datum* values = input_->tts_values;
@@ -97,9 +119,6 @@ void ChangeReader::add_to_sort(TupleTableSlot* row, const Commit& commit, const 
         values[sequence + i] = row->tts_values[positions_[i]];
         nulls[sequence + i] = row->tts_isnull[positions_[i]];
     }
-    if (filter != nullptr && !(*filter)(values_of(values, nulls))) {
-        return;
-    }
     const auto set = [&](Field field, NullableDatum value) {
         values[field] = value.value;
         nulls[field] = value.isnull;
@@ -107,18 +126,14 @@ void ChangeReader::add_to_sort(TupleTableSlot* row, const Commit& commit, const 
     set(lsn, {Int64GetDatum(commit.lsn), false});
     set(time, {TimestampTzGetDatum(commit.time), false});
     set(login, commit.login);
-    NullableDatum author = commit.actor;
-    if (commit.actors != nullptr) {
-        const String& name = commit.actors->at(DatumGetInt32(values[sequence]));
-        author = {pg::Value(name).datum, name.empty()};
-    }
+    const NullableDatum author = commit.actor_of(DatumGetInt32(values[sequence]));
     set(actor, author);
     const bool is_complete = nulls[omitted] && (has_flag(values, capture::flag::replaces_original) ||
                                                 DatumGetChar(values[kind]) == capture::operation::insert);
     set(place, {PointerGetDatum(&row->tts_tid), is_complete});
     needs_preceding_ |= !nulls[omitted] || has_flag(values, capture::flag::may_be_late);
     tuplesort_puttupleslot(sort_, ExecStoreVirtualTuple(input_));
-    if (commit.actors != nullptr) {
+    if (commit.actors != nullptr && !author.isnull) {
         pfree(DatumGetPointer(author.value));
     }
     rows_ += commit.lsn > wanted_after_ ? 1 : 0;
@@ -232,7 +247,7 @@ void ChangeReader::read_transaction() {
             TTS_EMPTY(ahead_) || !keys_.same(change.image(), values_of(ahead_->tts_values, ahead_->tts_isnull));
         same_transaction = !ahead_starts_key_ && DatumGetInt64(ahead_->tts_values[lsn]) == change.commit.lsn;
     }
-    if (changes_.size() > 1) {
+    if (changes_.size() > 1 && !(is_own_abridged_ && changes_.front().commit.lsn == last_lsn)) {
         order_transaction();
     }
     if (preceding_ && !ahead_starts_key_ && changes_.back().commit.lsn > applied_) {
@@ -275,6 +290,7 @@ bool ChangeReader::next() {
         // Under a deferrable key, a row that came and went may have had a namesake that stayed. Its changes are
         // left out, since a replay would take its delete for the other's.
         if (!instance_.deferrable_key || changes_.front().before || changes_.back().after) {
+            ++steps_;
             return true;
         }
     }

@@ -29,7 +29,7 @@ struct Change {
     bool updates(int ordinal) const;
 };
 
-// Lets a reader pass over the keys that its caller has no use for.
+// Lets a reader pass over the keys that its caller has no use for. The image has only the key's values.
 using KeyFilter = FunctionRef<bool(const capture::Image&)>;
 
 class ChangeReader {
@@ -49,10 +49,12 @@ public:
     MemoryContext memory() const { return memory_[turn_]; }
 
     int64 rows() const { return rows_; }
+    int64 steps() const { return steps_; } // how often next() has moved
     int64 missing_rows() const { return missing_rows_; }
 
 private:
     void begin_sort();
+    bool is_wanted(TupleTableSlot* row, const KeyFilter* filter);
     void add_to_sort(TupleTableSlot* row, const Commit& commit, const KeyFilter* filter);
     void follow_preceding_rows(const Selection& selection, const KeyFilter* filter);
     void fetch();
@@ -65,6 +67,7 @@ private:
     const catalog::Instance& instance_;
     capture::ChangeLayout layout_;
     KeyComparer keys_;
+    Vector<int> key_indexes_;
     ChangeCompleter* completer_;
     Vector<int> positions_;  // in the change table, of each column of a sorted row after the commit's
     Vector<int> old_values_; // in a sorted row; -1 where there is none
@@ -77,11 +80,13 @@ private:
     Vector<Change> changes_;
     bool starts_key_ = true;
     bool ahead_starts_key_ = true;
+    bool is_own_abridged_ = false; // see KeySearch
     bool needs_preceding_ = false;
     std::optional<PrecedingRow> preceding_;
     Lsn applied_ = no_lsn; // known only beside preceding_
     Lsn wanted_after_;
     int64 rows_ = 0;
+    int64 steps_ = 0;
     int64 missing_rows_ = 0;
 };
 

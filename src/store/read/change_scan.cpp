@@ -3,15 +3,12 @@
 #include "capture/transaction.hpp"
 #include "pg/compat.hpp"
 #include "pg/memory.hpp"
-#include "catalog/settings.hpp"
 
 namespace cdc::store {
 namespace {
 
-using Visitor = FunctionRef<void(TupleTableSlot*, const Commit&)>;
-
 // Bounds the memory of a scan.
-constexpr std::size_t transactions_per_group = 100000;
+constexpr std::size_t transactions_per_group = 20000;
 
 struct Pages {
     BlockNumber first;
@@ -49,7 +46,7 @@ public:
     bool is_full() const { return members_.size() == transactions_per_group; }
 
     // Reads the listed pages, and all the others if rows are missing or `everywhere`. Returns the number missing.
-    int64 scan(Relation table, int tx_position, Snapshot snapshot, bool everywhere, Visitor visit) {
+    int64 scan(Relation table, int tx_position, Snapshot snapshot, bool everywhere, ChangeVisitor visit) {
         std::sort(members_.begin(), members_.end(), [](const Member& a, const Member& b) { return a.tx < b.tx; });
         merge_pages();
         TupleTableSlot* row = table_slot_create(table, nullptr);
@@ -126,32 +123,52 @@ private:
 };
 
 // Adds commits until the group is full, and says whether there may be more.
-bool fill(Group& group, capture::CommitScan& commits, Snapshot unseen_by) {
+bool fill(Group& group, capture::CommitScan& commits, const Selection& selection) {
     while (!group.is_full()) {
         if (!commits.next()) {
             return false;
         }
         const capture::CommitRow row = commits.row();
-        if (row.changes() > 0 && (unseen_by == nullptr || !commits.is_seen_by(unseen_by))) {
-            group.add(row.tx(),
-                      {row.lsn(), row.time(), copy_text(row.login()), copy_text(row.actor()), kept(row.actors())},
-                      row.changes(), row.page_runs());
+        CHECK_FOR_INTERRUPTS();
+        if (row.changes() > 0 && (selection.unseen_by == nullptr || !commits.is_seen_by(selection.unseen_by)) &&
+            (selection.commits == nullptr || (*selection.commits)(row.lsn(), row.time()))) {
+            group.add(row.tx(), commit_in(row), row.changes(), row.page_runs());
         }
     }
     return true;
 }
 
 // An earlier command's snapshot sees only some of them, so their count proves nothing.
-void scan_own(Relation table, int tx_position, const capture::OpenChanges& batch, Snapshot snapshot, Visitor visit) {
-    const capture::Author author = capture::current_author();
-    const Commit commit{last_lsn, GetCurrentStatementStartTimestamp(), text_datum(author.login),
-                        text_datum(author.actor), kept(batch.actors.settled(settings::actor, settings::actor))};
+void scan_own(Relation table, int tx_position, const capture::OpenChanges& batch, Snapshot snapshot,
+              ChangeVisitor visit) {
     Group group;
-    group.add(batch.tx, commit, 0, {batch.pages.runs().data(), batch.pages.runs().size()});
+    group.add(batch.tx, own_commit(batch), 0, {batch.pages.runs().data(), batch.pages.runs().size()});
     group.scan(table, tx_position, snapshot, batch.file != pg::compat::file_number(table), visit);
 }
 
 } // namespace
+
+// A change of this transaction that was made without an actor has the present one, as it would at a commit now.
+NullableDatum Commit::actor_of(int32 sequence) const {
+    if (actors == nullptr) {
+        return actor;
+    }
+    const String& name = actors->at(sequence);
+    if (name.empty()) {
+        return lsn == last_lsn ? copy_text(actor) : NullableDatum{0, true};
+    }
+    return {pg::Value(name).datum, false};
+}
+
+Commit commit_in(const capture::CommitRow& row) {
+    return {row.lsn(), row.time(), copy_text(row.login()), copy_text(row.actor()), kept(row.actors())};
+}
+
+Commit own_commit(const capture::TransactionChanges& batch) {
+    const capture::Author author = capture::current_author();
+    return {last_lsn, GetCurrentStatementStartTimestamp(), text_datum(author.login), text_datum(author.actor),
+            batch.actors.empty() ? nullptr : &batch.actors};
+}
 
 bool has_commits(ObjectId instance, const Selection& selection) {
     return (selection.with_own_changes && capture::own_batch(instance) != nullptr) ||
@@ -159,16 +176,23 @@ bool has_commits(ObjectId instance, const Selection& selection) {
 }
 
 int64 scan_changes(const catalog::Instance& instance, const capture::ChangeLayout& layout, const Selection& selection,
-                   Visitor visit) {
+                   ChangeVisitor visit) {
     const pg::OpenRelation table(instance.change_table, AccessShareLock);
-    capture::CommitScan commits(instance.id, selection.range, selection.snapshot);
+    const capture::Range before{selection.range.after, std::min(selection.range.through, selection.skipped.after)};
+    const capture::Range after{std::max(selection.range.after, selection.skipped.through), selection.range.through};
     int64 missing = 0;
-    for (bool more = true; more;) {
-        const pg::Scratch memory;
-        const pg::InContext scope(memory);
-        Group group;
-        more = fill(group, commits, selection.unseen_by);
-        missing += group.scan(table, layout.tx, selection.snapshot, false, visit);
+    for (const capture::Range range : {before, after}) {
+        if (range.after >= range.through) {
+            continue;
+        }
+        capture::CommitScan commits(instance.id, range, selection.snapshot);
+        for (bool more = true; more;) {
+            const pg::Scratch memory;
+            const pg::InContext scope(memory);
+            Group group;
+            more = fill(group, commits, selection);
+            missing += group.scan(table, layout.tx, selection.snapshot, false, visit);
+        }
     }
     if (const capture::OpenChanges* own = selection.with_own_changes ? capture::own_batch(instance.id) : nullptr) {
         scan_own(table, layout.tx, *own, selection.snapshot, visit);

@@ -27,7 +27,8 @@ Sql in_range() {
 
 } // namespace
 
-// An update has two rows in the log. Conditions on the LSN or the key reach the scan, since the window is cut by them.
+// An update has two rows in the log. Conditions on the LSN, time or key reach the scan, since the window is cut by
+// them.
 Sql visible_log(const catalog::Instance& instance) {
     return sql(R"(
         (SELECT CASE WHEN NOT hdr__is_half THEN hdr__operation
@@ -37,7 +38,7 @@ Sql visible_log(const catalog::Instance& instance) {
                 CASE WHEN hdr__is_half THEN {full_mask} ELSE hdr__mask END AS hdr__mask,
                 CASE WHEN hdr__is_half AND hdr__feed_operation = 3 THEN 'infinity' ELSE hdr__to_timestamp END AS hdr__to_timestamp,
                 hdr__key_hash, hdr__lsn, hdr__seqval, hdr__from_timestamp, hdr__user, hdr__actor, {columns}
-         FROM (SELECT *, hdr__feed_operation > 2 AND count(*) OVER (PARTITION BY {key}, hdr__lsn, hdr__seqval) = 1 AS hdr__is_half
+         FROM (SELECT *, hdr__feed_operation > 2 AND count(*) OVER (PARTITION BY {key}, hdr__lsn, hdr__from_timestamp, hdr__seqval) = 1 AS hdr__is_half
                FROM ({visible}) v) v))",
                {{"full_mask", full_mask_literal(instance)},
                 {"columns", column_list(instance.all_names())},

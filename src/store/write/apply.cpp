@@ -50,14 +50,19 @@ public:
         current_.finish();
     }
 
+    // The new versions that start at their LSNs.
+    int64 timely_versions() const { return timely_versions_; }
+
 private:
-    void mark_applied(Version& version) const {
+    void mark_applied(Version& version) {
         if (!version.is_applied()) {
+            timely_versions_ += version.from() == DatumGetInt64(version[Header::lsn].value) ? 1 : 0;
             version.set(Header::was_current_from, now_);
         }
     }
 
     Datum now_ = TimestampTzGetDatum(GetCurrentTimestamp());
+    int64 timely_versions_ = 0;
     pg::TableWriter current_;
     VersionLayout current_layout_;
     std::optional<pg::TableWriter> prior_;
@@ -83,6 +88,7 @@ int64 apply_changes(const catalog::Instance& instance, capture::Range range) {
     const pg::LatestSnapshot snapshot;
     ChangeCompleter completer(instance);
     ChangeReader reader(instance, {.snapshot = snapshot, .range = range}, nullptr, &completer);
+    int64 new_versions = 0;
     if (reader.rows() > 0) {
         catalog::Progress progress(instance.id, static_cast<double>(reader.rows()));
         StoreWriter writer(instance);
@@ -93,6 +99,7 @@ int64 apply_changes(const catalog::Instance& instance, capture::Range range) {
         };
         const Lsn drift = fold_changes(instance, reader, snapshot, {close, leave_open});
         writer.finish();
+        new_versions = writer.timely_versions();
         completer.finish();
         if (drift > catalog::require_cursor(instance.id, snapshot).compared_lsn &&
             !catalog::is_stale(instance.id, snapshot)) {
@@ -102,7 +109,12 @@ int64 apply_changes(const catalog::Instance& instance, capture::Range range) {
     if (reader.missing_rows() > 0) {
         report_missing(instance, reader.missing_rows());
     }
-    catalog::advance_cursor(instance.id, range.through);
+    catalog::Cursor cursor = catalog::read_cursor(instance.id).value_or(catalog::Cursor{});
+    const bool all_made_versions = instance.keeps_history() && new_versions == reader.steps();
+    cursor.unversioned_lsn = all_made_versions ? std::min(cursor.unversioned_lsn, cursor.lsn) : range.through;
+    cursor.lsn = range.through;
+    cursor.applied_at = GetCurrentTimestamp();
+    catalog::write_cursor(instance.id, cursor);
     return reader.rows();
 }
 

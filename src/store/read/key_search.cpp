@@ -1,0 +1,151 @@
+#include "store/read/key_search.hpp"
+
+#include "pg/memory.hpp"
+
+namespace cdc::store {
+namespace {
+
+// Making a reader costs as much as a full read of this many rows. One such row costs as much as passing over so many
+// others, or as a search of an index of so many.
+constexpr int64 reader_cost = 12;
+constexpr int64 scanned_rows_per_cost = 10;
+constexpr int64 indexed_rows_per_cost = 100000;
+
+// An update can take two rows.
+constexpr std::size_t rows_at_each_end = 2;
+
+} // namespace
+
+bool KeySearch::may_find() const {
+    if (committed_ == nullptr) {
+        return true;
+    }
+    cost_ += 1 + committed_->size() / indexed_rows_per_cost;
+    return own_changes_ > 0 || missing_rows_ > 0 || committed_->has(sought_);
+}
+
+void KeySearch::index_commits(const capture::ChangeLayout& layout, const Selection& selection) {
+    KeyPlaces* places = [&] {
+        const pg::InContext scope(memory_);
+        return pg::make<KeyPlaces>();
+    }();
+    const pg::Scratch per_row;
+    missing_rows_ = scan_changes(instance_, layout, selection, [&](TupleTableSlot* row, const Commit& commit) {
+        per_row.reset();
+        const pg::InContext scope(per_row);
+        places->add(hash_.of(row, layout.values), commit.lsn, row->tts_tid);
+    });
+    committed_ = places;
+}
+
+// The snapshot has seen these rows, and so keeps them where they are.
+void KeySearch::scan_committed(Snapshot snapshot, ChangeVisitor visit) const {
+    ChangeFetcher fetcher(instance_, snapshot);
+    const pg::Scratch per_commit;
+    Commit commit;
+    committed_->for_each(sought_, ForwardScanDirection, [&](const KeyPlaces::Place& place) {
+        CHECK_FOR_INTERRUPTS();
+        if (place.order != commit.lsn) {
+            per_commit.reset();
+            const pg::InContext scope(per_commit);
+            capture::CommitScan commits(instance_.id, {place.order - 1, place.order}, snapshot);
+            if (!commits.next()) {
+                elog(ERROR, "pg_cdc cannot find a commit row that it has seen");
+            }
+            commit = commit_in(commits.row());
+            ++cost_;
+        }
+        TupleTableSlot* row = fetcher.fetch(place.row);
+        if (row == nullptr) {
+            elog(ERROR, "pg_cdc cannot find a change that it has seen");
+        }
+        visit(row, commit);
+        return true;
+    });
+}
+
+// The rows that the fetcher's snapshot sees, from one end. The index is asked for each time, since a filter's functions
+// may read a live view and have it made anew.
+Vector<ItemPointerData> KeySearch::find_own(const capture::ChangeLayout& layout, ChangeFetcher& fetcher,
+                                            ScanDirection direction, std::size_t most) const {
+    const int64 key = capture::own_batch(instance_.id)->tx;
+    Vector<ItemPointerData> rows;
+    OwnPlaces::find(instance_, layout, hash_)
+        ->places()
+        .for_each(sought_, direction, [&](const KeyPlaces::Place& place) {
+            CHECK_FOR_INTERRUPTS();
+            if (TupleTableSlot* row = fetcher.fetch(place.row);
+                row != nullptr && pg::Row(row).get<int64>(layout.tx) == key &&
+                pg::Row(row).get<int32>(layout.sequence) == place.order) {
+                rows.push_back(place.row);
+            }
+            return rows.size() < most;
+        });
+    return rows;
+}
+
+void KeySearch::scan_own(const capture::ChangeLayout& layout, const capture::OpenChanges& batch, Snapshot snapshot,
+                         FunctionRef<bool(TupleTableSlot*)> passes, ChangeVisitor visit) {
+    const OwnPlaces* own = use_ == Use::changes_repeatedly ? nullptr : OwnPlaces::find(instance_, layout, hash_);
+    if (own == nullptr) {
+        // A parallel worker doesn't know the pages, and reads the whole table.
+        cost_ +=
+            batch.changes == 0 && committed_ != nullptr ? committed_->size() : batch.changes / scanned_rows_per_cost;
+        scan_changes(instance_, layout, {.snapshot = snapshot, .range = {no_lsn, no_lsn}, .with_own_changes = true},
+                     visit);
+        return;
+    }
+    const bool may_abridge = use_ == Use::versions_once && !instance_.deferrable_key && own->is_orderly(sought_) &&
+                             hash_.columns() == instance_.key_indexes().size();
+    ChangeFetcher fetcher(instance_, snapshot);
+    Vector<ItemPointerData> rows = find_own(layout, fetcher, ForwardScanDirection, 2 * rows_at_each_end + 1);
+    if (rows.size() > 2 * rows_at_each_end) {
+        const Vector<ItemPointerData> last = find_own(layout, fetcher, BackwardScanDirection, rows_at_each_end);
+        rows.resize(rows_at_each_end);
+        rows.insert(rows.end(), last.begin(), last.end());
+        // The ends may be those of another key with the same hash.
+        has_abridged_ = may_abridge && std::ranges::all_of(rows, [&](const ItemPointerData& row) {
+                            return passes(fetcher.fetch(row));
+                        });
+        if (!has_abridged_) {
+            rows = find_own(layout, fetcher, ForwardScanDirection, std::numeric_limits<std::size_t>::max());
+        }
+    }
+    const Commit commit = own_commit(batch);
+    for (const ItemPointerData& row : rows) {
+        CHECK_FOR_INTERRUPTS();
+        visit(fetcher.fetch(row), commit);
+    }
+}
+
+int64 KeySearch::scan(const capture::ChangeLayout& layout, const Selection& selection,
+                      FunctionRef<bool(TupleTableSlot*)> passes, ChangeVisitor visit) {
+    const pg::Scratch per_row;
+    const auto visit_if_sought = [&](TupleTableSlot* row, const Commit& commit) {
+        per_row.reset();
+        const pg::InContext scope(per_row);
+        if (hash_.of(row, layout.values) == sought_) {
+            ++cost_;
+            visit(row, commit);
+        }
+    };
+    Selection committed = selection;
+    committed.with_own_changes = false;
+    if (use_ == Use::versions_once) {
+        missing_rows_ = scan_changes(instance_, layout, committed, visit_if_sought);
+    } else {
+        if (committed_ == nullptr) {
+            index_commits(layout, committed);
+        }
+        scan_committed(selection.snapshot, visit_if_sought);
+    }
+    cost_ += reader_cost;
+    has_abridged_ = false;
+    if (const capture::OpenChanges* batch = selection.with_own_changes ? capture::own_batch(instance_.id) : nullptr) {
+        own_changes_ = std::max<int64>(batch->changes, 1);
+        scan_own(layout, *batch, selection.snapshot, passes, visit_if_sought);
+    }
+    return missing_rows_;
+}
+
+} // namespace cdc::store
