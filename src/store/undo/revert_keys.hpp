@@ -5,6 +5,7 @@
 // only the history is left, they are one row if all their other values are equal.
 #pragma once
 
+#include "capture/change_table.hpp"
 #include "capture/commit_log.hpp"
 #include "store/undo/revert_plan.hpp"
 

@@ -1,6 +1,7 @@
 // cdc_undo: the states that rows had before a transaction.
 #include "store/undo/revert.hpp"
 
+#include "catalog/relations.hpp"
 #include "pg/error.hpp"
 #include "store/read/change_scan.hpp"
 #include "store/schema/misfits.hpp"
