@@ -106,15 +106,17 @@ CDC_FUNCTION(cdc_generate_vault) {
         worker::wake_at_commit();
     }
     const pg::ResultSet calls(call);
+    Vector<model::Request> requests;
     for (model::Request& request : model::vault_for_schema(pg::parse_identifier(call.get<String>("source_schema")),
                                                            pg::parse_identifier(call.get<String>("target_schema")))) {
         if (call.optional<bool>("allow_publication").value_or(false)) {
             request.arguments.set("allow_publication", true);
         }
-        if (!is_dry_run) {
-            model::declare(model::with_defaults(request));
-        }
         calls.add({model::call_for(request)});
+        requests.push_back(model::with_defaults(request));
+    }
+    if (!is_dry_run) {
+        model::declare_together(requests);
     }
     return Datum{};
 }

@@ -14,6 +14,24 @@ constexpr std::size_t longest_name = 1000;
 // What is stored for an object has the format of the version that made it: 1 for 0.1.0, 2 for 0.2.0.
 constexpr int32 current_format = 2;
 
+Object object_in(const pg::Row& row) {
+    Object object{.id = row.get<int32>(0),
+                  .name = row.get<String>(1),
+                  .kind = row.get<String>(2),
+                  .declared_owner = row.get<Oid>(3),
+                  .task = row.get<int32>(4),
+                  .options = {},
+                  .paused = row.get<bool>(6),
+                  .due = row.get<bool>(7),
+                  .last_error = row.get<String>(8)};
+    if (object.is_model()) {
+        object.definition = pg::Json(row.datum(5));
+    } else {
+        object.options = Options::from_jsonb(row.datum(5));
+    }
+    return object;
+}
+
 Vector<Object> objects_where(const Sql& condition, pg::Parameters parameters = {}) {
     const Sql statement = sql(R"(
         SELECT object_id, name, kind, owner, task_id, options, paused, due, last_error
@@ -21,38 +39,21 @@ Vector<Object> objects_where(const Sql& condition, pg::Parameters parameters = {
                               {{"condition", condition}});
     Vector<Object> objects;
     for (const pg::Row& row : catalog::query(statement, parameters)) {
-        objects.push_back({.id = row.get<int32>(0),
-                           .name = row.get<String>(1),
-                           .kind = row.get<String>(2),
-                           .declared_owner = row.get<Oid>(3),
-                           .task = row.get<int32>(4),
-                           .options = {},
-                           .paused = row.get<bool>(6),
-                           .due = row.get<bool>(7),
-                           .last_error = row.get<String>(8)});
-        if (Object& object = objects.back(); object.is_model()) {
-            object.definition = pg::Json(row.datum(5));
-        } else {
-            object.options = Options::from_jsonb(row.datum(5));
-        }
+        objects.push_back(object_in(row));
     }
     return objects;
 }
 
+// A model with many inputs asks for each of them, so this does without a query.
+std::optional<Object> object_by(const char* index, Datum key) {
+    LockRelationOid(relation("objects"), AccessShareLock); // before the snapshot: see hold_positions
+    std::optional<Object> found;
+    scan("objects", index, key, pg::LatestSnapshot(), [&](const pg::Row& row) { found = object_in(row); });
+    return found;
+}
+
 pg::Value stored_options(const Object& object) {
     return object.is_model() ? object.definition.value() : object.options.to_jsonb();
-}
-
-std::optional<Object> first_of(Vector<Object> objects) {
-    return objects.empty() ? std::nullopt : std::optional(std::move(objects.front()));
-}
-
-Vector<ObjectId> ids_of(const Sql& statement, ObjectId id) {
-    Vector<ObjectId> ids;
-    for (const pg::Row& row : query(statement, {id})) {
-        ids.push_back(row.get<int32>(0));
-    }
-    return ids;
 }
 
 bool lock(ObjectId id, bool wait) {
@@ -111,11 +112,11 @@ void delete_object(ObjectId id) {
 }
 
 std::optional<Object> find_object(ObjectId id) {
-    return first_of(objects_where("object_id = $1", {id}));
+    return object_by("objects_pkey", Int32GetDatum(id));
 }
 
 std::optional<Object> find_object(StringView name) {
-    return first_of(objects_where("name = $1", {name}));
+    return object_by("objects_name_key", pg::Value(name).datum);
 }
 
 Object get_object(ObjectId id) {
@@ -225,46 +226,6 @@ void lock_objects(const Set<ObjectId>& ids) {
         }
         awaited = busy;
     }
-}
-
-void set_dependencies(ObjectId id, const Vector<ObjectId>& reads) {
-    Vector<Object> inputs;
-    std::transform(reads.begin(), reads.end(), std::back_inserter(inputs), get_object);
-    // Neither cleanup nor a drop must pass a reader that it can't see yet.
-    lock_objects({reads.begin(), reads.end()});
-    std::for_each(inputs.begin(), inputs.end(), reread);
-    execute("DELETE FROM cdc.dependencies WHERE object_id = $1", {id});
-    execute("INSERT INTO cdc.dependencies SELECT DISTINCT $1, unnest($2)", {id, reads});
-}
-
-Vector<ObjectId> dependencies_of(ObjectId id) {
-    return ids_of("SELECT reads_id FROM cdc.dependencies WHERE object_id = $1 ORDER BY 1", id);
-}
-
-Vector<ObjectId> dependents_of(ObjectId id) {
-    return ids_of("SELECT object_id FROM cdc.dependencies WHERE reads_id = $1 ORDER BY 1", id);
-}
-
-Set<ObjectId> with_input_models(ObjectId id) {
-    Set<ObjectId> ids{id};
-    for (const ObjectId input : dependencies_of(id)) {
-        if (const std::optional<Object> object = find_object(input); object && object->is_model()) {
-            ids.insert(input);
-        }
-    }
-    return ids;
-}
-
-Set<ObjectId> tables_behind(const Object& object) {
-    if (object.kind == kind::table) {
-        return {object.id};
-    }
-    const Vector<ObjectId> ids = ids_of(R"(
-        WITH RECURSIVE behind (object_id) AS (
-            SELECT $1 UNION SELECT d.reads_id FROM behind JOIN cdc.dependencies d USING (object_id))
-        SELECT object_id FROM behind WHERE (SELECT true FROM cdc.instances i WHERE i.object_id = behind.object_id))",
-                                        object.id);
-    return {ids.begin(), ids.end()};
 }
 
 void hold_tables(ObjectId id) {

@@ -1,5 +1,6 @@
 #include "control/admin/forget.hpp"
 
+#include "control/schedule/model_graph.hpp"
 #include "control/schedule/on_demand.hpp"
 #include "control/models/restate.hpp"
 #include "catalog/lifecycle.hpp"
@@ -111,9 +112,12 @@ int64 erase_versions(const Instance& instance, const Key& key) {
 
 // Those that read the table, directly or not, each after those that it reads.
 Vector<catalog::Object> models_behind(ObjectId table) {
-    Vector<catalog::Object> models = models_in_order();
-    const auto is_apart = [&](const catalog::Object& model) { return !catalog::tables_behind(model).contains(table); };
-    models.erase(std::remove_if(models.begin(), models.end(), is_apart), models.end());
+    Vector<catalog::Object> models;
+    for (const ObjectId id : ModelGraph().built_on(table)) {
+        if (std::optional<catalog::Object> model = catalog::find_object(id)) {
+            models.push_back(std::move(*model));
+        }
+    }
     return models;
 }
 

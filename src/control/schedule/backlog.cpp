@@ -3,46 +3,34 @@
 #include "control/models/model_ops.hpp"
 #include "capture/commit_log.hpp"
 #include "capture/horizon.hpp"
+#include "catalog/dependencies.hpp"
 #include "catalog/instance.hpp"
 
 namespace cdc::control {
 namespace {
 
-// The first commit after `after` to any table that an object reads.
-std::optional<Lsn> first_unapplied(const catalog::Object& object, Lsn after, Snapshot snapshot) {
-    std::optional<Lsn> first;
-    for (const ObjectId table : catalog::tables_behind(object)) {
-        if (const std::optional<Lsn> lsn = capture::first_commit(table, {after, first.value_or(last_lsn)}, snapshot)) {
-            first = lsn;
-        }
+// The first commit after `after` to any of some tables; last_lsn if there is none.
+Lsn first_unapplied(const Set<ObjectId>& tables, Lsn after, Snapshot snapshot) {
+    Lsn first = last_lsn;
+    for (const ObjectId table : tables) {
+        first = capture::first_commit(table, {after, first}, snapshot).value_or(first);
     }
     return first;
 }
 
-void add_in_order(const Vector<catalog::Object>& models, const catalog::Object& model, Set<ObjectId>& seen,
-                  Vector<catalog::Object>& ordered) {
-    check_stack_depth();
-    if (!seen.insert(model.id).second) {
-        return;
+std::optional<Lsn> complete_through(ObjectId object, Lsn horizon, Snapshot snapshot) {
+    const std::optional<catalog::Cursor> cursor = catalog::read_cursor(object, snapshot);
+    if (!cursor) {
+        return std::nullopt;
     }
-    const Vector<ObjectId> reads = catalog::dependencies_of(model.id);
-    for (const catalog::Object& other : models) {
-        if (contains(reads, other.id)) {
-            add_in_order(models, other, seen, ordered);
-        }
-    }
-    ordered.push_back(model);
+    const Lsn next = first_unapplied(catalog::tables_feeding(object), cursor->lsn, snapshot);
+    return std::max(cursor->lsn, std::min(next - 1, horizon));
 }
 
 } // namespace
 
 std::optional<Lsn> applied_through(const catalog::Object& object, Snapshot snapshot) {
-    const std::optional<catalog::Cursor> cursor = catalog::read_cursor(object.id, snapshot);
-    if (!cursor) {
-        return std::nullopt;
-    }
-    const Lsn next = first_unapplied(object, cursor->lsn, snapshot).value_or(last_lsn);
-    return std::max(cursor->lsn, std::min(next - 1, capture::read_horizon(snapshot)));
+    return complete_through(object.id, capture::read_horizon(snapshot), snapshot);
 }
 
 Lsn task_position(ObjectId task) {
@@ -80,15 +68,17 @@ ApplyBatch next_batch(const catalog::Object& task, Lsn through, BatchLimit limit
 
 std::optional<Lsn> model_bound(const catalog::Object& model) {
     const pg::LatestSnapshot snapshot;
+    const Lsn horizon = capture::read_horizon(snapshot);
     Lsn through = last_lsn;
     for (const ObjectId id : catalog::dependencies_of(model.id)) {
-        const std::optional<Lsn> applied = applied_through(catalog::get_object(id), snapshot);
+        const std::optional<Lsn> applied = complete_through(id, horizon, snapshot);
         if (!applied) {
             return std::nullopt;
         }
         through = std::min(through, *applied);
     }
-    for (const ObjectId table : catalog::tables_behind(model)) {
+    const Set<ObjectId> tables = catalog::tables_feeding(model.id);
+    for (const ObjectId table : tables) {
         if (const Lsn start = catalog::instance_state(table).start_lsn; start == no_lsn || start > through) {
             return std::nullopt;
         }
@@ -97,7 +87,7 @@ std::optional<Lsn> model_bound(const catalog::Object& model) {
     if (through == last_lsn) {
         through = cursor ? cursor->lsn : no_lsn;
     }
-    if (cursor && !model.due && first_unapplied(model, cursor->lsn, snapshot).value_or(last_lsn) > through &&
+    if (cursor && !model.due && first_unapplied(tables, cursor->lsn, snapshot) > through &&
         !ops_of(model).has_work(model)) {
         return std::nullopt;
     }
@@ -113,16 +103,6 @@ Set<ObjectId> tables_to_fetch() {
         tables.insert(row.get<int32>(0));
     }
     return tables;
-}
-
-Vector<catalog::Object> models_in_order() {
-    const Vector<catalog::Object> models = catalog::all_models();
-    Vector<catalog::Object> ordered;
-    Set<ObjectId> seen;
-    for (const catalog::Object& model : models) {
-        add_in_order(models, model, seen, ordered);
-    }
-    return ordered;
 }
 
 } // namespace cdc::control

@@ -33,7 +33,4 @@ std::optional<Lsn> model_bound(const catalog::Object& model);
 // The tables that may need Run::fetch(): those that are due or stale, and those without triggers.
 Set<ObjectId> tables_to_fetch();
 
-// Each model after those that it reads.
-Vector<catalog::Object> models_in_order();
-
 } // namespace cdc::control

@@ -1,5 +1,6 @@
 #include "control/schedule/schedule.hpp"
 
+#include "control/schedule/model_graph.hpp"
 #include "control/schedule/run.hpp"
 #include "capture/horizon.hpp"
 #include "catalog/cursor.hpp"
@@ -117,8 +118,8 @@ bool Schedule::plan_round(TimestampTz now) {
     for (const ObjectId task : due_tasks) {
         round_.push_back({Item::Kind::task, task});
     }
-    for (const catalog::Object& model : models_in_order()) {
-        round_.push_back({Item::Kind::model, model.id});
+    for (const ObjectId model : ModelGraph().with_work()) {
+        round_.push_back({Item::Kind::model, model});
     }
     plan_cleanup(now);
     std::reverse(round_.begin(), round_.end());

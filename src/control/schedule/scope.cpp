@@ -1,5 +1,6 @@
 #include "control/schedule/scope.hpp"
 
+#include "control/schedule/model_graph.hpp"
 #include "pg/role.hpp"
 
 namespace cdc::control {
@@ -54,10 +55,12 @@ Work::Work(const Scope& scope, Lsn horizon, Set<ObjectId> tables_to_load) : obje
             }
         }
     }
-    for (const catalog::Object& model : models_in_order()) {
-        if (!scope.covers(model) || (model.paused && !scope.is_named(model))) {
+    for (const ObjectId id : ModelGraph().with_work(scope.named())) {
+        const std::optional<catalog::Object> found = catalog::find_object(id);
+        if (!found || !scope.covers(*found) || (found->paused && !scope.is_named(*found))) {
             continue;
         }
+        const catalog::Object& model = *found;
         const Vector<ObjectId> inputs = catalog::dependencies_of(model.id);
         if (scope.is_named(model) || !model.last_error.empty() ||
             std::any_of(inputs.begin(), inputs.end(), [&](ObjectId input) { return objects.contains(input); }) ||

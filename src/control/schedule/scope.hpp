@@ -12,6 +12,7 @@ public:
 
     bool covers(const catalog::Object& object) const;
     bool covers_task(const catalog::Object& task) const;
+    ObjectId named() const { return named_; }
     bool is_named(const catalog::Object& object) const { return object.id == named_; }
 
     // The tables that are covered by name or as inputs, rather than through their task.

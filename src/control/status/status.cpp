@@ -4,6 +4,7 @@
 #include "control/schedule/run.hpp"
 #include "capture/commit_log.hpp"
 #include "capture/horizon.hpp"
+#include "catalog/dependencies.hpp"
 #include "catalog/instance.hpp"
 #include "catalog/relations.hpp"
 #include "store/write/cleanup.hpp"
@@ -82,7 +83,7 @@ Vector<Status> statuses(const String& no_worker) {
         const State state = states.of(object);
         status.state = state.name;
         status.lag_microseconds = state.since ? std::max<int64>(GetCurrentTimestamp() - *state.since, 0) : 0;
-        count_pending(status, catalog::tables_behind(object), cursor ? cursor->lsn : no_lsn, snapshot);
+        count_pending(status, catalog::tables_feeding(object.id), cursor ? cursor->lsn : no_lsn, snapshot);
         status.applied_lsn = applied_through(object, snapshot);
         status.last_execution = cursor ? std::optional(cursor->applied_at) : std::nullopt;
         status.progress = catalog::progress_of(object.id);

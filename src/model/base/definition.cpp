@@ -1,5 +1,6 @@
 #include "model/base/definition.hpp"
 
+#include "catalog/dependencies.hpp"
 #include "catalog/relations.hpp"
 #include "core/names.hpp"
 #include "model/base/flat_definition.hpp"
@@ -116,7 +117,7 @@ String key_column_for(const String& role) {
 // Looked for among the dependencies, since another object may have taken the name of one that is gone.
 catalog::Object dependency(const catalog::Object& model, const String& name) {
     std::optional<catalog::Object> found = catalog::find_object(name);
-    if (!found || !contains(catalog::dependencies_of(model.id), found->id)) {
+    if (!found || !catalog::reads(model.id, found->id)) {
         pg::fail(ERRCODE_UNDEFINED_OBJECT, text("the source of {}, \"{}\", no longer exists", model.display(), name),
                  {.hint = "Declare the model again, passing replace => true."});
     }

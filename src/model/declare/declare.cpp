@@ -13,6 +13,7 @@
 #include "model/engine/table.hpp"
 #include "pg/error.hpp"
 #include "generated/generate.hpp"
+#include "generated/new_objects.hpp"
 #include "generated/truncation.hpp"
 #include "model/declare/lost_columns.hpp"
 
@@ -116,7 +117,8 @@ Oid table_to_adopt(const catalog::Object& model, const QualifiedName& table) {
     return existing;
 }
 
-catalog::Object create_model(const Request& request, const QualifiedName& table) {
+// With `deferred`, the model is listed there instead of adding its implied inputs.
+catalog::Object create_model(const Request& request, const QualifiedName& table, Vector<ObjectId>* deferred) {
     catalog::Object model{.name = object_name(table), .kind = request.kind, .options = {}, .last_error = {}};
     request.check_publications();
     const Oid adopted = table_to_adopt(model, table);
@@ -128,7 +130,11 @@ catalog::Object create_model(const Request& request, const QualifiedName& table)
         generated::watch_truncation(adopted);
     }
     save_definition(model, definition);
-    add_implied_inputs(model, definition, {});
+    if (deferred != nullptr) {
+        deferred->push_back(model.id);
+    } else {
+        add_implied_inputs(model, definition, {});
+    }
 
     const pg::RunAs as_owner(owner);
     Plan plan(model);
@@ -192,10 +198,11 @@ void redefine(catalog::Object& model, const Definition& earlier, Definition defi
 
 class ModelDeclarer final : public catalog::Declarer {
 public:
-    ModelDeclarer(const Request& request, const QualifiedName& table) : request_(request), table_(table) {}
+    ModelDeclarer(const Request& request, const QualifiedName& table, Vector<ObjectId>* deferred)
+        : request_(request), table_(table), deferred_(deferred) {}
 
 private:
-    catalog::Object create() override { return create_model(request_, table_); }
+    catalog::Object create() override { return create_model(request_, table_, deferred_); }
 
     bool replace(catalog::Object& model) override {
         if (!request_.arguments.flag("replace")) {
@@ -222,7 +229,14 @@ private:
 
     const Request& request_;
     const QualifiedName& table_;
+    Vector<ObjectId>* deferred_;
 };
+
+catalog::Object declare_one(const Request& request, Vector<ObjectId>* deferred) {
+    catalog::put_in_service();
+    const QualifiedName table = table_name(request.name);
+    return ModelDeclarer(request, table, deferred).declare(object_name(table), request.kind);
+}
 
 } // namespace
 
@@ -250,9 +264,18 @@ String object_name(const QualifiedName& table) {
 }
 
 catalog::Object declare(const Request& request) {
-    catalog::put_in_service();
-    const QualifiedName table = table_name(request.name);
-    return ModelDeclarer(request, table).declare(object_name(table), request.kind);
+    return declare_one(request, nullptr);
+}
+
+void declare_together(const Vector<Request>& requests) {
+    Vector<ObjectId> created;
+    for (std::size_t i = 0; i < requests.size(); ++i) {
+        generated::as_one_of_many([&] { declare_one(requests[i], &created); });
+        if (i + 1 == requests.size() || requests[i + 1].kind != requests[i].kind) {
+            add_implied_inputs(created);
+            created.clear();
+        }
+    }
 }
 
 void amend(const catalog::Object& model, FunctionRef<bool(Definition&)> change) {

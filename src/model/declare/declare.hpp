@@ -9,6 +9,10 @@ namespace cdc::model {
 // Makes a model for the next apply to fill, redefines one, or checks that it exists just so.
 catalog::Object declare(const Request& request);
 
+// Declares each in turn, at a cost that doesn't grow with the number of those that reference one hub. No model may
+// reference another of its own kind.
+void declare_together(const Vector<Request>& requests);
+
 // Changes what a model's definition has gained since its declaration. `change` returns whether the model's rows may
 // differ for it; they are then recomputed at the next apply.
 void amend(const catalog::Object& model, FunctionRef<bool(Definition&)> change);

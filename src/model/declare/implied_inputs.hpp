@@ -10,4 +10,7 @@ namespace cdc::model {
 void add_implied_inputs(const catalog::Object& model, const Definition& definition,
                         const Vector<ObjectId>& read_before);
 
+// Does so for several new models, and amends each model that they reference once.
+void add_implied_inputs(const Vector<ObjectId>& new_models);
+
 } // namespace cdc::model

@@ -23,11 +23,13 @@ void drop_if_hidden(Vector<Span>& spans) {
 
 Vector<Projection*> projections_of(const catalog::Object& model, const Definition& definition,
                                    const WantedTypes& wanted) {
+    const auto& object = *pg::make<catalog::Object>(model);
+    const auto& stored = *pg::make<Definition>(Definition::of(model));
     Vector<Projection*> projections;
     for (const Input& input : definition.inputs) {
         const auto covers = [&](const Projection* other) { return other->input().covers(input); };
         if (std::none_of(projections.begin(), projections.end(), covers)) {
-            projections.push_back(pg::make<Projection>(model, input, wanted));
+            projections.push_back(pg::make<Projection>(object, stored, input, wanted));
         }
     }
     return projections;

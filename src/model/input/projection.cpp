@@ -37,10 +37,10 @@ bool is_data_error(const ErrorData* error) {
     return !contains(others, ERRCODE_TO_CATEGORY(error->sqlerrcode));
 }
 
-Projection::Projection(const catalog::Object& model, const Input& input, const WantedTypes& wanted)
-    : model_(model), definition_(Definition::of(model)), input_(input),
-      source_(&origin_of(dependency(model, input.source()))), starts_(input.tables.size()),
-      converted_until_(definition_.state.converted_until.value_or(DT_NOBEGIN)) {
+Projection::Projection(const catalog::Object& model, const Definition& definition, const Input& input,
+                       const WantedTypes& wanted)
+    : model_(model), definition_(definition), input_(input), source_(&origin_of(dependency(model, input.source()))),
+      starts_(input.tables.size()), converted_until_(definition_.state.converted_until.value_or(DT_NOBEGIN)) {
     for (const Reading& table : input.tables) {
         add_table(table);
     }

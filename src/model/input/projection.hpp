@@ -22,7 +22,9 @@ using WantedTypes = Map<String, pg::ColumnType>;
 class Projection {
 public:
     // An error if a source has lost a column that the input reads.
-    Projection(const catalog::Object& model, const Input& input, const WantedTypes& wanted);
+    // `model` and its `definition` outlive the projection.
+    Projection(const catalog::Object& model, const Definition& definition, const Input& input,
+               const WantedTypes& wanted);
 
     const Input& input() const { return input_; }
     const Origin& source() const { return *source_; }
@@ -97,8 +99,8 @@ private:
     void finish(Span span, Vector<Span>& spans) const;
     const ErrorData* guarded(FunctionRef<void()> body) const;
 
-    catalog::Object model_;
-    Definition definition_;
+    const catalog::Object& model_;
+    const Definition& definition_;
     Input input_; // its key has the readable columns
     const Origin* source_;
     Vector<const Origin*> origins_;

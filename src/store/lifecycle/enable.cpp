@@ -2,6 +2,7 @@
 
 #include "catalog/cursor.hpp"
 #include "catalog/restore.hpp"
+#include "generated/new_objects.hpp"
 #include "pg/error.hpp"
 #include "store/load/compare.hpp"
 #include "generated/publications.hpp"
@@ -214,8 +215,8 @@ Vector<SchemaOutcome> enable_schema(const String& schema, const EnableRequest& o
     for (const Oid table : tables) {
         request.source = table;
         SchemaOutcome outcome{table, {}, {}};
-        ErrorData* error =
-            pg::attempt([&] { outcome.capture_instance = enable(narrowed(request), [&] { return stamp; }).name; });
+        ErrorData* error = generated::attempt_without_new_locks(
+            [&] { outcome.capture_instance = enable(narrowed(request), [&] { return stamp; }).name; });
         if (error != nullptr && !is_reason_to_skip(error->sqlerrcode)) {
             ReThrowError(error);
         }

@@ -2,6 +2,7 @@
 
 #include "capture/horizon.hpp"
 #include "catalog/cursor.hpp"
+#include "catalog/dependencies.hpp"
 #include "catalog/relations.hpp"
 #include "pg/role.hpp"
 #include "store/read/change_scan.hpp"
@@ -26,14 +27,18 @@ struct Reader {
     Lsn position; // one that has yet to start needs everything
 };
 
-// The objects that read a table, directly or not. They aren't locked, so one may have just been dropped.
-void find_readers(ObjectId id, Map<ObjectId, Reader>& readers) {
+// The objects that a table feeds, directly or not. They aren't locked, so one may have just been dropped.
+void find_readers(ObjectId id, Map<ObjectId, Reader>& readers, bool is_table = true) {
     check_stack_depth();
-    for (const ObjectId reader : catalog::dependents_of(id)) {
+    for (const catalog::Dependency& edge : catalog::edges_to(id)) {
+        if (!is_table && !edge.is_following) {
+            continue;
+        }
+        const ObjectId reader = edge.reader;
         const Lsn position = catalog::read_cursor(reader).value_or(catalog::Cursor{}).lsn;
         if (const std::optional<catalog::Object> object = catalog::find_object(reader);
             object && !object->serves_jobs() && readers.emplace(reader, Reader{*object, position}).second) {
-            find_readers(reader, readers);
+            find_readers(reader, readers, false);
         }
     }
 }

@@ -1,0 +1,100 @@
+#include "control/schedule/model_graph.hpp"
+
+#include "capture/commit_log.hpp"
+
+namespace cdc::control {
+
+// The kinds are spelled as ranges so that the index skips the captured tables, of which there may be thousands.
+ModelGraph::ModelGraph() {
+    catalog::hold_positions();
+    for (const pg::Row& row : catalog::query(R"(
+            SELECT object_id, kind,
+                   (SELECT lsn FROM cdc.cursors c WHERE c.object_id = o.object_id ORDER BY lsn DESC LIMIT 1),
+                   due OR last_error IS NOT NULL OR (options -> 'state' ->> 'next_run')::bigint <= $1
+            FROM cdc.objects o WHERE kind < 'table' OR kind > 'table' ORDER BY object_id)",
+                                             {int64{GetCurrentTimestamp()}})) {
+        if (catalog::Object{.name = {}, .kind = row.get<String>(1), .options = {}, .last_error = {}}.is_model()) {
+            models_.emplace(row.get<int32>(0), Model{row.optional<int64>(2), row.get<bool>(3)});
+        }
+    }
+    if (!models_.empty()) {
+        edges_ = catalog::all_dependencies();
+    }
+    Set<ObjectId> seen;
+    for (const auto& [id, model] : models_) {
+        add_in_order(id, seen);
+    }
+}
+
+std::span<const catalog::Dependency> ModelGraph::inputs_of(ObjectId model) const {
+    const std::span all(edges_.data(), edges_.size());
+    const auto first =
+        std::partition_point(all.begin(), all.end(), [&](const auto& edge) { return edge.reader < model; });
+    return {first, std::partition_point(first, all.end(), [&](const auto& edge) { return edge.reader == model; })};
+}
+
+void ModelGraph::add_in_order(ObjectId model, Set<ObjectId>& seen) {
+    check_stack_depth();
+    if (models_.contains(model) && seen.insert(model).second) {
+        for (const catalog::Dependency& edge : inputs_of(model)) {
+            add_in_order(edge.input, seen);
+        }
+        order_.push_back(model);
+    }
+}
+
+// Of each table that a model reads; no_lsn if all those models have passed it.
+Map<ObjectId, Lsn> ModelGraph::last_commits() const {
+    Map<ObjectId, Lsn> tables;
+    for (const catalog::Dependency& edge : edges_) {
+        if (const auto reader = models_.find(edge.reader); reader != models_.end() && !models_.contains(edge.input)) {
+            Lsn& slowest = tables.try_emplace(edge.input, last_lsn).first->second;
+            slowest = std::min(slowest, reader->second.cursor.value_or(last_lsn));
+        }
+    }
+    const pg::LatestSnapshot snapshot;
+    for (auto& [table, lsn] : tables) {
+        capture::CommitScan commits(table, {.after = lsn}, snapshot);
+        lsn = commits.next(BackwardScanDirection) ? commits.row().lsn() : no_lsn;
+    }
+    return tables;
+}
+
+Vector<ObjectId> ModelGraph::with_work(ObjectId named) const {
+    const Map<ObjectId, Lsn> commits = last_commits();
+    Set<ObjectId> found;
+    Vector<ObjectId> ordered;
+    for (const ObjectId id : order_) {
+        const Model& model = models_.at(id);
+        const auto brings_work = [&](const catalog::Dependency& edge) {
+            const auto input = models_.find(edge.input);
+            if (input == models_.end()) {
+                return commits.at(edge.input) > model.cursor;
+            }
+            return edge.is_following &&
+                   (edge.has_unread || found.contains(edge.input) || input->second.cursor > model.cursor);
+        };
+        const std::span<const catalog::Dependency> inputs = inputs_of(id);
+        if (id == named || model.is_called_for || !model.cursor ||
+            std::any_of(inputs.begin(), inputs.end(), brings_work)) {
+            found.insert(id);
+            ordered.push_back(id);
+        }
+    }
+    return ordered;
+}
+
+Vector<ObjectId> ModelGraph::built_on(ObjectId object) const {
+    Set<ObjectId> found{object};
+    Vector<ObjectId> ordered;
+    for (const ObjectId id : order_) {
+        const std::span<const catalog::Dependency> inputs = inputs_of(id);
+        if (std::any_of(inputs.begin(), inputs.end(), [&](const auto& edge) { return found.contains(edge.input); })) {
+            found.insert(id);
+            ordered.push_back(id);
+        }
+    }
+    return ordered;
+}
+
+} // namespace cdc::control
