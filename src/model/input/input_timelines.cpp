@@ -166,6 +166,29 @@ SpanQuery InputTimelines::spans(const Extent& extent) const {
     return {inputs, keying, extent, start_of(extent), reads_all_history, needs_only_presence && !can_fail()};
 }
 
+// A hub may have hundreds of inputs. One without changes matters only to a key that the hub has already, and not even
+// then if the first input or a changed one has held the key throughout.
+SpanQuery InputTimelines::narrowed_spans(const Extent& extent, const Vector<Sql>& keys, const Sql& stored_keys) const {
+    constexpr std::size_t few_inputs = 3;
+    SpanQuery query = spans(extent);
+    if (!query.skips_held_keys || reads_all_history || inputs.size() <= few_inputs || !extent.changed_after ||
+        extent.forgets_in != 0 || extent.is_check) {
+        return query;
+    }
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+        if (i == 0 || inputs[i]->source().changes(extent)) {
+            query.only_inputs.push_back(i);
+        }
+    }
+    const pg::LocalSettings settings;
+    pg::prefer_indexes(settings);
+    if (query.only_inputs.size() == inputs.size() ||
+        pg::execute(query.needs_other_inputs(keys, stored_keys), {}, {.see = pg::See::active}) > 0) {
+        query.only_inputs.clear();
+    }
+    return query;
+}
+
 void InputTimelines::add(Timeline& timeline, TimestampTz from, const pg::Row& row, int first) {
     const int input = row.get<int32>(first + 1);
     const int values = first + 2 + static_cast<int>(group_fields_.size());
@@ -183,17 +206,23 @@ std::optional<Sql> InputTimelines::query(const Extent& extent, const Sql& stored
     group_fields_ = keying.group_fields();
     key_fields_ = fields();
     key_fields_.erase(key_fields_.begin() + static_cast<std::ptrdiff_t>(keying.values.size()), key_fields_.end());
-    input_offsets_ = {static_cast<int>(key_fields_.size())};
-    for (Projection* input : inputs) {
+    input_offsets_.clear();
+    auto next_offset = static_cast<int>(key_fields_.size());
+    for (const std::size_t owner : column_owners(inputs)) {
+        Projection* input = inputs[input_offsets_.size()];
         input->open(extent, on_error);
-        input_offsets_.push_back(input_offsets_.back() + static_cast<int>(input->source_fields().size()));
+        const bool is_shared = owner < input_offsets_.size();
+        input_offsets_.push_back(is_shared ? int{input_offsets_[owner]} : next_offset);
+        next_offset += is_shared ? 0 : static_cast<int>(input->source_fields().size());
     }
     if (extent.is_everything()) {
         return spans(extent).everything(stored_keys);
     }
     const Vector<Sql> keys = changed_keys(extent);
-    return keys.empty() ? std::nullopt
-                        : std::optional(spans(extent).changed(keys, forgotten_keys(extent, stored_keys)));
+    if (keys.empty()) {
+        return std::nullopt;
+    }
+    return narrowed_spans(extent, keys, stored_keys).changed(keys, forgotten_keys(extent, stored_keys));
 }
 
 } // namespace cdc::model

@@ -50,6 +50,7 @@ protected:
 
 private:
     Vector<const Origin*> origins() const;
+    SpanQuery narrowed_spans(const Extent& extent, const Vector<Sql>& keys, const Sql& stored_keys) const;
     Vector<Sql> forgotten_keys(const Extent& extent, const Sql& stored_keys) const;
 
     Fields group_fields_;

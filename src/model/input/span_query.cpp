@@ -22,12 +22,30 @@ Sql field_name(std::size_t input, std::size_t field) {
 
 } // namespace
 
+Columns column_owners(const Vector<Projection*>& inputs) {
+    Columns owners;
+    for (const Projection* input : inputs) {
+        const auto has_same_types = [own = &input->source_fields()](const Projection* other) {
+            return std::equal(own->begin(), own->end(), other->source_fields().begin(), other->source_fields().end(),
+                              [](const Field& a, const Field& b) { return a.type == b.type; });
+        };
+        owners.push_back(std::find_if(inputs.begin(), inputs.end(), has_same_types) - inputs.begin());
+    }
+    return owners;
+}
+
+Columns SpanQuery::inputs_read() const {
+    Columns all(inputs.size());
+    std::iota(all.begin(), all.end(), 0);
+    return only_inputs.empty() ? all : only_inputs;
+}
+
 Sql SpanQuery::versions(std::size_t input, const Sql& condition) const {
     Sql read;
     for (std::size_t other = 0; other < inputs.size(); ++other) {
-        const Fields& source_fields = inputs[other]->source_fields();
-        for (std::size_t i = 0; i < source_fields.size(); ++i) {
-            const Sql value = other == input ? column_of("s", source_fields[i].name) : Sql("NULL");
+        const Fields& source_fields = inputs[other == owners[input] ? input : other]->source_fields();
+        for (std::size_t i = 0; owners[other] == other && i < source_fields.size(); ++i) {
+            const Sql value = other == owners[input] ? column_of("s", source_fields[i].name) : Sql("NULL");
             read += Sql(", ") + cast_to(value, source_fields[i].type) + " AS " + field_name(other, i);
         }
     }
@@ -43,8 +61,8 @@ Sql SpanQuery::versions(std::size_t input, const Sql& condition) const {
 
 Sql SpanQuery::all_versions(FunctionRef<Sql(const Projection&)> condition) const {
     Vector<Sql> each;
-    for (const Projection* input : inputs) {
-        each.push_back(versions(each.size(), condition(*input)));
+    for (const std::size_t input : inputs_read()) {
+        each.push_back(versions(input, condition(*inputs[input])));
     }
     return join(each, " UNION ALL ");
 }
@@ -64,7 +82,7 @@ Vector<Sql> SpanQuery::span_columns() const {
     }
     std::transform(keying.values.begin(), keying.values.end(), std::back_inserter(list), typed_value);
     for (std::size_t input = 0; input < inputs.size(); ++input) {
-        for (std::size_t i = 0; i < inputs[input]->source_fields().size(); ++i) {
+        for (std::size_t i = 0; owners[input] == input && i < inputs[input]->source_fields().size(); ++i) {
             list.push_back("v." + field_name(input, i));
         }
     }
@@ -105,8 +123,9 @@ Sql SpanQuery::everything(const Sql& stored_keys) const {
 // A key that an older row still holds has been there all along, however many others came and went.
 Sql SpanQuery::is_unsettled() const {
     Sql condition = "true";
-    for (const Projection* input : inputs) {
-        if (skips_held_keys && extent.changed_after && !keying.covers_row_key(*input)) {
+    for (const std::size_t i : inputs_read()) {
+        const Projection* input = inputs[i];
+        if (skips_held_keys && extent.changed_after && (!only_inputs.empty() || !keying.covers_row_key(*input))) {
             condition +=
                 Sql(" AND NOT EXISTS ") +
                 versions_where(input->source(), extent,
@@ -116,16 +135,54 @@ Sql SpanQuery::is_unsettled() const {
     return condition;
 }
 
-// Sorting the keys first walks the sources' indexes in order, and the model's too unless it has their hashes. A row
-// that changed once, as most do, needs no search among the replaced versions.
+Vector<Sql> SpanQuery::stored_parts() const {
+    Vector<Sql> parts;
+    while (parts.size() < keying.stored_key.size()) {
+        parts.push_back(sql("k.hdr__s{n}", {{"n", parts.size()}}));
+    }
+    return parts;
+}
+
+// Sorting the keys first walks the sources' indexes in order, and the model's too unless it has their hashes.
+Sql SpanQuery::unsettled_keys(const Vector<Sql>& keys, const Vector<Sql>& forgotten_keys) const {
+    Sql named;
+    for (std::size_t i = 0; i < keying.stored_key.size(); ++i) {
+        named += sql(", {value} AS hdr__s{n}", {{"value", typed_value(keying.stored_key[i])}, {"n", i}});
+    }
+    Vector<Sql> all_keys = forgotten_keys;
+    all_keys.push_back(
+        sql("SELECT {parts}, greatest(k.hdr__since, {start}) AS hdr__since FROM ({keys}) k",
+            {{"parts", keying.parts()}, {"start", time_literal(start)}, {"keys", join(keys, " UNION ALL ")}}));
+    return sql(R"(
+        SELECT k.* {named}
+        FROM (SELECT {parts}, min(k.hdr__since)::timestamptz AS hdr__since,
+                     max(k.hdr__since) > min(k.hdr__since) AS hdr__changed_again
+              FROM ({keys}) k GROUP BY {parts} ORDER BY {parts}) k
+        WHERE {is_unsettled} OFFSET 0)",
+               {{"named", named},
+                {"parts", keying.parts()},
+                {"keys", join(all_keys, " UNION ALL ")},
+                {"is_unsettled", is_unsettled()}});
+}
+
+Sql SpanQuery::needs_other_inputs(const Vector<Sql>& keys, const Sql& stored_keys) const {
+    Vector<pg::Column> key;
+    Strings names;
+    for (const Computed& part : keying.stored_key) {
+        key.push_back({.name = names.emplace_back(text("hdr__s{}", key.size())), .type = part.field.type});
+    }
+    return sql(
+        "SELECT FROM ({keys}) k WHERE EXISTS (SELECT FROM ({stored}) m ({names}) WHERE {same_key} OFFSET 0) LIMIT 1",
+        {{"keys", unsettled_keys(keys, {})},
+         {"stored", stored_keys},
+         {"names", column_list(names)},
+         {"same_key", pg::same_key(key, "m", "k")}});
+}
+
+// A row that changed once, as most do, needs no search among the replaced versions.
 Sql SpanQuery::changed(const Vector<Sql>& keys, const Vector<Sql>& forgotten_keys) const {
     const Sql since = reads_all_history ? Sql("least(k.hdr__since, ") + time_literal(start) + ")" : Sql("k.hdr__since");
-    Vector<Sql> stored;
-    Sql named;
-    for (const Computed& part : keying.stored_key) {
-        stored.push_back(sql("k.hdr__s{n}", {{"n", stored.size()}}));
-        named += sql(", {value} AS hdr__s{n}", {{"value", typed_value(part)}, {"n", stored.size() - 1}});
-    }
+    const Vector<Sql> stored = stored_parts();
     const Projection& first = *inputs.front();
     const bool sees_each_change = !reads_all_history && inputs.size() == 1 && keys.size() == 1 &&
                                   keying.is_row_key(first) && first.source().changes(extent) &&
@@ -134,27 +191,15 @@ Sql SpanQuery::changed(const Vector<Sql>& keys, const Vector<Sql>& forgotten_key
         return keying.matches(input) + " AND s.hdr__end > " + since +
                (sees_each_change ? Sql(" AND (k.hdr__changed_again OR NOT s.hdr__is_replaced)") : Sql());
     };
-    Vector<Sql> all_keys = forgotten_keys;
-    all_keys.push_back(
-        sql("SELECT {parts}, greatest(k.hdr__since, {start}) AS hdr__since FROM ({keys}) k",
-            {{"parts", keying.parts()}, {"start", time_literal(start)}, {"keys", join(keys, " UNION ALL ")}}));
     return sql(R"(
         SELECT {stored}, {since}, k.hdr__since, {columns}
-        FROM (SELECT k.* {named}
-              FROM (SELECT {parts}, min(k.hdr__since)::timestamptz AS hdr__since,
-                           max(k.hdr__since) > min(k.hdr__since) AS hdr__changed_again
-                    FROM ({keys}) k GROUP BY {parts} ORDER BY {parts}) k
-              WHERE {is_unsettled} OFFSET 0) k
-             LEFT JOIN LATERAL ({versions} OFFSET 0) v ON true
+        FROM ({keys}) k LEFT JOIN LATERAL ({versions} OFFSET 0) v ON true
         WHERE num_nulls({stored}) = 0 {order})",
                {{"stored", join(stored)},
                 {"since", since},
                 {"columns", join(span_columns())},
-                {"named", named},
-                {"parts", keying.parts()},
-                {"keys", join(all_keys, " UNION ALL ")},
+                {"keys", unsettled_keys(keys, forgotten_keys)},
                 {"order", keying.is_hashed ? "ORDER BY " + join(stored) : Sql()},
-                {"is_unsettled", is_unsettled()},
                 {"versions", all_versions(of_key)}});
 }
 
