@@ -120,12 +120,20 @@ Sql SpanQuery::everything(const Sql& stored_keys) const {
                 {"order", numbers_to(names.size())}});
 }
 
-// A key that an older row still holds has been there all along, however many others came and went.
+// A key that an older row still holds has been there all along, however many others came and went. Where that
+// spares reading other inputs, so has a key whose one row was only updated.
 Sql SpanQuery::is_unsettled() const {
     Sql condition = "true";
     for (const std::size_t i : inputs_read()) {
         const Projection* input = inputs[i];
-        if (skips_held_keys && extent.changed_after && (!only_inputs.empty() || !keying.covers_row_key(*input))) {
+        if (!only_inputs.empty() && keying.covers_row_key(*input)) {
+            condition +=
+                sql(R"(
+                AND (SELECT range_agg(tstzrange(s.hdr__from, s.hdr__to)) FROM {versions} s)
+                    @> tstzrange(k.hdr__since - interval '1 microsecond', 'infinity') IS NOT TRUE)",
+                    {{"versions", versions_where(input->source(), extent,
+                                                 keying.matches(*input) + " AND s.hdr__end >= k.hdr__since")}});
+        } else if (skips_held_keys && extent.changed_after && !keying.covers_row_key(*input)) {
             condition +=
                 Sql(" AND NOT EXISTS ") +
                 versions_where(input->source(), extent,
