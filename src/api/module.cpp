@@ -43,7 +43,7 @@ PGDLLEXPORT void _PG_init(); // NOLINT(bugprone-reserved-identifier,readability-
 void _PG_init() { // NOLINT(bugprone-reserved-identifier)
     pg::guard([] {
         settings::define();
-        capture::watch_transactions(worker::wake);
+        capture::watch_transactions(worker::wake_for_change);
         capture::name_trigger_function(cdc_capture);
         capture::watch_statements();
         store::offer_live_scans(cdc_is_live);

@@ -11,6 +11,7 @@ namespace cdc::settings {
 
 bool background = true;
 int max_workers = 3;
+int max_workers_per_database = 2;
 bool inline_capture = true;
 bool live_scan = true;
 char* actor = nullptr;
@@ -24,6 +25,9 @@ void define() {
     DefineCustomIntVariable("pg_cdc.max_workers", "Limits how many databases have a worker at one time.",
                             "More databases than this take turns.", &max_workers, 3, 1, 256, PGC_SIGHUP, 0, nullptr,
                             nullptr, nullptr);
+    DefineCustomIntVariable("pg_cdc.max_workers_per_database", "Limits how many workers serve one database.",
+                            "Those beyond the first start when work waits, and leave when they are idle.",
+                            &max_workers_per_database, 2, 1, 32, PGC_SIGHUP, 0, nullptr, nullptr, nullptr);
     DefineCustomStringVariable(
         "pg_cdc.actor", "Names who is making changes.", "It is recorded in hdr__actor.", &actor, "", PGC_USERSET, 0,
         nullptr,

@@ -73,6 +73,7 @@ bool Dispatcher::has_jobs() {
 void Dispatcher::take_turn() {
     const TimestampTz now = GetCurrentTimestamp();
     next_turn_ = now + between_turns;
+    next_start_ = DT_NOEND;
     for (const job::Run& run : job::open_runs()) {
         if (start_or_close(run)) {
             next_turn_ = now + between_turns_when_late;
@@ -85,13 +86,14 @@ void Dispatcher::take_turn() {
         }
         if (scheduled.at > now) {
             next_turn_ = std::min(next_turn_, scheduled.at);
+            next_start_ = std::min(next_start_, scheduled.at);
         } else if (const ErrorData* error = pg::attempt([&] { is_late = !start_scheduled(scheduled, now); })) {
             pg::report(WARNING, error->sqlerrcode, text("could not start a scheduled job: {}", error->message));
         } else {
             next_turn_ = std::min(next_turn_, is_late ? now + between_turns_when_late : now);
         }
     }
-    if (std::abs(now - last_cleanup_) >= between_log_cleanups) {
+    if (cleans_logs_ && std::abs(now - last_cleanup_) >= between_log_cleanups) {
         last_cleanup_ = now;
         job::clean_up_logs();
         store::clean_up_catalog();

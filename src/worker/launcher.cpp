@@ -5,6 +5,7 @@
 #include "worker/job_process.hpp"
 #include "worker/locks.hpp"
 #include "worker/registry.hpp"
+#include "worker/supervision.hpp"
 #include "worker/worker.hpp"
 
 extern "C" {
@@ -17,20 +18,12 @@ extern "C" {
 namespace cdc::worker {
 namespace {
 
-constexpr int64 busy_tick = 200 * milliseconds;
+constexpr int64 busy_tick = 100 * milliseconds;
+constexpr int64 quiet_tick = 200 * milliseconds;
 constexpr int64 idle_tick = 1 * seconds;
-
-// A shorter transaction ends before a cancel would help, and isn't worth reading the lock table for.
-constexpr int64 long_transaction = 100 * milliseconds;
-
-// The server says nothing when it fails to start a process.
-constexpr int64 longest_start = 10 * seconds;
 
 // A slot stays taken for a moment after its worker has left, and parallel queries borrow slots.
 constexpr int64 lasting_starvation = 2 * seconds;
-
-// How long a worker that was told to stop has before it is terminated. DROP DATABASE waits five seconds.
-constexpr int64 exit_grace_period = 2 * seconds;
 
 // What datconnlimit holds after an interrupted DROP DATABASE. Early minor versions have no name for this value.
 constexpr int half_dropped = -2;
@@ -81,61 +74,23 @@ void set_state(Oid database, State from, State to, TimestampTz now) {
 void forget_idle_entries(const Set<Oid>& databases, TimestampTz now) {
     for (const Entry& copy : copy_entries()) {
         const bool is_gone = !databases.contains(copy.database);
+        const bool has_workers = !copy_seats(copy.database).empty();
         const LockedRegistry registry;
         Entry* entry = registry->find(copy.database);
-        if (entry->is_removable(now) || (is_gone && entry->state == State::no_worker)) {
+        if (!has_workers && (entry->is_removable(now) || (is_gone && entry->state == State::no_worker))) {
             *entry = {};
         }
     }
-}
-
-// Cancels the transaction that `seen` shows, unless it has ended meanwhile.
-void cancel(const Entry& seen) {
-    const Entry present = *LockedRegistry()->find(seen.database);
-    if (present.worker == seen.worker && present.since == seen.since) {
-        kill(seen.worker, SIGINT);
-    }
-}
-
-// A cancel lets the worker leave without a line in the log, but a user's function can swallow the cancel.
-void stop_worker(const Entry& seen, TimestampTz now) {
-    TimestampTz stop_requested_at = 0;
-    {
-        const LockedRegistry registry;
-        Entry* entry = registry->find(seen.database);
-        if (entry->worker != seen.worker) {
-            return;
-        }
-        entry->stop_requested_at = entry->stop_requested_at == 0 ? now : entry->stop_requested_at;
-        stop_requested_at = entry->stop_requested_at;
-    }
-    kill(seen.worker, now - stop_requested_at > exit_grace_period ? SIGTERM : SIGINT);
 }
 
 void supervise(const Vector<Entry>& entries, const Set<Oid>& databases, TimestampTz now) {
     for (const Entry& entry : entries) {
         if (entry.state == State::requested && now - entry.since > longest_start) {
             set_state(entry.database, State::requested, State::no_worker, now);
-        } else if (entry.state == State::running &&
-                   (!databases.contains(entry.database) || is_database_lock_wanted(entry.database))) {
-            stop_worker(entry, now);
+        } else if (!databases.contains(entry.database) || is_database_lock_wanted(entry.database)) {
+            stop_workers(entry.database, now);
         }
         end_blocking_jobs(entry.database);
-    }
-}
-
-void make_workers_yield(const Vector<Entry>& entries, TimestampTz now) {
-    Vector<pid_t> busy;
-    for (const Entry& entry : entries) {
-        if (entry.state == State::running && entry.since != 0 && now - entry.since >= long_transaction) {
-            busy.push_back(entry.worker);
-        }
-    }
-    const Vector<pid_t> blocking = blocking_workers(busy);
-    for (const Entry& entry : entries) {
-        if (contains(blocking, entry.worker)) {
-            cancel(entry);
-        }
     }
 }
 
@@ -231,9 +186,17 @@ private:
         probe_new_databases(databases);
         const Vector<Entry> entries = copy_entries();
         supervise(entries, databases, now);
-        make_workers_yield(entries, now);
+        make_workers_yield(now);
         start_workers(entries, databases, now);
-        return entries.empty() ? idle_tick : busy_tick;
+        for (const Entry& entry : entries) {
+            if (entry.state == State::running && relieve_workers(entry, now) == Relief::needs_launcher) {
+                proc_exit(restart);
+            }
+        }
+        const Vector<Seat> seats = copy_seats();
+        const bool is_busy =
+            std::any_of(seats.begin(), seats.end(), [](const Seat& seat) { return seat.busy_since != 0; });
+        return is_busy ? busy_tick : entries.empty() ? idle_tick : quiet_tick;
     }
 
     // Only a process that is connected to a database can tell whether it has the extension, so each database gets a
@@ -277,13 +240,18 @@ void launch() {
     if (!attach_registry()) {
         pg::fail(ERRCODE_OUT_OF_MEMORY, "out of shared memory for the workers of pg_cdc");
     }
+    attach_seats();
     if (!register_launcher()) {
         return;
     }
     before_shmem_exit(unregister_launcher, 0);
     const Oid database = std::exchange(LockedRegistry()->fallback_database, InvalidOid);
     if (database != InvalidOid) {
-        serve(database, Supervision::by_itself);
+        serve(database, Role::launcher_alone);
+        proc_exit(restart);
+    }
+    if (const Oid relieved = database_lent_to(); relieved != InvalidOid) {
+        serve(relieved, Role::launcher_lent);
         proc_exit(restart);
     }
     BackgroundWorkerInitializeConnection(nullptr, nullptr, 0);

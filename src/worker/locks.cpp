@@ -41,10 +41,12 @@ bool has_or_wants(Locks locks, pid_t process, const LOCKTAG& tag) {
 }
 
 // A deadlock over any kind of lock counts too: left to the server, the application might be its victim.
-bool is_in_the_way(Locks locks, pid_t worker) {
+// Another worker doesn't count: it gives up by itself.
+bool is_in_the_way(Locks locks, pid_t worker, const Vector<pid_t>& all_workers) {
     return std::any_of(locks.begin(), locks.end(), [&](const LockInstanceData& lock) {
-        return lock.waitLockMode != NoLock && lock.pid != worker && has_or_wants(locks, worker, lock.locktag) &&
-               blocks(worker, lock.leaderPid) && (is_application_lock(lock.locktag) || blocks(lock.leaderPid, worker));
+        return lock.waitLockMode != NoLock && !contains(all_workers, lock.pid) &&
+               has_or_wants(locks, worker, lock.locktag) && blocks(worker, lock.leaderPid) &&
+               (is_application_lock(lock.locktag) || blocks(lock.leaderPid, worker));
     });
 }
 
@@ -61,14 +63,14 @@ bool is_database_lock_wanted(Oid database) {
     return false;
 }
 
-Vector<pid_t> blocking_workers(const Vector<pid_t>& workers) {
+Vector<pid_t> blocking_workers(const Vector<pid_t>& workers, const Vector<pid_t>& all_workers) {
     Vector<pid_t> found;
     if (workers.empty()) {
         return found;
     }
     const LockData* table = GetLockStatusData();
     for (const pid_t worker : workers) {
-        if (is_in_the_way(Locks(table->locks, table->nelements), worker)) {
+        if (is_in_the_way(Locks(table->locks, table->nelements), worker, all_workers)) {
             found.push_back(worker);
         }
     }

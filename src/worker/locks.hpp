@@ -9,6 +9,6 @@ namespace cdc::worker {
 bool is_database_lock_wanted(Oid database);
 
 // Those of the workers whose transaction keeps the application waiting. It reads the whole lock table.
-Vector<pid_t> blocking_workers(const Vector<pid_t>& workers);
+Vector<pid_t> blocking_workers(const Vector<pid_t>& workers, const Vector<pid_t>& all_workers);
 
 } // namespace cdc::worker

@@ -11,6 +11,9 @@ namespace cdc::worker {
 inline constexpr int64 milliseconds = 1000;
 inline constexpr int64 seconds = 1000 * milliseconds;
 
+// The server says nothing when it fails to start a process.
+inline constexpr int64 longest_start = 10 * seconds;
+
 struct Process {
     const char* type;     // the process's backend_type
     const char* function; // the entry point in this library
@@ -19,6 +22,7 @@ struct Process {
 
 inline constexpr Process launcher_process{"pg_cdc launcher", "cdc_launcher_main", true};
 inline constexpr Process worker_process{"pg_cdc worker", "cdc_worker_main", false};
+inline constexpr Process extra_worker_process{worker_process.type, "cdc_extra_worker_main", false};
 inline constexpr Process job_process{"pg_cdc job", "cdc_job_main", false};
 
 // Has the server start a process once recovery is over. False if the server has no free slot.

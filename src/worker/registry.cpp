@@ -122,6 +122,10 @@ Vector<Entry> copy_entries() {
     return copies;
 }
 
+bool is_short_of_slots(TimestampTz now) {
+    return std::abs(now - LockedRegistry()->last_shortage) < 1 * seconds;
+}
+
 void log_shortage(TimestampTz now) {
     const TimestampTz last = std::exchange(LockedRegistry()->last_shortage, now);
     if (now - last > between_shortages) {

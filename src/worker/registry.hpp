@@ -17,7 +17,7 @@ enum class State : uint8 {
     running,
 };
 
-// What a database's worker saw when it last looked.
+// What a database's first worker saw when it last looked.
 enum class DatabaseStatus : uint8 {
     none,       // no worker has looked yet
     unused,     // no extension, or no objects
@@ -26,6 +26,7 @@ enum class DatabaseStatus : uint8 {
     in_use,
 };
 
+// A database and its first worker, which stays for as long as the database has objects; crew.hpp has the others.
 // Anyone adds an entry; only the launcher removes one, and only while its database has no worker.
 struct Entry {
     Oid database;
@@ -36,6 +37,8 @@ struct Entry {
     DatabaseStatus status;
     bool wake_requested; // something has committed that no worker has looked at
     bool gave_up_turn;   // the database's last worker left to make room for another database's
+    bool has_new_work;   // a change or a declaration has committed since a worker last planned
+    bool lacks_slot;     // the server had no slot when the database last wanted another worker
 
     // Whether it is time to give this database a worker.
     bool is_ready(TimestampTz now) const;
@@ -43,6 +46,9 @@ struct Entry {
     // Whether nothing is lost by removing the entry.
     bool is_removable(TimestampTz now) const;
 };
+
+// A launcher of version 0.1.0 shares the registry until it ends.
+static_assert(sizeof(Entry) == 32);
 
 struct Registry {
     static constexpr std::size_t capacity = 1024;
@@ -84,6 +90,9 @@ public:
 
 // Copies of the entries in use.
 Vector<Entry> copy_entries();
+
+// Whether a database's first worker or a job has just failed to get a slot.
+bool is_short_of_slots(TimestampTz now);
 
 // Logs that the server has no slot to give, once for each shortage.
 void log_shortage(TimestampTz now);

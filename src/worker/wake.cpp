@@ -17,7 +17,7 @@ namespace {
 constexpr int64 between_attempts = 1 * seconds;
 
 // A request for a worker is passed on when its transaction ends, because until then a worker would find nothing.
-enum class WakeRequest { none, ordinary, urgent };
+enum class WakeRequest { none, ordinary, for_change, urgent };
 WakeRequest wake_request = WakeRequest::none;
 
 bool preloaded = false;
@@ -71,6 +71,7 @@ pid_t record_wake_request(WakeRequest kind) {
         return 0;
     }
     entry->wake_requested = true;
+    entry->has_new_work = entry->has_new_work || kind != WakeRequest::ordinary;
     if (entry->state != State::no_worker) {
         return kind == WakeRequest::urgent ? entry->worker : 0;
     }
@@ -80,9 +81,11 @@ pid_t record_wake_request(WakeRequest kind) {
     return entry->since == 0 ? registry->launcher : 0;
 }
 
-// A worker clears the flag before it takes a snapshot, so if the flag is still set, that snapshot will see this commit.
-bool is_wake_requested_already() {
-    return known_entry != nullptr && known_entry->database == MyDatabaseId && known_entry->wake_requested;
+// A worker clears each flag before it takes a snapshot, so if the flag is still set, that snapshot will see this
+// commit.
+bool is_wake_requested_already(WakeRequest kind) {
+    return known_entry != nullptr && known_entry->database == MyDatabaseId && known_entry->wake_requested &&
+           (kind == WakeRequest::ordinary || known_entry->has_new_work);
 }
 
 void at_transaction_end(XactEvent event, void* /*argument*/) {
@@ -90,7 +93,7 @@ void at_transaction_end(XactEvent event, void* /*argument*/) {
         wake_request = WakeRequest::none;
     } else if (wake_request != WakeRequest::none && (event == XACT_EVENT_COMMIT || event == XACT_EVENT_PREPARE)) {
         const WakeRequest kind = std::exchange(wake_request, WakeRequest::none);
-        if (kind == WakeRequest::urgent || !is_wake_requested_already()) {
+        if (kind == WakeRequest::urgent || !is_wake_requested_already(kind)) {
             pg::guard([kind] { set_latch_of(record_wake_request(kind)); });
         }
     }
@@ -156,6 +159,12 @@ void initialize() {
 void wake() {
     if (wake_request == WakeRequest::none && settings::background) {
         request_wake(WakeRequest::ordinary);
+    }
+}
+
+void wake_for_change() {
+    if (wake_request < WakeRequest::for_change && settings::background) {
+        request_wake(WakeRequest::for_change);
     }
 }
 

@@ -12,7 +12,11 @@ void initialize();
 // Says that this database has use for a worker. Nearly free, never waits and never raises.
 void wake();
 
-// As wake(), but an idle worker is woken too, once this transaction has committed and a worker can see what it did.
+// As wake(), for a transaction that leaves a change to apply. If all workers are busy, that calls for another.
+void wake_for_change();
+
+// As wake_for_change(), but an idle worker is woken too, once this transaction has committed and a worker can see what
+// it did.
 void wake_at_commit();
 
 // Why this database has no running worker. Empty if a worker is running.

@@ -10,11 +10,13 @@
 #include "worker/locks.hpp"
 #include "worker/registry.hpp"
 #include "worker/session.hpp"
+#include "worker/supervision.hpp"
 
 extern "C" {
 #include "access/twophase.h"
 #include "pgstat.h"
 #include "storage/ipc.h"
+#include "utils/timeout.h"
 }
 
 namespace cdc::worker {
@@ -32,46 +34,80 @@ constexpr int64 longest_turn = 5 * seconds;
 // and free slots.
 constexpr int64 longest_fallback = 60 * seconds;
 
-// This process's entry, which stays in place until release_slot().
-Entry* own = nullptr;
+// How long an extra worker stays after the last time that any worker of its database was busy.
+constexpr int64 longest_standby = 2 * seconds;
+
+// The launcher's process goes on making workers give way while it is lent.
+constexpr int64 longest_sleep_when_lent = 200 * milliseconds;
+
+// These stay in place until release_slot(). Only a first worker has an entry of its own.
+Entry* own_entry = nullptr;
+Seat* own_seat = nullptr;
 
 template <class T>
-T exchange_own(T Entry::*field, T value) {
+void set_own(T Entry::*field, T value) {
     const LockedRegistry locked;
-    return std::exchange(own->*field, value);
-}
-
-bool is_stop_requested() {
-    const LockedRegistry locked;
-    return own->stop_requested_at != 0;
+    if (own_entry != nullptr) {
+        own_entry->*field = value;
+    }
 }
 
 // A database that was never seen in use and refuses connections isn't tried for ever.
 void release_slot(int /*code*/, Datum /*argument*/) {
     const TimestampTz now = GetCurrentTimestamp();
     const LockedRegistry locked;
-    if (own->state == State::connecting && own->status == DatabaseStatus::none) {
-        own->status = DatabaseStatus::unused;
+    if (own_seat != nullptr) {
+        *own_seat = {};
     }
-    own->state = State::no_worker;
-    own->since = now;
-    own->worker = 0;
-    own->stop_requested_at = 0;
+    if (own_entry == nullptr) {
+        return;
+    }
+    if (own_entry->state == State::connecting && own_entry->status == DatabaseStatus::none) {
+        own_entry->status = DatabaseStatus::unused;
+    }
+    own_entry->state = State::no_worker;
+    own_entry->since = now;
+    own_entry->worker = 0;
+    own_entry->stop_requested_at = 0;
 }
 
-// False if the launcher has given up waiting for this process.
-bool claim_entry(Oid database) {
+// These return false if the launcher has given up waiting for this process.
+bool claim_entry(Oid database, Role role, TimestampTz now) {
     const LockedRegistry registry;
     Entry* entry = registry->find(database);
     if (entry == nullptr || entry->state != State::requested) {
         return false;
     }
+    own_seat = take_seat(registry, database, role, State::connecting, now);
+    if (own_seat == nullptr) {
+        return false;
+    }
+    own_seat->worker = MyProcPid;
     entry->state = State::connecting;
     entry->worker = MyProcPid;
     entry->wake_requested = false;
     entry->gave_up_turn = false;
-    own = entry;
+    own_entry = entry;
     return true;
+}
+
+bool claim_seat(Oid database, Role role) {
+    const LockedRegistry locked;
+    for (Seat& seat : seats(locked)) {
+        if (seat.database == database && seat.role == role && seat.state == State::requested) {
+            seat.state = State::connecting;
+            seat.worker = MyProcPid;
+            own_seat = &seat;
+            return true;
+        }
+    }
+    return false;
+}
+
+// The launcher of version 0.1.0 asks by the entry.
+bool is_entry_stopped() {
+    const LockedRegistry locked;
+    return own_entry != nullptr && own_entry->stop_requested_at != 0;
 }
 
 bool has_prepared_transactions() {
@@ -81,7 +117,7 @@ bool has_prepared_transactions() {
 
 class Worker {
 public:
-    explicit Worker(Supervision supervision) : supervision_(supervision) {}
+    explicit Worker(Role role) : role_(role) {}
 
     void run() {
         MemoryContext scratch = pg::create_context(CurrentMemoryContext);
@@ -100,24 +136,42 @@ private:
         if (leaving_) {
             return;
         }
-        sleep_for(std::min(next_step_ - GetCurrentTimestamp(), longest_sleep));
+        const TimestampTz now = GetCurrentTimestamp();
+        if (next_step_ > now) {
+            crew_.rest(now);
+        }
+        sleep_for(std::min(next_step_ - now, role_ == Role::launcher_lent ? longest_sleep_when_lent : longest_sleep));
+        if (role_ == Role::launcher_lent) {
+            make_workers_yield(GetCurrentTimestamp());
+        }
         if (!is_stop_requested()) {
             run_transaction();
         }
     }
 
+    bool is_stop_requested() const { return crew_.is_stop_requested() || is_entry_stopped(); }
+
     void run_transaction() {
         const pg::InContext restored(CurrentMemoryContext);
         SetCurrentStatementStartTimestamp();
-        exchange_own(&Entry::since, GetCurrentStatementStartTimestamp());
-        exchange_own(&Entry::wake_requested, false); // before the snapshot, so that no commit goes unnoticed
+        crew_.begin_transaction(GetCurrentStatementStartTimestamp());
+        set_own(&Entry::since, GetCurrentStatementStartTimestamp());
+        set_own(&Entry::wake_requested, false); // before the snapshot, so that no commit goes unnoticed
+        if (role_ == Role::launcher_lent) {
+            enable_timeout_after(STATEMENT_TIMEOUT, control::longest_short_work / milliseconds);
+        }
         StartTransactionCommand();
         pgstat_report_activity(STATE_RUNNING, "applying changes");
         PushActiveSnapshot(GetTransactionSnapshot());
         const DatabaseStatus status = work();
         PopActiveSnapshot();
+        const bool has_written = TransactionIdIsValid(GetTopTransactionIdIfAny());
         CommitTransactionCommand();
-        exchange_own(&Entry::status, status);
+        // With a short enough apply_interval, a worker that has nothing to do never sleeps.
+        if (!has_written) {
+            crew_.rest(GetCurrentTimestamp());
+        }
+        set_own(&Entry::status, status);
         leaving_ = leaving_ || status != DatabaseStatus::in_use;
         back_off_ = shortest_back_off;
         become_idle();
@@ -149,6 +203,7 @@ private:
         const TimestampTz now = GetCurrentTimestamp();
         if (dispatcher_.is_due(now) && !std::exchange(has_dispatched_, true)) {
             dispatcher_.take_turn();
+            crew_.expect_job(dispatcher_.next_start());
             next_step_ = now;
             return DatabaseStatus::in_use;
         }
@@ -162,8 +217,10 @@ private:
         return DatabaseStatus::in_use;
     }
 
-    static void become_idle() {
-        exchange_own(&Entry::since, TimestampTz{0});
+    void become_idle() {
+        disable_timeout(STATEMENT_TIMEOUT, false);
+        crew_.end_transaction();
+        set_own(&Entry::since, TimestampTz{0});
         pgstat_report_stat(false);
         pgstat_report_activity(STATE_IDLE, nullptr);
     }
@@ -177,7 +234,14 @@ private:
             error->sqlerrcode == ERRCODE_QUERY_CANCELED || error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE;
         error->elevel = gave_way ? DEBUG1 : WARNING;
         ThrowErrorData(error);
-        next_step_ = GetCurrentTimestamp() + back_off_;
+        const TimestampTz now = GetCurrentTimestamp();
+        const bool has_timed_out =
+            role_ == Role::launcher_lent && now - GetCurrentStatementStartTimestamp() >= control::longest_short_work;
+        const bool has_overrun = gave_way && (crew_.take_overruling() || has_timed_out);
+        if (has_overrun) {
+            schedule_.note_overrun();
+        }
+        next_step_ = has_overrun ? now : now + back_off_;
         back_off_ = gave_way ? back_off_ : std::min(2 * back_off_, longest_back_off);
         has_stepped_ = true;
         become_idle();
@@ -186,19 +250,34 @@ private:
 
     bool must_leave() const {
         const TimestampTz now = GetCurrentTimestamp();
+        if (own_entry == nullptr) {
+            return is_stop_requested() || !is_extra_wanted(now);
+        }
         if (has_had_turn(now) && is_slot_wanted(now)) {
-            exchange_own(&Entry::gave_up_turn, true);
+            set_own(&Entry::gave_up_turn, true);
             return true;
         }
-        if (supervision_ == Supervision::by_itself) {
+        if (role_ == Role::launcher_alone) {
             return is_database_lock_wanted(MyDatabaseId) || now - started_ > longest_fallback;
         }
         return is_stop_requested();
     }
 
+    // An extra worker makes room for other databases and for jobs as soon as it can.
+    bool is_extra_wanted(TimestampTz now) const {
+        const bool is_over_limit = std::ssize(copy_seats(MyDatabaseId)) > settings::max_workers_per_database;
+        if (is_over_limit || is_short_of_slots(now) || LockedRegistry()->find(MyDatabaseId)->gave_up_turn) {
+            return false;
+        }
+        if (role_ == Role::launcher_lent && (is_database_lock_wanted(MyDatabaseId) || is_slot_wanted(now))) {
+            return false;
+        }
+        return next_step_ <= now || std::abs(now - crew_.last_busy(now)) < longest_standby;
+    }
+
     // Taking the launcher's request keeps the other workers from leaving too.
     bool is_slot_wanted(TimestampTz now) const {
-        if (supervision_ == Supervision::by_launcher) {
+        if (role_ == Role::first) {
             return std::exchange(LockedRegistry()->slot_wanted, false);
         }
         const Vector<Entry> entries = copy_entries();
@@ -209,10 +288,11 @@ private:
         return has_stepped_ && now - started_ >= (next_step_ > now ? shortest_turn : longest_turn);
     }
 
-    const Supervision supervision_;
+    const Role role_;
     const TimestampTz started_ = GetCurrentTimestamp();
-    control::Schedule schedule_;
-    Dispatcher dispatcher_;
+    Crew crew_{*own_seat};
+    control::Schedule schedule_{crew_};
+    Dispatcher dispatcher_{own_entry != nullptr};
     bool has_dispatched_ = false;     // in the last transaction
     std::optional<Strings> settings_; // the database's settings when this process connected
     TimestampTz next_step_ = started_;
@@ -223,16 +303,26 @@ private:
 
 } // namespace
 
-void serve(Oid database, Supervision supervision) {
-    if (!attach_registry() || !claim_entry(database)) {
+void serve(Oid database, Role role) {
+    if (!attach_registry()) {
+        return;
+    }
+    attach_seats();
+    const bool is_extra = role == Role::extra || role == Role::launcher_lent;
+    if (!(is_extra ? claim_seat(database, role) : claim_entry(database, role, GetCurrentTimestamp()))) {
         return;
     }
     before_shmem_exit(release_slot, 0);
     connect_to(database);
     MemoryContextSwitchTo(TopMemoryContext);
-    auto* worker = pg::make<Worker>(supervision);
-    exchange_own(&Entry::since, TimestampTz{0});
-    exchange_own(&Entry::state, State::running);
+    auto* worker = pg::make<Worker>(role);
+    set_own(&Entry::since, TimestampTz{0});
+    set_own(&Entry::state, State::running);
+    {
+        const LockedRegistry locked;
+        own_seat->since = 0;
+        own_seat->state = State::running;
+    }
     worker->run();
 }
 
@@ -241,6 +331,13 @@ void serve(Oid database, Supervision supervision) {
 extern "C" PGDLLEXPORT void cdc_worker_main(Datum database) {
     cdc::pg::guard([database] {
         cdc::worker::handle_signals();
-        cdc::worker::serve(DatumGetObjectId(database), cdc::worker::Supervision::by_launcher);
+        cdc::worker::serve(DatumGetObjectId(database), cdc::worker::Role::first);
+    });
+}
+
+extern "C" PGDLLEXPORT void cdc_extra_worker_main(Datum database) {
+    cdc::pg::guard([database] {
+        cdc::worker::handle_signals();
+        cdc::worker::serve(DatumGetObjectId(database), cdc::worker::Role::extra);
     });
 }

@@ -1,16 +1,11 @@
-// A database's worker: it runs the schedule, one transaction at a time.
+// A worker: it runs a database's schedule, one transaction at a time.
 #pragma once
 
-#include "pg/server.hpp"
+#include "worker/crew.hpp"
 
 namespace cdc::worker {
 
-enum class Supervision {
-    by_launcher,
-    by_itself, // the launcher's own process serves the database, since the server has no other slot
-};
-
 // Connects to a database for which a worker was requested, and returns when the process should exit.
-void serve(Oid database, Supervision supervision);
+void serve(Oid database, Role role);
 
 } // namespace cdc::worker

@@ -7,7 +7,8 @@ use List::Util qw(min);
 use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 
-my $node    = start_node('conduct', settings => "autovacuum = off\nwal_level = minimal\nmax_wal_senders = 0");
+my $node = start_node('conduct',
+    settings => "autovacuum = off\nwal_level = minimal\nmax_wal_senders = 0\npg_cdc.max_workers_per_database = 1");
 my $workers = q{FROM pg_stat_activity WHERE backend_type = 'pg_cdc worker' AND datname = 'postgres'};
 
 sub wait_for {

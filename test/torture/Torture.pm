@@ -65,7 +65,13 @@ sub process_of {
 }
 
 sub client { return process_of(q{application_name = 'client'}) }
-sub worker { return process_of(q{backend_type = 'pg_cdc worker'}) }
+
+# Any of the workers, at a time when there are several.
+sub worker {
+    my $is_worker = q{backend_type = 'pg_cdc worker'};
+    wait_for("count(*) > 1 FROM pg_stat_activity WHERE datname = 'postgres' AND $is_worker");
+    return process_of($is_worker);
+}
 
 sub terminate {
     my ($pid) = @_;
@@ -212,6 +218,7 @@ sub start_clients {
 
 sub play_round {
     my ($round, $transactions, $kill) = @_;
+    sql($node, 'ALTER SYSTEM SET pg_cdc.max_workers_per_database = ' . (2 + $round % 2) . '; SELECT pg_reload_conf()');
     my $goal    = begun() + $transactions;
     my $output  = $node->basedir . "/clients_$round.log";
     my $clients = start_clients($round, $output);
@@ -314,6 +321,10 @@ sub torture {
     passes(load    => "all $count{loads} background first loads are exact");
     check_history();
     check_models($node);
+    my $overlaps = sql($node, <<~'SQL');
+        SELECT count(DISTINCT a.ctid) FROM dawdles a JOIN dawdles b ON a.pid <> b.pid AND a.during && b.during
+        SQL
+    ok($overlaps > 0, "$overlaps slow applies of a worker overlapped those of another");
     is(sql($node, 'SELECT DISTINCT message FROM cdc.error_log'), '', 'apply logged no error');
     unlike(slurp_file($node->logfile), qr/terminated by signal (?!9:)/, 'no process crashed by itself');
     note sprintf 'done in %d s', time - $started;

@@ -37,33 +37,73 @@ Lsn task_position(ObjectId task) {
     return catalog::read_cursor(task).value_or(catalog::Cursor{}).lsn;
 }
 
+std::optional<Lsn> first_waiting(ObjectId table, Lsn task_position, Lsn through) {
+    const Lsn passed = std::max(task_position, catalog::read_cursor(table).value_or(catalog::Cursor{}).lsn);
+    return passed < through ? capture::first_commit(table, {passed, through}, pg::LatestSnapshot()) : std::nullopt;
+}
+
 ApplyBatch next_batch(const catalog::Object& task, Lsn through, BatchLimit limit) {
-    Lsn previous = task_position(task.id);
+    const Lsn position = task_position(task.id);
     const pg::LatestSnapshot snapshot;
     ApplyBatch batch{{}, through};
-    Set<ObjectId> candidates;
-    int64 changes = 0;
-    for (capture::CommitScan commits(std::nullopt, {previous, through}, snapshot); commits.next();) {
+    Map<ObjectId, std::optional<catalog::Object>> candidates;
+    const auto own_table = [&](ObjectId id) -> const std::optional<catalog::Object>& {
+        const auto [place, is_new] = candidates.try_emplace(id);
+        if (std::optional<catalog::Object> table = is_new ? catalog::find_object(id) : std::nullopt;
+            table && table->kind == catalog::kind::table && table->task == task.id) {
+            place->second = std::move(table);
+        }
+        return place->second;
+    };
+    Lsn previous = position;
+    for (capture::CommitScan commits(std::nullopt, {position, through}, snapshot); commits.next();) {
         CHECK_FOR_INTERRUPTS();
         const capture::CommitRow commit = commits.row();
-        if (changes >= limit.changes && commit.lsn() != previous) {
+        if (batch.changes >= limit.changes && commit.lsn() != previous) {
             batch.through = previous;
             break;
         }
-        candidates.insert(commit.instance());
-        changes += commit.lsn() > limit.above ? commit.changes() : 0;
+        if (const std::optional<catalog::Object>& table = own_table(commit.instance());
+            table && !table->paused && commit.lsn() > limit.above) {
+            batch.changes += commit.changes();
+        }
         previous = commit.lsn();
     }
     for (const catalog::Object& object : catalog::due_objects()) {
-        candidates.insert(object.id);
+        own_table(object.id);
     }
-    for (const ObjectId id : candidates) {
-        if (std::optional<catalog::Object> table = catalog::find_object(id);
-            table && table->kind == catalog::kind::table && table->task == task.id) {
-            batch.tables.push_back(std::move(*table));
+    Vector<std::pair<Lsn, ObjectId>> order;
+    for (const auto& [id, table] : candidates) {
+        const std::optional<Lsn> first = table ? first_waiting(id, position, batch.through) : std::nullopt;
+        if (first || (table && (table->due || !table->last_error.empty()))) {
+            order.emplace_back(first.value_or(last_lsn), id);
         }
     }
+    std::sort(order.begin(), order.end());
+    for (const auto& [first, id] : order) {
+        batch.tables.push_back(std::move(*candidates.at(id)));
+    }
     return batch;
+}
+
+Piece first_piece(const Vector<ObjectId>& tables, Lsn after, Lsn through, int64 limit) {
+    const pg::LatestSnapshot snapshot;
+    Piece piece{through, 0};
+    for (const ObjectId table : tables) {
+        int64 changes = 0;
+        Lsn previous = after;
+        for (capture::CommitScan commits(table, {after, piece.through}, snapshot); commits.next();) {
+            CHECK_FOR_INTERRUPTS();
+            if (changes >= limit) {
+                piece.through = previous;
+                break;
+            }
+            changes += commits.row().changes();
+            previous = commits.row().lsn();
+        }
+        piece.changes = std::max(piece.changes, changes);
+    }
+    return piece;
 }
 
 std::optional<Lsn> model_bound(const catalog::Object& model) {

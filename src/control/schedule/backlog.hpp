@@ -13,10 +13,11 @@ std::optional<Lsn> applied_through(const catalog::Object& object, Snapshot snaps
 // Where to start looking for a task's changed tables. One that is behind this is paused or due.
 Lsn task_position(ObjectId task);
 
-// The tables of a task that are due or have changed, and how far to apply them.
+// The tables of a task that are due or have changed, the one that has waited longest first, and how far to apply them.
 struct ApplyBatch {
     Vector<catalog::Object> tables;
     Lsn through = no_lsn;
+    int64 changes = 0; // that count towards its limit
 };
 
 // A batch ends early, between two transactions, once it has so many changes above an LSN.
@@ -26,6 +27,16 @@ struct BatchLimit {
 };
 
 ApplyBatch next_batch(const catalog::Object& task, Lsn through, BatchLimit limit = {});
+
+// The part of a range in which none of some tables has many more changes than `limit`, and the most that one has there.
+struct Piece {
+    Lsn through;
+    int64 changes;
+};
+Piece first_piece(const Vector<ObjectId>& tables, Lsn after, Lsn through, int64 limit);
+
+// The first commit to a table, up to an LSN, that neither the table nor its task has passed.
+std::optional<Lsn> first_waiting(ObjectId table, Lsn task_position, Lsn through);
 
 // How far a model can be applied now; nothing if it must wait or has no need to.
 std::optional<Lsn> model_bound(const catalog::Object& model);

@@ -1,5 +1,6 @@
 #include "control/schedule/on_demand.hpp"
 
+#include "control/schedule/lock_budget.hpp"
 #include "control/schedule/scope.hpp"
 #include "capture/horizon.hpp"
 #include "catalog/cursor.hpp"
@@ -30,11 +31,17 @@ bool records_changes(const catalog::Object& table, const Map<ObjectId, String>& 
 
 // The tables of a call that may need fetching.
 struct Fetches {
-    explicit Fetches(const Scope& scope) {
+    Fetches(const Scope& scope, const Set<ObjectId>& done) {
         const Map<ObjectId, String> stale = catalog::stale_instances();
         for (const ObjectId id : tables_to_fetch()) {
-            if (const std::optional<catalog::Object> table = catalog::find_object(id); table && scope.covers(*table)) {
-                (records_changes(*table, stale) ? recording : others).insert(id);
+            const std::optional<catalog::Object> table = catalog::find_object(id);
+            if (!table || !scope.covers(*table) || done.contains(id)) {
+                continue;
+            }
+            if (records_changes(*table, stale)) {
+                recording.insert(id);
+            } else if (!is_paused(*table) && !catalog::read_cursor(id)) {
+                others.insert(id);
             }
         }
     }
@@ -43,15 +50,68 @@ struct Fetches {
     Set<ObjectId> others;
 };
 
+// Locks as many of some objects as this transaction has room to apply, and keeps the run to them. Other transactions
+// soon give back their room; if not, the run gets by with less.
+void lock_for_run(Run& run, const Vector<ObjectId>& objects, Set<ObjectId> turns = {}) {
+    constexpr int tries_for_room = 200;
+    constexpr long pause_microseconds = 10000;
+    LockBudget& budget = LockBudget::of_transaction();
+    Set<ObjectId> chosen = budget.worth_locking(objects);
+    turns.insert(chosen.begin(), chosen.end());
+    catalog::lock_objects(turns);
+    for (int attempt = 0; attempt < tries_for_room && !budget.reserve(chosen); ++attempt) {
+        CHECK_FOR_INTERRUPTS();
+        pg_usleep(pause_microseconds);
+    }
+    run.keep_to(std::move(chosen));
+}
+
+// What is left of a call's work, in the order in which it is done.
+struct WorkLeft {
+    WorkLeft(const Work& work, const Scope& scope, Lsn horizon, const Set<ObjectId>& done) {
+        for (const auto& [task, batch] : work.batches) {
+            for (const catalog::Object& table : batch.tables) {
+                if (work.objects.contains(table.id) && !table.paused && !done.contains(table.id)) {
+                    to_lock.push_back(table.id);
+                }
+            }
+        }
+        for (const ObjectId id : scope.tables()) {
+            const std::optional<catalog::Object> table = catalog::find_object(id);
+            if (table && !done.contains(id) &&
+                (scope.is_named(*table) || table->due || !table->last_error.empty() ||
+                 first_waiting(id, no_lsn, horizon))) {
+                tables.push_back(id);
+                to_lock.push_back(id);
+            }
+        }
+        for (const catalog::Object& model : work.models) {
+            if (!done.contains(model.id)) {
+                const Set<ObjectId> locks = catalog::with_input_models(model.id);
+                std::remove_copy(locks.begin(), locks.end(), std::back_inserter(to_lock), model.id);
+                to_lock.push_back(model.id);
+                models.push_back(&model);
+            }
+        }
+    }
+
+    Vector<ObjectId> to_lock; // each model after those that are locked with it
+    Vector<ObjectId> tables;  // that are covered by name or as inputs
+    Vector<const catalog::Object*> models;
+};
+
 // Two callers who each held the horizon would wait for each other, so they take turns.
 void record_changes(Run& run, const Set<ObjectId>& tables) {
     if (tables.empty()) {
         return;
     }
-    Set<ObjectId> locks = tables;
-    locks.insert(catalog::turn::to_record);
-    catalog::lock_objects(locks);
-    for (const ObjectId id : tables) {
+    // Remote tables always need a pull, so if they are too many, each call begins at another.
+    Vector<ObjectId> ordered(tables.begin(), tables.end());
+    if (LockBudget::of_transaction().worth_locking(ordered).size() < ordered.size()) {
+        std::rotate(ordered.begin(), ordered.begin() + GetCurrentTimestamp() % std::ssize(ordered), ordered.end());
+    }
+    lock_for_run(run, ordered, {catalog::turn::to_record});
+    for (const ObjectId id : ordered) {
         const std::optional<catalog::Object> table = catalog::find_object(id);
         run.fetch(id, table && !table->last_error.empty());
     }
@@ -77,7 +137,7 @@ Lsn scan_now() {
     return frontier.highest;
 }
 
-Vector<Applied> apply_now(const std::optional<catalog::Object>& named) {
+AppliedPart apply_part(const std::optional<catalog::Object>& named, Set<ObjectId>& done) {
     require_whole_database();
     if (named && named->serves_jobs()) {
         pg::fail(ERRCODE_WRONG_OBJECT_TYPE, text("{} cannot be applied", named->display()),
@@ -94,30 +154,50 @@ Vector<Applied> apply_now(const std::optional<catalog::Object>& named) {
     } else {
         check_next_tables();
     }
-    const Fetches fetches(scope);
+    const Fetches fetches(scope, done);
     Run run(Run::Mode::caller, named ? named->id : 0);
     // Only the caller whose turn it is to record holds a lock while it waits, so no two callers wait for each other.
     record_changes(run, fetches.recording);
     const Lsn horizon = scan_now();
     const Work work(scope, horizon, fetches.others);
-    catalog::lock_objects(work.objects);
+    WorkLeft left(work, scope, horizon, done);
+    left.to_lock.insert(left.to_lock.begin(), fetches.others.begin(), fetches.others.end());
+    lock_for_run(run, left.to_lock);
     for (const ObjectId id : fetches.others) {
         run.fetch(id, false);
     }
     for (const auto& [task, batch] : work.batches) {
-        run.apply_task(task, batch, [&](const catalog::Object& table) { return work.objects.contains(table.id); });
+        run.apply_task(task, batch, [&](const catalog::Object& table) {
+            return work.objects.contains(table.id) && !done.contains(table.id);
+        });
     }
-    for (const ObjectId table : scope.tables()) {
+    for (const ObjectId table : left.tables) {
         run.apply_table(table, horizon);
     }
-    for (const catalog::Object& model : work.models) {
-        run.apply_model(catalog::reread(model)); // one that came before may have made it due
+    for (const catalog::Object* model : left.models) {
+        run.apply_model(catalog::reread(*model)); // one that came before may have made it due
     }
-    Vector<Applied> results;
+    LockBudget::of_transaction().release_unused();
+    AppliedPart part{{}, run.put_off()};
     for (const auto& [id, result] : run.results()) {
-        results.push_back(result);
+        part.results.push_back(result);
     }
-    return results;
+    std::set_difference(run.visited().begin(), run.visited().end(), part.put_off.begin(), part.put_off.end(),
+                        std::inserter(done, done.end()));
+    return part;
+}
+
+Vector<Applied> apply_now(const std::optional<catalog::Object>& named) {
+    Set<ObjectId> done;
+    AppliedPart part = apply_part(named, done);
+    if (!part.put_off.empty()) {
+        pg::report(
+            WARNING, ERRCODE_CONFIGURATION_LIMIT_EXCEEDED,
+            text("{} tables and models are not applied yet", part.put_off.size()),
+            {.detail = "Apply takes at most a quarter of the server's lock table.",
+             .hint = "Commit, and call cdc_apply again. A higher max_locks_per_transaction makes room for more."});
+    }
+    return std::move(part.results);
 }
 
 int64 reload(const catalog::Object& table, double max_deleted) {

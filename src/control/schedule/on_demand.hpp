@@ -5,8 +5,17 @@
 
 namespace cdc::control {
 
-// Brings one object, with what it reads, or all that the caller owns, up to everything that has committed.
+// Brings one object, with what it reads, or all that the caller owns, up to everything that has committed. Warns if
+// some of that must wait for another transaction, since the lock table has no room for it.
 Vector<Applied> apply_now(const std::optional<catalog::Object>& named);
+
+// The same for a caller who commits and calls again while anything is put off. It passes over the objects in `done`,
+// and adds to them.
+struct AppliedPart {
+    Vector<Applied> results;
+    Set<ObjectId> put_off;
+};
+AppliedPart apply_part(const std::optional<catalog::Object>& named, Set<ObjectId>& done);
 
 // Publishes the horizon, with a warning if a prepared transaction holds it back.
 Lsn scan_now();

@@ -2,6 +2,7 @@
 
 #include "control/models/model_ops.hpp"
 #include "control/models/restate.hpp"
+#include "control/schedule/lock_budget.hpp"
 #include "pg/error.hpp"
 #include "pg/role.hpp"
 #include "store/write/apply.hpp"
@@ -19,18 +20,24 @@ namespace {
 // How long a table that someone else has locked may hold up the rest of its task.
 constexpr int64 longest_wait_for_table = 5 * USECS_PER_SEC;
 
-// Locks the tables of a task, which move together. False if the task should wait for whoever holds one of them. A
-// table that has missed its turn by long drops out instead.
-bool lock_together(const catalog::Object& task, const Vector<catalog::Object>& tables, Lsn through) {
+// Locks the tables of a task, which move together as far as the lock table has room. False if the task should wait for
+// whoever holds one of them, or that room. A table that is stale, or has missed its turn by long, drops out instead.
+bool lock_together(const catalog::Object& task, const Vector<catalog::Object>& tables, const Set<ObjectId>& wanted,
+                   Lsn through) {
     const int64 interval = pg::microseconds_of(task.options.interval("apply_interval").value_or(Interval{}));
     const Lsn overdue = std::max(through, GetCurrentTimestamp()) - interval - longest_wait_for_table;
+    const auto can_wait = [&](const catalog::Object& table) {
+        const pg::LatestSnapshot snapshot;
+        const std::optional<catalog::Cursor> cursor = catalog::read_cursor(table.id, snapshot);
+        return cursor && !table.paused && !catalog::is_stale(table.id, snapshot) &&
+               capture::first_commit(table.id, {cursor->lsn, through}, snapshot).value_or(no_lsn) >= overdue;
+    };
+    if (tables.size() > 1 && !LockBudget::of_transaction().reserve(wanted) &&
+        std::all_of(tables.begin(), tables.end(), can_wait)) {
+        return false;
+    }
     return std::all_of(tables.begin(), tables.end(), [&](const catalog::Object& table) {
-        if (table.paused || catalog::try_lock_object(table.id)) {
-            return true;
-        }
-        const std::optional<catalog::Cursor> cursor = catalog::read_cursor(table.id);
-        return !cursor ||
-               capture::first_commit(table.id, {cursor->lsn, through}, pg::LatestSnapshot()).value_or(no_lsn) < overdue;
+        return !wanted.contains(table.id) || catalog::try_lock_object(table.id) || !can_wait(table);
     });
 }
 
@@ -42,6 +49,14 @@ bool is_recalled(ObjectId id) {
 
 } // namespace
 
+bool Run::admit(ObjectId id, const Vector<ObjectId>& inputs) {
+    const bool has_room = (!locked_ || locked_->contains(id)) && LockBudget::of_transaction().admit(id, inputs);
+    if (!has_room) {
+        put_off_.insert(id);
+    }
+    return has_room;
+}
+
 bool Run::lock(ObjectId id) const {
     if (mode_ == Mode::worker) {
         return catalog::try_lock_object(id);
@@ -51,9 +66,10 @@ bool Run::lock(ObjectId id) const {
 }
 
 bool Run::run_target(ObjectId id, FunctionRef<std::optional<String>(const catalog::Object&)> work) {
-    if (!lock(id)) {
+    if (!admit(id) || !lock(id)) {
         return false;
     }
+    visited_.insert(id);
     std::optional<catalog::Object> object = catalog::find_object(id);
     if (!object || is_paused(*object) || has_failed(id)) {
         return is_recalled(id);
@@ -139,50 +155,94 @@ bool Run::apply_table(ObjectId table, Lsn through) {
     });
 }
 
-void Run::apply_task(const catalog::Object& task, const ApplyBatch& batch,
-                     FunctionRef<bool(const catalog::Object&)> include) {
-    bool complete = true;
-    Vector<catalog::Object> tables;
-    for (const catalog::Object& table : batch.tables) {
-        if (include(table)) {
-            tables.push_back(table);
-        } else {
-            complete &= mode_ == Mode::worker && lock(table.id) && is_recalled(table.id);
+void Run::catch_up(ObjectId table, Lsn through) {
+    run_target(table, [&](const catalog::Object& object) -> std::optional<String> {
+        if (const std::optional<catalog::Cursor> cursor = catalog::read_cursor(table);
+            cursor && cursor->lsn < through) {
+            result_for(object).changes += store::apply_changes(catalog::get_instance(table), {cursor->lsn, through});
+            catalog::Object latest = catalog::get_object(table);
+            record_state(latest, latest.due, ERRCODE_SUCCESSFUL_COMPLETION, {});
         }
-    }
-    if (mode_ == Mode::worker && !lock_together(task, tables, batch.through)) {
-        return;
-    }
-    for (const catalog::Object& table : tables) {
-        complete &= apply_table(table.id, batch.through);
-    }
-    const auto is_behind = [&] {
-        return catalog::read_cursor(task.id).value_or(catalog::Cursor{.lsn = last_lsn}).lsn < batch.through;
-    };
-    if (complete && is_behind() && catalog::try_lock_object(task.id) && is_behind()) {
-        catalog::advance_cursor(task.id, batch.through);
-    }
+        return std::nullopt;
+    });
 }
 
-bool Run::apply_model(const catalog::Object& model) {
+bool Run::apply_task(const catalog::Object& task, const ApplyBatch& batch,
+                     FunctionRef<bool(const catalog::Object&)> include) {
+    LockBudget& budget = LockBudget::of_transaction();
+    Vector<catalog::Object> tables;
+    Vector<ObjectId> ids;
+    Vector<std::pair<ObjectId, bool>> left_out; // and whether this run may lock it
+    for (const catalog::Object& table : batch.tables) {
+        if (const bool is_included = include(table); is_included && !table.paused) {
+            tables.push_back(table);
+            ids.push_back(table.id);
+        } else {
+            left_out.emplace_back(table.id, is_included || mode_ == Mode::worker);
+        }
+    }
+    if (mode_ == Mode::worker) {
+        keep_to(budget.worth_locking(ids));
+        if (!lock_together(task, tables, *locked_, batch.through)) {
+            return false;
+        }
+    }
+    // The task's cursor stays before the first change that is neither applied nor recalled.
+    const Lsn position = task_position(task.id);
+    Lsn reached = batch.through;
+    const auto stay_before = [&](ObjectId table) {
+        reached = std::min(reached, first_waiting(table, position, reached).value_or(reached + 1) - 1);
+    };
+    for (const ObjectId table : ids) {
+        if (!apply_table(table, batch.through)) {
+            stay_before(table);
+        }
+    }
+    for (const auto& [table, may_lock] : left_out) {
+        if (first_waiting(table, position, reached) &&
+            !(may_lock && budget.admit_lock() && catalog::try_lock_object(table) && is_recalled(table))) {
+            stay_before(table);
+        }
+    }
+    const auto is_behind = [&] {
+        return catalog::read_cursor(task.id).value_or(catalog::Cursor{.lsn = last_lsn}).lsn < reached;
+    };
+    if (is_behind() && catalog::try_lock_object(task.id) && is_behind()) {
+        catalog::advance_cursor(task.id, reached);
+    }
+    return true;
+}
+
+// Only the changes of captured tables are counted, so a model that reads none, such as a cube, takes all in one go.
+Lsn Run::end_of_piece(const catalog::Object& model, Lsn after, Lsn through, int64 most_changes) {
+    if (most_changes == PG_INT64_MAX || model.due) {
+        return through;
+    }
+    const Piece piece = first_piece(catalog::dependencies_of(model.id), after, through, most_changes);
+    last_piece_ = {piece.changes, piece.through < through};
+    return piece.through;
+}
+
+bool Run::apply_model(const catalog::Object& model, int64 most_changes) {
     if (model.id != named_ &&
         (model.paused || (!model_bound(model) && (model.last_error.empty() || mode_ == Mode::worker)))) {
         return false;
     }
-    for (const ObjectId id : catalog::with_input_models(model.id)) {
-        if (!lock(id)) {
-            return false;
-        }
+    const Set<ObjectId> locks = catalog::with_input_models(model.id);
+    if (!admit(model.id, catalog::dependencies_of(model.id)) ||
+        !std::all_of(locks.begin(), locks.end(), [&](ObjectId id) { return lock(id); })) {
+        return true;
     }
     run_target(model.id, [&](const catalog::Object& object) -> std::optional<String> {
         const std::optional<catalog::Cursor> cursor = catalog::read_cursor(object.id);
-        const std::optional<Lsn> through = model_bound(object);
+        std::optional<Lsn> through = model_bound(object);
         if (!through) {
             if (cursor && object.id == named_) {
                 result_for(object).lsn = applied_through(object, pg::LatestSnapshot()).value_or(cursor->lsn);
             }
             return object.due ? std::nullopt : std::optional(object.last_error);
         }
+        through = cursor ? end_of_piece(object, cursor->lsn, *through, most_changes) : through;
         const pg::RunAs owner(catalog::owner_of(object));
         owner.settings().pin_formats();
         catalog::hold_tables(object.id);

@@ -26,18 +26,39 @@ public:
     // Applies a table's changes. False if it was passed over, and nothing recalls that it is behind.
     bool apply_table(ObjectId table, Lsn through);
 
-    // Applies the tables of a batch that `include` accepts, all to one LSN.
-    void apply_task(const catalog::Object& task, const ApplyBatch& batch,
+    // Applies a table that is behind its task up to an LSN, and leaves it due.
+    void catch_up(ObjectId table, Lsn through);
+
+    // Applies the tables of a batch that `include` accepts, all to one LSN. False if the task waits for a lock instead.
+    bool apply_task(const catalog::Object& task, const ApplyBatch& batch,
                     FunctionRef<bool(const catalog::Object&)> include);
 
-    // Applies a model as far as all that it reads is applied. Returns whether it had anything to do.
-    bool apply_model(const catalog::Object& model);
+    // Applies a model as far as all that it reads is applied. Returns whether it had anything to do. With
+    // `most_changes`, it may stop sooner; last_piece() then tells.
+    bool apply_model(const catalog::Object& model, int64 most_changes = PG_INT64_MAX);
+
+    struct ModelPiece {
+        int64 changes = 0;
+        bool has_more = false;
+    };
+    ModelPiece last_piece() const { return last_piece_; }
+
+    // Has a caller leave alone whatever else would have to be locked.
+    void keep_to(Set<ObjectId> locked) { locked_ = std::move(locked); }
+
+    // What the run has locked and worked on.
+    const Set<ObjectId>& visited() const { return visited_; }
+
+    // What had work but no room in the lock table: see lock_budget.hpp.
+    const Set<ObjectId>& put_off() const { return put_off_; }
 
     bool has_failed(ObjectId id) const { return failed_.contains(id); }
     const Map<ObjectId, Applied>& results() const { return results_; }
 
 private:
+    bool admit(ObjectId id, const Vector<ObjectId>& inputs = {});
     bool lock(ObjectId id) const;
+    Lsn end_of_piece(const catalog::Object& model, Lsn after, Lsn through, int64 most_changes);
 
     // `work` returns the problem that the target is left with, if any, or nothing to leave its state alone.
     bool run_target(ObjectId id, FunctionRef<std::optional<String>(const catalog::Object&)> work);
@@ -47,6 +68,10 @@ private:
     Mode mode_;
     ObjectId named_;
     Set<ObjectId> failed_;
+    std::optional<Set<ObjectId>> locked_;
+    Set<ObjectId> visited_;
+    Set<ObjectId> put_off_;
+    ModelPiece last_piece_;
     Map<ObjectId, Applied> results_;
 };
 

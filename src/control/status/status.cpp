@@ -1,6 +1,7 @@
 #include "control/status/status.hpp"
 
 #include "control/schedule/backlog.hpp"
+#include "control/schedule/lock_budget.hpp"
 #include "control/schedule/run.hpp"
 #include "capture/commit_log.hpp"
 #include "capture/horizon.hpp"
@@ -70,6 +71,7 @@ Vector<Status> statuses(const String& no_worker) {
         frontier.blocker && frontier.blocker->is_prepared) {
         general.push_back(text("waiting for {}", capture::describe(*frontier.blocker)));
     }
+    const Set<ObjectId> large_tasks = tasks_too_large();
     Vector<Status> rows;
     for (const catalog::Object& object : catalog::all_objects()) {
         if ((object.kind != catalog::kind::table && !object.is_model()) || !store::may_read(object.id)) {
@@ -93,6 +95,10 @@ Vector<Status> statuses(const String& no_worker) {
         Strings details = general;
         if (!state.reason.empty()) {
             details.insert(details.begin(), state.reason);
+        }
+        if (!object.is_model() && large_tasks.contains(object.task)) {
+            details.emplace_back("its task is too large for one transaction, so it is applied in several when many of "
+                                 "its tables change: raise max_locks_per_transaction");
         }
         if (const Strings holders = object.is_model() ? Strings() : store::holding_back_cleanup(object);
             !holders.empty()) {

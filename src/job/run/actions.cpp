@@ -47,10 +47,14 @@ void run_script(const String& script, StepLog& log) {
     }
 }
 
-void run_apply(const catalog::Object& target, StepLog& log) {
-    for (const control::Applied& applied : control::apply_now(catalog::reread(target))) {
+bool run_apply(const catalog::Object& target, StepLog& log, Set<ObjectId>& done) {
+    const control::AppliedPart part = control::apply_part(catalog::reread(target), done);
+    for (const control::Applied& applied : part.results) {
         log.note(text("applied {} changes to {} \"{}\"", applied.changes, applied.kind, applied.name));
         log.counts.read += target.kind == catalog::kind::task || applied.name == target.name ? applied.changes : 0;
+    }
+    if (!part.put_off.empty()) {
+        return false;
     }
     for (const ObjectId id : applied_with(target)) {
         if (const catalog::Object object = catalog::get_object(id);
@@ -59,6 +63,7 @@ void run_apply(const catalog::Object& target, StepLog& log) {
                      text("{} is in error: {}", object.display(), object.last_error));
         }
     }
+    return true;
 }
 
 void read_loop_rows(const String& query, StepLog& log, Vector<Values>& rows) {

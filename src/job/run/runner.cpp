@@ -112,11 +112,32 @@ private:
         case Step::Kind::script:
             return perform(step, key, share, [&](StepLog& log) { run_script(step.sql, log); });
         case Step::Kind::apply:
-            return perform(step, key, share, [&](StepLog& log) { run_apply(step.object, log); });
+            return apply_in_parts(step, key, share);
         default:
             return perform(step, key, share,
                            [&](StepLog& log) { run_flow(Flow(step.object), log, today_for(job_), staged_file_); });
         }
+    }
+
+    // An apply may need several transactions. The last one finishes the step, and a retry begins anew.
+    bool apply_in_parts(const Step& step, const String& key, Share share) {
+        MemoryContext outer = CurrentMemoryContext;
+        Set<ObjectId> done;
+        for (std::optional<String> finished; !finished;) {
+            bool is_retry = false;
+            const auto apply = [&](StepLog& log) {
+                if (std::exchange(is_retry, true)) {
+                    done.clear();
+                }
+                const bool is_whole = run_apply(step.object, log, done);
+                const pg::InContext lasting(outer);
+                finished = is_whole ? std::optional(key) : std::nullopt;
+            };
+            if (!perform(step, finished, share, apply)) {
+                return false;
+            }
+        }
+        return true;
     }
 
     // Returns whether an earlier run finished the step.
