@@ -1,7 +1,7 @@
 -- Writers leave out the large values that the store already has. No reader may be able to tell.
 \i sql/include/store.sql
 CREATE FUNCTION large(seed int) RETURNS text LANGUAGE sql IMMUTABLE
-RETURN seed || repeat(' ' || seed, 1500);
+RETURN seed || ' ' || (SELECT string_agg(md5(seed || ':' || i), '') FROM generate_series(1, 70) i);
 CREATE FUNCTION brief(value text) RETURNS text LANGUAGE sql IMMUTABLE
 RETURN CASE WHEN value = large(split_part(value, ' ', 1)::int) THEN 'large ' || split_part(value, ' ', 1) ELSE value END;
 
@@ -33,7 +33,7 @@ TABLE feed;
 SELECT id, n, brief(doc) FROM cdc.public_t_ct
 WHERE "__$start_lsn" = (SELECT start_lsn FROM cdc.lsn_time_mapping ORDER BY 1 DESC OFFSET 2 LIMIT 1);
 
--- Apply makes the changes whole, so the feed outlives the history.
+-- The feed outlives the history.
 CREATE TABLE feed_before AS TABLE feed;
 SELECT settle('t');
 TABLE stored;
@@ -55,15 +55,21 @@ SELECT brief(doc), hdr__omitted FROM ods_internal.later__changes;
 SELECT count(*) > 0 AS loaded FROM cdc_apply();
 SELECT hdr__operation, brief(doc) FROM ods.later_history WHERE id = 1 ORDER BY hdr__from_timestamp;
 
--- Changes that move when they are made whole are still found through their commit row's pages.
-INSERT INTO t SELECT i, 0, large(i) FROM generate_series(100, 399) i;
-SELECT settle('t');
-UPDATE t SET n = 4;
-SELECT settle('t');
-SELECT count(*) AS changes, count(*) FILTER (WHERE NOT EXISTS (
+-- Changes that move when they are made whole are still found through their commit row's pages. Published tables
+-- share no values.
+CREATE TABLE p (LIKE t INCLUDING ALL);
+INSERT INTO p SELECT i, 0, large(i) FROM generate_series(100, 399) i;
+SELECT cdc_enable_table('p');
+SET client_min_messages = error;
+CREATE PUBLICATION p FOR TABLE ods_internal.p__current;
+SET client_min_messages = warning;
+SELECT settle('p');
+UPDATE p SET n = 4;
+SELECT settle('p');
+SELECT count(doc) AS changes, count(*) FILTER (WHERE NOT EXISTS (
            SELECT FROM generate_series(1, cardinality(c.pages), 2) i
            WHERE (r.ctid::text::point)[0] - c.pages[i] BETWEEN 0 AND c.pages[i + 1] - 1)) AS unlisted
-FROM ods_internal.t__changes r JOIN cdc.commits c ON c.tx = r.hdr__tx WHERE n = 4;
+FROM ods_internal.p__changes r JOIN cdc.commits c ON c.tx = r.hdr__tx WHERE n = 4;
 
 -- A row that is frozen as it is copied in is still this transaction's own.
 BEGIN;
@@ -142,7 +148,6 @@ BEGIN
         IF pick(6) = 0 THEN
             omitted := omitted + (SELECT count(hdr__omitted) FROM ods_internal.outside__changes);
             PERFORM cdc_apply();
-            ASSERT NOT EXISTS (SELECT FROM ods_internal.outside__changes WHERE hdr__omitted IS NOT NULL);
             COMMIT;
         END IF;
         lsn := cdc_scan();
@@ -164,3 +169,7 @@ CALL run(0, 'history => false');
 CALL run(0, $$ignore_changes_to => '{a}'$$);
 -- Too wide for a change to hold its old values in the same row.
 CALL run(130, 'live_views => true');
+-- The store compresses these too well to share them, so apply writes them into the changes.
+CREATE OR REPLACE FUNCTION large(seed int) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN seed || repeat(' ' || seed, 1500);
+CALL run(0, 'live_views => true');

@@ -75,6 +75,11 @@ UPDATE d SET v = 2 WHERE id = 1;
 SELECT count(*) FROM cdc_apply();
 SELECT what FROM fired ORDER BY n;
 
+CREATE TRIGGER b AFTER UPDATE ON ods_internal.d__current REFERENCING NEW TABLE moved EXECUTE FUNCTION note('rows');
+UPDATE d SET v = v + 1;
+SELECT settle('d');
+SELECT what FROM fired WHERE what ~ '^d__current.*:';
+
 -- A trigger that swallows a row stops apply rather than lose the row.
 CREATE TRIGGER swallow BEFORE INSERT ON ods_internal.d__prior FOR EACH ROW EXECUTE FUNCTION note();
 DELETE FROM d;

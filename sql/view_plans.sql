@@ -42,7 +42,7 @@ END $$;
 TABLE wrong;
 SET pg_cdc.live_scan = on;
 SELECT plan_has('SELECT * FROM ods.t_live WHERE id = 7', 'Seq Scan|Custom Scan') AS live_scans,
-       plan_has('SELECT * FROM ods.t_as_of(now()) WHERE id = 7', 'Seq Scan|Custom Scan|Function Scan') AS as_of_scans,
+       plan_has('SELECT * FROM ods.t_as_of(now()) WHERE id = 7', 'Seq Scan|live rows|Function Scan') AS as_of_scans,
        plan_has('SELECT * FROM ods.t_live', 'pg_cdc live rows') AS has_own_scan;
 RESET pg_cdc.live_scan;
 SET enable_hashjoin = off;

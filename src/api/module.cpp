@@ -10,6 +10,7 @@
 #include "store/live/foreign_scan.hpp"
 #include "store/live/live_plan.hpp"
 #include "store/live/replaced_rows.hpp"
+#include "store/views/history_plan.hpp"
 #include "worker/wake.hpp"
 #include "generated/planning.hpp"
 #include "pg/trust.hpp"
@@ -47,6 +48,7 @@ void _PG_init() { // NOLINT(bugprone-reserved-identifier)
         capture::name_trigger_function(cdc_capture);
         capture::watch_statements();
         store::offer_live_scans(cdc_is_live);
+        store::offer_history_scans();
         generated::watch_planning();
         pg::watch_function_calls();
         worker::initialize();

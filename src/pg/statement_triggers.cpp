@@ -30,13 +30,19 @@ bool StatementTriggers::watch_inserted_rows(Relation table) {
            (triggers->trig_insert_before_row || triggers->trig_insert_after_row || triggers->trig_insert_new_table);
 }
 
+void StatementTriggers::prepare() {
+    const InContext query(state_->es_query_cxt);
+    for (const CmdType command : {CMD_INSERT, CMD_UPDATE, CMD_DELETE}) {
+        state_of(command).transitions =
+            MakeTransitionCaptureState(table_->ri_TrigDesc, table_->ri_RelationDesc->rd_id, command);
+    }
+}
+
 void StatementTriggers::begin(CmdType command) {
     if (table_->ri_TrigDesc == nullptr || std::exchange(state_of(command).has_begun, true)) {
         return;
     }
     const InContext query(state_->es_query_cxt);
-    state_of(command).transitions =
-        MakeTransitionCaptureState(table_->ri_TrigDesc, table_->ri_RelationDesc->rd_id, command);
     if (command == CMD_INSERT) {
         ExecBSInsertTriggers(state_, table_);
     } else if (command == CMD_UPDATE) {

@@ -16,6 +16,9 @@ public:
     // Whether a trigger wants to see each inserted row.
     static bool watch_inserted_rows(Relation table);
 
+    // Ties the transition tables to the query that has just begun, whichever is the innermost when a row is written.
+    void prepare();
+
     // Fires the BEFORE STATEMENT triggers, unless this command has begun.
     void begin(CmdType command);
 

@@ -73,6 +73,7 @@ TableWriter::TableWriter(Oid table, Inserts inserts)
     compat::init_recheck(&recheck_, state_);
     make_constraints_immediate(table_);
     AfterTriggerBeginQuery();
+    triggers_.prepare();
 }
 
 void TableWriter::skip_statement_guards() {

@@ -17,6 +17,7 @@
 #include "pg/role.hpp"
 #include "store/read/change_scan.hpp"
 #include "store/schema/key.hpp"
+#include "store/schema/shared_values.hpp"
 
 namespace cdc::control {
 namespace {
@@ -106,6 +107,10 @@ int64 erase_versions(const Instance& instance, const Key& key) {
             erased += pg::execute(
                 sql("DELETE FROM {table} WHERE {key}", {{"table", pg::name_of(table)}, {"key", key.condition}}));
         }
+    }
+    for (const store::SharedColumn& column : store::shared_columns(instance)) {
+        pg::execute(
+            sql("DELETE FROM {runs} WHERE {key}", {{"runs", pg::name_of(column.table)}, {"key", key.condition}}));
     }
     return static_cast<int64>(erased);
 }

@@ -7,12 +7,14 @@
 #include "model/declare/declare.hpp"
 #include "pg/ddl.hpp"
 #include "pg/error.hpp"
+#include "store/schema/shared_values.hpp"
 
 namespace cdc::control {
 namespace {
 
 void note_truncated_store(const catalog::Object& table, const catalog::RelationUse& use) {
     if (use.role == catalog::role::table) {
+        store::close_runs(catalog::get_instance(table.id));
         catalog::mark_stale(table.id, "its current table was truncated");
         return;
     }

@@ -8,6 +8,7 @@
 #include "generated/ddl_locks.hpp"
 #include "store/lifecycle/disable.hpp"
 #include "store/ddl/follow.hpp"
+#include "store/schema/shared_values.hpp"
 #include "store/schema/triggers.hpp"
 #include "model/declare/lost_columns.hpp"
 
@@ -22,7 +23,8 @@ struct Dropped {
     bool is_named;                // by the command, rather than reached by CASCADE
 
     bool is_storage() const {
-        return contains(std::array{role::table, role::changes, role::prior, role::pending, role::log}, use.role);
+        return contains(std::array{role::table, role::changes, role::prior, role::pending, role::log}, use.role) ||
+               store::is_role_of_runs(use.role);
     }
 };
 

@@ -6,6 +6,7 @@
 #include "pg/error.hpp"
 #include "pg/memory.hpp"
 #include "store/schema/misfits.hpp"
+#include "store/schema/shared_values.hpp"
 #include "store/schema/stored_versions.hpp"
 #include "store/views/row_security.hpp"
 #include "store/schema/method.hpp"
@@ -48,7 +49,7 @@ public:
                     {"current_headers", headers_of(instance_.current_table)},
                     {"prior_headers", headers_of(instance_.prior_table)},
                     {"current", pg::name_of(instance_.current_table)},
-                    {"prior", pg::name_of(instance_.prior_table)},
+                    {"prior", store::closed_versions(instance_)},
                     {"cut", time_literal(first_time_after(extent.through))},
                     {"through", extent.through},
                     {"unknown", unknown_values_},
@@ -138,14 +139,21 @@ public:
                               "view_name, with history => true."});
         }
         store::require_store_access(instance_, role);
-        for (const Oid table : {instance_.current_table, instance_.prior_table, instance_.log_table}) {
+        Vector<Oid> tables{instance_.current_table, instance_.prior_table};
+        for (const store::SharedColumn& column : store::shared_columns(instance_)) {
+            tables.push_back(column.table);
+        }
+        Strings names;
+        for (const Oid table : tables) {
+            names.push_back(pg::display_name(table));
+        }
+        tables.push_back(instance_.log_table);
+        for (const Oid table : tables) {
             if (pg_class_aclcheck(table, role, ACL_SELECT) != ACLCHECK_OK) {
-                pg::fail(
-                    ERRCODE_INSUFFICIENT_PRIVILEGE,
-                    text("role \"{}\" may not read the history of {}", pg::role_name(role), name.display()),
-                    {.hint = text("The model's owner needs SELECT on {}, {} and {}.",
-                                  pg::display_name(instance_.current_table), pg::display_name(instance_.prior_table),
-                                  pg::display_name(instance_.log_table))});
+                pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE,
+                         text("role \"{}\" may not read the history of {}", pg::role_name(role), name.display()),
+                         {.hint = text("The model's owner needs SELECT on {} and {}.", join(names),
+                                       pg::display_name(instance_.log_table))});
             }
         }
     }

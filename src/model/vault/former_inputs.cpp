@@ -5,6 +5,7 @@
 #include "model/engine/journal_writer.hpp"
 #include "model/engine/provenance.hpp"
 #include "model/vault/rehash.hpp"
+#include "store/schema/stored_versions.hpp"
 
 namespace cdc::model {
 namespace {
@@ -45,11 +46,11 @@ Sql keys_in(const VaultKey& key, const Holder& holder, const Sql& condition) {
         require_own_code(column, Handling::keyed);
         parts.push_back(key.columns[parts.size()].normal(column_of("s", column.name)));
     }
-    const auto in = [&](Oid versions) {
-        return sql("SELECT {key} FROM {versions} s WHERE {condition}",
-                   {{"key", key.key_of(parts)}, {"versions", pg::name_of(versions)}, {"condition", condition}});
+    const auto in = [&](const Sql& versions) {
+        return sql("SELECT {key} FROM (SELECT * FROM {versions}) s WHERE {condition}",
+                   {{"key", key.key_of(parts)}, {"versions", versions}, {"condition", condition}});
     };
-    return in(holder.table.current_table) + " UNION ALL " + in(holder.table.prior_table);
+    return in(pg::name_of(holder.table.current_table)) + " UNION ALL " + in(store::closed_versions(holder.table));
 }
 
 // A key that another table's row was the first to hold is that row's, even if its history has expired.

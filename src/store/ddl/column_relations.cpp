@@ -2,6 +2,7 @@
 
 #include "capture/change_table.hpp"
 #include "generated/generate.hpp"
+#include "store/schema/shared_values.hpp"
 #include "store/views/objects.hpp"
 #include "store/remote/remote_feed.hpp"
 
@@ -9,7 +10,8 @@ namespace cdc::store {
 
 Strings ColumnRelation::columns_for(const catalog::StoredColumn& column) const {
     Strings names;
-    if (!only_live_columns || !column.dropped) {
+    if (holds_runs ? get_attnum(relation, column.name.c_str()) != InvalidAttrNumber
+                   : !only_live_columns || !column.dropped) {
         names.push_back(column.name);
     }
     if (const std::optional<String> old = capture::old_value_column(column); old && has_old_values) {
@@ -36,7 +38,8 @@ Vector<ColumnRelation> column_relations_of(const catalog::Instance& instance) {
     for (const catalog::RelationUse& use : catalog::relations_of(instance.id)) {
         if (const char kind = get_rel_relkind(use.relation); has_stored_columns(use) && kind != RELKIND_VIEW) {
             relations.push_back({use.relation, kind == RELKIND_RELATION, kind == RELKIND_COMPOSITE_TYPE,
-                                 use.relation == instance.change_table, use.role == role::as_of_type});
+                                 use.relation == instance.change_table, use.role == role::as_of_type,
+                                 is_role_of_runs(use.role)});
         }
     }
     return relations;

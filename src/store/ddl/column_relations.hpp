@@ -12,6 +12,7 @@ struct ColumnRelation {
     bool is_type;
     bool has_old_values;
     bool only_live_columns;
+    bool holds_runs; // it has just the key and one shared column
 
     Sql word() const { return is_type ? Sql("ATTRIBUTE") : Sql("COLUMN"); }
 

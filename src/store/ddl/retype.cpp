@@ -1,10 +1,9 @@
 #include "store/ddl/retype.hpp"
 
-#include "catalog/cursor.hpp"
 #include "core/mask.hpp"
 #include "pg/callback.hpp"
 #include "pg/error.hpp"
-#include "store/read/change_reader.hpp"
+#include "store/ddl/unshare.hpp"
 #include "store/ddl/column_relations.hpp"
 #include "store/ddl/columns.hpp"
 #include "generated/dependents.hpp"
@@ -26,7 +25,7 @@ using catalog::StoredColumn;
 enum class Side { row, before_update };
 
 Vector<Side> sides_of(const ColumnRelation& relation) {
-    if (!relation.has_rows) {
+    if (!relation.has_rows || relation.holds_runs) {
         return {};
     }
     return relation.has_old_values ? Vector<Side>{Side::row, Side::before_update} : Vector<Side>{Side::row};
@@ -49,25 +48,6 @@ Sql with_bit_where(const Sql& mask, int ordinal, const Sql& condition) {
                {{"mask", mask}, {"condition", condition}, {"bit", Literal{pg::to_text(BYTEAOID, bit)}}});
 }
 
-// A conversion may need a value that a pending change has omitted, and the place of an omitted value depends on a mask
-// that the conversion may change.
-void complete_pending_changes(const Instance& instance) {
-    const generated::Generating owner(instance.owner());
-    const pg::LatestSnapshot snapshot;
-    const std::optional<catalog::Cursor> cursor = catalog::read_cursor(instance.id, snapshot);
-    if (!cursor) {
-        return;
-    }
-    ChangeCompleter completer(instance);
-    ChangeReader reader(instance, {.snapshot = snapshot, .range = {.after = cursor->lsn}, .with_own_changes = true},
-                        nullptr, &completer);
-    while (reader.next()) {
-        CHECK_FOR_INTERRUPTS();
-    }
-    completer.finish();
-    CommandCounterIncrement();
-}
-
 // Whether values that are equal in one type are so in the other, if they convert without loss.
 bool have_same_equality(const pg::ColumnType& a, const pg::ColumnType& b) {
     const auto equality = [](const pg::ColumnType& type) {
@@ -80,16 +60,11 @@ bool have_same_equality(const pg::ColumnType& a, const pg::ColumnType& b) {
 
 class StoreRewrite {
 public:
-    StoreRewrite(Instance& instance, Vector<Retyping>& retypings)
-        : instance_(instance), retypings_(retypings), relations_(column_relations_of(instance)) {}
+    StoreRewrite(Instance& instance, Vector<Retyping>& retypings) : instance_(instance), retypings_(retypings) {}
 
     void run() {
-        const auto does_work = [](const Retyping& each) {
-            return each.keeps_originals || !each.conversion.is_relabeling();
-        };
-        if (std::any_of(retypings_.begin(), retypings_.end(), does_work)) {
-            complete_pending_changes(instance_);
-        }
+        complete_inputs();
+        relations_ = column_relations_of(instance_);
         const generated::Generating owner(instance_.owner());
         owner.settings().set("max_parallel_workers_per_gather", "0");
         for (Retyping& retyping : retypings_) {
@@ -126,6 +101,29 @@ private:
             inputs.push_back(instance_.columns[std::find(names.begin(), names.end(), input.name) - names.begin()]);
         }
         return inputs;
+    }
+
+    // A conversion may need a value that a change or a version has left out, and the place of an omitted value depends
+    // on a mask that the conversion may change. A run has no other value than its own for the conversion of its key.
+    void complete_inputs() const {
+        bool does_work = false;
+        Set<int> needed;
+        bool needs_all = false;
+        for (const Retyping& retyping : retypings_) {
+            if (retyping.keeps_originals || !retyping.conversion.is_relabeling()) {
+                does_work = true;
+                needs_all |= column_of(retyping).key_position > 0 && retyping.conversion.inputs().size() > 1;
+                for (const StoredColumn& input : inputs_of(retyping)) {
+                    needed.insert(input.ordinal - 1);
+                }
+            }
+        }
+        Vector<SharedColumn> columns = shared_columns(instance_);
+        const auto stays = [&](const SharedColumn& column) { return !needs_all && !needed.contains(column.index); };
+        columns.erase(std::remove_if(columns.begin(), columns.end(), stays), columns.end());
+        if (does_work) {
+            complete_rows(instance_, columns);
+        }
     }
 
     Sql any_input_changed(const Retyping& retyping) const {
@@ -380,11 +378,11 @@ private:
         Vector<Sql> actions;
         for (const Retyping& retyping : retypings_) {
             add_main_actions(relation, retyping, callback, actions);
-            if (relation.has_rows) {
+            if (!sides_of(relation).empty()) {
                 add_kept_actions(relation, retyping, callback, actions);
             }
         }
-        if (const Sql mask = new_mask(); relation.has_rows && mask.text() != "hdr__mask") {
+        if (const Sql mask = new_mask(); !sides_of(relation).empty() && mask.text() != "hdr__mask") {
             actions.push_back(relation.retyping("hdr__mask", {BYTEAOID}, mask));
         }
         return actions;

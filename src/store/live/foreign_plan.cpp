@@ -222,7 +222,8 @@ List* lookup_clauses(PlannerInfo* root, RelOptInfo* relation) {
 }
 
 void get_paths(PlannerInfo* root, RelOptInfo* relation, Oid table) {
-    const Cost reading = relation->tuples * cpu_tuple_cost;
+    // Dearer than a lookup even without a backlog, or the planner would drop the paths for lookups.
+    const Cost reading = (relation->tuples + 1) * cpu_tuple_cost;
     add_path(relation, pg::compat::foreign_path(root, relation, relation->rows, 0, reading, relation->lateral_relids));
     const List* clauses = lookup_clauses(root, relation);
     for (int i = 0; i < list_length(clauses); ++i) {

@@ -181,6 +181,9 @@ Change ChangeReader::take_change() {
     if (!row.nulls[omitted] && preceding_) {
         restore_omitted(change, row);
     }
+    if (change.lacks_values && completer_ != nullptr) {
+        completer_->distrust_store();
+    }
     if (capture::operation::fired(change.operation) == capture::operation::update) {
         change.before = before_update(change, row);
     } else if (capture::operation::fired(change.operation) != capture::operation::insert) {
@@ -190,27 +193,39 @@ Change ChangeReader::take_change() {
 }
 
 void ChangeReader::restore_omitted(Change& change, const capture::Image& row) {
+    const bool is_update = capture::operation::fired(change.operation) == capture::operation::update;
     Vector<Completion> omissions;
+    NullableDatum still_omitted{pg::zeroed_bytea(mask::size_for(static_cast<int>(instance_.columns.size()))), true};
     for (const catalog::StoredColumn& column : instance_.columns) {
         const int i = column.ordinal - 1;
         const bool is_updated = change.updates(column.ordinal);
         const int position = layout_.old_position(i, is_updated);
-        if (position >= 0 && mask::test(pg::bytes_of(row.values[omitted]), column.ordinal)) {
-            const NullableDatum value = preceding_->value(change.after, column);
-            const int field = is_updated ? old_values_[i] : header_fields + i;
-            row.values[field] = value.value;
-            row.nulls[field] = value.isnull;
+        if (position < 0 || !mask::test(pg::bytes_of(row.values[omitted]), column.ordinal)) {
+            continue;
+        }
+        const NullableDatum value = change.commit.lsn <= applied_
+                                        ? preceding_->applied_value(change.after, column, change.commit.time)
+                                        : preceding_->value(change.after, column);
+        const int field = is_updated ? old_values_[i] : header_fields + i;
+        row.values[field] = value.value;
+        row.nulls[field] = value.isnull;
+        const bool stays = is_update && !is_updated;
+        change.lacks_values |= value.isnull && stays;
+        if (completer_ != nullptr && !value.isnull &&
+            completer_->leaves_out({change.after, column, value.value, change.commit, stays})) {
+            mask::set(pg::bytes_of(still_omitted.value), column.ordinal);
+            still_omitted.isnull = false;
+        } else {
             omissions.push_back({position, value});
-            change.lacks_values |= value.isnull && !is_updated &&
-                                   capture::operation::fired(change.operation) == capture::operation::update;
         }
     }
     if (change.lacks_values) {
         omissions.push_back(
             {layout_.flags, {Int16GetDatum(DatumGetInt16(row.values[flags]) | capture::flag::lacks_values), false}});
     }
-    if (completer_ != nullptr) {
-        completer_->complete(layout_, change.commit.lsn, change.place, omissions);
+    if (completer_ != nullptr && !omissions.empty()) {
+        omissions.push_back({layout_.omitted, still_omitted});
+        completer_->complete(change.commit.lsn, change.place, omissions);
     }
 }
 
@@ -272,7 +287,7 @@ void ChangeReader::order_transaction() {
     }
     first->replaces_original = true;
     if (completer_ != nullptr) {
-        completer_->complete(layout_, first->commit.lsn, first->place,
+        completer_->complete(first->commit.lsn, first->place,
                              {{layout_.flags, {Int16GetDatum(capture::flag::replaces_original), false}}});
     }
     changes_.assign(fired.begin(), fired.end());

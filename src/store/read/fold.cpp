@@ -73,6 +73,7 @@ public:
             supersede(operation::update, last, difference);
         } else {
             if (difference.any) {
+                announce({open_->image, last.after, last.commit.time, false, false});
                 open_->image = last.after;
                 changed_ = true;
             }
@@ -89,6 +90,12 @@ public:
     }
 
 private:
+    void announce(const Step& step) const {
+        if (visitor_.follow) {
+            (*visitor_.follow)(step);
+        }
+    }
+
     void supersede(char kind, const Change& change, const Difference& difference) {
         const TimestampTz from = open_ ? std::max(change.commit.time, open_->from() + 1) : change.commit.time;
         Version version;
@@ -101,6 +108,8 @@ private:
         version.set(Header::mask, {difference.mask, !difference.any});
         version.set(Header::user, change.commit.login);
         version.set(Header::actor, change.commit.actor);
+        announce(
+            {open_ ? open_->image : capture::Image(), version.image, from, open_.has_value(), version.is_delete()});
         if (open_) {
             Assert(open_->from() < from);
             visitor_.close(*open_, from);

@@ -6,6 +6,15 @@
 
 namespace cdc::store {
 
+// What a transaction does to a key's open version.
+struct Step {
+    capture::Image before; // absent if the key has no version
+    capture::Image after;
+    TimestampTz time;
+    bool closes_version; // and doesn't only overwrite it
+    bool deletes;
+};
+
 // Hears of each key whose versions change: of its closed versions in order, then of its open one.
 struct VersionVisitor {
     // A version, stored or not, that the next one ends at `to`.
@@ -13,6 +22,9 @@ struct VersionVisitor {
 
     // `stored` is the key's row in the current table; null if it has none.
     FunctionRef<void(Version& version, TupleTableSlot* stored)> leave_open;
+
+    // Called before the step closes a version.
+    std::optional<FunctionRef<void(const Step& step)>> follow = {};
 };
 
 inline constexpr const char* has_drifted = "a change replaced another row than its store has";

@@ -6,6 +6,14 @@ extern "C" {
 
 namespace cdc::store {
 
+PrecedingRow::~PrecedingRow() {
+    for (Runs* runs : runs_) {
+        if (runs != nullptr) {
+            std::destroy_at(runs);
+        }
+    }
+}
+
 void PrecedingRow::follow(const capture::Image& after) {
     memory_.reset();
     const pg::InContext scope(memory_);
@@ -30,8 +38,25 @@ NullableDatum PrecedingRow::value(const capture::Image& change, const catalog::S
     return {datumCopy(before.values[i], column.by_value, column.length), false};
 }
 
-void ChangeCompleter::complete(const capture::ChangeLayout& layout, Lsn lsn, ItemPointerData row,
-                               const Vector<Completion>& completions) {
+NullableDatum PrecedingRow::applied_value(const capture::Image& change, const catalog::StoredColumn& column,
+                                          TimestampTz time) {
+    if (runs_.empty()) {
+        const pg::InContext scope(lasting_memory_);
+        runs_.resize(instance_.columns.size());
+        for (const SharedColumn& shared : shared_columns(instance_)) {
+            runs_[shared.index] = pg::make<Runs>(instance_, shared, snapshot_);
+        }
+    }
+    Runs* runs = runs_[column.ordinal - 1];
+    const std::optional<Run> run = runs == nullptr ? std::nullopt : runs->find(change, time);
+    if (!run || run->last < time || (!run->is_open && run->value.isnull)) {
+        return {0, true};
+    }
+    return run->is_open ? value(change, column)
+                        : NullableDatum{datumCopy(run->value.value, column.by_value, column.length), false};
+}
+
+void ChangeCompleter::complete(Lsn lsn, ItemPointerData row, const Vector<Completion>& completions) {
     const pg::Scratch memory;
     const pg::InContext scope(memory);
     const pg::OpenRelation changes(instance_.change_table, RowExclusiveLock);
@@ -42,7 +67,6 @@ void ChangeCompleter::complete(const capture::ChangeLayout& layout, Lsn lsn, Ite
         stored->tts_values[position] = value.value;
         stored->tts_isnull[position] = value.isnull;
     }
-    stored->tts_isnull[layout.omitted] = true;
     HeapTuple whole = heap_form_tuple(changes->rd_att, stored->tts_values, stored->tts_isnull);
     ExecDropSingleTupleTableSlot(stored);
     CatalogTupleUpdate(changes, &row, whole); // a plain update, since the table has no index

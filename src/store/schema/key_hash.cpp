@@ -1,13 +1,16 @@
 #include "store/schema/key_hash.hpp"
 
-#include "core/sha1.hpp"
 #include "pg/error.hpp"
+#include "pg/memory.hpp"
 #include "pg/role.hpp"
 
 extern "C" {
+#include "common/cryptohash.h"
+#include "common/sha1.h"
 #include "mb/pg_wchar.h"
 #include "utils/bytea.h"
 #include "utils/float.h"
+#include "utils/resowner.h"
 }
 
 namespace cdc::store {
@@ -31,6 +34,17 @@ struct Formats {
         std::swap(zone, session_timezone);
     }
 };
+
+// One context serves the whole process, so it belongs to no transaction.
+pg_cryptohash_ctx* sha1_context() {
+    static pg_cryptohash_ctx* context = nullptr;
+    if (context == nullptr) {
+        const pg::InContext scope(TopMemoryContext);
+        pg::with_value(CurrentResourceOwner, ResourceOwnerCreate(nullptr, "pg_cdc key hashes"),
+                       [] { context = pg_cryptohash_create(PG_SHA1); });
+    }
+    return context;
+}
 
 } // namespace
 
@@ -65,9 +79,14 @@ Datum hash_key_text(StringView key) {
     const bool needs_conversion = GetDatabaseEncoding() != PG_UTF8 && GetDatabaseEncoding() != PG_SQL_ASCII;
     const char* converted =
         needs_conversion ? pg_server_to_any(key.data(), static_cast<int>(key.size()), PG_UTF8) : key.data();
-    const Sha1 digest = sha1(converted == key.data() ? key : converted);
-    const Datum hash = pg::zeroed_bytea(digest.size());
-    std::ranges::copy(digest, pg::bytes_of(hash).begin());
+    const StringView bytes = converted == key.data() ? key : converted;
+    const Datum hash = pg::zeroed_bytea(SHA1_DIGEST_LENGTH);
+    pg_cryptohash_ctx* context = sha1_context();
+    if (pg_cryptohash_init(context) < 0 ||
+        pg_cryptohash_update(context, reinterpret_cast<const uint8*>(bytes.data()), bytes.size()) < 0 ||
+        pg_cryptohash_final(context, pg::bytes_of(hash).data(), SHA1_DIGEST_LENGTH) < 0) {
+        elog(ERROR, "could not compute SHA-1: %s", pg_cryptohash_error(context));
+    }
     return hash;
 }
 

@@ -1,6 +1,7 @@
 #include "store/schema/stored_versions.hpp"
 
 #include "generated/generate.hpp"
+#include "store/schema/shared_values.hpp"
 
 namespace cdc::store {
 namespace {
@@ -33,6 +34,31 @@ Sql stored_header(const catalog::Instance& instance, Oid table, Header header) {
                         {"base", Identifier{column_name(offset->base)}},
                         {"place", offset - offset_headers.begin()}});
     return has_attribute(table, column_name(header)) ? Sql("coalesce(") + computed + ", " + column + ")" : computed;
+}
+
+Sql closed_versions(const catalog::Instance& instance) {
+    const Vector<SharedColumn> shared = shared_columns(instance);
+    if (shared.empty()) {
+        return pg::name_of(instance.prior_table);
+    }
+    const auto whole = [&](const pg::Column& column) {
+        Sql name = Identifier{column.name};
+        for (const SharedColumn& each : shared) {
+            if (instance.columns[each.index].name == column.name) {
+                return Sql("coalesce(") + name + ", " + value_in_run(instance, each) + ") AS " + name;
+            }
+        }
+        return name;
+    };
+    // Columns that a user has added stay free to be dropped.
+    Vector<pg::Column> columns = pg::columns_of(instance.prior_table);
+    const Strings names = instance.all_names();
+    const auto is_foreign = [&](const pg::Column& column) {
+        return !column.name.view().starts_with("hdr__") && !contains(names, column.name);
+    };
+    columns.erase(std::remove_if(columns.begin(), columns.end(), is_foreign), columns.end());
+    return sql("(SELECT {columns} FROM {prior} p) closed",
+               {{"columns", join_each(columns, whole)}, {"prior", pg::name_of(instance.prior_table)}});
 }
 
 void add_offsets_column(const catalog::Instance& instance) {

@@ -2,6 +2,7 @@
 
 #include "store/schema/current_rows.hpp"
 #include "generated/generate.hpp"
+#include "store/schema/shared_values.hpp"
 #include "pg/storage.hpp"
 
 namespace cdc::store {
@@ -124,6 +125,10 @@ void check_tables(const catalog::Instance& instance) {
         if (table != InvalidOid) {
             const VersionLayout versions(instance, pg::OpenRelation(table, AccessShareLock), headers);
         }
+    }
+    for (const SharedColumn& column : shared_columns(instance)) {
+        pg::require_local_heap(column.table);
+        const Runs runs(instance, column, SnapshotSelf);
     }
 }
 

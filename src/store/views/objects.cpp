@@ -252,4 +252,14 @@ void refresh_views(const catalog::Object& object, const Instance& instance) {
     grant_functions(instance.id, object.options.text("role_name"));
 }
 
+void refresh_history_views(const catalog::Object& object, const Instance& instance) {
+    const Plan plan(object);
+    for (const View& view : plan.views) {
+        if (contains(std::array{role::history_view, role::live_history_view}, StringView(view.role)) &&
+            catalog::find_relation(instance.id, view.role) != InvalidOid) {
+            define(view, object, instance, has_protection(instance));
+        }
+    }
+}
+
 } // namespace cdc::store

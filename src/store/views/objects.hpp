@@ -28,4 +28,7 @@ void stub_views(const catalog::Object& object, const catalog::Instance& instance
 // Makes the views and functions that still exist match the instance's columns and its source's row security.
 void refresh_views(const catalog::Object& object, const catalog::Instance& instance);
 
+// Only those that read the prior table.
+void refresh_history_views(const catalog::Object& object, const catalog::Instance& instance);
+
 } // namespace cdc::store

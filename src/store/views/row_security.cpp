@@ -145,6 +145,14 @@ void set_protection(const Instance& instance, bool is_protected) {
     }
 }
 
+bool has_protection(const Instance& instance) {
+    return has_store_policy(instance.current_table);
+}
+
+void protect_like_store(const Instance& instance, Oid table) {
+    protect_table(table, has_protection(instance));
+}
+
 Sql visible_rows(const Instance& instance, const Sql& relation, Shown shown) {
     const Strings names = instance.live_names();
     const Vector<Gap> gaps = gaps_of(instance.id);

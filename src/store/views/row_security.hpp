@@ -15,6 +15,10 @@ bool needs_protection(const catalog::Object& object, const catalog::Instance& in
 
 // Sets or removes the barriers of the views and the row security of the store. The caller defines the views.
 void set_protection(const catalog::Instance& instance, bool is_protected);
+bool has_protection(const catalog::Instance& instance);
+
+// For a table that the store gains later.
+void protect_like_store(const catalog::Instance& instance, Oid table);
 
 // What the rows of a view are.
 enum class Shown { current_rows, live_rows, applied_versions, live_versions, changes };

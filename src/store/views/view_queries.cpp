@@ -47,14 +47,17 @@ Sql version_columns(const Instance& instance, Oid table, const Strings& columns)
 // Each of a union's branches is a bare SELECT, so that the planner can push conditions and joins into it.
 Sql branch(const Instance& instance, Oid table, const Strings& columns, const Sql& rest) {
     return sql("SELECT {columns}, {rest} FROM {table}",
-               {{"columns", version_columns(instance, table, columns)}, {"rest", rest}, {"table", pg::name_of(table)}});
+               {{"columns", version_columns(instance, table, columns)},
+                {"rest", rest},
+                {"table", table == instance.prior_table ? closed_versions(instance) : Sql(pg::name_of(table))}});
 }
 
-// `is_shown` is the view's condition on the branch's rows.
+// `is_shown` is the view's condition on the branch's rows. The planner reduces the end to 'infinity', and so loads the
+// library in time for history_plan.hpp to have its say.
 Sql current_branch(const Instance& instance, const Strings& columns, const Sql& is_shown = "true") {
     return branch(instance, instance.current_table, columns,
                   sql(R"(
-        timestamptz 'infinity' AS hdr__to_timestamp, NULL::timestamptz AS hdr__was_current_to_timestamp,
+        cdc.stored_time('infinity', '', 0) AS hdr__to_timestamp, NULL::timestamptz AS hdr__was_current_to_timestamp,
         text 'CURRENT' AS hdr__store, {is_shown} AS hdr__is_shown)",
                       {{"is_shown", is_shown}}));
 }

@@ -7,26 +7,33 @@
 #include "catalog/progress.hpp"
 #include "catalog/object.hpp"
 #include "pg/compat.hpp"
+#include "store/schema/prior_key.hpp"
+#include "store/write/prior_writer.hpp"
+#include "store/write/run_writer.hpp"
 
 namespace cdc::store {
 namespace {
 
 class StoreWriter {
 public:
-    explicit StoreWriter(const catalog::Instance& instance)
-        : current_(instance.current_table), current_layout_(instance, current_.relation(), current_headers()) {
+    StoreWriter(const catalog::Instance& instance, Snapshot snapshot, int64 changes)
+        : instance_(instance), current_(instance.current_table),
+          current_layout_(instance, current_.relation(), current_headers()) {
         if (instance.keeps_history()) {
-            prior_.emplace(instance.prior_table);
-            prior_layout_.emplace(instance, prior_->relation(), prior_headers());
+            prior_.emplace(instance, changes);
         }
+        runs_.emplace(instance, snapshot);
     }
+
+    RunWriter& runs() { return *runs_; }
 
     void close(Version& version, TimestampTz to) {
         if (prior_) {
+            const bool was_stored = version.is_applied();
             mark_applied(version);
             version.set(Header::to, TimestampTzGetDatum(to));
             version.set(Header::was_current_to, now_);
-            prior_->insert(prior_layout_->write(prior_->row(), version));
+            prior_->add(version, was_stored, runs_->taken());
         }
     }
 
@@ -44,8 +51,16 @@ public:
     }
 
     void finish() {
+        runs_->finish();
+        runs_.reset();
         if (prior_) {
+            const BlockNumber first_new = prior_->pages_before();
             prior_->finish();
+            prior_.reset();
+            // Reading all of an old history is left to cleanup.
+            if (!lacks_prior_key(instance_.prior_table)) {
+                index_ends(instance_, first_new);
+            }
         }
         current_.finish();
     }
@@ -61,12 +76,13 @@ private:
         }
     }
 
+    const catalog::Instance& instance_;
     Datum now_ = TimestampTzGetDatum(GetCurrentTimestamp());
     int64 timely_versions_ = 0;
     pg::TableWriter current_;
     VersionLayout current_layout_;
-    std::optional<pg::TableWriter> prior_;
-    std::optional<VersionLayout> prior_layout_;
+    std::optional<PriorWriter> prior_;
+    std::optional<RunWriter> runs_;
 };
 
 void report_missing(const catalog::Instance& instance, int64 rows) {
@@ -77,29 +93,26 @@ void report_missing(const catalog::Instance& instance, int64 rows) {
     catalog::mark_stale(instance.id, reason);
 }
 
-} // namespace
-
-int64 apply_changes(const catalog::Instance& instance, capture::Range range) {
-    const pg::RunAs owner(instance.owner());
-    owner.settings().pin_formats();
-    Assert(pg::compat::holds_lock(catalog::lock_tag(instance.id), ExclusiveLock));
-    Assert(range.after < range.through);
-    catalog::hold_tables(instance.id);
+int64 write_versions(const catalog::Instance& instance, capture::Range range) {
     const pg::LatestSnapshot snapshot;
-    ChangeCompleter completer(instance);
+    std::optional<StoreWriter> writer;
+    const auto is_in_run = [&](const Omission& omission) { return writer->runs().take(omission); };
+    ChangeCompleter completer(instance, is_in_run);
     ChangeReader reader(instance, {.snapshot = snapshot, .range = range}, nullptr, &completer);
     int64 new_versions = 0;
     if (reader.rows() > 0) {
         catalog::Progress progress(instance.id, static_cast<double>(reader.rows()));
-        StoreWriter writer(instance);
-        const auto close = [&](Version& version, TimestampTz to) { writer.close(version, to); };
+        writer.emplace(instance, snapshot, reader.rows());
+        const auto follow = [&](const Step& step) { writer->runs().follow(step); };
+        const auto close = [&](Version& version, TimestampTz to) { writer->close(version, to); };
         const auto leave_open = [&](Version& version, TupleTableSlot* stored) {
             progress.step();
-            writer.leave_open(version, stored);
+            writer->leave_open(version, stored);
         };
-        const Lsn drift = fold_changes(instance, reader, snapshot, {close, leave_open});
-        writer.finish();
-        new_versions = writer.timely_versions();
+        const Lsn drift = fold_changes(instance, reader, snapshot, {close, leave_open, follow});
+        writer->finish();
+        new_versions = writer->timely_versions();
+        writer.reset();
         completer.finish();
         if (drift > catalog::require_cursor(instance.id, snapshot).compared_lsn &&
             !catalog::is_stale(instance.id, snapshot)) {
@@ -116,6 +129,21 @@ int64 apply_changes(const catalog::Instance& instance, capture::Range range) {
     cursor.applied_at = GetCurrentTimestamp();
     catalog::write_cursor(instance.id, cursor);
     return reader.rows();
+}
+
+} // namespace
+
+int64 apply_changes(const catalog::Instance& instance, capture::Range range) {
+    const pg::RunAs owner(instance.owner());
+    owner.settings().pin_formats();
+    Assert(pg::compat::holds_lock(catalog::lock_tag(instance.id), ExclusiveLock));
+    Assert(range.after < range.through);
+    catalog::hold_tables(instance.id);
+    const int64 changes = write_versions(instance, range);
+    if (changes > 0) {
+        identify_by_key(instance);
+    }
+    return changes;
 }
 
 } // namespace cdc::store

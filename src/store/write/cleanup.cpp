@@ -10,6 +10,9 @@
 #include "store/read/page_hints.hpp"
 #include "store/schema/version.hpp"
 #include "store/schema/prior_key.hpp"
+#include "store/schema/method.hpp"
+#include "store/schema/shared_values.hpp"
+#include "store/write/prior_writer.hpp"
 
 namespace cdc::store {
 namespace {
@@ -151,6 +154,7 @@ CleanupStep clean_up(const catalog::Object& table) {
     }
     const catalog::Instance instance = catalog::get_instance(table.id);
     if (lacks_prior_key(instance.prior_table) && advance_prior_key(instance)) {
+        index_ends(instance, 0);
         return {remove_lone_deletes(instance, before->history_from), true};
     }
     const Lsn horizon = capture::read_horizon(pg::LatestSnapshot());
@@ -168,12 +172,17 @@ CleanupStep clean_up(const catalog::Object& table) {
         read_by_models = reader.object.is_model() ? std::min(read_by_models, reader.position) : read_by_models;
     }
     CleanupStep step = remove_changes(instance, cursor, std::min(read_by_all, expired_through(table, "retention")));
+    TimestampTz versions_gone = DT_NOBEGIN;
     if (instance.keeps_history() && table.options.has("history_retention")) {
-        const CleanupStep versions = remove_versions(
-            instance, cursor,
-            std::min(expired_through(table, "history_retention"), last_end_read_by_all(table.id, read_by_models)));
+        const TimestampTz limit =
+            std::min(expired_through(table, "history_retention"), last_end_read_by_all(table.id, read_by_models));
+        const CleanupStep versions = remove_versions(instance, cursor, limit);
         step = {step.removed + versions.removed, step.has_more || versions.has_more};
+        versions_gone = versions.has_more ? cursor.history_from - 1 : limit;
     }
+    // Only the changes that triggers write rely on runs, and their commit times are their LSNs.
+    step.has_more |=
+        remove_runs(instance, method_of(instance).sees_writes() ? cursor.min_lsn - 1 : DT_NOEND, versions_gone);
     if (cursor != *before) {
         catalog::write_cursor(table.id, cursor);
     }
