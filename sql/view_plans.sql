@@ -69,6 +69,11 @@ DELETE FROM t WHERE id % 13 = 0;
 UPDATE t SET parent = 1 WHERE id % 17 = 0;
 SELECT (SELECT (count(*), sum(parent)) FROM ods.t_live) = (SELECT (count(*), sum(parent)) FROM t) AS same;
 COMMIT;
+-- The leader is done with its rows before a worker has folded the changes. Some keys are changed and changed back.
+RESET parallel_leader_participation;
+DO $$ BEGIN UPDATE t SET parent = parent + 1 WHERE id % 19 = 0; UPDATE t SET parent = parent - 1 WHERE id % 19 = 0; END $$;
+SELECT count(*) FILTER (WHERE answer(query, 'ods.t_live') = answer(query, 't')) AS same
+FROM generate_series(1, 5), concat('SELECT count(*), sum(parent), sum(hashtext(v)) FROM %s') query;
 SET max_parallel_workers_per_gather = 0;
 
 -- A generic plan sees later changes and applies

@@ -2,10 +2,6 @@
 
 #include "catalog/cursor.hpp"
 
-extern "C" {
-#include "utils/typcache.h"
-}
-
 namespace cdc::store {
 namespace {
 
@@ -14,14 +10,7 @@ constexpr std::size_t key_slots = 1U << 18U;
 } // namespace
 
 ChangeEnds::ChangeEnds(const catalog::Instance& instance, const Selection& selection, const KeyFilter* filter)
-    : instance_(instance), selection_(selection), keys_(key_slots, false) {
-    for (const int i : instance.key_indexes()) {
-        const Oid type = instance.columns[i].type.base().type;
-        if (const Oid function = lookup_type_cache(type, TYPECACHE_EQ_OPR | TYPECACHE_HASH_PROC)->hash_proc;
-            function != InvalidOid) {
-            hash_.add(instance, i, function);
-        }
-    }
+    : instance_(instance), selection_(selection), hash_(KeyHash::of_whole_key(instance)), keys_(key_slots, false) {
     note_keys(filter);
     if (!is_empty()) {
         selection_.range = {.after = first_ - 1};

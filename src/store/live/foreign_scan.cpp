@@ -7,6 +7,7 @@
 #include "store/live/kept_rows.hpp"
 #include "store/live/live_check.hpp"
 #include "store/live/scan_conditions.hpp"
+#include "store/live/shared_rows.hpp"
 #include "store/read/key_search.hpp"
 
 namespace cdc::store {
@@ -36,9 +37,18 @@ class Scan final : public PendingScan {
 public:
     explicit Scan(ForeignScanState* node) : node_(node), instance_(instance_behind(table()->rd_id)) {}
 
-    ObjectId instance() const { return instance_.id; }
+    const catalog::Instance& instance() const override { return instance_; }
     bool is_pending() const { return table()->rd_id == instance_.pending_table; }
     MemoryContext query_memory() const { return node_->ss.ps.state->es_query_cxt; }
+
+    bool can_publish() const override {
+        return !is_lookup() && !find_doubt(instance_, snapshot(), part(open_versions_only) != NIL);
+    }
+
+    void publish_to(SharedRows* shared) override {
+        shared_ = shared;
+        publish();
+    }
 
     RowSet* replaced_rows() override {
         start();
@@ -120,6 +130,7 @@ private:
         if (is_pending()) {
             if (is_first) {
                 start_pending();
+                publish();
             }
             refuse_if_in_doubt();
             return;
@@ -141,6 +152,12 @@ private:
             prepare();
             selection_ = *selection;
             start_reading();
+        }
+    }
+
+    void publish() const {
+        if (shared_ != nullptr && whole_ != nullptr) {
+            shared_->publish(whole_->replaced);
         }
     }
 
@@ -311,6 +328,7 @@ private:
     Selection selection_;
     Reading* whole_ = nullptr;
     RowSet no_rows_;
+    SharedRows* shared_ = nullptr;
 
     // While it reads key by key.
     KeySearch* search_ = nullptr;
@@ -355,7 +373,7 @@ FdwRoutine* make_foreign_routine() {
 Vector<PendingScan*> pending_scans(MemoryContext query, ObjectId instance) {
     Vector<PendingScan*> found;
     scans.for_each([&](Scan& scan) {
-        if (scan.query_memory() == query && scan.instance() == instance && scan.is_pending()) {
+        if (scan.query_memory() == query && scan.instance().id == instance && scan.is_pending()) {
             found.push_back(&scan);
         }
     });

@@ -4,7 +4,9 @@
 #include "pg/error.hpp"
 #include "pg/memory.hpp"
 #include "pg/unpacker.hpp"
-#include "store/live/replaced_rows.hpp"
+#include "store/live/foreign_scan.hpp"
+#include "store/live/shared_rows.hpp"
+#include "store/read/key_places.hpp"
 
 extern "C" {
 #include "access/heapam.h"
@@ -12,6 +14,33 @@ extern "C" {
 
 namespace cdc::store {
 namespace {
+
+// Hashes the keys of a current table's rows.
+class StoredKeyHash {
+public:
+    StoredKeyHash(const catalog::Instance& instance, Relation table)
+        : hash_(KeyHash::of_whole_key(instance)), image_(capture::Image::allocate(instance.columns.size())) {
+        for (const int i : instance.key_indexes()) {
+            const int position = pg::require_column(table, instance.columns[i].name, instance.columns[i].type.type);
+            columns_.emplace_back(i, pg::Unpacker(table->rd_att, std::span(&position, 1)));
+        }
+    }
+
+    uint32 of(HeapTuple row) const {
+        for (const auto& [i, column] : columns_) {
+            column.unpack(row, &image_.values[i], &image_.nulls[i]);
+        }
+        MemoryContextReset(per_row_);
+        const pg::InContext scope(per_row_);
+        return hash_.of(image_);
+    }
+
+private:
+    KeyHash hash_;
+    capture::Image image_;
+    Vector<std::pair<int, pg::Unpacker>> columns_;
+    MemoryContext per_row_ = pg::create_context(CurrentMemoryContext);
+};
 
 // Its rows have the columns of custom_scan_tlist.
 class LiveScan {
@@ -42,17 +71,17 @@ public:
             rows_ = table_beginscan(table(), state().es_snapshot, 0, nullptr);
         }
         TupleTableSlot* row = ExecClearTuple(node_.ss.ss_ScanTupleSlot);
-        for (HeapTuple tuple = nullptr; (tuple = heap_getnext(rows_, ForwardScanDirection)) != nullptr;) {
-            if (!is_delete(tuple) && !replaced().contains(tuple->t_self)) {
-                columns_->unpack(tuple, row->tts_values, row->tts_isnull);
-                return ExecStoreVirtualTuple(row);
-            }
-            CHECK_FOR_INTERRUPTS();
+        HeapTuple tuple = is_scanned_ ? nullptr : next_scanned();
+        if (tuple == nullptr && (tuple = next_set_aside()) == nullptr) {
+            return row;
         }
-        return row;
+        columns_->unpack(tuple, row->tts_values, row->tts_isnull);
+        return ExecStoreVirtualTuple(row);
     }
 
     void restart() {
+        is_scanned_ = false;
+        set_aside_.clear();
         if (rows_ != nullptr) {
             table_rescan(rows_, nullptr);
         }
@@ -65,13 +94,48 @@ public:
         }
     }
 
-    Size shared_size() const { return table_parallelscan_estimate(table(), state().es_snapshot); }
-    void share(void* memory) const { table_parallelscan_initialize(table(), shared(memory), state().es_snapshot); }
-    void share_again(void* memory) const { table_parallelscan_reinitialize(table(), shared(memory)); }
-    void join(void* memory) { rows_ = table_beginscan_parallel(table(), shared(memory)); }
+    // The shared memory holds the SharedRows, and then the server's description of the scan.
+    Size shared_size() {
+        const PendingScan* pending = sole_pending_scan();
+        const bool can_share =
+            pending != nullptr && pending->instance().current_table == table()->rd_id && pending->can_publish();
+        shared_changes_ = can_share ? SharedRows::changes_to_share(pending->instance(), state().es_snapshot) : 0;
+        return SharedRows::size_for(shared_changes_) + table_parallelscan_estimate(table(), state().es_snapshot);
+    }
+
+    void share(void* memory) const {
+        if (auto* shared = new (memory) SharedRows(shared_changes_); shared->is_in_use()) {
+            shared->note_keys(sole_pending_scan()->instance(), state().es_snapshot);
+        }
+        table_parallelscan_initialize(table(), scan_in(memory), state().es_snapshot);
+    }
+
+    void share_again(void* memory) const { table_parallelscan_reinitialize(table(), scan_in(memory)); }
+
+    void join(void* memory) {
+        rows_ = table_beginscan_parallel(table(), scan_in(memory));
+        auto* shared = static_cast<SharedRows*>(memory);
+        if (PendingScan* pending = sole_pending_scan(); pending != nullptr && shared->is_in_use()) {
+            const pg::InContext scope(state().es_query_cxt);
+            pending->publish_to(shared);
+            shared_ = shared;
+            keys_ = pg::make<StoredKeyHash>(pending->instance(), table());
+        }
+    }
+
+    // The shared memory is about to go.
+    void leave() {
+        if (std::exchange(shared_, nullptr) != nullptr) {
+            sole_pending_scan()->publish_to(nullptr);
+        }
+    }
 
 private:
-    static ParallelTableScanDesc shared(void* memory) { return static_cast<ParallelTableScanDesc>(memory); }
+    static ParallelTableScanDesc scan_in(void* memory) {
+        return reinterpret_cast<ParallelTableScanDesc>(static_cast<char*>(memory) +
+                                                       static_cast<SharedRows*>(memory)->size());
+    }
+
     Relation table() const { return node_.ss.ss_currentRelation; }
     const EState& state() const { return *node_.ss.ps.state; }
 
@@ -84,11 +148,62 @@ private:
         return operation.isnull || capture::operation::is_delete(DatumGetChar(operation.value));
     }
 
+    PendingScan* sole_pending_scan() const {
+        const Vector<PendingScan*> scans = pending_scans(state().es_query_cxt, instance_);
+        return scans.size() == 1 ? scans.front() : nullptr;
+    }
+
     ReplacedRows& replaced() {
         if (replaced_ == nullptr) {
-            replaced_ = ReplacedRows::in_query(state().es_query_cxt, instance_);
+            const pg::InContext scope(state().es_query_cxt);
+            replaced_ = shared_ != nullptr && shared_->is_published()
+                            ? pg::make<ReplacedRows>(pg::make<RowSet>(shared_->published_rows()))
+                            : ReplacedRows::in_query(state().es_query_cxt, instance_);
         }
         return *replaced_;
+    }
+
+    // False for a row that is set aside, too.
+    bool is_live(HeapTuple tuple) {
+        if (replaced_ != nullptr || shared_ == nullptr || shared_->is_published()) {
+            return !replaced().contains(tuple->t_self);
+        }
+        const bool may_be_replaced = shared_->may_have_key(keys_->of(tuple));
+        if (may_be_replaced) {
+            set_aside_.push_back(tuple->t_self);
+        }
+        return !may_be_replaced;
+    }
+
+    HeapTuple next_scanned() {
+        for (HeapTuple tuple = nullptr; (tuple = heap_getnext(rows_, ForwardScanDirection)) != nullptr;) {
+            if (!is_delete(tuple) && is_live(tuple)) {
+                return tuple;
+            }
+            CHECK_FOR_INTERRUPTS();
+        }
+        is_scanned_ = true;
+        return nullptr;
+    }
+
+    HeapTuple next_set_aside() {
+        while (!set_aside_.empty()) {
+            CHECK_FOR_INTERRUPTS();
+            ItemPointerData place = set_aside_.back();
+            set_aside_.pop_back();
+            if (replaced().contains(place)) {
+                continue;
+            }
+            if (fetched_ == nullptr) {
+                const pg::InContext scope(state().es_query_cxt);
+                fetched_ = table_slot_create(table(), &node_.ss.ps.state->es_tupleTable);
+            }
+            if (!table_tuple_fetch_row_version(table(), &place, state().es_snapshot, fetched_)) {
+                elog(ERROR, "pg_cdc cannot find a row of \"%s\" that it has seen", RelationGetRelationName(table()));
+            }
+            return ExecFetchSlotHeapTuple(fetched_, false, nullptr);
+        }
+        return nullptr;
     }
 
     CustomScanState node_{}; // first, since the server sees only this
@@ -97,6 +212,14 @@ private:
     const pg::Unpacker* operation_ = nullptr; // null if deletes are shown
     ReplacedRows* replaced_ = nullptr;
     TableScanDesc rows_ = nullptr;
+    bool is_scanned_ = false;
+
+    // For a parallel scan; see SharedRows.
+    std::size_t shared_changes_ = 0;
+    SharedRows* shared_ = nullptr;
+    const StoredKeyHash* keys_ = nullptr;
+    Vector<ItemPointerData> set_aside_;
+    TupleTableSlot* fetched_ = nullptr;
 };
 
 TupleTableSlot* next_live_row(ScanState* node) {
@@ -117,18 +240,21 @@ CustomExecMethods make_live_callbacks() noexcept {
     methods.EndCustomScan = [](CustomScanState* node) { LiveScan::of(node).end(); };
     methods.ReScanCustomScan = [](CustomScanState* node) { LiveScan::of(node).restart(); };
     methods.EstimateDSMCustomScan = [](CustomScanState* node, ParallelContext*) {
-        return LiveScan::of(node).shared_size();
+        return pg::guard([node] { return LiveScan::of(node).shared_size(); });
     };
     methods.InitializeDSMCustomScan = [](CustomScanState* node, ParallelContext*, void* memory) {
-        LiveScan::of(node).share(memory);
-        LiveScan::of(node).join(memory);
+        pg::guard([=] {
+            LiveScan::of(node).share(memory);
+            LiveScan::of(node).join(memory);
+        });
     };
     methods.ReInitializeDSMCustomScan = [](CustomScanState* node, ParallelContext*, void* memory) {
         LiveScan::of(node).share_again(memory);
     };
     methods.InitializeWorkerCustomScan = [](CustomScanState* node, shm_toc*, void* memory) {
-        LiveScan::of(node).join(memory);
+        pg::guard([=] { LiveScan::of(node).join(memory); });
     };
+    methods.ShutdownCustomScan = [](CustomScanState* node) { pg::guard([node] { LiveScan::of(node).leave(); }); };
     return methods;
 }
 

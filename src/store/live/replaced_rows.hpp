@@ -2,13 +2,17 @@
 // each row that it scans, so the common path is inline.
 #pragma once
 
-#include "catalog/access.hpp"
+#include "catalog/instance.hpp"
 
 namespace cdc::store {
 
 // Places in a table.
 class RowSet {
 public:
+    RowSet() = default;
+    explicit RowSet(std::span<const uint64> numbers) : rows_(numbers.begin(), numbers.end()) {}
+    std::span<const uint64> numbers() const { return {rows_.data(), rows_.size()}; }
+
     void add(const ItemPointerData& row) { rows_.push_back(number_of(row)); }
 
     // Comes between the last add() and the first contains().
@@ -35,9 +39,19 @@ private:
     uint64 next_ = 0;
 };
 
+class SharedRows;
+
 // A scan of a pending table.
 class PendingScan {
 public:
+    virtual const catalog::Instance& instance() const = 0;
+
+    // Whether it reads all its keys at once, and knows of no reason to refuse before it has read them.
+    virtual bool can_publish() const = 0;
+
+    // Has it publish the replaced rows as soon as it knows them; null ends that.
+    virtual void publish_to(SharedRows* shared) = 0;
+
     // Null while the scan reads key by key.
     virtual RowSet* replaced_rows() = 0;
     virtual bool replaces(const ItemPointerData& row) = 0;
@@ -48,6 +62,8 @@ protected:
 
 class ReplacedRows {
 public:
+    explicit ReplacedRows(RowSet* all = nullptr) : all_(all) {}
+
     // It knows only what the query with this memory is allowed to scan.
     static ReplacedRows* in_query(MemoryContext query, ObjectId instance);
 
@@ -64,7 +80,7 @@ private:
     bool ask_scans(const ItemPointerData& row);
 
     Vector<PendingScan*> scans_;
-    RowSet* all_ = nullptr; // if one set has them all
+    RowSet* all_; // if one set has them all
 };
 
 } // namespace cdc::store

@@ -4,6 +4,7 @@
 
 extern "C" {
 #include "common/hashfn.h"
+#include "utils/typcache.h"
 #include "utils/wait_event.h"
 }
 
@@ -17,6 +18,18 @@ uint16 tag_of(uint32 hash) {
 }
 
 } // namespace
+
+KeyHash KeyHash::of_whole_key(const catalog::Instance& instance) {
+    KeyHash hash;
+    for (const int i : instance.key_indexes()) {
+        const Oid type = instance.columns[i].type.base().type;
+        if (const Oid function = lookup_type_cache(type, TYPECACHE_EQ_OPR | TYPECACHE_HASH_PROC)->hash_proc;
+            function != InvalidOid) {
+            hash.add(instance, i, function);
+        }
+    }
+    return hash;
+}
 
 void KeyHash::add(const catalog::Instance& instance, int column, Oid function) {
     parts_.push_back({column, instance.columns[column].type.collation, {}});

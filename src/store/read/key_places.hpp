@@ -13,6 +13,9 @@ namespace cdc::store {
 // Hashes some columns of a key, so that equal values have equal hashes.
 class KeyHash {
 public:
+    // Of each key column whose type has a hash.
+    static KeyHash of_whole_key(const catalog::Instance& instance);
+
     // `column` is an index into Instance::columns. The function takes that column's type, or one that is compared with
     // it.
     void add(const catalog::Instance& instance, int column, Oid function);
