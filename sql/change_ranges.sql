@@ -62,6 +62,18 @@ SELECT cdc_cleanup() > 0 AS has_removed;
 SELECT id, hdr__to_timestamp = (SELECT min(commit_time) FROM cdc.commits WHERE lsn > :lsn) AS ends_at_the_next
 FROM ods.t_changes WHERE hdr__lsn = :lsn AND id = 100;
 
+-- A large value that the trigger left out comes from a commit that the condition passes over.
+CREATE TABLE doc (id int PRIMARY KEY, v int, body text);
+ALTER TABLE doc ALTER body SET STORAGE external;
+INSERT INTO doc VALUES (1, 0, repeat('a', 9000));
+SELECT cdc_enable_table('doc');
+UPDATE doc SET v = 1;
+UPDATE doc SET v = 2, body = repeat('b', 9000);
+UPDATE doc SET v = 3;
+SELECT min(hdr__lsn) AS first, max(hdr__lsn) AS last FROM ods.doc_changes \gset
+SELECT v, left(body, 1) FROM ods.doc_changes WHERE hdr__lsn IN (:first, :last) ORDER BY v;
+SELECT v, left(body, 1) FROM ods.doc_changes WHERE hdr__lsn = :last;
+
 -- The changes that another database pulls keep their times, and get LSNs of its own.
 SELECT current_database() AS shop, current_setting('unix_socket_directories') AS host \gset
 CREATE DATABASE warehouse;

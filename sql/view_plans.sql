@@ -74,6 +74,13 @@ RESET parallel_leader_participation;
 DO $$ BEGIN UPDATE t SET parent = parent + 1 WHERE id % 19 = 0; UPDATE t SET parent = parent - 1 WHERE id % 19 = 0; END $$;
 SELECT count(*) FILTER (WHERE answer(query, 'ods.t_live') = answer(query, 't')) AS same
 FROM generate_series(1, 5), concat('SELECT count(*), sum(parent), sum(hashtext(v)) FROM %s') query;
+-- Workers would look for a transaction's own changes among all that are retained.
+UPDATE t SET parent = parent + 1;
+UPDATE t SET parent = parent - 1;
+BEGIN;
+UPDATE t SET parent = 2 WHERE id = 2;
+SELECT plan_has('SELECT count(*) FROM ods.t_live', 'Gather') AS is_parallel;
+ROLLBACK;
 SET max_parallel_workers_per_gather = 0;
 
 -- A generic plan sees later changes and applies

@@ -3,14 +3,9 @@
 #include "catalog/cursor.hpp"
 
 namespace cdc::store {
-namespace {
-
-constexpr std::size_t key_slots = 1U << 18U;
-
-} // namespace
 
 ChangeEnds::ChangeEnds(const catalog::Instance& instance, const Selection& selection, const KeyFilter* filter)
-    : instance_(instance), selection_(selection), hash_(KeyHash::of_whole_key(instance)), keys_(key_slots, false) {
+    : instance_(instance), selection_(selection), keys_(instance) {
     note_keys(filter);
     if (!is_empty()) {
         selection_.range = {.after = first_ - 1};
@@ -23,15 +18,12 @@ void ChangeEnds::note_keys(const KeyFilter* filter) {
     const capture::ChangeLayout layout(instance_, pg::OpenRelation(instance_.change_table, AccessShareLock));
     const Vector<int> key_indexes = instance_.key_indexes();
     const capture::Image key = capture::Image::allocate(instance_.columns.size());
-    const pg::Scratch per_row;
     scan_changes(instance_, layout, selection_, [&](TupleTableSlot* row, const Commit& commit) {
-        per_row.reset();
-        const pg::InContext scope(per_row);
         for (const int i : key_indexes) {
             key.values[i] = slot_getattr(row, layout.values[i] + 1, &key.nulls[i]);
         }
         if (filter == nullptr || (*filter)(key)) {
-            keys_[hash_.of(key) % keys_.size()] = true;
+            keys_.add(key);
             first_ = std::min(first_, commit.lsn);
             last_ = std::max(last_, commit.lsn);
         }

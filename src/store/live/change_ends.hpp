@@ -6,7 +6,6 @@
 #pragma once
 
 #include "store/read/change_reader.hpp"
-#include "store/read/key_places.hpp"
 
 namespace cdc::store {
 
@@ -19,7 +18,7 @@ public:
 
     // What a reader must be given: a selection, and a filter of keys.
     const Selection& selection() const { return selection_; }
-    bool may_want(const capture::Image& key) const { return keys_[hash_.of(key) % keys_.size()]; }
+    bool may_want(const capture::Image& key) const { return keys_.may_have(key); }
 
     // When a change ends. `next` is the commit of the key's next change that the reader gives, if there is one.
     TimestampTz end_of(const Change& change, const Commit* next);
@@ -31,8 +30,7 @@ private:
 
     const catalog::Instance& instance_;
     Selection selection_;
-    KeyHash hash_;
-    Vector<bool> keys_; // by their hashes
+    KeyBitmap keys_;
     Lsn first_ = last_lsn;
     Lsn last_ = no_lsn;
     std::optional<CurrentRows> current_;

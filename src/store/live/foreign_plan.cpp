@@ -18,6 +18,7 @@ extern "C" {
 #include "optimizer/paths.h"
 #include "optimizer/planmain.h"
 #include "optimizer/restrictinfo.h"
+#include "storage/bufmgr.h"
 #include "utils/typcache.h"
 }
 
@@ -191,6 +192,13 @@ double estimate_rows(const catalog::Instance& instance, bool pending) {
     return rows * beyond;
 }
 
+// A parallel worker doesn't know which pages have the changes of its leader's transaction, and reads the whole change
+// table for them.
+bool suits_workers(const catalog::Instance& instance) {
+    const auto pages = [](Oid table) { return RelationGetNumberOfBlocks(pg::OpenRelation(table, AccessShareLock)); };
+    return !capture::has_own_changes() || pages(instance.change_table) <= pages(instance.current_table);
+}
+
 void get_size(PlannerInfo* root, RelOptInfo* relation, Oid table) {
     const catalog::Instance& instance = instance_behind(table);
     require_store_access(instance, relation->userid == InvalidOid ? GetUserId() : relation->userid);
@@ -301,7 +309,9 @@ void set_planner_callbacks(FdwRoutine& routine) {
                                 List* restrictions, Plan*) {
         return pg::guard([&] { return get_plan(root, relation, table, targets, restrictions); });
     };
-    routine.IsForeignScanParallelSafe = [](PlannerInfo*, RelOptInfo*, RangeTblEntry*) { return true; };
+    routine.IsForeignScanParallelSafe = [](PlannerInfo*, RelOptInfo*, RangeTblEntry* table) {
+        return pg::guard([table] { return suits_workers(instance_behind(table->relid)); });
+    };
 }
 
 } // namespace cdc::store

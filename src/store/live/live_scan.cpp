@@ -6,7 +6,7 @@
 #include "pg/unpacker.hpp"
 #include "store/live/foreign_scan.hpp"
 #include "store/live/shared_rows.hpp"
-#include "store/read/key_places.hpp"
+#include "store/read/key_hashing.hpp"
 
 extern "C" {
 #include "access/heapam.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "store/live/foreign_plan.hpp"
-#include "store/read/key_places.hpp"
+#include "store/read/key_hashing.hpp"
 #include "store/schema/version.hpp"
 
 namespace cdc::store {

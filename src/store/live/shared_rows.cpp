@@ -2,7 +2,7 @@
 
 #include "capture/transaction.hpp"
 #include "store/live/foreign_rows.hpp"
-#include "store/read/key_places.hpp"
+#include "store/read/key_hashing.hpp"
 
 namespace cdc::store {
 namespace {

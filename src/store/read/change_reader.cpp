@@ -131,7 +131,13 @@ void ChangeReader::add_to_sort(TupleTableSlot* row, const Commit& commit, const 
     const bool is_complete = nulls[omitted] && (has_flag(values, capture::flag::replaces_original) ||
                                                 DatumGetChar(values[kind]) == capture::operation::insert);
     set(place, {PointerGetDatum(&row->tts_tid), is_complete});
-    needs_preceding_ |= !nulls[omitted] || has_flag(values, capture::flag::may_be_late);
+    if (!nulls[omitted] || has_flag(values, capture::flag::may_be_late)) {
+        if (!needs_preceding_) {
+            const pg::InContext scope(own_memory_);
+            needs_preceding_.emplace(instance_);
+        }
+        needs_preceding_->add(values_of(values, nulls));
+    }
     tuplesort_puttupleslot(sort_, ExecStoreVirtualTuple(input_));
     if (commit.actors != nullptr && !author.isnull) {
         pfree(DatumGetPointer(author.value));
@@ -139,7 +145,7 @@ void ChangeReader::add_to_sort(TupleTableSlot* row, const Commit& commit, const 
     rows_ += commit.lsn > wanted_after_ ? 1 : 0;
 }
 
-// The unapplied changes before the selection are read too, for their values alone.
+// The unapplied changes that the selection leaves out are read too, for the keys that need their values.
 void ChangeReader::follow_preceding_rows(const Selection& selection, const KeyFilter* filter) {
     const std::optional<catalog::Cursor> loaded = catalog::read_cursor(instance_.id, selection.snapshot);
     if (!loaded) {
@@ -147,8 +153,21 @@ void ChangeReader::follow_preceding_rows(const Selection& selection, const KeyFi
     }
     preceding_.emplace(instance_, selection.snapshot);
     applied_ = loaded->lsn;
-    scan_changes(instance_, layout_, {.snapshot = selection.snapshot, .range = {applied_, wanted_after_}},
-                 [&](TupleTableSlot* row, const Commit& commit) { add_to_sort(row, commit, filter); });
+    const auto is_needed = [&](const capture::Image& key) {
+        return needs_preceding_->may_have(key) && (filter == nullptr || (*filter)(key));
+    };
+    const KeyFilter needed = is_needed;
+    const auto add = [&](TupleTableSlot* row, const Commit& commit) { add_to_sort(row, commit, &needed); };
+    scan_changes(instance_, layout_, {.snapshot = selection.snapshot, .range = {applied_, wanted_after_}}, add);
+    if (selection.commits != nullptr) {
+        const auto is_left_out = [&](Lsn number, TimestampTz instant) {
+            return !(*selection.commits)(number, instant);
+        };
+        const CommitFilter left_out = is_left_out;
+        const capture::Range unapplied{std::max(applied_, wanted_after_), selection.range.through};
+        scan_changes(instance_, layout_, {.snapshot = selection.snapshot, .range = unapplied, .commits = &left_out},
+                     add);
+    }
 }
 
 void ChangeReader::fetch() {

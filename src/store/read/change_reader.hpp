@@ -3,6 +3,7 @@
 
 #include "pg/memory.hpp"
 #include "store/read/change_scan.hpp"
+#include "store/read/key_hashing.hpp"
 #include "store/schema/key.hpp"
 #include "store/read/preceding_row.hpp"
 
@@ -81,7 +82,8 @@ private:
     bool starts_key_ = true;
     bool ahead_starts_key_ = true;
     bool is_own_abridged_ = false; // see KeySearch
-    bool needs_preceding_ = false;
+    MemoryContext own_memory_ = CurrentMemoryContext;
+    std::optional<KeyBitmap> needs_preceding_;
     std::optional<PrecedingRow> preceding_;
     Lsn applied_ = no_lsn; // known only beside preceding_
     Lsn wanted_after_;

@@ -7,8 +7,10 @@
 namespace cdc::store {
 namespace {
 
-// Bounds the memory of a scan.
+// These bound the memory of a scan. Where the page lists are wrong, as after a restore, each group reads the whole
+// table.
 constexpr std::size_t transactions_per_group = 20000;
+constexpr std::size_t transactions_per_unlisted_group = 500000;
 
 struct Pages {
     BlockNumber first;
@@ -43,7 +45,8 @@ public:
         }
     }
 
-    bool is_full() const { return members_.size() == transactions_per_group; }
+    std::size_t size() const { return members_.size(); }
+    bool has_read_all_pages() const { return has_read_all_pages_; }
 
     // Reads the listed pages, and all the others if rows are missing or `everywhere`. Returns the number missing.
     int64 scan(Relation table, int tx_position, Snapshot snapshot, bool everywhere, ChangeVisitor visit) {
@@ -67,7 +70,8 @@ public:
             table_endscan(scan);
         };
         std::for_each(pages_.begin(), pages_.end(), read);
-        if (missing_ > 0 || everywhere) {
+        has_read_all_pages_ = missing_ > 0 || everywhere;
+        if (has_read_all_pages_) {
             const Vector<Pages> others = other_pages();
             std::for_each(others.begin(), others.end(), read);
         }
@@ -120,11 +124,12 @@ private:
     Vector<Pages> pages_;
     const Member* last_found_ = nullptr;
     int64 missing_ = 0;
+    bool has_read_all_pages_ = false;
 };
 
 // Adds commits until the group is full, and says whether there may be more.
-bool fill(Group& group, capture::CommitScan& commits, const Selection& selection) {
-    while (!group.is_full()) {
+bool fill(Group& group, std::size_t size, capture::CommitScan& commits, const Selection& selection) {
+    while (group.size() < size) {
         if (!commits.next()) {
             return false;
         }
@@ -181,6 +186,7 @@ int64 scan_changes(const catalog::Instance& instance, const capture::ChangeLayou
     const capture::Range before{selection.range.after, std::min(selection.range.through, selection.skipped.after)};
     const capture::Range after{std::max(selection.range.after, selection.skipped.through), selection.range.through};
     int64 missing = 0;
+    std::size_t group_size = transactions_per_group;
     for (const capture::Range range : {before, after}) {
         if (range.after >= range.through) {
             continue;
@@ -190,8 +196,9 @@ int64 scan_changes(const catalog::Instance& instance, const capture::ChangeLayou
             const pg::Scratch memory;
             const pg::InContext scope(memory);
             Group group;
-            more = fill(group, commits, selection);
+            more = fill(group, group_size, commits, selection);
             missing += group.scan(table, layout.tx, selection.snapshot, false, visit);
+            group_size = group.has_read_all_pages() ? transactions_per_unlisted_group : group_size;
         }
     }
     if (const capture::OpenChanges* own = selection.with_own_changes ? capture::own_batch(instance.id) : nullptr) {

@@ -2,45 +2,13 @@
 // this one is made in a single pass, without sorting. It holds a few megabytes, and the rest in a temporary file.
 #pragma once
 
-#include "capture/change_table.hpp"
+#include "pg/server.hpp"
 
 extern "C" {
 #include "storage/fd.h"
 }
 
 namespace cdc::store {
-
-// Hashes some columns of a key, so that equal values have equal hashes.
-class KeyHash {
-public:
-    // Of each key column whose type has a hash.
-    static KeyHash of_whole_key(const catalog::Instance& instance);
-
-    // `column` is an index into Instance::columns. The function takes that column's type, or one that is compared with
-    // it.
-    void add(const catalog::Instance& instance, int column, Oid function);
-
-    std::size_t columns() const { return parts_.size(); }
-    uint32 of(const capture::Image& image) const;
-
-    // The same from a table's row, which has the stored columns at these positions.
-    uint32 of(TupleTableSlot* row, const Vector<int>& positions) const;
-
-    // A hash that works alike, in the current memory context.
-    KeyHash copy(const catalog::Instance& instance) const;
-    bool operator==(const KeyHash& other) const;
-
-private:
-    struct Part {
-        int column;
-        Oid collation;
-        mutable FmgrInfo function;
-
-        uint32 add_to(uint32 hash, Datum value, bool is_null) const;
-    };
-
-    Vector<Part> parts_;
-};
 
 // It lasts as long as the memory context that it is made in, whatever subtransactions end meanwhile.
 class KeyPlaces {

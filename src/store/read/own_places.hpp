@@ -4,6 +4,7 @@
 
 #include <bitset>
 
+#include "store/read/key_hashing.hpp"
 #include "store/read/key_places.hpp"
 
 namespace cdc::store {
