@@ -43,8 +43,8 @@ SELECT FROM cdc_enable_table('{table}', task => 'for_{table}', initial_load => '
 -- Updates every row, in transactions of 1,000.
 SELECT FROM cdc_pause('for_{table}');
 DO $$ BEGIN
-    FOR first IN 1 .. {rows} BY 1000 LOOP
-        UPDATE {table} SET visits = visits + 1 WHERE id BETWEEN first AND first + 999;
+    FOR low IN 1 .. {rows} BY 1000 LOOP
+        UPDATE {table} SET visits = visits + 1 WHERE id BETWEEN low AND low + 999;
         COMMIT;
     END LOOP;
 END $$;

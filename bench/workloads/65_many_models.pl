@@ -40,7 +40,10 @@ sub generate {
         ($memory{$side}, my $models) = peak_memory($db{$side}, 'generate_vault');
         $times{$side} = [ clock_gettime(CLOCK_MONOTONIC) - $start ];
         die "$models models were generated, not $MODELS{$side}\n" if $models ne $MODELS{$side};
-        $db{$side}->expect($MODELS{$side}, 'fill_vault');
+
+        # One call fills as many models as a quarter of the lock table has room for.
+        1 while $db{$side}->run('fill_vault') > 0;
+        $db{$side}->expect($MODELS{$side}, 'count_streaming');
     }
     against_few('`cdc_generate_vault`', \%times, at_most => 15, aim => 10);
     return absolute(work => "$MODELS{many} models: private memory of `cdc_generate_vault`",

@@ -20,13 +20,15 @@ constexpr int64 catalog_locks = 64;
 // What a captured table takes without values that are stored out of line.
 constexpr int64 usual_need = 7;
 
-// The most that an object can need: its own lock, two on each table, and one on each index, TOAST table and TOAST
-// index.
-constexpr const char* need_of_object = R"(
-    (SELECT 1 + coalesce(sum((SELECT 2 + 2 * (c.reltoastrelid <> 0)::int
-                                       + (SELECT count(*) FROM pg_index i WHERE i.indrelid = c.oid)
-                              FROM pg_class c WHERE c.oid = r.relation AND c.relkind = 'r')), 0)::bigint
-     FROM cdc.relations r WHERE r.object_id = o.object_id AND r.role NOT IN ('source', 'partition')))";
+// The most that the object `o` can need. Reading takes a lock on each table and index. Applying adds the object's own
+// lock, a second one on each table, and one on each TOAST table and its index.
+constexpr const char* needs_of_object = R"(
+    LATERAL (SELECT coalesce(sum(to_read), 0)::bigint, 1 + coalesce(sum(to_read + to_write), 0)::bigint
+             FROM cdc.relations r,
+                  LATERAL (SELECT 1 + (SELECT count(*) FROM pg_index i WHERE i.indrelid = c.oid),
+                                  1 + 2 * (c.reltoastrelid <> 0)::int
+                           FROM pg_class c WHERE c.oid = r.relation AND c.relkind = 'r' OFFSET 0) t (to_read, to_write)
+             WHERE r.object_id = o.object_id AND r.role NOT IN ('source', 'partition')) needs (to_read, to_apply))";
 
 LockBudget* present_budget = nullptr;
 int64 present_claim = 0;
@@ -73,10 +75,10 @@ int64 locks_for_one_apply() {
 
 Set<ObjectId> tasks_too_large() {
     Set<ObjectId> tasks;
-    for (const pg::Row& row :
-         catalog::query(sql("SELECT task_id FROM cdc.objects o WHERE kind = 'table' GROUP BY 1 HAVING sum({need}) > $1",
-                            {{"need", Sql::trusted(need_of_object)}}),
-                        {locks_for_one_apply() - catalog_locks})) {
+    for (const pg::Row& row : catalog::query(
+             sql("SELECT task_id FROM cdc.objects o, {needs} WHERE kind = 'table' GROUP BY 1 HAVING sum(to_apply) > $1",
+                 {{"needs", Sql::trusted(needs_of_object)}}),
+             {locks_for_one_apply() - catalog_locks})) {
         tasks.insert(row.get<int32>(0));
     }
     return tasks;
@@ -95,20 +97,20 @@ LockBudget& LockBudget::of_transaction() {
     return *present_budget;
 }
 
-int64 LockBudget::need_of(const Set<ObjectId>& objects) {
+int64 LockBudget::need_of(const Set<ObjectId>& objects, int64 Need::*use) {
     Vector<ObjectId> unknown;
     std::copy_if(objects.begin(), objects.end(), std::back_inserter(unknown),
                  [&](ObjectId id) { return !needs_.contains(id); });
     if (!unknown.empty()) {
-        const Sql statement =
-            sql("SELECT object_id, {need} FROM unnest($1) o (object_id)", {{"need", Sql::trusted(need_of_object)}});
+        const Sql statement = sql("SELECT object_id, to_read, to_apply FROM unnest($1) o (object_id), {needs}",
+                                  {{"needs", Sql::trusted(needs_of_object)}});
         for (const pg::Row& row : catalog::query(statement, {unknown})) {
-            needs_.emplace(row.get<int32>(0), row.get<int64>(1));
+            needs_.emplace(row.get<int32>(0), Need{row.get<int64>(1), row.get<int64>(2)});
         }
     }
     int64 need = 0;
     for (const ObjectId id : objects) {
-        need += admitted_.contains(id) ? 0 : needs_.at(id);
+        need += admitted_.contains(id) || (use == &Need::to_read && read_.contains(id)) ? 0 : needs_.at(id).*use;
     }
     return need;
 }
@@ -132,7 +134,7 @@ bool LockBudget::claim(int64 total) {
 void LockBudget::recount() {
     const int64 held = count_own_locks();
     baseline_ = baseline_.value_or(std::max<int64>(held - used_, 0));
-    used_ = std::max(held - *baseline_, int64{0}) + catalog_locks;
+    used_ = counted_ = std::max(held - *baseline_, int64{0}) + catalog_locks;
 }
 
 void LockBudget::release_unused() {
@@ -144,7 +146,7 @@ void LockBudget::release_unused() {
 }
 
 Set<ObjectId> LockBudget::worth_locking(const Vector<ObjectId>& objects) {
-    if (used_ + need_of({objects.begin(), objects.end()}) > locks_for_one_apply()) {
+    if (used_ + need_of({objects.begin(), objects.end()}, &Need::to_apply) > locks_for_one_apply() / 4) {
         recount();
     }
     is_spent_ = false;
@@ -166,7 +168,8 @@ bool LockBudget::reserve(const Set<ObjectId>& objects) {
 
 bool LockBudget::spend(int64 need) {
     const auto fits = [&] { return used_ + need <= locks_for_one_apply() && claim(used_ + need); };
-    if (!is_spent_ && !fits()) {
+    // A fill takes more than its estimate, since it makes indexes, so each half of the room that is left is counted.
+    if (!is_spent_ && (used_ + need > (counted_ + locks_for_one_apply()) / 2 || !fits())) {
         recount();
         is_spent_ = !fits();
     }
@@ -174,17 +177,17 @@ bool LockBudget::spend(int64 need) {
     return !is_spent_;
 }
 
-bool LockBudget::admit(ObjectId object, const Vector<ObjectId>& inputs) {
-    Set<ObjectId> objects(inputs.begin(), inputs.end());
-    objects.insert(object);
-    const int64 need = need_of(objects);
+bool LockBudget::admit(ObjectId object, const Vector<ObjectId>& inputs, bool reads_all) {
+    const int64 need = need_of({object}, &Need::to_apply) +
+                       need_of({inputs.begin(), inputs.end()}, reads_all ? &Need::to_apply : &Need::to_read);
     if (need > 0 && !spend(need)) {
         if (!admitted_.empty()) {
             return false;
         }
         used_ += need;
     }
-    admitted_.insert(objects.begin(), objects.end());
+    admitted_.insert(object);
+    read_.insert(inputs.begin(), inputs.end());
     return true;
 }
 

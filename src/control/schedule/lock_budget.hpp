@@ -24,8 +24,8 @@ public:
     bool reserve(const Set<ObjectId>& objects);
 
     // Whether there is room to apply an object that reads `inputs`. There always is for a transaction's first object,
-    // and for one that it has applied before.
-    bool admit(ObjectId object, const Vector<ObjectId>& inputs = {});
+    // and for one that it has applied before. With `reads_all`, as in a fill, each input counts as if it were applied.
+    bool admit(ObjectId object, const Vector<ObjectId>& inputs, bool reads_all);
 
     // Whether there is room for the lock of one more object that won't be applied.
     bool admit_lock();
@@ -34,14 +34,21 @@ public:
     void release_unused();
 
 private:
-    int64 need_of(const Set<ObjectId>& objects);
+    struct Need {
+        int64 to_read;
+        int64 to_apply;
+    };
+
+    int64 need_of(const Set<ObjectId>& objects, int64 Need::*use);
     bool claim(int64 total);
     void recount();
     bool spend(int64 need);
 
-    Map<ObjectId, int64> needs_;
+    Map<ObjectId, Need> needs_;
     Set<ObjectId> admitted_;
-    int64 used_ = 0;                // at most
+    Set<ObjectId> read_;
+    int64 used_ = 0; // by the last count and the estimates since
+    int64 counted_ = 0;
     std::optional<int64> baseline_; // the locks that the transaction holds for other reasons
     bool is_spent_ = false;
 };

@@ -49,8 +49,9 @@ bool is_recalled(ObjectId id) {
 
 } // namespace
 
-bool Run::admit(ObjectId id, const Vector<ObjectId>& inputs) {
-    const bool has_room = (!locked_ || locked_->contains(id)) && LockBudget::of_transaction().admit(id, inputs);
+bool Run::admit(ObjectId id, const Vector<ObjectId>& inputs, bool reads_all) {
+    const bool has_room =
+        (!locked_ || locked_->contains(id)) && LockBudget::of_transaction().admit(id, inputs, reads_all);
     if (!has_room) {
         put_off_.insert(id);
     }
@@ -229,7 +230,7 @@ bool Run::apply_model(const catalog::Object& model, int64 most_changes) {
         return false;
     }
     const Set<ObjectId> locks = catalog::with_input_models(model.id);
-    if (!admit(model.id, catalog::dependencies_of(model.id)) ||
+    if (!admit(model.id, catalog::dependencies_of(model.id), model.due) ||
         !std::all_of(locks.begin(), locks.end(), [&](ObjectId id) { return lock(id); })) {
         return true;
     }
