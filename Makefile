@@ -39,11 +39,11 @@ endif
 SUITES := unit regress isolation tap docs
 
 test:
-	@scripts/install-packages build server unit tap repack
+	@scripts/install-packages build server unit tap repack partman
 	@$(MAKE) run-tests SUITES='$(SUITES)' TESTS=
 
 $(addprefix test-,$(SUITES)): test-%:
-	@scripts/install-packages build server $(filter unit tap,$*) $(if $(filter tap,$*),repack)
+	@scripts/install-packages build server $(filter unit tap,$*) $(if $(filter tap,$*),repack partman)
 	@$(MAKE) run-tests SUITES=$*
 
 test-slow-paths:

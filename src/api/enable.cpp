@@ -31,7 +31,8 @@ store::EnableRequest request_of(const pg::Call& call) {
             .capture = store::method_named(call.get<String>("capture")).name(),
             .initial_load = call.get<String>("initial_load"),
             .row_security = call.optional<bool>("row_security").value_or(true),
-            .allow_publication = call.optional<bool>("allow_publication").value_or(false)};
+            .allow_publication = call.optional<bool>("allow_publication").value_or(false),
+            .on_partition_drop = call.optional<String>("on_partition_drop").value_or("delete")};
 }
 
 // A schema's name as it is, or else as SQL would fold it.

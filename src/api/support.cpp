@@ -36,6 +36,10 @@ CDC_FUNCTION(cdc_require_history) {
              {.detail = text("Its history starts at {}.", pg::to_text(TIMESTAMPTZOID, TimestampTzGetDatum(start)))});
 }
 
+CDC_FUNCTION(cdc_is_loaded) {
+    return BoolGetDatum(catalog::read_cursor(DatumGetInt32(call.at(0)), GetActiveSnapshot()).has_value());
+}
+
 CDC_FUNCTION(cdc_require_range) {
     const auto id = call.get<int32>("instance");
     store::require_readable(id);

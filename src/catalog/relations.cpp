@@ -21,7 +21,24 @@ RelationUse in_role(const Vector<RelationUse>& uses, StringView role) {
 } // namespace
 
 Vector<RelationUse> relations_of(ObjectId object) {
-    return uses_by("relations_object_idx", Int32GetDatum(object));
+    Vector<RelationUse> uses = uses_by("relations_object_idx", Int32GetDatum(object));
+    // Until the extension is updated, that index has the partitions too.
+    uses.erase(
+        std::remove_if(uses.begin(), uses.end(), [](const RelationUse& use) { return use.role == role::partition; }),
+        uses.end());
+    return uses;
+}
+
+Set<Oid> partitions_of(ObjectId object) {
+    const char* index =
+        has_column("relations_partitions_idx", "object_id") ? "relations_partitions_idx" : "relations_object_idx";
+    Vector<Oid> partitions;
+    for (const RelationUse& use : uses_by(index, Int32GetDatum(object))) {
+        if (use.role == role::partition) {
+            partitions.push_back(use.relation);
+        }
+    }
+    return {partitions.begin(), partitions.end()};
 }
 
 Vector<RelationUse> uses_of(Oid relation) {

@@ -21,7 +21,8 @@ struct RelationUse {
 };
 
 // These read committed rows whatever the snapshot, and take no predicate locks.
-Vector<RelationUse> relations_of(ObjectId object);
+Vector<RelationUse> relations_of(ObjectId object); // all but the partitions, which may be thousands
+Set<Oid> partitions_of(ObjectId object);
 Vector<RelationUse> uses_of(Oid relation);
 Oid find_relation(ObjectId object, StringView role);
 ObjectId find_user(Oid relation, StringView role); // 0 if there is none

@@ -27,7 +27,8 @@ CREATE TABLE cdc.relations (
     role      text COLLATE "C",
     PRIMARY KEY (relation, object_id, role)
 );
-CREATE INDEX relations_object_idx ON cdc.relations (object_id);
+CREATE INDEX relations_object_idx ON cdc.relations (object_id) WHERE role <> 'partition';
+CREATE INDEX relations_partitions_idx ON cdc.relations (object_id) WHERE role = 'partition';
 COMMENT ON TABLE cdc.relations IS 'Internal: the relations that each object reads or has generated';
 
 CREATE TABLE cdc.dependencies (
@@ -88,7 +89,14 @@ COMMENT ON TABLE cdc.cursors IS 'Internal: how far each object has come, and how
 CREATE TABLE cdc.stale_marks (
     object_id int NOT NULL,
     reason    text NOT NULL,
-    since     timestamptz NOT NULL DEFAULT now()
+    since     timestamptz NOT NULL DEFAULT now(),
+    cause     "char",   -- a partition was attached, was removed, or is to be forgotten; NULL for the whole table
+    scope     text,     -- the condition that the partition's keys meet,
+    is_exact  boolean,  -- whether no others do,
+    parts     int[],    -- the parts of the key that it bounds,
+    rows      float,    -- and about how many rows it had
+    lsn       bigint,   -- when a partition that is to be forgotten was removed
+    is_taken  boolean   -- the comparison that is under way will mend this
 );
 ALTER TABLE cdc.stale_marks REPLICA IDENTITY FULL;
 COMMENT ON TABLE cdc.stale_marks IS 'Internal: tables whose rows changed without a trigger firing';
@@ -101,6 +109,25 @@ CREATE TABLE cdc.gaps (
     PRIMARY KEY (object_id, ordinal, began)
 );
 COMMENT ON TABLE cdc.gaps IS 'Internal: the times of which a store lacks the values of a column, or of all';
+
+CREATE TABLE cdc.sweeps (
+    object_id     int,
+    kind          text COLLATE "C",
+    last_key      text[] NOT NULL,  -- the keys up to this one are done
+    stamp         bigint NOT NULL,  -- of the index whose order that is
+    noted         bigint NOT NULL,  -- a load has made up for the changes up to this LSN
+    rows_done     bigint NOT NULL,
+    rows_expected float NOT NULL,
+    piece_rows    bigint NOT NULL,
+    PRIMARY KEY (object_id, kind)
+);
+COMMENT ON TABLE cdc.sweeps IS 'Internal: how far the loads and comparisons that commit in pieces have come';
+
+CREATE TABLE cdc.forgotten (
+    object_id int PRIMARY KEY,
+    through   bigint NOT NULL  -- the LSN at which the last such partition was removed
+);
+COMMENT ON TABLE cdc.forgotten IS 'Internal: the tables whose stores have forgotten the rows of a partition';
 
 CREATE TABLE cdc.remote_delays (
     object_id int PRIMARY KEY,

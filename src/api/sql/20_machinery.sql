@@ -32,6 +32,10 @@ LANGUAGE c STABLE STRICT PARALLEL SAFE SUPPORT cdc.mostly_true AS 'MODULE_PATHNA
 COMMENT ON FUNCTION cdc.is_live IS
     'Internal: false for a row of a current table that an unapplied change replaces, or whose operation is a delete';
 
+CREATE FUNCTION cdc.is_loaded(instance int) RETURNS boolean
+LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'cdc_is_loaded';
+COMMENT ON FUNCTION cdc.is_loaded IS 'Internal: keeps the views of a table empty until its first load is whole';
+
 CREATE FUNCTION cdc.require_history(instance int, as_of timestamptz) RETURNS boolean
 LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'cdc_require_history';
 COMMENT ON FUNCTION cdc.require_history IS 'Internal: refuses an instant before the retained history';

@@ -21,7 +21,8 @@ CREATE FUNCTION cdc_enable_table(
     capture text DEFAULT 'trigger',
     initial_load text DEFAULT 'auto',
     row_security boolean DEFAULT true,
-    allow_publication boolean DEFAULT false)
+    allow_publication boolean DEFAULT false,
+    on_partition_drop text DEFAULT 'delete')
 RETURNS text
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_enable_table';
 COMMENT ON FUNCTION cdc_enable_table IS 'Gives a table change capture, history and live views; returns its capture instance';
@@ -43,7 +44,8 @@ CREATE FUNCTION cdc_enable_schema(
     capture text DEFAULT 'trigger',
     initial_load text DEFAULT 'auto',
     row_security boolean DEFAULT true,
-    allow_publication boolean DEFAULT false)
+    allow_publication boolean DEFAULT false,
+    on_partition_drop text DEFAULT 'delete')
 RETURNS TABLE (source regclass, capture_instance text, skipped text)
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_enable_schema';
 COMMENT ON FUNCTION cdc_enable_schema IS 'Enables each table of a schema, and says why any was skipped';

@@ -8,7 +8,13 @@ ALTER TABLE cdc.columns ADD original_of int, ADD misfit_of int;
 ALTER TABLE cdc.cursors ADD compared_lsn bigint NOT NULL DEFAULT 0,
     ADD unversioned_lsn bigint NOT NULL DEFAULT 9223372036854775807;
 ALTER TABLE cdc.dependencies ADD last_batch bigint;
-ALTER TABLE cdc.stale_marks ADD since timestamptz NOT NULL DEFAULT now();
+ALTER TABLE cdc.stale_marks
+    ADD since timestamptz NOT NULL DEFAULT now(),
+    ADD cause "char", ADD scope text, ADD is_exact boolean, ADD parts int[], ADD rows float, ADD lsn bigint,
+    ADD is_taken boolean;
+DROP INDEX cdc.relations_object_idx;
+CREATE INDEX relations_object_idx ON cdc.relations (object_id) WHERE role <> 'partition';
+CREATE INDEX relations_partitions_idx ON cdc.relations (object_id) WHERE role = 'partition';
 ALTER TABLE cdc.commits ADD actor_from int[], ADD actors text[];
 
 CREATE TABLE cdc.shared_schemas (
@@ -24,6 +30,25 @@ CREATE TABLE cdc.gaps (
     PRIMARY KEY (object_id, ordinal, began)
 );
 COMMENT ON TABLE cdc.gaps IS 'Internal: the times of which a store lacks the values of a column, or of all';
+
+CREATE TABLE cdc.sweeps (
+    object_id     int,
+    kind          text COLLATE "C",
+    last_key      text[] NOT NULL,  -- the keys up to this one are done
+    stamp         bigint NOT NULL,  -- of the index whose order that is
+    noted         bigint NOT NULL,  -- a load has made up for the changes up to this LSN
+    rows_done     bigint NOT NULL,
+    rows_expected float NOT NULL,
+    piece_rows    bigint NOT NULL,
+    PRIMARY KEY (object_id, kind)
+);
+COMMENT ON TABLE cdc.sweeps IS 'Internal: how far the loads and comparisons that commit in pieces have come';
+
+CREATE TABLE cdc.forgotten (
+    object_id int PRIMARY KEY,
+    through   bigint NOT NULL  -- the LSN at which the last such partition was removed
+);
+COMMENT ON TABLE cdc.forgotten IS 'Internal: the tables whose stores have forgotten the rows of a partition';
 
 CREATE TABLE cdc.remote_delays (
     object_id int PRIMARY KEY,
@@ -57,7 +82,8 @@ CREATE FUNCTION cdc_enable_table(
     capture text DEFAULT 'trigger',
     initial_load text DEFAULT 'auto',
     row_security boolean DEFAULT true,
-    allow_publication boolean DEFAULT false)
+    allow_publication boolean DEFAULT false,
+    on_partition_drop text DEFAULT 'delete')
 RETURNS text
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_enable_table';
 COMMENT ON FUNCTION cdc_enable_table IS 'Gives a table change capture, history and live views; returns its capture instance';
@@ -79,7 +105,8 @@ CREATE FUNCTION cdc_enable_schema(
     capture text DEFAULT 'trigger',
     initial_load text DEFAULT 'auto',
     row_security boolean DEFAULT true,
-    allow_publication boolean DEFAULT false)
+    allow_publication boolean DEFAULT false,
+    on_partition_drop text DEFAULT 'delete')
 RETURNS TABLE (source regclass, capture_instance text, skipped text)
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_enable_schema';
 COMMENT ON FUNCTION cdc_enable_schema IS 'Enables each table of a schema, and says why any was skipped';
@@ -103,7 +130,8 @@ CREATE FUNCTION cdc_create_dimension(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    allow_publication boolean DEFAULT false,
+    on_partition_drop text DEFAULT 'delete')
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_dimension';
 COMMENT ON FUNCTION cdc_create_dimension IS 'Declares a dimension that is kept from the history of a table';
 
@@ -116,7 +144,8 @@ CREATE FUNCTION cdc_create_date_dimension(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    allow_publication boolean DEFAULT false,
+    on_partition_drop text DEFAULT 'delete')
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_date_dimension';
 COMMENT ON FUNCTION cdc_create_date_dimension IS 'Declares a dimension with a row for each day';
 
@@ -135,7 +164,8 @@ CREATE FUNCTION cdc_create_hierarchy(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    allow_publication boolean DEFAULT false,
+    on_partition_drop text DEFAULT 'delete')
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_hierarchy';
 COMMENT ON FUNCTION cdc_create_hierarchy IS 'Declares a type 2 dimension that flattens a parent-child table';
 
@@ -153,7 +183,8 @@ CREATE FUNCTION cdc_create_fact(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    allow_publication boolean DEFAULT false,
+    on_partition_drop text DEFAULT 'delete')
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_fact';
 COMMENT ON FUNCTION cdc_create_fact IS 'Declares a fact table whose rows have the keys of the dimension versions valid at their time';
 
@@ -168,7 +199,8 @@ CREATE FUNCTION cdc_create_hub(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    allow_publication boolean DEFAULT false,
+    on_partition_drop text DEFAULT 'delete')
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_hub';
 COMMENT ON FUNCTION cdc_create_hub IS 'Declares a hub: every business key that its sources have held';
 
@@ -183,7 +215,8 @@ CREATE FUNCTION cdc_create_link(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    allow_publication boolean DEFAULT false,
+    on_partition_drop text DEFAULT 'delete')
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_link';
 COMMENT ON FUNCTION cdc_create_link IS 'Declares a link: every combination of hub keys that its sources have held';
 
@@ -199,7 +232,8 @@ CREATE FUNCTION cdc_create_satellite(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    allow_publication boolean DEFAULT false,
+    on_partition_drop text DEFAULT 'delete')
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_satellite';
 COMMENT ON FUNCTION cdc_create_satellite IS 'Declares a satellite: a row for each change to the attributes of a hub or link';
 
@@ -213,7 +247,8 @@ CREATE FUNCTION cdc_create_pit(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    allow_publication boolean DEFAULT false,
+    on_partition_drop text DEFAULT 'delete')
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_pit';
 COMMENT ON FUNCTION cdc_create_pit IS 'Declares a point-in-time table: the rows of satellites that held at regular dates';
 
@@ -226,7 +261,8 @@ CREATE FUNCTION cdc_create_bridge(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    allow_publication boolean DEFAULT false,
+    on_partition_drop text DEFAULT 'delete')
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_bridge';
 COMMENT ON FUNCTION cdc_create_bridge IS 'Declares a bridge table: the keys along hub, link, hub and so on at regular dates';
 
@@ -235,7 +271,8 @@ CREATE FUNCTION cdc_generate_vault(
     source_schema     text,
     target_schema     text,
     dry_run           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    allow_publication boolean DEFAULT false,
+    on_partition_drop text DEFAULT 'delete')
 RETURNS SETOF text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_generate_vault';
 COMMENT ON FUNCTION cdc_generate_vault IS 'Declares hubs, links and satellites for a schema, from its keys; returns the calls';
 
@@ -252,7 +289,8 @@ CREATE FUNCTION cdc_create_cube(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    allow_publication boolean DEFAULT false,
+    on_partition_drop text DEFAULT 'delete')
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_cube';
 COMMENT ON FUNCTION cdc_create_cube IS 'Declares a cube on a fact, with aggregates that are kept current';
 
@@ -305,6 +343,10 @@ DROP FUNCTION old_cdc_create_bridge, old_cdc_generate_vault, old_cdc_create_cube
 CREATE FUNCTION cdc.note_truncate() RETURNS trigger
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_note_truncate';
 COMMENT ON FUNCTION cdc.note_truncate IS 'Internal: the trigger on the tables of stores and models';
+
+CREATE FUNCTION cdc.is_loaded(instance int) RETURNS boolean
+LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'cdc_is_loaded';
+COMMENT ON FUNCTION cdc.is_loaded IS 'Internal: keeps the views of a table empty until its first load is whole';
 
 CREATE FUNCTION cdc.guard_catalog() RETURNS trigger
     LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_guard_catalog';

@@ -8,6 +8,7 @@
 #include "store/ddl/follow.hpp"
 #include "store/lifecycle/request.hpp"
 #include "control/ddl/dropped_objects.hpp"
+#include "store/schema/marks.hpp"
 
 namespace cdc::control {
 namespace {
@@ -70,6 +71,13 @@ void set_excluded_columns(catalog::Object& table, const char* /*option*/, const 
     }
 }
 
+// The models get ready while they can still tell which source row each of their rows came from.
+void set_on_partition_drop(catalog::Object& table, const char* option, const OptionValue& value) {
+    save_option(table, option,
+                store::partition_drop_option(required(option, value), catalog::instance_state(table.id).capture));
+    prepare_for_expiry(table);
+}
+
 struct Alterable {
     const char* kind;
     const char* option;
@@ -82,7 +90,8 @@ constexpr std::array alterables{Alterable{catalog::kind::task, "apply_interval",
                                 Alterable{catalog::kind::table, "history_retention", set_history_retention},
                                 Alterable{catalog::kind::table, "role_name", set_role},
                                 Alterable{catalog::kind::table, "row_security", set_row_security},
-                                Alterable{catalog::kind::table, "excluded_columns", set_excluded_columns}};
+                                Alterable{catalog::kind::table, "excluded_columns", set_excluded_columns},
+                                Alterable{catalog::kind::table, store::on_partition_drop, set_on_partition_drop}};
 
 String hint_on_options(const catalog::Object& object) {
     if (object.is_model()) {

@@ -18,6 +18,7 @@
 #include "control/upgrade/restore_end.hpp"
 #include "pg/storage.hpp"
 #include "capture/transaction.hpp"
+#include "store/schema/triggers.hpp"
 
 extern "C" {
 #include "tcop/utility.h"
@@ -234,6 +235,39 @@ void follow_new_index(Oid table) {
     }
 }
 
+// ATTACH and DETACH name a parent, which may have thousands of other partitions.
+struct PartitionMove {
+    Oid parent = InvalidOid;
+    Oid partition = InvalidOid;
+    bool detaches = false;
+};
+
+PartitionMove partition_move_of(Node* statement) {
+    const auto* alter = reinterpret_cast<AlterTableStmt*>(statement);
+    const auto* action = IsA(statement, AlterTableStmt) ? static_cast<AlterTableCmd*>(linitial(alter->cmds)) : nullptr;
+    if (action == nullptr ||
+        !contains(std::array{AT_AttachPartition, AT_DetachPartition, AT_DetachPartitionFinalize}, action->subtype)) {
+        return {};
+    }
+    const Oid parent = RangeVarGetRelid(alter->relation, NoLock, true);
+    const ObjectId id = get_rel_relkind(parent) == RELKIND_PARTITIONED_TABLE ? capture::instance_of(parent) : 0;
+    if (id != 0 && !catalog::uses_triggers(id)) {
+        return {};
+    }
+    return {parent, RangeVarGetRelid(castNode(PartitionCmd, action->def)->name, NoLock, true),
+            action->subtype != AT_AttachPartition};
+}
+
+bool follow_detachment(const PartitionMove& move) {
+    const std::optional<catalog::Instance> instance =
+        move.detaches ? store::followed_instance(capture::instance_of(move.parent)) : std::nullopt;
+    if (instance) {
+        store::release_detached(*instance, move.partition);
+        store::log_ddl(instance->id);
+    }
+    return instance.has_value();
+}
+
 bool after_command(Node* statement) {
     bool followed = after_type_command(statement);
     if (CreateCommandTag(statement) == CMDTAG_DROP_INDEX) {
@@ -242,11 +276,13 @@ bool after_command(Node* statement) {
     if (!may_change_tables(statement)) {
         return followed;
     }
+    const PartitionMove move = partition_move_of(statement);
+    followed |= follow_detachment(move);
     Touched touched;
     Vector<Oid> relations;
     for (const pg::Row& command : catalog::query(
              "SELECT DISTINCT objid FROM pg_event_trigger_ddl_commands() WHERE classid = 'pg_class'::regclass")) {
-        const Oid relation = command.get<Oid>(0);
+        const Oid relation = command.get<Oid>(0) == move.parent ? move.partition : command.get<Oid>(0);
         if (const Oid indexed = IndexGetRelation(relation, true); indexed != InvalidOid) {
             follow_new_index(indexed);
         } else if (pg::relation_exists(relation)) {

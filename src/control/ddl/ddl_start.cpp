@@ -10,6 +10,7 @@
 #include "generated/ddl_locks.hpp"
 #include "store/ddl/follow.hpp"
 #include "store/schema/method.hpp"
+#include "store/schema/marks.hpp"
 
 extern "C" {
 #include "catalog/index.h"
@@ -29,8 +30,11 @@ void before_partition_change(const AlterTableStmt& alter) {
     const auto* action = static_cast<AlterTableCmd*>(linitial(alter.cmds));
     const auto* partition = reinterpret_cast<PartitionCmd*>(action->def);
     if (action->subtype == AT_DetachPartition && partition->concurrent) {
-        if (const auto instance = followed_instance(alter.relation)) {
-            catalog::mark_stale(instance->id, "a partition was detached");
+        const Oid table = RangeVarGetRelid(partition->name, NoLock, true);
+        if (const auto instance = followed_instance(alter.relation); instance && table != InvalidOid) {
+            store::method_of(*instance).sees_writes()
+                ? store::mark_removed(*instance, table, "a partition was detached")
+                : catalog::mark_stale(instance->id, "a partition was detached");
         }
     } else if (action->subtype == AT_AttachPartition) {
         const auto parent = followed_instance(alter.relation);

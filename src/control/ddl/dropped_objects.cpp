@@ -11,6 +11,7 @@
 #include "store/schema/shared_values.hpp"
 #include "store/schema/triggers.hpp"
 #include "model/declare/lost_columns.hpp"
+#include "store/schema/marks.hpp"
 
 namespace cdc::control {
 namespace {
@@ -84,7 +85,7 @@ void lose_part_of_source(const Dropped& dropped) {
     if (dropped.use.role == role::source) {
         store::stop_capture(id);
     } else if (store::is_followed(*instance)) {
-        catalog::mark_stale(id, "a partition was dropped");
+        store::mark_removed(*instance, dropped.use.relation, "a partition was dropped");
     }
     catalog::remove_relation(id, dropped.use.relation);
 }

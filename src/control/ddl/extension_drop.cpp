@@ -3,6 +3,7 @@
 #include "catalog/access.hpp"
 #include "catalog/version.hpp"
 #include "generated/generate.hpp"
+#include "store/views/gate.hpp"
 
 namespace cdc::control {
 
@@ -28,6 +29,7 @@ void let_views_outlast_extension() {
     if (!catalog::version_conflict().empty()) {
         return;
     }
+    store::lift_gates(0);
     for (const pg::Row& statement : catalog::query("SELECT cdc.parting_statements()")) {
         generated::run_as_extension(Sql::trusted(statement.get<String>(0)));
     }

@@ -8,6 +8,7 @@
 #include "store/ddl/columns.hpp"
 #include "generated/ddl_locks.hpp"
 #include "store/ddl/follow.hpp"
+#include "store/load/sweep.hpp"
 
 extern "C" {
 #include "catalog/pg_namespace.h"
@@ -207,6 +208,11 @@ bool after_label_rename(const AlterEnumStmt& change) {
     const TypeUses uses = columns_holding(type);
     Set<ObjectId> models;
     for (const auto& [id, indexes] : uses.stores) {
+        const catalog::Instance instance = catalog::get_instance(id);
+        if (std::any_of(indexes.begin(), indexes.end(), [&](int i) { return instance.columns[i].key_position > 0; })) {
+            generated::lock_object_for_ddl(id);
+            store::forget_key_texts(id);
+        }
         for (const ObjectId reader : catalog::dependents_of(id)) {
             if (model::reads_any(reader, id, indexes)) {
                 models.insert(reader);

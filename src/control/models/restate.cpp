@@ -44,14 +44,24 @@ bool try_work_on(const catalog::Object& model, FunctionRef<void()> work) {
     return error == nullptr;
 }
 
+bool move_orphans(const catalog::Object& fact) {
+    const pg::RunAs owner(catalog::owner_of(fact));
+    const pg::LatestSnapshot snapshot;
+    return model::move_orphans_within_members(fact);
+}
+
 // A row whose data is bad keeps its stored keys, unless the whole fact is recomputed.
 void restate_fact(const catalog::Object& fact, bool is_dimension_filled) {
     const bool has_cursor = catalog::read_cursor(fact.id).has_value();
+    const bool has_forgotten_rows = model::has_forgotten_rows(fact);
     bool is_sound = false;
     if (has_cursor && is_dimension_filled) {
-        try_work_on(fact, [&] { is_sound = apply_in_place(fact).problem.empty(); });
+        try_work_on(fact, [&] {
+            const bool recomputes = has_forgotten_rows && move_orphans(fact);
+            is_sound = apply_at_cursor(fact, recomputes).problem.empty();
+        });
     }
-    if (is_sound) {
+    if (is_sound && !has_forgotten_rows) {
         return;
     }
     try_work_on(fact, [&] {

@@ -186,7 +186,7 @@ private:
             return;
         }
         const bool is_first_load = !catalog::read_cursor(object_.id);
-        const bool has_more = (run_.fetch(object_.id, compares), false);
+        const bool has_more = run_.fetch(object_.id, compares);
         const Chore next{ChoreKind::fetch, object_.id};
         if (compares && due_at <= start_) {
             timetable_.update(chore_, [&](Turn& turn) { turn.last = start_; });

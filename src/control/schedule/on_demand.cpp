@@ -40,6 +40,9 @@ struct Fetches {
             }
             if (records_changes(*table, stale)) {
                 recording.insert(id);
+                if (!store::marks_to_forget(id).empty()) {
+                    forgetting.insert(id);
+                }
             } else if (!is_paused(*table) && !catalog::read_cursor(id)) {
                 others.insert(id);
             }
@@ -47,6 +50,7 @@ struct Fetches {
     }
 
     Set<ObjectId> recording;
+    Set<ObjectId> forgetting; // those of them that have lost partitions, whose rows go once the models are applied
     Set<ObjectId> others;
 };
 
@@ -162,6 +166,7 @@ AppliedPart apply_part(const std::optional<catalog::Object>& named, Set<ObjectId
     const Work work(scope, horizon, fetches.others);
     WorkLeft left(work, scope, horizon, done);
     left.to_lock.insert(left.to_lock.begin(), fetches.others.begin(), fetches.others.end());
+    left.to_lock.insert(left.to_lock.end(), fetches.forgetting.begin(), fetches.forgetting.end());
     lock_for_run(run, left.to_lock);
     for (const ObjectId id : fetches.others) {
         run.fetch(id, false);
@@ -176,6 +181,9 @@ AppliedPart apply_part(const std::optional<catalog::Object>& named, Set<ObjectId
     }
     for (const catalog::Object* model : left.models) {
         run.apply_model(catalog::reread(*model)); // one that came before may have made it due
+    }
+    for (const ObjectId table : fetches.forgetting) {
+        run.forget_partitions(table);
     }
     LockBudget::of_transaction().release_unused();
     AppliedPart part{{}, run.put_off()};
@@ -219,7 +227,7 @@ int64 reload(const catalog::Object& table, double max_deleted) {
         if (instance.start_lsn == no_lsn) {
             refuse("its first load is still to come", "Commit the transaction that enables it.");
         }
-        store::load_later(instance);
+        store::load_later(instance, store::Pace::at_once);
     }
     store::prepare_comparison(table.id);
     std::optional<int64> changes;

@@ -9,6 +9,7 @@
 #include "store/load/load.hpp"
 #include "store/health/health.hpp"
 #include "store/schema/method.hpp"
+#include "control/schedule/dropped_partitions.hpp"
 
 extern "C" {
 #include "pgstat.h"
@@ -118,7 +119,9 @@ Applied& Run::result_for(const catalog::Object& object) {
     return results_.try_emplace(object.id, Applied{object.name, object.kind}).first->second;
 }
 
-void Run::fetch(ObjectId table, bool compare) {
+bool Run::fetch(ObjectId table, bool compare) {
+    const store::Pace pace = mode_ == Mode::worker ? store::Pace::one_piece : store::Pace::at_once;
+    bool has_more = false;
     run_target(table, [&](const catalog::Object& object) -> std::optional<String> {
         const catalog::Instance instance = catalog::get_instance(table);
         if (instance.source == InvalidOid || instance.start_lsn == no_lsn) {
@@ -127,12 +130,24 @@ void Run::fetch(ObjectId table, bool compare) {
         const bool is_first = !catalog::read_cursor(table);
         if (is_first) {
             store::require_mendable(table);
-            const int64 rows = store::load_later(instance);
-            result_for(object) = {object.name, object.kind, true, rows, instance.start_lsn};
+            const std::optional<int64> rows = store::load_later(instance, pace);
+            if (!rows) {
+                has_more = true;
+                return std::nullopt;
+            }
+            result_for(object) = {object.name, object.kind, true, *rows, instance.start_lsn};
         }
-        if (instance.enabled) {
-            store::method_of(instance).fetch(instance, compare && !is_first, mode_ == Mode::caller);
-        }
+        has_more = instance.enabled &&
+                   (forget_dropped_partitions(instance, pace) ||
+                    store::method_of(instance).fetch(instance, compare && !is_first, mode_ == Mode::caller));
+        return std::nullopt;
+    });
+    return has_more;
+}
+
+void Run::forget_partitions(ObjectId table) {
+    run_target(table, [&](const catalog::Object&) -> std::optional<String> {
+        forget_dropped_partitions(catalog::get_instance(table), store::Pace::at_once);
         return std::nullopt;
     });
 }

@@ -21,7 +21,11 @@ public:
     explicit Run(Mode mode, ObjectId named = 0) : mode_(mode), named_(named) {}
 
     // Fetches what no trigger brings: a first load, a repair, a remote's changes, and with `compare` a comparison.
-    void fetch(ObjectId table, bool compare);
+    // A worker does one piece of that, and is told whether another can follow now.
+    bool fetch(ObjectId table, bool compare);
+
+    // The part of fetching that waits for the table and its models to be applied.
+    void forget_partitions(ObjectId table);
 
     // Applies a table's changes. False if it was passed over, and nothing recalls that it is behind.
     bool apply_table(ObjectId table, Lsn through);

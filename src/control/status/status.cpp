@@ -14,6 +14,7 @@
 #include "store/views/row_security.hpp"
 #include "model/base/model.hpp"
 #include "control/status/states.hpp"
+#include "store/load/sweep.hpp"
 
 namespace cdc::control {
 namespace {
@@ -88,7 +89,8 @@ Vector<Status> statuses(const String& no_worker) {
         count_pending(status, catalog::tables_feeding(object.id), cursor ? cursor->lsn : no_lsn, snapshot);
         status.applied_lsn = applied_through(object, snapshot);
         status.last_execution = cursor ? std::optional(cursor->applied_at) : std::nullopt;
-        status.progress = catalog::progress_of(object.id);
+        const std::optional<store::SweepProgress> sweep = store::sweep_progress(object.id, snapshot);
+        status.progress = sweep ? sweep->done : catalog::progress_of(object.id);
         if (!state.error.empty()) {
             status.last_error = store::sees_all_rows(object.id) ? state.error : "hidden by row security";
         }
@@ -99,6 +101,9 @@ Vector<Status> statuses(const String& no_worker) {
         if (!object.is_model() && large_tasks.contains(object.task)) {
             details.emplace_back("its task is too large for one transaction, so it is applied in several when many of "
                                  "its tables change: raise max_locks_per_transaction");
+        }
+        if (sweep && store::sees_all_rows(object.id)) {
+            details.push_back(sweep->description);
         }
         if (const Strings holders = object.is_model() ? Strings() : store::holding_back_cleanup(object);
             !holders.empty()) {

@@ -24,6 +24,8 @@ struct Timeline {
     Vector<Span> spans = {};
     Cells business_key = {}; // empty if there are no spans
     bool may_be_stored = true;
+    TimestampTz first_start = DT_NOEND; // of the source rows' versions, those that a filter leaves out included
+    TimestampTz last_end = DT_NOBEGIN;
 };
 
 using ActiveSpans = std::span<const Span* const>;

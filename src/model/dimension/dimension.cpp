@@ -139,7 +139,8 @@ public:
     void open(const Extent& extent) override {
         forgets_keys_ =
             extent.forgets_in == source_.object.id && sources->keying.covers_row_key(*sources->inputs.front());
-        has_lost_events_ = business_time_ && business_time_->needs_history() && source_.has_expired();
+        has_lost_events_ = business_time_ && business_time_->needs_history() &&
+                           (source_.has_expired() || source_.forgotten_through() != no_lsn);
     }
 
     Rows rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips) override {

@@ -85,7 +85,8 @@ private:
     // NOT NULL of the old key's columns go with them.
     void clear(const Strings& identity) const {
         const String time = earlier_.state.table(layout_.role).time;
-        if (layout_.is_adopted || (!time.empty() && has_expired_rows(plan_, layout_, time))) {
+        if (layout_.is_adopted || plan_.design.stages.front().timelines->forgotten_through() != no_lsn ||
+            (!time.empty() && has_expired_rows(plan_, layout_, time))) {
             pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                      text("cannot change the business key of {}", plan_.object.display()),
                      {.detail = "It has rows that are older than its source's retained history.",

@@ -27,7 +27,9 @@ Vector<const Layout*> Plan::layouts() const {
 
 TimestampTz Plan::history_from() const {
     const pg::LatestSnapshot snapshot;
-    return design.stages.front().timelines->history_from();
+    const TimelineSource& timelines = *design.stages.front().timelines;
+    const Lsn forgotten = timelines.forgotten_through();
+    return std::max(timelines.history_from(), forgotten == no_lsn ? DT_NOBEGIN : forgotten + 1);
 }
 
 void Plan::save() {

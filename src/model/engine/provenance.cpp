@@ -4,6 +4,7 @@
 #include "catalog/instance.hpp"
 #include "catalog/relations.hpp"
 #include "model/engine/alterations.hpp"
+#include "store/schema/marks.hpp"
 
 namespace cdc::model {
 namespace {
@@ -24,7 +25,8 @@ bool can_expire(const catalog::Object& table) {
         return false;
     }
     const std::optional<catalog::Cursor> cursor = catalog::read_cursor(table.id);
-    return table.options.has("history_retention") ||
+    return table.options.has("history_retention") || table.options.has(store::on_partition_drop) ||
+           store::forgotten_through(table.id) != no_lsn ||
            (cursor && cursor->history_from > catalog::instance_state(table.id).start_lsn);
 }
 

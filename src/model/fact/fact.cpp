@@ -33,10 +33,21 @@ private:
         for (const StarDimension& dimension : star.dimensions) {
             if (const Unread unread(model_.id, dimension.id);
                 extent.changed_after && unread.any() && !dimension.is_date) {
-                keys.push_back(restated_by(dimension, unread, extent));
+                keys.push_back(unless_forgotten(restated_by(dimension, unread, extent), extent));
             }
         }
         return keys;
+    }
+
+    // A fact whose source row is forgotten can't be computed again, and stays as it is.
+    Sql unless_forgotten(const Sql& keys, const Extent& extent) const {
+        const Projection& input = *inputs.front();
+        return forgotten_through() == no_lsn
+                   ? keys
+                   : sql("(SELECT * FROM {keys} k WHERE EXISTS {versions})",
+                         {{"keys", keys},
+                          {"versions", versions_where(input.source(), extent,
+                                                      keying.matches(input) + " AND s.hdr__to = 'infinity'")}});
     }
 
     // A member's facts can move if they are on a version that went or that starts after its first change, or if they

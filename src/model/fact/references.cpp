@@ -5,6 +5,9 @@
 #include "model/fact/members.hpp"
 #include "model/engine/journal_writer.hpp"
 #include "model/kind/kinds.hpp"
+#include "model/engine/journal.hpp"
+#include "store/schema/marks.hpp"
+#include "catalog/relations.hpp"
 
 namespace cdc::model {
 namespace {
@@ -72,6 +75,44 @@ void point_orphans_at_unknown(const catalog::Object& fact) {
         }
         start_readers_over(fact.id);
     }
+}
+
+bool has_forgotten_rows(const catalog::Object& fact) {
+    const Vector<ObjectId> reads = catalog::dependencies_of(fact.id);
+    return std::any_of(reads.begin(), reads.end(), [](ObjectId id) { return store::forgotten_through(id) != no_lsn; });
+}
+
+bool move_orphans_within_members(const catalog::Object& fact) {
+    const Sql event_time = column_of("f", Definition::of(fact).housekeeping_name("event_time"));
+    uint64 moved = 0;
+    for (const StarDimension& dimension : star_of(fact).dimensions) {
+        const Unread unread(fact.id, dimension.id);
+        if (dimension.is_date || !unread.any() || catalog::find_relation(dimension.id, journal_role) == InvalidOid) {
+            continue;
+        }
+        Vector<pg::Column> member;
+        for (const Field& part : business_key_of(dimension)) {
+            member.push_back({.name = part.name, .type = part.type});
+        }
+        moved += pg::execute(sql(R"(
+            UPDATE {rows} f SET {role} = coalesce(
+                (SELECT d.{key} FROM {dimension} d WHERE {same} AND d.{start} <= {time} ORDER BY d.{start} DESC LIMIT 1),
+                (SELECT d.{key} FROM {dimension} d WHERE {same} ORDER BY d.{start} LIMIT 1), f.{role})
+            FROM ({journal}) j WHERE j.hdr__sign < 0 AND j.{key} = f.{role} AND {is_orphan})",
+                                 {{"rows", single_rows_of(fact)},
+                                  {"role", Identifier{dimension.fact_column}},
+                                  {"key", Identifier{dimension.key}},
+                                  {"dimension", pg::name_of(dimension.table)},
+                                  {"same", pg::same_key(member, "d", "j")},
+                                  {"start", Identifier{dimension.start_date}},
+                                  {"time", event_time},
+                                  {"journal", unread.rows()},
+                                  {"is_orphan", is_orphan(dimension)}}));
+    }
+    if (moved > 0) {
+        start_readers_over(fact.id);
+    }
+    return moved > 0;
 }
 
 // An adopted table may lack record_status.

@@ -11,6 +11,7 @@
 #include "store/views/row_security.hpp"
 #include "store/schema/method.hpp"
 #include "store/schema/gaps.hpp"
+#include "store/schema/marks.hpp"
 
 namespace cdc::model {
 namespace {
@@ -85,6 +86,7 @@ public:
 
     TimestampTz history_from() const override { return cursor().history_from; }
     bool has_expired() const override { return history_from() > instance_.start_lsn; }
+    Lsn forgotten_through() const override { return store::forgotten_through(object.id); }
 
     // A constraint may have gone since a model relied on it, so this is asked only when one is declared.
     bool is_unique(const Strings& names) const override {

@@ -1,5 +1,6 @@
 #include "model/input/input_timelines.hpp"
 
+#include "catalog/cursor.hpp"
 #include "pg/memory.hpp"
 
 namespace cdc::model {
@@ -101,6 +102,30 @@ TimestampTz InputTimelines::unknown_until() const {
     return until;
 }
 
+Lsn InputTimelines::forgotten_through() const {
+    Lsn through = no_lsn;
+    for (const Projection* input : inputs) {
+        through = std::max(through, input->source().forgotten_through());
+    }
+    return through;
+}
+
+// A key that only one source row can have is known from that row's first version on. Any other may have had a part in
+// a forgotten row until the last partition went.
+bool InputTimelines::pass_over_forgotten(Timeline& timeline) const {
+    if (kept_through_ == no_lsn || !timeline.may_be_stored) {
+        return true;
+    }
+    if (timeline.last_end <= (has_row_keys_ ? DT_NOBEGIN : kept_through_)) {
+        return false;
+    }
+    const TimestampTz known = has_row_keys_ ? timeline.first_start : kept_through_;
+    timeline.since = std::max(timeline.since, known);
+    const auto has_ended = [&](const Span& span) { return span.to <= timeline.since; };
+    timeline.spans.erase(std::remove_if(timeline.spans.begin(), timeline.spans.end(), has_ended), timeline.spans.end());
+    return true;
+}
+
 // An implied input holds the key of another table.
 bool InputTimelines::may_keep_traces_of(ObjectId table) const {
     const auto hides_its_rows = [&](const Projection* input) {
@@ -196,6 +221,8 @@ void InputTimelines::add(Timeline& timeline, TimestampTz from, const pg::Row& ro
         timeline.business_key = copy_cells(group_fields_, row, first + 2);
     }
     const Span version{from, row.get<int64>(first), copy_cells(key_fields_, row, values), nullptr, from, input};
+    timeline.first_start = std::min(timeline.first_start, version.from);
+    timeline.last_end = std::max(timeline.last_end, version.to);
     inputs[input]->project(version, row, values + input_offsets_[input], timeline.since, timeline.spans);
     if (needs_only_presence) {
         drop_if_hidden(timeline.spans);
@@ -214,6 +241,13 @@ std::optional<Sql> InputTimelines::query(const Extent& extent, const Sql& stored
         const bool is_shared = owner < input_offsets_.size();
         input_offsets_.push_back(is_shared ? int{input_offsets_[owner]} : next_offset);
         next_offset += is_shared ? 0 : static_cast<int>(input->source_fields().size());
+    }
+    kept_through_ =
+        extent.forgets_in == 0 && (extent.is_everything() || reads_all_history) ? forgotten_through() : no_lsn;
+    if (kept_through_ != no_lsn) {
+        const std::optional<catalog::Cursor> read = catalog::read_cursor(extent.model, GetActiveSnapshot());
+        kept_through_ = read ? std::min(kept_through_, read->lsn) : kept_through_;
+        has_row_keys_ = inputs.size() == 1 && keying.covers_row_key(*inputs.front());
     }
     if (extent.is_everything()) {
         return spans(extent).everything(stored_keys);

@@ -29,6 +29,7 @@ public:
     String display_key(const Timeline& timeline) const override;
     TimestampTz history_from() const override;
     TimestampTz unknown_until() const override;
+    Lsn forgotten_through() const override;
     bool may_keep_traces_of(ObjectId table) const override;
     bool can_have_problems() const override { return true; }
     bool can_fail() const override;
@@ -44,6 +45,7 @@ protected:
 
     std::optional<Sql> query(const Extent& extent, const Sql& stored_keys, OnError on_error) override;
     void add(Timeline& timeline, TimestampTz from, const pg::Row& row, int first) override;
+    bool pass_over_forgotten(Timeline& timeline) const override;
 
     TimestampTz start_of(const Extent& extent) const;
     SpanQuery spans(const Extent& extent) const;
@@ -56,6 +58,8 @@ private:
     Fields group_fields_;
     Fields key_fields_;
     Vector<int> input_offsets_;
+    Lsn kept_through_ = no_lsn; // in a pass that reads whole histories, where rows may be of forgotten partitions
+    bool has_row_keys_ = false; // no two source rows ever have the same key
 };
 
 } // namespace cdc::model

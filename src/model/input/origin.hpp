@@ -61,6 +61,9 @@ public:
     virtual TimestampTz history_from() const = 0;
     virtual bool has_expired() const = 0;
 
+    // When it last lost rows with a partition that it has forgotten; no_lsn if it never did.
+    virtual Lsn forgotten_through() const { return no_lsn; }
+
     // Whether one row at a time has each combination of these columns.
     virtual bool is_unique(const Strings& names) const = 0;
 

@@ -15,7 +15,7 @@ void TimelineSource::read(const Extent& extent, const Sql& stored_keys, OnError 
     const pg::Scratch per_key;
     std::optional<Timeline> timeline;
     const auto finish_key = [&] {
-        if (timeline) {
+        if (timeline && pass_over_forgotten(*timeline)) {
             const pg::InContext scope(per_key);
             complete(*timeline);
             visit(*timeline);

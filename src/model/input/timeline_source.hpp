@@ -19,7 +19,10 @@ public:
     // The first instant from which the model can be recomputed.
     virtual TimestampTz history_from() const { return DT_NOBEGIN; }
 
-    // Whether rows older than that may hold something of a table's row without saying which.
+    // Rows up to this instant may have come from partitions that a source has forgotten; no_lsn if none has.
+    virtual Lsn forgotten_through() const { return no_lsn; }
+
+    // Whether rows older than history_from() may hold something of a table's row without saying which.
     virtual bool may_keep_traces_of(ObjectId /*table*/) const { return false; }
 
     // Until when the stores lack values that it reads.
@@ -50,6 +53,9 @@ protected:
 
     // The rest of the row starts at `first`.
     virtual void add(Timeline& timeline, TimestampTz from, const pg::Row& row, int first) = 0;
+
+    // Moves a timeline's start past what came from forgotten partitions. Returns false if that is all there is to it.
+    virtual bool pass_over_forgotten(Timeline& /*timeline*/) const { return true; }
 
     // Called once a timeline has all its rows.
     virtual void complete(Timeline& /*timeline*/) const {}

@@ -10,6 +10,8 @@
 #include "model/retype/retyped_tables.hpp"
 #include "generated/generate.hpp"
 #include "model/retype/copied_labels.hpp"
+#include "store/schema/marks.hpp"
+#include "model/fact/references.hpp"
 
 extern "C" {
 #include "parser/parse_type.h"
@@ -47,13 +49,18 @@ void recompute_next(ObjectId id, bool keeps_versions) {
     }
 }
 
+// A fact has only the rows that are there now, and those of forgotten partitions.
+bool may_keep_old_rows(const catalog::Object& model) {
+    return model.kind != "fact" || has_forgotten_rows(model);
+}
+
 bool has_lost_history(const catalog::Object& model) {
     const pg::LatestSnapshot snapshot;
     const Vector<ObjectId> reads = catalog::dependencies_of(model.id);
     return std::any_of(reads.begin(), reads.end(), [&](ObjectId id) {
         const std::optional<catalog::Cursor> cursor = catalog::read_cursor(id, snapshot);
         return catalog::get_object(id).kind == catalog::kind::table && cursor &&
-               cursor->history_from > catalog::instance_state(id).start_lsn;
+               (cursor->history_from > catalog::instance_state(id).start_lsn || store::forgotten_through(id) != no_lsn);
     });
 }
 
@@ -167,7 +174,7 @@ void convert_rows(catalog::Object& model, const String& source, const Vector<sto
 
 } // namespace
 
-// A fact has only the rows that are there now, and an adopted table keeps its own types.
+// An adopted table keeps its own types.
 void follow_retyping(ObjectId source, const Vector<store::Retyping>& retypings) {
     const String name = catalog::get_object(source).name;
     const catalog::Instance instance = catalog::get_instance(source);
@@ -197,7 +204,7 @@ void follow_retyping(ObjectId source, const Vector<store::Retyping>& retypings) 
                 }
             }
         }
-        if (is_read && model.kind != "fact" && !definition.state.adopted_at) {
+        if (is_read && may_keep_old_rows(model) && !definition.state.adopted_at) {
             convert_rows(model, name, retypings);
         }
         if (model.kind == "hub") {
@@ -236,7 +243,7 @@ void follow_renamed_label(ObjectId id, Oid type, const String& old_label, const 
             rename(input.filter);
         }
         definition.save_in(model);
-        if (model.kind != "fact" && !definition.state.adopted_at) {
+        if (may_keep_old_rows(model) && !definition.state.adopted_at) {
             rename_copied_label(model, definition, type, old_label, new_label);
         }
     }
@@ -249,7 +256,7 @@ bool keeps_column(const catalog::Object& model, const catalog::RelationUse& tabl
 
 void keep_whole_values(ObjectId id, const Map<Oid, Strings>& columns) {
     catalog::Object model = locked_for_ddl(id);
-    if (!has_inputs(model) || model.kind == "fact" || !has_lost_history(model)) {
+    if (!has_inputs(model) || !may_keep_old_rows(model) || !has_lost_history(model)) {
         return;
     }
     Definition definition = Definition::of(model);

@@ -10,6 +10,7 @@
 #include "generated/generate.hpp"
 #include "store/schema/misfits.hpp"
 #include "store/schema/method.hpp"
+#include "store/load/sweep.hpp"
 
 extern "C" {
 #include "utils/typcache.h"
@@ -421,6 +422,10 @@ private:
 
 void retype_columns(Instance& instance, Vector<Retyping>& retypings) {
     StoreRewrite(instance, retypings).run();
+    if (std::any_of(retypings.begin(), retypings.end(),
+                    [&](const Retyping& each) { return instance.columns[each.index].key_position > 0; })) {
+        forget_key_texts(instance.id);
+    }
 }
 
 } // namespace cdc::store

@@ -5,6 +5,7 @@
 #include "store/schema/version.hpp"
 #include "store/views/view_queries.hpp"
 #include "store/schema/method.hpp"
+#include "store/schema/marks.hpp"
 
 namespace cdc::store {
 namespace {
@@ -84,7 +85,8 @@ void verify_changes(const catalog::Instance& instance, FunctionRef<void(const St
     const bool knows_old_rows = method_of(instance).can_compare() && !instance.deferrable_key;
     const Lsn exact_after =
         !knows_old_rows || catalog::is_stale(instance.id, GetActiveSnapshot()) ? last_lsn : cursor.compared_lsn;
-    pg::for_each_row(query, {cursor.min_lsn, cursor.lsn, exact_after, pg::Timestamp{cursor.history_from}},
+    const TimestampTz has_versions_after = std::max(cursor.history_from, forgotten_through(instance.id));
+    pg::for_each_row(query, {cursor.min_lsn, cursor.lsn, exact_after, pg::Timestamp{has_versions_after}},
                      {.see = pg::See::active}, [&](const pg::Row& row) {
                          report(describe_key(instance, row),
                                 row.get<String>(static_cast<int>(instance.key_indexes().size())));

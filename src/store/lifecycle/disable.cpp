@@ -6,6 +6,8 @@
 #include "store/views/objects.hpp"
 #include "store/schema/gaps.hpp"
 #include "store/schema/method.hpp"
+#include "store/load/sweep.hpp"
+#include "store/views/gate.hpp"
 
 namespace cdc::store {
 namespace {
@@ -29,10 +31,17 @@ void stop_capture(ObjectId id) {
         begin_gap(instance, Gap::whole_table);
     }
     catalog::save_instance(instance);
-    catalog::clear_stale_marks(id, pg::LatestSnapshot());
+    // The partitions that are still to be forgotten are so when capture is resumed.
+    pg::relation_exists(instance.source) ? clear_marks_to_compare(id)
+                                         : catalog::clear_stale_marks(id, pg::LatestSnapshot());
+    Sweep::remove(id, Sweep::comparison);
+    Sweep::remove(id, Sweep::forgetting);
 }
 
 void remove_object(const catalog::Object& object, bool drop_data, bool cascade) {
+    if (object.kind == catalog::kind::table && !drop_data) {
+        lift_gates(object.id);
+    }
     Vector<catalog::RelationUse> doomed;
     for (catalog::RelationUse& use : catalog::relations_of(object.id)) {
         const bool holds_no_data =

@@ -28,6 +28,7 @@ struct EnableRequest {
     String initial_load = "auto";
     bool row_security = true;
     bool allow_publication = false;
+    String on_partition_drop = "delete";
 };
 
 // Enables a table as the current user, or checks that it is enabled just so.

@@ -5,6 +5,7 @@
 #include "store/schema/source.hpp"
 #include "store/schema/task.hpp"
 #include "store/schema/method.hpp"
+#include "store/schema/marks.hpp"
 
 extern "C" {
 #include "commands/tablespace.h"
@@ -71,6 +72,7 @@ catalog::Options with_columns(catalog::Options options, const catalog::Instance&
         }
     }
     options.set("capture", instance.capture);
+    options.set(on_partition_drop, options.has(on_partition_drop) ? "forget" : "delete");
     options.set("key_columns", instance.key_names());
     options.set("captured_columns",
                 instance.captures_new_columns ? std::nullopt : std::optional(sorted(instance.live_names())));
@@ -86,6 +88,7 @@ void check_options(const EnableRequest& request) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, text("\"{}\" is not a value of initial_load", request.initial_load),
                  {.hint = "Use 'auto', 'now' or 'background'."});
     }
+    partition_drop_option(request.on_partition_drop, request.capture);
     if (request.capture_instance == String() || request.view_name == String()) {
         pg::fail(ERRCODE_INVALID_NAME, "capture_instance and view_name must not be empty");
     }
@@ -150,6 +153,7 @@ catalog::Object describe_object(const EnableRequest& request) {
     object.options.set("retention", request.retention);
     object.options.set("history_retention", request.history_retention);
     object.options.set("row_security", request.row_security);
+    object.options.set(on_partition_drop, partition_drop_option(request.on_partition_drop, request.capture));
     return object;
 }
 
@@ -179,8 +183,8 @@ void require_same(EnableRequest request, const catalog::Object& object, catalog:
     repeated.set("view_name", request.view_name.value_or(object.options.text("view_name")));
     repeated.set("task", request.task);
     existing.require_same(repeated, object.display(),
-                          "cdc_alter changes retention, history_retention, role_name, row_security and "
-                          "excluded_columns. For anything else, call "
+                          "cdc_alter changes retention, history_retention, role_name, row_security, "
+                          "excluded_columns and on_partition_drop. For anything else, call "
                           "cdc_disable_table, which keeps the history so far, and enable the table again under another "
                           "capture_instance and view_name.");
 }

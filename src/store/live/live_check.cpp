@@ -27,6 +27,8 @@ const std::optional<Defect>& cached_defect(const catalog::Instance& instance) {
         for (const catalog::RelationUse& use : catalog::relations_of(instance.id)) {
             watched.push_back(use.relation);
         }
+        const Set<Oid> partitions = catalog::partitions_of(instance.id);
+        watched.insert(watched.end(), partitions.begin(), partitions.end());
         Snapshot snapshot = RegisterSnapshot(GetCatalogSnapshot(TriggerRelationId));
         auto* defect = pg::make<std::optional<Defect>>(find_defect(instance.id, snapshot));
         UnregisterSnapshot(snapshot);

@@ -28,36 +28,53 @@ namespace {
 
 using catalog::Instance;
 
+// The keys of the partitions that are still to be forgotten, whose rows are not deleted.
+Sql is_to_forget(const Instance& instance) {
+    Sql condition = "false";
+    for (const Mark& mark : marks_to_forget(instance.id)) {
+        condition += " OR " + lock_scope(instance, mark.scope).condition;
+    }
+    return condition;
+}
+
 // Each side is one row value: that compares by stored image, and keeps a wide table within the limit on columns.
 // The planner expects nearly every row to pass IS NOT NULL, but only a third to pass a bare function.
-Sql mismatch_query(const Instance& instance, const Sql& source) {
+Sql mismatch_query(const Instance& instance, const Sql& source, const Sql& keys) {
     const Sql key = column_list(instance.key_names());
     return sql(
         R"(
         SELECT l.hdr__row, s.hdr__row, s.hdr__copies > 1
         FROM (SELECT {key}, ROW({columns}) AS hdr__row, {copies} AS hdr__copies FROM ({source}) source WHERE {counted}) s
-        FULL JOIN (SELECT {key}, ROW({columns}) AS hdr__row FROM ({live}) live WHERE {counted}) l ON {same_key}
-        WHERE s.hdr__copies > 1 OR record_image_eq(s.hdr__row, l.hdr__row) IS NOT TRUE)",
+        FULL JOIN (SELECT {key}, ROW({columns}) AS hdr__row, {is_to_forget} AS hdr__is_to_forget
+                   FROM ({live}) live WHERE {counted}) l ON {same_key}
+        WHERE (s.hdr__copies > 1 OR record_image_eq(s.hdr__row, l.hdr__row) IS NOT TRUE)
+          AND (s.hdr__copies IS NULL AND l.hdr__is_to_forget) IS NOT TRUE)",
         {{"key", key},
          {"columns", column_list(instance.live_names())},
          {"copies", has_unique_key(instance) ? Sql("1") : sql("count(*) OVER (PARTITION BY {key})", {{"key", key}})},
          {"counted", "cdc.count_row() IS NOT NULL"},
-         {"source", source},
-         {"live", live_query(instance)},
+         {"source", rows_where(instance, source, keys)},
+         {"is_to_forget", is_to_forget(instance)},
+         {"live", rows_where(instance, live_query(instance), keys)},
          {"same_key", pg::same_key(instance.key(), "s", "l")}});
 }
 
-// A view or a foreign table has no size to go by, so the source is taken to have as many rows as the store.
-void scan_mismatches(const Instance& instance, pg::RowVisitor visit) {
-    catalog::Progress progress(instance.id, 2 * pg::estimated_rows(instance.current_table));
+// A view or a foreign table has no size to go by, so the source is taken to have as many rows as the store. `keys` is
+// a condition on the key, or nothing for all keys; a sweep over some keys shows its own progress.
+void scan_mismatches(const Instance& instance, const std::optional<Sql>& keys, pg::RowVisitor visit) {
     pg::QueryOptions options{.see = pg::See::active, .as_table_owner = true};
+    if (keys) {
+        pg::for_each_row(mismatch_query(instance, source_query(instance), *keys), {}, options, visit);
+        return;
+    }
+    catalog::Progress progress(instance.id, 2 * pg::estimated_rows(instance.current_table));
     // Citus can't pass row values between the parts of a query, so a source that may reach its tables is read first.
     std::optional<pg::RowStore> copy;
     if (!method_of(instance).sees_writes() && pg::has_citus()) {
         copy.emplace(instance.all_columns()).add_all(source_query(instance), options);
         options.rows = copy->as_table("copy").rows;
     }
-    const Sql query = mismatch_query(instance, copy ? Sql("SELECT * FROM copy") : source_query(instance));
+    const Sql query = mismatch_query(instance, copy ? Sql("SELECT * FROM copy") : source_query(instance), "true");
     progress.count_rows_in([&] { pg::for_each_row(query, {}, options, visit); });
 }
 
@@ -104,13 +121,14 @@ void check_key_of(const Instance& instance, const Mismatch& mismatch) {
 // The mismatches of one snapshot, kept until it is known which of them to record.
 class Mismatches {
 public:
-    Mismatches(const Instance& instance, double max_deleted) : instance_(instance), shape_(CreateTemplateTupleDesc(3)) {
+    Mismatches(const Instance& instance, const std::optional<Sql>& keys, double max_deleted)
+        : instance_(instance), shape_(CreateTemplateTupleDesc(3)) {
         AttrNumber number = 0;
         for (const Oid type : {RECORDOID, RECORDOID, BOOLOID}) {
             TupleDescInitEntry(shape_, ++number, nullptr, type, -1, 0);
         }
         int64 deleted = 0;
-        scan_mismatches(instance, [&](const pg::Row& row) {
+        scan_mismatches(instance, keys, [&](const pg::Row& row) {
             check_key_of(instance, mismatch_of(instance, row));
             deleted += row.is_null(1) ? 1 : 0;
             std::array values{row.datum(0), row.datum(1), BoolGetDatum(false)};
@@ -189,10 +207,47 @@ bool is_at_once(const Instance& instance, Stamp stamp) {
     return stamp == Stamp::at_once || method_of(instance).sees_writes();
 }
 
+// Records the difference in some keys, or in all. Nothing if obstacle_to_comparing() has arisen.
+std::optional<int64> record_keys(const Instance& instance, const std::optional<Sql>& keys, double max_deleted,
+                                 Stamp stamp) {
+    const pg::LatestSnapshot snapshot;
+    const Mismatches mismatches(instance, keys, max_deleted);
+    if (mismatches.empty()) {
+        return 0;
+    }
+    return is_at_once(instance, stamp) ? record_beside_writers(instance, mismatches, snapshot)
+                                       : mismatches.record(capture::batch_for(instance.id), KeySet(instance));
+}
+
+// A gap that began during the comparison has a mark of its own, and ends with the next one.
+void finish_comparison(const Instance& instance, MarkCause cause, Stamp stamp) {
+    if (cause != MarkCause::other || method_of(instance).is_attached(instance)) {
+        clear_taken_marks(instance.id);
+        const Vector<Mark> later = marks_to_compare(instance.id);
+        if (cause == MarkCause::other && (later.empty() || later.front().cause != MarkCause::other)) {
+            end_gaps(instance.id, !is_at_once(instance, stamp));
+        }
+    }
+    return_marks(instance.id);
+    Sweep::remove(instance.id, Sweep::comparison);
+    if (std::optional<catalog::Cursor> cursor = catalog::read_cursor(instance.id);
+        cursor && method_of(instance).sees_writes()) {
+        cursor->compared_lsn = capture::clock::draw();
+        catalog::write_cursor(instance.id, *cursor);
+    }
+}
+
+// The last key of the next piece, which has at most so many rows on either side; empty if the rest fits.
+Strings end_of_piece(const Instance& instance, const KeyOrder& order, const Sql& rest, int64 rows) {
+    const Strings in_source = order.key_at(rows, instance.source, rest);
+    const Strings in_store = order.key_at(rows, instance.current_table, rest + " AND " + order.up_to(in_source));
+    return in_store.empty() ? in_source : in_store;
+}
+
 } // namespace
 
 void find_mismatches(const Instance& instance, FunctionRef<void(const Mismatch&)> visit) {
-    scan_mismatches(instance, [&](const pg::Row& row) { visit(mismatch_of(instance, row)); });
+    scan_mismatches(instance, {}, [&](const pg::Row& row) { visit(mismatch_of(instance, row)); });
 }
 
 bool differs_from_source(const Instance& instance) {
@@ -201,7 +256,7 @@ bool differs_from_source(const Instance& instance) {
     pg::lock_leaves(instance.source, AccessShareLock);
     const pg::LatestSnapshot snapshot;
     bool differs = false;
-    scan_mismatches(instance, [&](const pg::Row&) { differs = true; });
+    scan_mismatches(instance, {}, [&](const pg::Row&) { differs = true; });
     return differs;
 }
 
@@ -213,26 +268,50 @@ std::optional<int64> record_difference(const Instance& stored, double max_delete
     pg::lock_leaves(instance.source, AccessShareLock);
     catalog::hold_tables(instance.id);
     // A mark can go only if the triggers fired again before the comparison's snapshot, and still do at its end.
-    const pg::LatestSnapshot marks;
+    Sweep::remove(instance.id, Sweep::comparison);
+    take_marks(instance.id, {});
     const bool fired_at_start = method_of(instance).is_attached(instance);
-    const pg::LatestSnapshot snapshot;
-    const Mismatches mismatches(instance, max_deleted);
-    std::optional<int64> recorded = 0;
-    if (!mismatches.empty()) {
-        recorded = is_at_once(instance, stamp) ? record_beside_writers(instance, mismatches, snapshot)
-                                               : mismatches.record(capture::batch_for(instance.id), KeySet(instance));
+    const std::optional<int64> recorded = record_keys(instance, {}, max_deleted, stamp);
+    if (!recorded || !fired_at_start) {
+        return_marks(instance.id);
     }
-    if (recorded && fired_at_start && method_of(instance).is_attached(instance)) {
-        catalog::clear_stale_marks(instance.id, marks);
-        end_gaps(instance.id, !is_at_once(instance, stamp));
-    }
-    if (std::optional<catalog::Cursor> cursor = catalog::read_cursor(instance.id);
-        recorded && cursor && method_of(instance).sees_writes()) {
-        cursor->compared_lsn = capture::clock::draw();
-        catalog::write_cursor(instance.id, *cursor);
+    if (recorded) {
+        finish_comparison(instance, MarkCause::other, stamp);
     }
     CommandCounterIncrement();
     return recorded;
+}
+
+bool compare_piece(const Instance& stored, Mark mark, Pace pace) {
+    const Instance instance = with_misfits_compared(stored);
+    const pg::RunAs owner(instance.owner());
+    owner.settings().pin_formats();
+    Sweep sweep(instance, Sweep::comparison);
+    // Locked before the snapshot is taken, as for the whole table.
+    mark.scope = lock_scope(instance, mark.scope);
+    catalog::hold_tables(instance.id);
+    const KeyOrder order = order_for(instance, mark);
+    const bool is_bounded = pace == Pace::one_piece && works_in_pieces(instance);
+    if (is_bounded || !mark.scope.parts.empty()) {
+        plan_for_pieces(owner.settings());
+    }
+    const Sql rest = mark.scope.condition + " AND " + order.above(sweep.last_key);
+    sweep.last_key = is_bounded ? end_of_piece(instance, order, rest, sweep.piece_rows) : Strings();
+    sweep.begin_rows();
+    if (!record_keys(instance, rest + " AND " + order.up_to(sweep.last_key), 1, Stamp::at_once)) {
+        return false;
+    }
+    if (sweep.last_key.empty()) {
+        finish_comparison(instance, mark.cause, Stamp::at_once);
+    } else {
+        sweep.rows_expected =
+            mark.cause == MarkCause::other ? pg::estimated_rows(instance.current_table) : mark.scope.rows;
+        sweep.rows_done += sweep.piece_rows;
+        sweep.pace_by(sweep.piece_rows);
+        sweep.save();
+    }
+    CommandCounterIncrement();
+    return true;
 }
 
 String obstacle_to_comparing(const Instance& instance, Stamp stamp) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/change_table.hpp"
+#include "store/load/sweep.hpp"
 
 namespace cdc::store {
 
@@ -25,6 +26,10 @@ enum class Stamp { at_commit, at_once };
 // of over 100 rows. The caller holds the instance's lock. Returns the number of changes, or nothing if
 // obstacle_to_comparing() has arisen.
 std::optional<int64> record_difference(const catalog::Instance& stored, double max_deleted, Stamp stamp);
+
+// Goes on with the comparison that has taken a mark, under triggers, and clears the taken marks at its end. Each piece
+// has an LSN of its own. Returns false if obstacle_to_comparing() has arisen.
+bool compare_piece(const catalog::Instance& stored, Mark mark, Pace pace);
 
 // Why the difference can't be recorded in this transaction; empty if it can.
 String obstacle_to_comparing(const catalog::Instance& instance, Stamp stamp);

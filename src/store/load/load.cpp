@@ -3,19 +3,18 @@
 #include "capture/clock.hpp"
 #include "capture/transaction.hpp"
 #include "catalog/cursor.hpp"
-#include "pg/error.hpp"
 #include "pg/role.hpp"
 #include "store/read/change_scan.hpp"
-#include "store/schema/key.hpp"
 #include "catalog/progress.hpp"
 #include "store/schema/source.hpp"
-#include "store/schema/tables.hpp"
 #include "store/schema/version.hpp"
-#include "store/read/page_hints.hpp"
 #include "pg/row_store.hpp"
 #include "generated/generate.hpp"
 #include "store/views/view_queries.hpp"
 #include "store/schema/method.hpp"
+#include "store/load/first_versions.hpp"
+#include "store/load/load_piece.hpp"
+#include "store/views/gate.hpp"
 
 extern "C" {
 #include "catalog/heap.h"
@@ -51,60 +50,37 @@ Sql rewound_source_query(const catalog::Instance& instance) {
                 {"same_key", pg::same_key(instance.key(), "c", "s")}});
 }
 
-// The first versions are the enabling transaction's, whoever loads them.
-void set_author(Version& version, ObjectId instance, Lsn lsn) {
-    capture::Author author = capture::current_author();
-    if (capture::CommitScan commits(instance, {lsn - 1, lsn}, GetActiveSnapshot()); commits.next()) {
-        author = commits.row().author();
-    }
-    for (const auto& [header, value] :
-         {std::pair{Header::user, pg::Value(author.login)}, {Header::actor, pg::Value(author.actor)}}) {
-        version.set(header, {value.datum, value.is_null});
-    }
-}
-
-void index_unique_keys(const catalog::Instance& instance) {
-    ErrorData* error = pg::attempt([&] { index_current_table(instance); });
-    if (error != nullptr && error->sqlerrcode == ERRCODE_UNIQUE_VIOLATION) {
-        pg::fail(ERRCODE_UNIQUE_VIOLATION, text("{} has a duplicate key", pg::display_name(instance.source)),
-                 {.detail = error->detail == nullptr ? "" : error->detail, .hint = bad_key_hint});
-    }
-    if (error != nullptr) {
-        ReThrowError(error);
-    }
-}
-
 int64 store_rows(const catalog::Instance& instance, const Sql& query, pg::QueryOptions options, Lsn lsn,
                  TimestampTz time, Inserts inserts) {
     const pg::RunAs owner(instance.owner());
     owner.settings().pin_formats();
     catalog::Progress progress(instance.id, pg::estimated_rows(instance.source));
-    Version version;
-    version.set(Header::operation, CharGetDatum(capture::operation::load));
-    version.set(Header::lsn, Int64GetDatum(lsn));
-    version.set(Header::from, TimestampTzGetDatum(time));
-    version.set(Header::inserted, TimestampTzGetDatum(time));
-    version.set(Header::was_current_from, TimestampTzGetDatum(std::max(time, GetCurrentTimestamp())));
-    set_author(version, instance.id, lsn);
-    version.image = capture::Image::allocate(instance.columns.size());
     {
-        pg::TableWriter current(instance.current_table, inserts);
+        FirstVersions versions(instance, lsn, time, inserts);
         options.see = pg::See::active;
-        const VersionLayout layout(instance, current.relation(), current_headers());
         pg::for_each_row(query, {}, options, [&](const pg::Row& row) {
             progress.step();
-            for (int i = 0; i < static_cast<int>(instance.columns.size()); ++i) {
-                version.image.values[i] = row.datum(i);
-                version.image.nulls[i] = row.is_null(i);
-            }
-            require_whole_key(instance, version.image);
-            current.insert(layout.write(current.row(), version));
+            versions.add(versions.image_of(row));
         });
-        current.finish();
+        versions.finish();
     }
-    index_unique_keys(instance);
-    catalog::write_cursor(instance.id, {lsn, GetCurrentTimestamp(), lsn + 1, time, file_stamp(instance.change_table)});
+    index_first_versions(instance);
+    finish_load(instance, lsn, time);
     return progress.rows();
+}
+
+// A load that has begun in pieces ends in pieces. Any other is quicker in one pass that builds the index last.
+std::optional<int64> load_at_pace(const catalog::Instance& instance, Pace pace) {
+    if (!Sweep::exists(instance.id, Sweep::load) && (pace == Pace::at_once || !works_in_pieces(instance))) {
+        return method_of(instance).load(instance, instance.start_lsn, Inserts::lasting);
+    }
+    std::optional<int64> rows = load_piece(instance);
+    while (!rows && pace == Pace::at_once) {
+        const pg::Scratch memory;
+        const pg::InContext scope(memory);
+        rows = load_piece(instance);
+    }
+    return rows;
 }
 
 void record_start(ObjectId id, Lsn lsn, int64 /*argument*/) {
@@ -184,8 +160,12 @@ void defer_load(const catalog::Instance& instance) {
     capture::at_commit(instance.id, record_start);
 }
 
-int64 load_later(const catalog::Instance& instance) {
-    return method_of(instance).load(instance, instance.start_lsn, Inserts::lasting);
+std::optional<int64> load_later(const catalog::Instance& instance, Pace pace) {
+    const std::optional<int64> rows = load_at_pace(instance, pace);
+    if (rows) {
+        note_end_of_load(instance.id);
+    }
+    return rows;
 }
 
 std::optional<int64> stored_bytes(Oid source) {

@@ -3,6 +3,7 @@
 
 #include "catalog/instance.hpp"
 #include "pg/writer.hpp"
+#include "store/load/sweep.hpp"
 
 namespace cdc::store {
 
@@ -16,8 +17,8 @@ void load_now(const catalog::Instance& instance, Lsn stamp);
 void defer_load(const catalog::Instance& instance);
 
 // Loads beside writers, once the enabling transaction has committed. The caller holds the instance's lock. Returns
-// the number of rows.
-int64 load_later(const catalog::Instance& instance);
+// the number of rows, or nothing if more pieces must follow.
+std::optional<int64> load_later(const catalog::Instance& instance, Pace pace);
 
 // Stores the source's own rows, as they were at an LSN, as the first versions. Returns their number.
 int64 load_source(const catalog::Instance& instance, Lsn lsn, pg::TableWriter::Inserts inserts);

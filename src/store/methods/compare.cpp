@@ -16,10 +16,11 @@ public:
         return load_source(instance, lsn, inserts);
     }
 
-    void fetch(const catalog::Instance& instance, bool compare, bool insist) const override {
+    bool fetch(const catalog::Instance& instance, bool compare, bool insist) const override {
         if (compare || catalog::is_stale(instance.id, pg::LatestSnapshot())) {
             repair(instance, max_deleted_unasked, insist);
         }
+        return false;
     }
 };
 

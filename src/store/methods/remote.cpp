@@ -28,7 +28,10 @@ public:
         return load_remote(instance, lsn);
     }
 
-    void fetch(const catalog::Instance& instance, bool /*compare*/, bool /*insist*/) const override { pull(instance); }
+    bool fetch(const catalog::Instance& instance, bool /*compare*/, bool /*insist*/) const override {
+        pull(instance);
+        return false;
+    }
 
     std::optional<Delay> delay(ObjectId instance) const override { return remote_delay(instance); }
 };

@@ -7,6 +7,7 @@
 #include "store/load/load.hpp"
 #include "store/schema/source.hpp"
 #include "store/schema/triggers.hpp"
+#include "store/health/mend.hpp"
 
 extern "C" {
 #include "catalog/pg_inherits.h"
@@ -48,10 +49,9 @@ public:
         return load_source(instance, lsn, inserts);
     }
 
-    void fetch(const Instance& instance, bool /*compare*/, bool insist) const override {
-        if (catalog::is_stale(instance.id, pg::LatestSnapshot())) {
-            repair(instance, 1, insist);
-        }
+    bool fetch(const Instance& instance, bool /*compare*/, bool insist) const override {
+        return catalog::is_stale(instance.id, pg::LatestSnapshot()) &&
+               mend(instance.id, insist ? Pace::at_once : Pace::one_piece);
     }
 
     std::optional<Defect> find_defect(ObjectId instance, Oid source, Snapshot snapshot) const override {
@@ -83,8 +83,11 @@ public:
     }
 
     void follow_table(const Instance& instance, Oid table) const override {
-        if (install_triggers(instance, table, false)) {
-            catalog::mark_stale(instance.id, "a partition with rows was attached or detached");
+        for (const Oid partition : install_triggers(instance, table, false)) {
+            mark_attached(instance, partition);
+        }
+        if (table == instance.source) {
+            release_former_partitions(instance);
         }
         if (const char* defect = trigger_defect(table, pg::LatestSnapshot())) {
             catalog::mark_stale(instance.id, defect);

@@ -61,8 +61,9 @@ public:
     virtual int64 load(const catalog::Instance& instance, Lsn lsn, pg::TableWriter::Inserts inserts) const = 0;
 
     // Fetching what no writer brings. `compare` says that a scheduled comparison is due, and `insist` that a user waits
-    // for the result. The caller holds the instance's lock.
-    virtual void fetch(const catalog::Instance& instance, bool compare, bool insist) const = 0;
+    // for the result. Otherwise it may do a piece of the work, and returns whether another can follow now. The caller
+    // holds the instance's lock.
+    virtual bool fetch(const catalog::Instance& instance, bool compare, bool insist) const = 0;
 
     // These two only read catalogs, and lock nothing of the instance.
     virtual std::optional<Delay> delay(ObjectId /*instance*/) const { return std::nullopt; }

@@ -4,6 +4,7 @@
 #include "pg/scan.hpp"
 #include "generated/generate.hpp"
 #include "pg/trust.hpp"
+#include "store/schema/marks.hpp"
 
 extern "C" {
 #include "catalog/partition.h"
@@ -103,14 +104,11 @@ void release_partition(ObjectId instance, Oid partition) {
     catalog::remove_relation(instance, partition);
 }
 
-Set<Oid> known_partitions(ObjectId instance) {
-    Set<Oid> partitions;
-    for (const catalog::RelationUse& use : catalog::relations_of(instance)) {
-        if (use.role == catalog::role::partition) {
-            partitions.insert(use.relation);
-        }
-    }
-    return partitions;
+bool is_known_partition(ObjectId instance, Oid table) {
+    const Vector<catalog::RelationUse> uses = catalog::uses_of(table);
+    return std::any_of(uses.begin(), uses.end(), [&](const catalog::RelationUse& use) {
+        return use.object == instance && use.role == catalog::role::partition;
+    });
 }
 
 bool may_hold_rows(Oid table) {
@@ -137,41 +135,60 @@ bool knows_partitions(ObjectId instance, Oid source) {
     const Vector<Oid> leaves = pg::leaves_of(source, NoLock);
     Set<Oid> actual(leaves.begin(), leaves.end());
     actual.erase(source);
-    return actual == known_partitions(instance);
+    return actual == catalog::partitions_of(instance);
 }
 
 bool has_row_trigger(Oid source) {
     return state_of(source, row_kind) < TriggerState::redefined;
 }
 
-bool install_triggers(const catalog::Instance& instance, Oid table, bool also_disabled) {
+Vector<Oid> install_triggers(const catalog::Instance& instance, Oid table, bool also_disabled) {
     // A partitioned table in between passes its own state on to new partitions.
     for (const Oid member : pg::tree_of(table, NoLock)) {
         install(member, row_kind, also_disabled);
     }
-    Set<Oid> others = known_partitions(instance.id);
-    bool rows_moved = false;
+    Vector<Oid> arrived;
     for (const Oid leaf : pg::leaves_of(table, NoLock)) {
         for (const Kind& kind : leaf_kinds) {
             install(leaf, kind, also_disabled);
         }
-        if (leaf != instance.source && others.erase(leaf) == 0) {
+        if (leaf != instance.source && !is_known_partition(instance.id, leaf)) {
             catalog::add_relation(instance.id, catalog::role::partition, leaf);
-            rows_moved |= may_hold_rows(leaf);
+            if (may_hold_rows(leaf)) {
+                arrived.push_back(leaf);
+            }
         }
     }
-    // A command on a leaf detaches nothing.
-    for (const Oid partition : get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE ? others : Set<Oid>()) {
+    return arrived;
+}
+
+// An empty partition may have had keys whose history is to be forgotten.
+void release_detached(const catalog::Instance& instance, Oid table) {
+    bool has_rows = false;
+    for (const Oid leaf : pg::leaves_of(table, NoLock)) {
+        has_rows |= may_hold_rows(leaf);
+        release_partition(instance.id, leaf);
+    }
+    if (has_rows || forgets_partitions(instance.id)) {
+        mark_removed(instance, table, "a partition was detached");
+    }
+}
+
+void release_former_partitions(const catalog::Instance& instance) {
+    Set<Oid> former = catalog::partitions_of(instance.id);
+    for (const Oid leaf : pg::leaves_of(instance.source, NoLock)) {
+        former.erase(leaf);
+    }
+    for (const Oid partition : former) {
         if (!list_member_oid(get_partition_ancestors(partition), instance.source)) {
-            rows_moved |= may_hold_rows(partition);
+            mark_removed(instance, partition, "a partition was detached or dropped");
             release_partition(instance.id, partition);
         }
     }
-    return rows_moved;
 }
 
 void remove_triggers(const catalog::Instance& instance) {
-    for (const Oid partition : known_partitions(instance.id)) {
+    for (const Oid partition : catalog::partitions_of(instance.id)) {
         release_partition(instance.id, partition);
     }
     for (const Kind& kind : leaf_kinds) {

@@ -14,10 +14,15 @@ bool has_row_trigger(Oid source);
 // Whether the catalog lists just the partitions that a source has.
 bool knows_partitions(ObjectId instance, Oid source);
 
-// Adds the triggers that are missing at and below `table`, makes them fire in every session, and takes them off tables
-// that are no longer partitions. Disabled ones stay so, unless `also_disabled`. Returns whether rows came or went with
-// a partition.
-bool install_triggers(const catalog::Instance& instance, Oid table, bool also_disabled);
+// Adds the triggers that are missing at and below `table`, and makes them fire in every session. Disabled ones stay so,
+// unless `also_disabled`. Returns the partitions that are new to the instance and may have rows.
+Vector<Oid> install_triggers(const catalog::Instance& instance, Oid table, bool also_disabled);
+
+// Takes the triggers off a table that has been detached, and marks the instance for the rows that went with it.
+void release_detached(const catalog::Instance& instance, Oid table);
+
+// The same for each partition that left the source unnoticed.
+void release_former_partitions(const catalog::Instance& instance);
 
 void remove_triggers(const catalog::Instance& instance);
 

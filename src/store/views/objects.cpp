@@ -12,6 +12,7 @@
 #include "store/views/view_queries.hpp"
 #include "store/views/as_of.hpp"
 #include "store/schema/method.hpp"
+#include "store/views/gate.hpp"
 
 namespace cdc::store {
 namespace {
@@ -111,9 +112,14 @@ const char* name_hint(const QualifiedName& name) {
                : "Choose another stem for the views with view_name => '...', or another task.";
 }
 
+bool shows_applied_rows(const View& view) {
+    return contains(std::array{role::current_view, role::history_view}, StringView(view.role));
+}
+
 void define(const View& view, const catalog::Object& object, const Instance& instance, bool is_protected) {
-    generated::define_view(instance.id, view.role, instance.owner(), view.name, view.query(instance, is_protected),
-                           text(view.comment, object.name));
+    const Sql query = view.query(instance, is_protected);
+    generated::define_view(instance.id, view.role, instance.owner(), view.name,
+                           shows_applied_rows(view) ? gated(object, query) : query, text(view.comment, object.name));
     comment_on_headers(catalog::find_relation(instance.id, view.role));
 }
 
@@ -231,6 +237,15 @@ void stub_views(const catalog::Object& object, const Instance& instance) {
     for (const View& view : plan.views) {
         if (const Oid relation = catalog::find_relation(instance.id, view.role); relation != InvalidOid) {
             generated::stub_view(relation);
+        }
+    }
+}
+
+void refresh_applied_views(const catalog::Object& object, const Instance& instance) {
+    const Plan plan(object);
+    for (const View& view : plan.views) {
+        if (shows_applied_rows(view) && catalog::find_relation(instance.id, view.role) != InvalidOid) {
+            define(view, object, instance, needs_protection(object, instance));
         }
     }
 }

@@ -31,4 +31,7 @@ void refresh_views(const catalog::Object& object, const catalog::Instance& insta
 // Only those that read the prior table.
 void refresh_history_views(const catalog::Object& object, const catalog::Instance& instance);
 
+// Redefines only the _current and _history views.
+void refresh_applied_views(const catalog::Object& object, const catalog::Instance& instance);
+
 } // namespace cdc::store

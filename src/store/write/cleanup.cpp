@@ -13,6 +13,7 @@
 #include "store/schema/method.hpp"
 #include "store/schema/shared_values.hpp"
 #include "store/write/prior_writer.hpp"
+#include "store/views/gate.hpp"
 
 namespace cdc::store {
 namespace {
@@ -204,6 +205,7 @@ Strings holding_back_cleanup(const catalog::Object& table) {
 }
 
 void clean_up_catalog() {
+    lift_unneeded_gates();
     catalog::execute(R"(
         DELETE FROM cdc.errors WHERE ctid = ANY (ARRAY(
             SELECT ctid FROM cdc.errors WHERE logged_at < now() - interval '30 days' FOR UPDATE SKIP LOCKED)))");
