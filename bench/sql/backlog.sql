@@ -22,7 +22,7 @@ SET work_mem = '{megabytes}MB';
 -- name: time_of_lsn
 SELECT cdc_map_lsn_to_time({lsn});
 
--- name: read_changes_where
+-- name: read_changes
 SELECT count(c.*) FROM ods.customers_changes c WHERE {condition};
 
 -- name: create_write_and_read

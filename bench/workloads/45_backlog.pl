@@ -47,12 +47,11 @@ sub backlog {
     join_beside_backlog($db{many}, $transactions * $EACH);
 
     $_->run('apply') for values %db;
-    my %conditions = map {
-        $_ => { LSN => "hdr__lsn = $lsn{$_}", time => "hdr__timestamp <= '" . $db{$_}->run('time_of_lsn', lsn => $lsn{$_}) . q{'} }
-    } keys %db;
+    my %time = map { $_ => $db{$_}->run('time_of_lsn', lsn => $lsn{$_}) } keys %db;
+    my %conditions = map { $_ => { LSN => "hdr__lsn = $lsn{$_}", time => "hdr__timestamp <= '$time{$_}'" } } keys %db;
     for my $filter (qw(LSN time)) {
         my $times = alternate_warm([qw(none many)],
-            sub { $db{ $_[0] }->timed_expect($EACH, 'read_changes_where', condition => $conditions{ $_[0] }{$filter}) });
+            sub { $db{ $_[0] }->timed_expect($EACH, 'read_changes', condition => $conditions{ $_[0] }{$filter}) });
         compare(work => "`_changes`: $EACH old changes by $filter, " . commas($transactions * $EACH) . ' later ones',
             baseline => 'no later ones', values => $times->{many}, base => $times->{none}, at_most => 3, aim => 1.5);
     }
