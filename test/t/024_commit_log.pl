@@ -35,8 +35,9 @@ sub write_beside {
 write_beside('alone');
 indexes_are_sound('after concurrent writers');
 
+# REINDEX locks one index after the other, and so could deadlock with an apply that has read one of them.
 write_beside('cleanup', 'clean@1' => "SELECT cdc_apply();\nSELECT cdc_cleanup();\nVACUUM cdc.commits;\n",
-    'reindex@1' => "REINDEX TABLE cdc.commits;\n");
+    'reindex@1' => "BEGIN;\nLOCK cdc.commits;\nREINDEX TABLE cdc.commits;\nCOMMIT;\n");
 indexes_are_sound('after leaves were deleted and the indexes rebuilt under the writers');
 
 $node->stop('immediate');
