@@ -50,7 +50,7 @@ DO $$ BEGIN
 END $$;
 
 -- name: resume_backlogs
-SELECT FROM cdc_resume('for_east'), cdc_resume('for_west');
+SELECT FROM unnest(ARRAY['for_east', 'for_west']) task, cdc_resume(task);
 
 -- name: are_backlogs_applied
 SELECT (SELECT visits FROM for_east.east_current WHERE id = {rows}) = {visits}

@@ -4,7 +4,7 @@ package Bench::Workload::Workers;
 use strict;
 use warnings;
 
-use List::Util qw(max min);
+use List::Util qw(max);
 use Time::HiRes qw(sleep time);
 
 use Bench::Database qw(empty_database);
@@ -51,17 +51,17 @@ sub delay_during_load {
     return $delays[ 0.99 * $#delays ];
 }
 
-# Each load gives a thousand delays, so two rounds will do.
+# Each load gives a thousand delays, so one round will do.
 sub beside_load {
     my $rows = scaled(10_000_000);
     my $db = empty_database();
     $db->run('create_load_tables', rows => $rows);
     for my $count (2, 1) {
         allow_workers($db, $count);
-        my @delays = map { delay_during_load($db, $rows) - $APPLY_INTERVAL } 1 .. min(rounds(), $count);
+        my $delay = delay_during_load($db, $rows) - $APPLY_INTERVAL;
         absolute(work => 'Commit to `_current` beside a first load of ' . commas($rows) . ' rows, 99th percentile'
                 . ($count == 1 ? ', one worker' : ''),
-            baseline => "beyond `apply_interval`, $APPLY_INTERVAL s", values => \@delays, unit => 's',
+            baseline => "beyond `apply_interval`, $APPLY_INTERVAL s", values => [$delay], unit => 's',
             at_most => 1, aim => 0.2);
     }
     return;

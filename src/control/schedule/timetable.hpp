@@ -25,7 +25,8 @@ struct Chore {
     Kind kind;
     ObjectId object = 0;
 
-    friend auto operator<=>(const Chore&, const Chore&) = default;
+    friend bool operator==(const Chore&, const Chore&) = default;
+    friend bool operator<(Chore a, Chore b) { return std::pair(a.kind, a.object) < std::pair(b.kind, b.object); }
 };
 
 struct Turn {
