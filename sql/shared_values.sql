@@ -133,6 +133,19 @@ SELECT id, brief(doc) FROM ods_internal.e__values_3 ORDER BY id;
 SELECT cdc_alter('e', 'retention', '0'), cdc_cleanup() > 0 AS has_cleaned;
 SELECT *, copies('e') FROM story('e');
 
+-- A forgotten partition leaves its values to the changes that are retained.
+CREATE TABLE p (id int PRIMARY KEY, n int, doc text) PARTITION BY LIST (id);
+CREATE TABLE p1 PARTITION OF p DEFAULT;
+INSERT INTO p VALUES (1, 0, large(1));
+SELECT cdc_enable_table('p', on_partition_drop => 'forget');
+UPDATE p SET n = 1;
+SELECT settle('p');
+DROP TABLE p1;
+SELECT count(*) > 0 AS has_applied FROM cdc_apply();
+SELECT * FROM story('p');
+SELECT cdc_alter('p', 'retention', '0'), cdc_cleanup() > 0 AS has_cleaned;
+SELECT copies('p');
+
 -- Row security covers the runs.
 CREATE TABLE s (id int PRIMARY KEY, n int, doc text);
 INSERT INTO s VALUES (1, 0, large(1)), (2, 0, large(2));

@@ -86,4 +86,22 @@ is($node->safe_psql('copy', q{SELECT FROM cdc_apply();
     '100|0|1', q{they mend, and the extension's table is captured});
 views_equal_source($node, 'a');
 
+# A shared value isn't logged with each update for logical decoding, and outlasts pg_repack and a dump.
+sql($node, q{
+    CREATE EXTENSION pg_repack;
+    CREATE TABLE c (id int PRIMARY KEY, n int, doc text);
+    INSERT INTO c SELECT g, 0, (SELECT string_agg(md5(i::text), '') FROM generate_series(1, 30000) i) FROM generate_series(1, 2) g;
+    SELECT cdc_enable_table('c');
+    UPDATE c SET n = 1; UPDATE c SET doc = NULL WHERE id = 2; SELECT FROM cdc_apply('c');
+});
+my $position = sql($node, 'SELECT pg_current_wal_insert_lsn()');
+sql($node, q{UPDATE c SET n = 2; SELECT FROM cdc_apply('c')});
+cmp_ok(sql($node, "SELECT pg_current_wal_insert_lsn() - '$position'"), '<', 500_000, 'apply logs no unchanged large value');
+$node->command_ok(['pg_repack', '-t', 'ods_internal.c__values_3', 'postgres'], 'pg_repack takes a table of runs');
+sql($node, 'DROP EXTENSION pg_repack; CREATE DATABASE restored');
+ok(start(['pg_dump', '-d', $node->connstr('postgres')], '|', ['psql', '-X', '-d', $node->connstr('restored')], '>&', \my $log)->finish,
+    'a dump is restored');
+my $values = 'SELECT count(doc), (SELECT count(doc) FROM ods.c_changes) FROM ods.c_history';
+is($node->safe_psql($_, $values), '5|3', "database $_ has each value") for qw(postgres restored);
+
 done_testing();
