@@ -136,6 +136,7 @@ sub schema_of {
     for (@statements) {
         s/^(CREATE TABLE \S.*?__(?:current|prior)"?) .*/$1/;
         s/COALESCE (cdc[.]stored_.*?hdr__offsets, \d) , .*?[.]hdr__\w+/$1/g;
+        s/ p[.]hdr__(?:lsn|inserted_timestamp|was_current_\w+),//g;
     }
 
     # Models share the indexes that they give a store, and drop none. Those by which 0.1.0 found a numeric key as text stay.

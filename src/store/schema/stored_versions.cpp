@@ -41,24 +41,24 @@ Sql closed_versions(const catalog::Instance& instance) {
     if (shared.empty()) {
         return pg::name_of(instance.prior_table);
     }
-    const auto whole = [&](const pg::Column& column) {
-        Sql name = Identifier{column.name};
-        for (const SharedColumn& each : shared) {
-            if (instance.columns[each.index].name == column.name) {
-                return Sql("coalesce(") + name + ", " + value_in_run(instance, each) + ") AS " + name;
-            }
+    Vector<Sql> columns;
+    for (const Header header : prior_headers()) {
+        if (header != Header::key_hash && has_attribute(instance.prior_table, column_name(header))) {
+            columns.emplace_back(Identifier{column_name(header)});
         }
-        return name;
-    };
-    // Columns that a user has added stay free to be dropped.
-    Vector<pg::Column> columns = pg::columns_of(instance.prior_table);
-    const Strings names = instance.all_names();
-    const auto is_foreign = [&](const pg::Column& column) {
-        return !column.name.view().starts_with("hdr__") && !contains(names, column.name);
-    };
-    columns.erase(std::remove_if(columns.begin(), columns.end(), is_foreign), columns.end());
+    }
+    if (has_attribute(instance.prior_table, offsets_column)) {
+        columns.emplace_back(Identifier{offsets_column});
+    }
+    for (const catalog::StoredColumn& column : instance.columns) {
+        const Sql name = Identifier{column.name};
+        const auto runs = std::ranges::find(shared, column.ordinal - 1, &SharedColumn::index);
+        columns.push_back(runs == shared.end()
+                              ? name
+                              : Sql("coalesce(") + name + ", " + value_in_run(instance, *runs) + ") AS " + name);
+    }
     return sql("(SELECT {columns} FROM {prior} p) closed",
-               {{"columns", join_each(columns, whole)}, {"prior", pg::name_of(instance.prior_table)}});
+               {{"columns", join(columns)}, {"prior", pg::name_of(instance.prior_table)}});
 }
 
 void add_offsets_column(const catalog::Instance& instance) {
