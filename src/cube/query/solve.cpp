@@ -41,7 +41,8 @@ Sql one_row_for_each_measure(const ResolvedQuery& resolved, const Strings& coord
                {{"name", step_name(0)}, {"coordinates", column_list(coordinates)}, {"rows", join(rows)}});
 }
 
-// Replaces the cells of some members by their formulas' values.
+// Replaces the cells of some members by their formulas' values. Without the OFFSET, the planner would test the value
+// inside the subquery, with a copy of the whole aggregate for each operand.
 Sql step_sql(const ResolvedQuery& resolved, const Strings& coordinates, std::size_t number) {
     const Calculations& calculations = resolved.calculations;
     const FormulaIds& ids = resolved.steps[number];
@@ -71,7 +72,7 @@ Sql step_sql(const ResolvedQuery& resolved, const Strings& coordinates, std::siz
     UNION ALL
     SELECT {outputs}, value
     FROM (SELECT {others}jsonb_object_agg({member}, value) FILTER (WHERE {is_operand}{member} = ANY ({operands})) AS cell
-          FROM {previous}{groups}) operands,
+          FROM {previous}{groups} OFFSET 0) operands,
          LATERAL (VALUES {values}) formulas ({member}, value)
     WHERE value IS NOT NULL))",
                {{"name", step_name(number + 1)},

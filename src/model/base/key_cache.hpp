@@ -8,6 +8,10 @@
 
 namespace cdc::model {
 
+// For entries that come in any order and may be many, which a Map would take quadratic time for.
+template <class Key, class Value>
+using TreeMap = boost::container::map<Key, Value, std::less<>, Allocator<std::pair<const Key, Value>>>;
+
 // Bytes that are equal for keys which are stored alike.
 String image_of(const Fields& fields, Cells key);
 
@@ -38,7 +42,7 @@ public:
     }
 
 private:
-    using Entries = boost::container::map<String, Entry, std::less<>, Allocator<std::pair<const String, Entry>>>;
+    using Entries = TreeMap<String, Entry>;
     static constexpr Size least_bytes = Size{32} << 20;
 
     Fields key_;

@@ -36,11 +36,12 @@ struct Layout {
     Columns key;
     std::optional<std::size_t> time;
     Columns ties;
+    std::optional<std::size_t> end;         // of periods that may overlap; one of `indexes` is on the key and this
     std::optional<std::size_t> first_seen;  // without a time: says which rows are older than the retained history
     std::optional<std::size_t> primary_key; // where it isn't all of the above
     Vector<Columns> indexes;                // further ones, which are made once the table is filled
     Cells ghost;                            // a row that is always there, and that no pass looks at
-    bool reads_all_rows = false;            // of a key, even those before its timeline starts
+    bool reads_all_rows = false;            // of a key, even those before its timeline starts; see Rules::needed()
     bool only_grows = false;                // if a row changes or goes after all, the table's readers start over
     bool is_adopted = false;
     int fill_factor = 100;

@@ -61,6 +61,9 @@ struct ModelState {
     std::optional<TimestampTz> unknown_until, known_until;
     std::optional<TimestampTz> lost_column_at; // when a column that it reads was dropped or excluded
 
+    // How far the vault tables that the model reads had come at its last pass, if that was beyond its own cursor.
+    std::optional<Lsn> read_until;
+
     // The live source rows that the model leaves out. Nothing if they have not been counted.
     std::optional<int64> keyless_rows;
     std::optional<int64> displaced_rows;
@@ -94,6 +97,7 @@ struct ModelState {
         field("unknown_until", self.unknown_until);
         field("known_until", self.known_until);
         field("lost_column_at", self.lost_column_at);
+        field("read_until", self.read_until);
         field("keyless_rows", self.keyless_rows);
         field("displaced_rows", self.displaced_rows);
         field("adopted_at", self.adopted_at);

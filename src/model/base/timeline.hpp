@@ -26,6 +26,13 @@ struct Timeline {
     bool may_be_stored = true;
     TimestampTz first_start = DT_NOEND; // of the source rows' versions, those that a filter leaves out included
     TimestampTz last_end = DT_NOBEGIN;
+
+    // A pass over changed keys reads as little as it can at first, and more where the rules need it.
+    bool is_recent = false;             // it starts at the key's first change, or at the instant before that
+    bool is_abridged = false;           // it has less than the rules may need
+    bool is_appended = false;           // its changes are later than all that the stored rows were made from
+    bool has_changed_rows_only = false; // it lacks the source rows that didn't change after `news_from`
+    bool has_standing_row = false;      // but for the one among them that counts most, if there is any
 };
 
 using ActiveSpans = std::span<const Span* const>;

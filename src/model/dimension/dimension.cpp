@@ -6,6 +6,7 @@
 #include "model/kind/kinds.hpp"
 #include "model/declare/resolver.hpp"
 #include "pg/error.hpp"
+#include "model/dimension/watermarks.hpp"
 
 namespace cdc::model {
 namespace {
@@ -124,10 +125,18 @@ public:
             const std::size_t row_key = timelines.place_of(row_key_name(0));
             fields.erase(fields.begin() + static_cast<std::ptrdiff_t>(row_key + source_.row_key.size()), fields.end());
             traced_value = timelines.place_of(effective_time);
-            business_time_.emplace(
-                BusinessTime{timelines.place_of(effective_time), is_delete_, row_key,
-                             KeyType({fields.begin() + static_cast<std::ptrdiff_t>(row_key), fields.end()}),
-                             includes(input.key, source_.key), ignores_deletes_});
+            const auto first_of_row_key = fields.begin() + static_cast<std::ptrdiff_t>(row_key);
+            business_time_.emplace(BusinessTime{timelines.place_of(effective_time),
+                                                is_delete_,
+                                                row_key,
+                                                KeyType({first_of_row_key, fields.end()}),
+                                                {fields.begin(), first_of_row_key},
+                                                includes(input.key, source_.key),
+                                                ignores_deletes_});
+            timelines.starts_before_change = true;
+            timelines.abridges_to_changed_rows = !business_time_->is_one_row;
+            timelines.reads_rows_in_full = ignores_deletes_;
+            stages.front().tables.push_back(pg::make<Watermarks>(model, layout, key_events_));
             uses_commit_time = false;
             layout.reads_all_rows = true;
         }
@@ -143,24 +152,60 @@ public:
                            (source_.has_expired() || source_.forgotten_through() != no_lsn);
     }
 
+    Strings basis() const override { return business_time_ ? Strings{"watermarks"} : Strings(); }
+
+    // Under business time, the new events say which versions they concern.
+    RowsNeeded needed(const Timeline& timeline) override {
+        if (!business_time_) {
+            return Versions::needed(timeline);
+        }
+        std::optional<Events> events = timeline.is_abridged ? business_time_->new_events(timeline) : std::nullopt;
+        key_events_ = events ? pg::make<KeyEvents>(KeyEvents{std::move(*events)}) : nullptr;
+        return {events ? key_events_->events.changed_from : (timeline.is_abridged ? DT_NOEND : DT_NOBEGIN)};
+    }
+
+    // The watermarks say whether the new events are the last.
+    bool can_continue(const Timeline& timeline, const Rows& stored) override {
+        if (!business_time_) {
+            return Versions::can_continue(timeline, stored);
+        }
+        if (key_events_ == nullptr) {
+            return false;
+        }
+        const Events& events = key_events_->events;
+        key_events_->stored_until = last_boundary(stored);
+        key_events_->can_replace_last = !events.states.empty() && events.states.front().from == events.changed_from &&
+                                        can_replace_last_state(events.states.front(), stored);
+        return can_number_after(stored);
+    }
+
     Rows rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips) override {
         // Adopted rows go with a forgotten key too.
-        if (forgets_keys_ && timeline.since == DT_NOBEGIN && timeline.spans.empty()) {
-            return {};
+        const bool is_forgotten = forgets_keys_ && timeline.since == DT_NOBEGIN && timeline.spans.empty();
+        if (!business_time_) {
+            return is_forgotten ? Rows() : versions(counted(states_by_commit(timeline, skips)), timeline.since, stored);
         }
-        const bool lacks_events = has_lost_events_ && timeline.since != DT_NOBEGIN;
-        const Vector<State> known = lacks_events ? states_behind(stored) : Vector<State>();
-        Vector<State> states =
-            business_time_ ? business_time_->states(timeline, known, skips) : states_by_commit(timeline, skips);
-        if (ignores_deletes_) {
-            states.erase(
-                std::remove_if(states.begin(), states.end(), [](const State& state) { return state.values.empty(); }),
-                states.end());
+        if (!timeline.is_abridged) {
+            const bool lacks_events = has_lost_events_ && timeline.since != DT_NOBEGIN;
+            const Vector<State> known = lacks_events ? states_behind(stored) : Vector<State>();
+            key_events_ = pg::make<KeyEvents>(KeyEvents{business_time_->events(timeline, known, skips)});
         }
-        return versions(std::move(states), business_time_ ? DT_NOBEGIN : timeline.since, stored);
+        const Events& events = key_events_->events;
+        if (events.changed_from == DT_NOEND) {
+            return stored;
+        }
+        Rows wanted = is_forgotten ? Rows() : versions(counted(events.states), events.changed_from, stored);
+        key_events_->wanted_until = last_boundary(wanted);
+        return wanted;
     }
 
 private:
+    Vector<State> counted(Vector<State> states) const {
+        const auto is_ignored = [&](const State& state) { return ignores_deletes_ && state.values.empty(); };
+        states.erase(std::remove_if(states.begin(), states.end(), is_ignored), states.end());
+        return states;
+    }
+
     Vector<State> states_by_commit(Timeline& timeline, Vector<Skip>& skips) const {
         const auto is_deleted = [&](const Span& span) {
             return is_delete_ && span.error == nullptr && is_true(span.values[*is_delete_]);
@@ -177,6 +222,7 @@ private:
     bool forgets_keys_ = false;
     std::optional<std::size_t> is_delete_;
     std::optional<BusinessTime> business_time_;
+    KeyEvents* key_events_ = nullptr; // lasts as long as the timeline
 };
 
 Design* design_dimension(const catalog::Object& model, const Definition& definition) {

@@ -95,6 +95,7 @@ public:
     Rows rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips) override {
         timelines_.forget_ancestors();
         is_outgrown_ = false;
+        member_ = timeline.key.front();
         Vector<Span> places;
         for (const Span& row : timeline.spans) {
             timelines_.trace(row, timeline.since,
@@ -112,12 +113,40 @@ public:
         const Vector<State> states = states_across_trees(timeline, skips);
         Rows wanted = versions(states, timeline.since, forgotten_ != nullptr ? without_places(stored) : stored);
         for (std::size_t tree = 0; tree < trees_.size(); ++tree) {
-            overwrite_place(tree, timeline.key.front(), states, wanted);
+            last_places_[tree] = {.order = last_order(tree, states)};
+            std::for_each(wanted.begin(), wanted.end(), [&](Cells row) { overwrite_place(tree, row); });
         }
         return wanted;
     }
 
+    // The older versions may be in a tree that this one isn't in.
+    bool overwrites_older(const Rows& stored, const Rows& wanted) const override {
+        for (std::size_t tree = 0; tree < trees_.size() && !is_outgrown_; ++tree) {
+            const auto differs = [&](std::size_t column) {
+                const std::size_t i = others_in_row(tree) + column;
+                return !layout.columns[i].field.same(stored.front()[i], wanted.front()[i]);
+            };
+            if (stored.front()[others_in_row(tree) + depth_column].isnull || differs(is_leaf_column) ||
+                differs(tree_order_column)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    void overwrite_older(Cells row, const Rows& /*wanted*/) override {
+        for (std::size_t tree = 0; tree < trees_.size(); ++tree) {
+            overwrite_place(tree, row);
+        }
+    }
+
 private:
+    // What all versions of the member at hand have in one tree.
+    struct LastPlace {
+        std::optional<bool> is_leaf = {}; // once a version has needed it
+        std::optional<Cell> order = {};   // nothing if it has not been in the tree since its timeline starts
+    };
+
     Sql closure(const QualifiedName& table, const Sql& tree, const Sql& path, const Sql& depth) const {
         return sql(R"(
             SELECT {tree}::text AS hierarchy, a.ancestor, {member} AS descendant, ({depth} - a.level)::int AS distance,
@@ -207,31 +236,33 @@ private:
         return states;
     }
 
-    // Every version that is in a tree gets the member's last position there.
-    void overwrite_place(std::size_t tree, Cell member, const Vector<State>& states, const Rows& rows) {
-        const std::size_t in_state = others_of(tree);
-        const std::size_t in_row = others_in_row(tree);
+    std::optional<Cell> last_order(std::size_t tree, const Vector<State>& states) const {
+        const std::size_t others = others_of(tree);
         const auto last = std::find_if(states.rbegin(), states.rend(), [&](const State& state) {
-            return !state.values.empty() && !state.values[in_state + depth_column].isnull;
+            return !state.values.empty() && !state.values[others + depth_column].isnull;
         });
-        std::optional<bool> is_leaf;
-        for (const Cells row : rows) {
-            if (row[in_row + depth_column].isnull) {
-                continue;
-            }
-            if (!is_leaf) {
-                is_leaf = !timelines_.has_children(member, trees_[tree].name);
-            }
-            row[in_row + is_leaf_column] = bool_cell(*is_leaf);
-            if (last != states.rend()) {
-                row[in_row + tree_order_column] = last->values[in_state + tree_order_column];
-            }
+        return last == states.rend() ? std::nullopt : std::optional(last->values[others + tree_order_column]);
+    }
+
+    // Every version that is in a tree gets the member's last position there.
+    void overwrite_place(std::size_t tree, Cells row) {
+        const Cells others = row.subspan(others_in_row(tree));
+        LastPlace& last = last_places_[tree];
+        if (others[depth_column].isnull) {
+            return;
         }
+        if (!last.is_leaf) {
+            last.is_leaf = !timelines_.has_children(member_, trees_[tree].name);
+        }
+        others[is_leaf_column] = bool_cell(*last.is_leaf);
+        others[tree_order_column] = last.order.value_or(others[tree_order_column]);
     }
 
     const catalog::Object& model_;
     TreeTimelines& timelines_;
     Vector<StarHierarchy> trees_;
+    Vector<LastPlace> last_places_ = Vector<LastPlace>(trees_.size());
+    Cell member_{};
     Columns starts_; // of each tree's columns among a state's values, and their end
     TreeDepths depths_;
     String end_date_;

@@ -122,15 +122,10 @@ Sql TreeTimelines::moved_members(const Extent& extent, const Sql& changes) const
     }
     Strings columns = input.source_columns_behind(shaping);
     columns.push_back(input.input().key.front());
-    return sql(R"(
-        SELECT {member}, c.hdr__since FROM {changed}
-        WHERE (SELECT count(DISTINCT ROW({columns})::text) > 1
-                      OR NOT range_agg(tstzrange(hdr__from, hdr__to)) @> tstzrange(c.hdr__since - interval '1 microsecond', 'infinity')
-               FROM {versions} s))",
+    return sql("SELECT {member}, c.hdr__since FROM {changed}",
                {{"member", keying.part_list(input)},
-                {"changed", changed_rows(input.source(), extent, changes)},
-                {"versions", changed_versions(input.source(), extent)},
-                {"columns", column_list(columns, "s")}});
+                {"changed",
+                 changed_rows(input.source(), extent, changes_in_columns(input.source(), extent, changes, columns))}});
 }
 
 // A member that moves takes its subtree along, and may make or unmake a leaf of its parents.
@@ -147,9 +142,9 @@ Vector<Sql> TreeTimelines::changed_keys(const Extent& extent) const {
     if (moved.empty()) {
         return keys;
     }
-    const auto versions_since = [&](const Sql& condition) {
+    const auto versions_since = [&](const Sql& condition, const KnownValues& known) {
         return versions_where(input.source(), extent.with_every_row(),
-                              condition + " AND s.hdr__end >= first.hdr__since");
+                              condition + " AND " + input.source().ends_after(just_before("first.hdr__since"), known));
     };
     keys.push_back(sql(R"((
         WITH RECURSIVE moved AS MATERIALIZED ({moved}),
@@ -161,30 +156,31 @@ Vector<Sql> TreeTimelines::changed_keys(const Extent& extent) const {
                        {{"moved", join(moved, " UNION ALL ")},
                         {"type", member().type.declaration()},
                         {"child", column_of("s", input.input().key.front())},
-                        {"children", versions_since(is_child_of("k.hdr__k1"))},
+                        {"children", versions_since(is_child_of("k.hdr__k1"), {})},
                         {"parent", cast_to(column_of("s", parent_column_), member().type)},
-                        {"own", versions_since(keying.matches(input))}}));
+                        {"own", versions_since(keying.matches(input), keying.known_values(input))}}));
     return keys;
 }
 
 std::optional<Sql> TreeTimelines::query(const Extent& extent, const Sql& stored_keys, OnError on_error) {
-    start_ = start_of(extent);
-    const Sql is_member =
-        column_of("s", inputs.front()->input().key.front()) + " " + pg::equality_operator(member().type.type) + " $1";
+    const Origin& source = inputs.front()->source();
+    const String& member_column = inputs.front()->input().key.front();
+    pass_start_ = std::max(start_of(extent), extent.changed_after.value_or(DT_NOBEGIN));
+    const Sql is_member = column_of("s", member_column) + " " + pg::equality_operator(member().type.type) + " $1";
     const auto probe = [&](const Sql& condition) {
-        return pg::make<pg::PreparedQuery>(spans(extent).where(condition), Vector<Oid>{member().type.type},
-                                           pg::See::active);
+        return pg::make<pg::PreparedQuery>(spans(extent).where(condition),
+                                           Vector<Oid>{member().type.type, TIMESTAMPTZOID}, pg::See::active);
     };
-    member_probe_ = probe(is_member + " AND s.hdr__end > " + time_literal(start_));
-    child_probe_ = probe(is_child_of("$1") + " AND s.hdr__to = 'infinity'");
+    member_probe_ = probe(is_member + " AND " + source.ends_after("$2", {{member_column, "$1"}}));
+    child_probe_ = probe(is_child_of("$1") + " AND " + source.is_open(extent));
     ancestors_ = pg::make<KeyCache<Ancestor>>(Fields{member()});
     return DimensionTimelines::query(extent, stored_keys, on_error);
 }
 
-Vector<Span> TreeTimelines::read_spans(const pg::PreparedQuery& probe, Cell key,
+Vector<Span> TreeTimelines::read_spans(const pg::PreparedQuery& probe, Cell key, TimestampTz since,
                                        FunctionRef<bool(const Vector<Span>&)> is_enough) {
-    Timeline timeline{.key = {}, .since = start_, .news_from = start_};
-    probe.run({&key, 1}, [&](const pg::Row& row) {
+    Timeline timeline{.key = {}, .since = since, .news_from = since};
+    probe.run(std::array{key, int64_cell(since)}, [&](const pg::Row& row) {
         add(timeline, row.get<int64>(0), row, 1);
         return !is_enough(timeline.spans);
     });
@@ -197,19 +193,21 @@ bool TreeTimelines::has_children(Cell parent, const String& tree) {
         return last != nullptr && last->error == nullptr && last->to == DT_NOEND && tree_of(*last) == tree &&
                !last->values.front().isnull && !same_member(last->values.front(), parent);
     };
-    return ends_in_child(read_spans(*child_probe_, parent, ends_in_child));
+    return ends_in_child(read_spans(*child_probe_, parent, pass_start_, ends_in_child));
 }
 
 // Versions that differ only in their attributes are joined, so that they don't cut up the subtree's periods.
 const Vector<Span>& TreeTimelines::rows_of(Cell key) {
-    std::optional<Vector<Span>>& known = (*ancestors_)[{&key, 1}].rows;
-    if (known) {
-        return *known;
+    Ancestor& known = (*ancestors_)[{&key, 1}];
+    if (known.since <= traced_since_) {
+        return known.rows;
     }
+    known.since = traced_since_;
     const pg::InContext keep(ancestors_->memory());
-    Vector<Span> spans = read_spans(*member_probe_, key, [](const Vector<Span>&) { return false; });
+    Vector<Span> spans = read_spans(*member_probe_, key, known.since, [](const Vector<Span>&) { return false; });
     sort_by_start(spans);
-    Vector<Span>& joined = known.emplace();
+    Vector<Span>& joined = known.rows;
+    joined.clear();
     for (const Span& span : spans) {
         const auto is_same = [&](const auto& place) {
             return fields_[place.second].same(joined.back().values[place.second], span.values[place.second]);
@@ -300,6 +298,7 @@ void TreeTimelines::climb(Lineage& lineage, TimestampTz from, TimestampTz to, Li
 
 void TreeTimelines::trace(const Span& row, TimestampTz since, LineageVisitor visit) {
     Lineage lineage{&row};
+    traced_since_ = std::min(since, pass_start_);
     if (row.error != nullptr) {
         visit(row.from, row.to, lineage, row.error);
     } else if (row.to > since) {

@@ -57,8 +57,9 @@ public:
 
 private:
     struct Ancestor {
-        std::optional<Vector<Span>> rows;
-        Span fault{0, 0}; // a time during which it is known to be too deep, or in or below a cycle
+        Vector<Span> rows;
+        TimestampTz since = DT_NOEND; // from when on they were read
+        Span fault{0, 0};             // a time during which it is known to be too deep, or in or below a cycle
         String faulty_tree;
     };
 
@@ -69,7 +70,8 @@ private:
     Sql is_child_of(const Sql& parent) const;
     Sql once_below(const Sql& ancestors) const;
     Sql moved_members(const Extent& extent, const Sql& changes) const;
-    Vector<Span> read_spans(const pg::PreparedQuery& probe, Cell key, FunctionRef<bool(const Vector<Span>&)> is_enough);
+    Vector<Span> read_spans(const pg::PreparedQuery& probe, Cell key, TimestampTz since,
+                            FunctionRef<bool(const Vector<Span>&)> is_enough);
     const Vector<Span>& rows_of(Cell key);
     void climb(Lineage& lineage, TimestampTz from, TimestampTz to, LineageVisitor visit);
     const ErrorData* cycle_in(const Lineage& lineage) const;
@@ -81,7 +83,8 @@ private:
     Map<String, std::size_t> places_;
     KeyType member_order_;
     String parent_column_;
-    TimestampTz start_ = DT_NOBEGIN;
+    TimestampTz pass_start_ = DT_NOBEGIN;
+    TimestampTz traced_since_ = DT_NOBEGIN; // from when on the ancestors are needed
     pg::PreparedQuery* member_probe_ = nullptr;
     pg::PreparedQuery* child_probe_ = nullptr;
     KeyCache<Ancestor>* ancestors_ = nullptr;

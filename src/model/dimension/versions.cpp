@@ -34,6 +34,10 @@ Versions::Versions(const catalog::Object& model, const Definition& definition, c
             scd == Scd::type3 || scd == Scd::type6) {
             companions_[i] =
                 layout.add({generated_name(scd == Scd::type3 ? "previous_" : "current_", field.name, ""), field.type});
+            overwritten_.push_back(companions_[i]);
+        }
+        if (attributes_[i].scd == Scd::type1 || attributes_[i].scd == Scd::type3) {
+            overwritten_.push_back(column_of_attribute(i));
         }
     }
     layout.time = layout.add_housekeeping(definition, "start_date", TIMESTAMPTZOID);
@@ -67,6 +71,52 @@ View Versions::current_view(const QualifiedName& table) const {
             sql("SELECT {columns} FROM {table} WHERE {is_open}",
                 {{"columns", column_list(layout.present_names())}, {"table", table}, {"is_open", is_open}}),
             text("The current version of each member of {}", table.display())};
+}
+
+RowsNeeded Versions::needed(const Timeline& timeline) {
+    return timeline.is_recent ? RowsNeeded{timeline.since} : Rules::needed(timeline);
+}
+
+// An adopted row may reach into the timeline, or leave an older difference to take effect at the adoption.
+bool Versions::can_continue(const Timeline& timeline, const Rows& stored) {
+    return !layout.is_adopted ||
+           (timeline.since > std::max(adopted_at_, last_boundary(stored) + 1) && can_number_after(stored));
+}
+
+bool Versions::overwrites_older(const Rows& stored, const Rows& wanted) const {
+    return !wanted.empty() && std::any_of(overwritten_.begin(), overwritten_.end(), [&](std::size_t i) {
+        return !layout.columns[i].field.same(stored.front()[i], wanted.front()[i]);
+    });
+}
+
+void Versions::overwrite_older(Cells row, const Rows& wanted) {
+    for (const std::size_t i : overwritten_) {
+        row[i] = wanted.front()[i];
+    }
+}
+
+TimestampTz Versions::last_boundary(const Rows& rows) const {
+    return rows.empty() ? DT_NOBEGIN : time_of(rows.back()[is_open(rows.back()) ? *layout.time : end_date_]);
+}
+
+bool Versions::can_number_after(const Rows& stored) const {
+    return layout.columns[version_].is_absent ||
+           std::none_of(stored.begin(), stored.end(), [&](Cells row) { return row[version_].isnull; });
+}
+
+// The stored rows don't say what the latest or the previous value was before the last state.
+bool Versions::can_replace_last_state(const State& state, const Rows& stored) const {
+    if (overwritten_.empty() || stored.empty()) {
+        return true;
+    }
+    for (std::size_t i = 0; i < attributes_.size() && !state.values.empty(); ++i) {
+        if (const std::size_t own = column_of_attribute(i);
+            attributes_[i].scd == Scd::type3 &&
+            !attributes_[i].field.same(stored.back()[own], state.values[own - first_value_])) {
+            return false;
+        }
+    }
+    return !state.values.empty();
 }
 
 bool Versions::is_open(Cells row) const {

@@ -28,6 +28,10 @@ Cell open_end_of(const Definition& definition);
 class Versions : public Rules {
 public:
     View current_view(const QualifiedName& table) const;
+    RowsNeeded needed(const Timeline& timeline) override;
+    bool can_continue(const Timeline& timeline, const Rows& stored) override;
+    bool overwrites_older(const Rows& stored, const Rows& wanted) const override;
+    void overwrite_older(Cells row, const Rows& wanted) override;
     Rows without(const Erasure& erasure, const Rows& stored) override;
 
 protected:
@@ -48,6 +52,15 @@ protected:
 
     TimestampTz end_of(Cells row) const { return is_open(row) ? DT_NOEND : time_of(row[end_date_]); }
 
+    // The last instant at which a row began or ended.
+    TimestampTz last_boundary(const Rows& rows) const;
+
+    // Whether the next version gets its number without a count of the older rows.
+    bool can_number_after(const Rows& stored) const;
+
+    // Whether the overwritten columns can be found when a state takes the place of the key's last one.
+    bool can_replace_last_state(const State& state, const Rows& stored) const;
+
     bool uses_commit_time = true;
 
 private:
@@ -63,7 +76,8 @@ private:
     void overwrite(std::size_t attribute, const Vector<State>& states, const Rows& stored, const Rows& rows) const;
 
     Vector<Attribute> attributes_;
-    Columns companions_; // for each attribute: its previous_ or current_ column
+    Columns companions_;  // for each attribute: its previous_ or current_ column
+    Columns overwritten_; // those that have one value in all rows of a key
     std::size_t first_value_ = 0;
     std::size_t end_date_ = 0;
     std::size_t is_current_ = 0;

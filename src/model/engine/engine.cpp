@@ -54,9 +54,26 @@ Sql stored_keys(const Plan& plan, const Stage& stage) {
 
 struct PassHooks {
     FunctionRef<Output&(std::size_t table)> output;
-    FunctionRef<bool(const Timeline&)> begin_key; // false passes over it
+    FunctionRef<bool(Timeline&)> begin_key; // false passes over it
     FunctionRef<void(const Timeline&, const Vector<Skip>&)> end_key;
 };
+
+// The stored rows of each table. An abridged timeline is extended until all the rules can go on from it.
+// Empty if the key turns out to be passed over.
+Vector<StoredRows> read_stored_rows(const Stage& stage, const Stack<Target>& targets, Timeline& timeline) {
+    Vector<StoredRows> stored;
+    while (stored.size() < stage.tables.size()) {
+        Rules& rules = *stage.tables[stored.size()];
+        stored.push_back(targets[stored.size()].read(timeline, rules.needed(timeline)));
+        if (timeline.is_abridged && !rules.can_continue(timeline, stored.back().rows)) {
+            stored.clear();
+            if (!stage.timelines->extend(timeline)) {
+                break;
+            }
+        }
+    }
+    return stored;
+}
 
 void run_pass(const Plan& plan, const Stage& stage, const Extent& extent, OnError on_error, const PassHooks& hooks) {
     Assert(ActiveSnapshotSet() && !stage.tables.empty());
@@ -70,9 +87,17 @@ void run_pass(const Plan& plan, const Stage& stage, const Extent& extent, OnErro
             return;
         }
         Vector<Skip> skips;
+        const Vector<StoredRows> stored = read_stored_rows(stage, targets, timeline);
+        if (stored.empty()) {
+            return;
+        }
         for (std::size_t i = 0; i < stage.tables.size(); ++i) {
-            const StoredRows stored = targets[i].read(timeline);
-            targets[i].reconcile(stored, stage.tables[i]->rows(timeline, stored.rows, skips), hooks.output(i));
+            Rules& rules = *stage.tables[i];
+            const Rows wanted = rules.rows(timeline, stored[i].rows, skips);
+            targets[i].reconcile(stored[i], wanted, hooks.output(i));
+            if (stored[i].may_have_older && rules.overwrites_older(stored[i].rows, wanted)) {
+                targets[i].update_older([&](Cells row) { rules.overwrite_older(row, wanted); }, hooks.output(i));
+            }
         }
         hooks.end_key(timeline, skips);
     });
@@ -95,8 +120,13 @@ Counts write_pass(const Plan& plan, const Stage& stage, const Extent& extent, On
         outputs.add(plan.object, rules->layout,
                     StringView(rules->layout.role) == plan.layouts().front()->role ? own : others);
     }
+    // A key's problem may lie in a row that didn't change.
+    const auto begin_key = [&](Timeline& timeline) {
+        return !timeline.is_abridged || (timeline.is_appended && !problems.has(timeline.key)) ||
+               stage.timelines->read_in_full(timeline);
+    };
     run_pass(plan, stage, extent, on_error,
-             {[&](std::size_t table) -> Output& { return outputs[table]; }, [](const Timeline&) { return true; },
+             {[&](std::size_t table) -> Output& { return outputs[table]; }, begin_key,
               [&](const Timeline& timeline, const Vector<Skip>& skips) {
                   problems.record(timeline, skips);
                   if (progress != nullptr) {
@@ -158,11 +188,22 @@ bool must_start_over(const Vector<Unread>& unread) {
     return std::any_of(unread.begin(), unread.end(), [](const Unread& each) { return each.must_start_over(); });
 }
 
+void note_how_far_read(Plan& plan, const Extent& extent) {
+    Lsn farthest = extent.through;
+    if (plan.design.stages.front().timelines->abridges()) {
+        for (const catalog::Object& followed : followed_models(plan.object, plan.definition)) {
+            farthest = std::max(farthest, catalog::read_cursor(followed.id).value_or(catalog::Cursor{}).lsn);
+        }
+    }
+    plan.definition.state.read_until = farthest > extent.through ? std::optional(farthest) : std::nullopt;
+}
+
 // Passes again for as long as the tables turn out to need more columns.
 Counts write_and_grow(catalog::Object& model, Plan& plan, const Extent& extent) {
     check_stack_depth();
     Counts counts = write(plan, extent);
     const bool has_grown = plan.design.learn(plan.definition.state);
+    note_how_far_read(plan, extent);
     plan.save();
     if (has_grown) {
         Plan larger(model);

@@ -30,10 +30,12 @@ Unread::Unread(ObjectId reader, ObjectId model) : reader_(reader), model_(model)
     }
 }
 
+// Without statistics the planner takes one bound for a third of the table, and would scan the rows that are gone too.
 Sql Unread::rows() const {
-    return sql("SELECT * FROM {journal} WHERE hdr__batch >= {first}",
+    return sql("SELECT * FROM {journal} WHERE hdr__batch BETWEEN {first} AND {last}",
                {{"journal", pg::name_of(table_of(catalog::get_object(model_), journal_role))},
-                {"first", first_batch_.value_or(PG_INT64_MAX)}});
+                {"first", first_batch_.value_or(PG_INT64_MAX)},
+                {"last", int64{PG_INT64_MAX}}});
 }
 
 void Unread::mark_read() const {
@@ -42,18 +44,21 @@ void Unread::mark_read() const {
     }
     catalog::execute("UPDATE cdc.dependencies SET first_unread = NULL WHERE object_id = $1 AND reads_id = $2",
                      {reader_, model_});
-    trim_journal(model_);
+    trim_journal(model_, first_batch_.value_or(0));
 }
 
-void trim_journal(ObjectId model) {
+// Under an old snapshot the rows that were removed before stay in the table, so the index must lead past them.
+void trim_journal(ObjectId model, int64 first_batch) {
     const pg::Row needed =
         catalog::query("SELECT min(first_unread) FROM cdc.dependencies WHERE reads_id = $1 AND first_unread > 0",
                        {model})
             .front();
     if (const Oid journal = catalog::find_relation(model, journal_role); journal != InvalidOid) {
         const pg::RunAs owner(pg::owner_of(journal));
-        pg::execute(sql("DELETE FROM {journal} WHERE hdr__batch < $1", {{"journal", pg::name_of(journal)}}),
-                    {needed.optional<int64>(0).value_or(PG_INT64_MAX)});
+        pg::prefer_indexes(owner.settings());
+        pg::execute(sql("DELETE FROM {journal} WHERE hdr__batch >= $1 AND hdr__batch < $2",
+                        {{"journal", pg::name_of(journal)}}),
+                    {first_batch, needed.optional<int64>(0).value_or(PG_INT64_MAX)});
     }
 }
 

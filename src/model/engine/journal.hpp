@@ -35,8 +35,8 @@ private:
     std::optional<int64> first_batch_;
 };
 
-// Removes from a model's journal what every reader has read.
-void trim_journal(ObjectId model);
+// Removes from a model's journal what every reader has read, from a batch on. The slowest reader removes the rest.
+void trim_journal(ObjectId model, int64 first_batch = 0);
 
 // The readers of a model that have yet to read some of its changes.
 Vector<ObjectId> readers_behind(ObjectId model);

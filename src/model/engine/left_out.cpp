@@ -37,10 +37,15 @@ int64 sum_keyless(const InputTimelines& timelines, Projection& input, const Exte
 // Whether the versions of the changed rows say how the count has changed. A lookup can change what passes the filter,
 // and the vault can rewrite its past.
 bool can_count_changes(const Projection& input, const Extent& extent) {
-    const auto has_changed = [&](const Lookup& lookup) { return lookup.origin().changes(extent).has_value(); };
-    const Vector<Lookup>& lookups = input.lookups();
-    return (input.source().keeps_history || !input.source().changes(extent)) &&
-           (input.input().filter.empty() || std::none_of(lookups.begin(), lookups.end(), has_changed));
+    for (std::size_t lookup = 1; lookup <= input.lookups().size() && !input.input().filter.empty(); ++lookup) {
+        const pg::LocalSettings settings;
+        pg::prefer_indexes(settings);
+        if (const std::optional<Sql> changes = changes_to_lookup(input, lookup, extent);
+            changes && pg::execute(Sql("SELECT FROM (") + *changes + ") c LIMIT 1", {}, {.see = pg::See::active}) > 0) {
+            return false;
+        }
+    }
+    return input.source().keeps_history || !input.source().changes(extent);
 }
 
 // Whether the source's own constraints rule out a row without a key.
@@ -69,6 +74,10 @@ void count_keyless_rows(Plan& plan, const Extent& extent) {
     }
     if (inputs.empty()) {
         keyless_rows.reset();
+        return;
+    }
+    const auto has_keys = [&](const Projection* input) { return always_has_key(timelines->keying, *input); };
+    if (extent.changed_after && keyless_rows == 0 && std::all_of(inputs.begin(), inputs.end(), has_keys)) {
         return;
     }
     const bool adds_changes = extent.changed_after && keyless_rows &&

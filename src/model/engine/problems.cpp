@@ -15,16 +15,18 @@ Problems::Problems(const catalog::Object& model, const TimelineSource& timelines
     std::sort(known_.begin(), known_.end(), [&](const Known& a, const Known& b) { return key_.less(a.key, b.key); });
 }
 
-void Problems::remove(Cells key) {
+const Problems::Known* Problems::find(Cells key) const {
     const auto found = std::partition_point(known_.begin(), known_.end(),
                                             [&](const Known& known) { return key_.less(known.key, key); });
-    if (found != known_.end() && !key_.less(key, found->key)) {
-        catalog::Writer("problems").remove(found->row);
-    }
+    return found != known_.end() && !key_.less(key, found->key) ? &*found : nullptr;
 }
 
 void Problems::record(const Timeline& timeline, const Vector<Skip>& skips) {
-    remove(timeline.key);
+    for (const Known* known = find(timeline.key);
+         known != nullptr && known != known_.data() + known_.size() && !key_.less(timeline.key, known->key); ++known) {
+        catalog::Writer("problems").remove(known->row);
+    }
+    bool is_noted = false;
     for (const Skip& skip : skips) {
         if (skip.sqlstate == unknown_value_sqlstate) {
             continue;
@@ -35,7 +37,7 @@ void Problems::record(const Timeline& timeline, const Vector<Skip>& skips) {
             catalog::log_error(model_, skip.sqlstate, message,
                                text("{} at {}", shown, pg::to_text(TIMESTAMPTZOID, TimestampTzGetDatum(skip.from))));
         }
-        if (skip.is_current) {
+        if (skip.is_current && !std::exchange(is_noted, true)) {
             catalog::insert("problems", {model_.id, key_.to_text(timeline.key), message});
         }
     }

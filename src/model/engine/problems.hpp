@@ -10,6 +10,8 @@ class Problems {
 public:
     Problems(const catalog::Object& model, const TimelineSource& timelines, Snapshot snapshot);
 
+    bool has(Cells key) const { return find(key) != nullptr; }
+
     // Replaces what is known of a key, and logs each skip that is new.
     void record(const Timeline& timeline, const Vector<Skip>& skips);
 
@@ -28,7 +30,7 @@ private:
         ItemPointerData row;
     };
 
-    void remove(Cells key);
+    const Known* find(Cells key) const;
 
     const catalog::Object& model_;
     const TimelineSource& timelines_;

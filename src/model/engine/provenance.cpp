@@ -70,6 +70,10 @@ public:
         layout.time = add({provenance_column::from, {TIMESTAMPTZOID}}, true);
         to_ = add({provenance_column::to, {TIMESTAMPTZOID}}, true);
         layout.ties = {add({provenance_column::number, {INT4OID}}, true)};
+        if (sources.inputs.size() > 1 || !sources.keying.covers_row_key(*sources.inputs.front())) {
+            layout.end = to_;
+            layout.indexes.emplace_back(layout.key).push_back(to_);
+        }
         if (traced_value_) {
             add({provenance_column::value, sources.fields()[*traced_value_].type}, false);
         }
@@ -94,21 +98,30 @@ public:
 
     void open(const Extent& extent) override { is_check_ = extent.is_check; }
 
+    // The row of a source row that stays as it is needn't be found.
+    RowsNeeded needed(const Timeline& timeline) override {
+        if (timeline.has_changed_rows_only) {
+            return ends_an_older_row(timeline) ? RowsNeeded{timeline.news_from} : RowsNeeded{.ties = Vector<Cell>()};
+        }
+        return {timeline.is_recent ? timeline.since : DT_NOBEGIN};
+    }
+
     // A hub's timeline lacks the rows that an older one hides, so these rows depend on the batches and aren't verified.
     Rows rows(Timeline& timeline, const Rows& stored, Vector<Skip>& /*skips*/) override {
-        Rows wanted = layout.rows_before(stored, timeline.since);
-        Map<String, Cells> last; // by what each traces
-        for (const Cells row : wanted) {
-            row[to_] = int64_cell(std::min(time_of(row[to_]), timeline.since));
-            last[image_of(traced_, row.last(traced_.size()))] = row;
-        }
+        const TimestampTz since = timeline.has_changed_rows_only ? timeline.news_from : timeline.since;
+        Rows wanted = layout.rows_before(stored, timeline.has_changed_rows_only ? DT_NOEND : since);
+        TreeMap<String, Cells> last =
+            timeline.has_changed_rows_only ? cut_changed_rows(timeline, wanted) : cut_all(wanted, since);
         sort_by_start(timeline.spans);
         for (Span& span : timeline.spans) {
-            const Cells row = row_for(timeline, span);
-            if (span.error != nullptr || span.to <= timeline.since) {
+            const Cells row = row_for(timeline, span, since);
+            if (span.error == nullptr) {
+                span.values = span.values.first(span.values.size() - row_keys_[span.input].size());
+            }
+            if (span.error != nullptr || span.to <= since) {
                 continue;
             }
-            Cells& before = last[image_of(traced_, row.last(traced_.size()))];
+            Cells& before = last[traced_by(row)];
             if (!before.empty() && time_of(before[to_]) >= time_of(row[*layout.time])) {
                 before[to_] = int64_cell(std::max(time_of(before[to_]), span.to));
                 continue;
@@ -122,10 +135,57 @@ public:
     }
 
 private:
-    Cells row_for(const Timeline& timeline, Span& span) const {
+    String traced_by(Cells row) const { return image_of(traced_, row.last(traced_.size())); }
+
+    // Ends the rows at an instant, from which the spans continue them. Returns the last row for each thing traced.
+    TreeMap<String, Cells> cut_all(const Rows& rows, TimestampTz since) const {
+        TreeMap<String, Cells> last;
+        for (const Cells row : rows) {
+            row[to_] = int64_cell(std::min(time_of(row[to_]), since));
+            last[traced_by(row)] = row;
+        }
+        return last;
+    }
+
+    // The same for those alone that the timeline has. If none was read, stand-ins take their place.
+    TreeMap<String, Cells> cut_changed_rows(const Timeline& timeline, const Rows& rows) const {
+        TreeMap<String, Cells> older;
+        for (const Span& span : timeline.spans) {
+            if (span.error == nullptr && span.from <= timeline.news_from && span.to > timeline.news_from) {
+                const Cells row = row_for(timeline, span, timeline.news_from);
+                older[traced_by(row)] = row;
+            }
+        }
+        Rows found;
+        if (!ends_an_older_row(timeline)) {
+            std::transform(older.begin(), older.end(), std::back_inserter(found),
+                           [](const auto& each) { return each.second; });
+        }
+        std::copy_if(rows.begin(), rows.end(), std::back_inserter(found), [&](Cells row) {
+            return time_of(row[to_]) > timeline.news_from && older.contains(traced_by(row));
+        });
+        return cut_all(found, timeline.news_from);
+    }
+
+    bool ends_an_older_row(const Timeline& timeline) const {
+        TreeMap<String, TimestampTz> ends;
+        for (const Span& span : timeline.spans) {
+            if (span.error != nullptr || span.to <= timeline.news_from) {
+                continue;
+            }
+            const String traced = traced_by(row_for(timeline, span, timeline.news_from));
+            if (span.from <= timeline.news_from || (ends.contains(traced) && ends[traced] >= span.from)) {
+                TimestampTz& end = ends.emplace(traced, span.to).first->second;
+                end = std::max(end, span.to);
+            }
+        }
+        return std::any_of(ends.begin(), ends.end(), [](const auto& each) { return each.second != DT_NOEND; });
+    }
+
+    Cells row_for(const Timeline& timeline, const Span& span, TimestampTz since) const {
         const Cells row = layout.new_row();
         std::copy(timeline.key.begin(), timeline.key.end(), row.begin());
-        row[*layout.time] = int64_cell(std::max(span.from, timeline.since));
+        row[*layout.time] = int64_cell(std::max(span.from, since));
         row[to_] = int64_cell(span.to);
         if (span.error != nullptr) {
             return row;
@@ -138,7 +198,6 @@ private:
         for (std::size_t i = 0; i < columns.size(); ++i) {
             row[columns[i]] = span.values[first + i];
         }
-        span.values = span.values.first(first);
         return row;
     }
 

@@ -1,6 +1,7 @@
 #include "model/engine/target.hpp"
 
 #include "pg/error.hpp"
+#include "pg/memory.hpp"
 
 namespace cdc::model {
 namespace {
@@ -61,17 +62,76 @@ Oid find_index_on(Relation table, const Layout& layout, const Columns& columns) 
 
 Target::Target(Oid table, const Layout& layout, Snapshot snapshot)
     : layout_(layout), table_(table, AccessShareLock), positions_(positions_in(table_, layout)),
-      scan_(table, require_row_index(table_, layout), snapshot), order_(order_within_key(layout)),
+      scan_(table, require_row_index(table_, layout), snapshot),
+      tie_scan_(table, require_row_index(table_, layout), snapshot), order_(order_within_key(layout)),
       order_type_(layout.fields(order_)), values_(table_->rd_att->natts), nulls_(table_->rd_att->natts) {
     for (std::size_t i = 0; i < layout.key.size(); ++i) {
         bounds_.push_back({static_cast<int>(i), BTEqualStrategyNumber, 0});
+    }
+    if (layout.end) {
+        Columns columns = layout.key;
+        columns.push_back(*layout.end);
+        if (const Oid index = find_index_on(table_, layout, columns); index != InvalidOid) {
+            end_scan_.emplace(table, index, snapshot);
+        }
     }
     if (layout.primary_key && layout.columns[*layout.primary_key].filling == Filling::row_number) {
         row_number_ = layout.primary_key;
     }
 }
 
-StoredRows Target::read(const Timeline& timeline) {
+void Target::add_row(const pg::IndexScan& scan, StoredRows& stored) {
+    HeapTuple tuple = ExecCopySlotHeapTuple(scan.slot());
+    tuple->t_self = scan.slot()->tts_tid;
+    heap_deform_tuple(tuple, table_->rd_att, values_.data(), nulls_.data());
+    const Cells row = layout_.new_row();
+    for (std::size_t i = 0; i < row.size(); ++i) {
+        if (positions_[i] >= 0) {
+            row[i] = {values_[positions_[i]], nulls_[positions_[i]]};
+        }
+    }
+    stored.rows.push_back(row);
+    stored.tuples.push_back(tuple);
+}
+
+StoredRows Target::read_lasting(TimestampTz until) {
+    Vector<pg::Bound> bounds = bounds_;
+    bounds.push_back({static_cast<int>(bounds_.size()), BTGreaterEqualStrategyNumber, TimestampTzGetDatum(until)});
+    StoredRows found;
+    for (end_scan_->seek({bounds.data(), bounds.size()}); end_scan_->next();) {
+        add_row(*end_scan_, found);
+    }
+    Columns places(found.rows.size());
+    std::iota(places.begin(), places.end(), 0);
+    std::sort(places.begin(), places.end(),
+              [&](std::size_t a, std::size_t b) { return compare(found.rows[a], found.rows[b]) < 0; });
+    StoredRows stored;
+    for (const std::size_t i : places) {
+        stored.rows.push_back(found.rows[i]);
+        stored.tuples.push_back(found.tuples[i]);
+    }
+    return stored;
+}
+
+StoredRows Target::read_ties(const Vector<Cell>& ties) {
+    Vector<Cell> sorted = ties;
+    std::sort(sorted.begin(), sorted.end(), [&](Cell a, Cell b) { return order_type_.compare(0, a, b) < 0; });
+    sorted.erase(
+        std::unique(sorted.begin(), sorted.end(), [&](Cell a, Cell b) { return order_type_.compare(0, a, b) == 0; }),
+        sorted.end());
+    StoredRows stored;
+    Vector<pg::Bound> bounds = bounds_;
+    bounds.push_back({static_cast<int>(bounds_.size()), BTEqualStrategyNumber, 0});
+    for (const Cell tie : sorted) {
+        bounds.back().value = tie.value;
+        for (tie_scan_.seek({bounds.data(), bounds.size()}); tie_scan_.next();) {
+            add_row(tie_scan_, stored);
+        }
+    }
+    return stored;
+}
+
+StoredRows Target::read(const Timeline& timeline, const RowsNeeded& needed) {
     StoredRows stored;
     Assert(timeline.key.size() == layout_.key.size());
     if (!timeline.may_be_stored) {
@@ -80,30 +140,47 @@ StoredRows Target::read(const Timeline& timeline) {
     for (std::size_t i = 0; i < bounds_.size(); ++i) {
         bounds_[i].value = timeline.key[i].value;
     }
+    if (needed.ties) {
+        return read_ties(*needed.ties);
+    }
+    if (end_scan_ && needed.from != DT_NOBEGIN) {
+        return read_lasting(needed.from);
+    }
+    const TimestampTz from = layout_.end ? DT_NOBEGIN : needed.from;
     scan_.seek({bounds_.data(), bounds_.size()});
     std::optional<TimestampTz> last_before;
-    while (!(last_before && layout_.ties.empty()) && scan_.next(BackwardScanDirection)) {
-        HeapTuple tuple = ExecCopySlotHeapTuple(scan_.slot());
-        tuple->t_self = scan_.slot()->tts_tid;
-        heap_deform_tuple(tuple, table_->rd_att, values_.data(), nulls_.data());
-        const Cells row = layout_.new_row();
-        for (std::size_t i = 0; i < row.size(); ++i) {
-            if (positions_[i] >= 0) {
-                row[i] = {values_[positions_[i]], nulls_[positions_[i]]};
-            }
+    while (!stored.may_have_older && scan_.next(BackwardScanDirection)) {
+        add_row(scan_, stored);
+        if (!layout_.time || time_of(stored.rows.back()[*layout_.time]) >= from) {
+            continue;
         }
-        if (layout_.time && !layout_.reads_all_rows && time_of(row[*layout_.time]) < timeline.since) {
-            if (last_before && *last_before != time_of(row[*layout_.time])) {
-                break;
-            }
-            last_before = time_of(row[*layout_.time]);
+        if (last_before && *last_before != time_of(stored.rows.back()[*layout_.time])) {
+            stored.rows.pop_back();
+            stored.tuples.pop_back();
+            break;
         }
-        stored.rows.push_back(row);
-        stored.tuples.push_back(tuple);
+        last_before = time_of(stored.rows.back()[*layout_.time]);
+        stored.may_have_older = layout_.ties.empty();
     }
     std::reverse(stored.rows.begin(), stored.rows.end());
     std::reverse(stored.tuples.begin(), stored.tuples.end());
     return stored;
+}
+
+void Target::update_older(FunctionRef<void(Cells)> change, Output& output) {
+    const pg::Scratch per_row;
+    while (scan_.next(BackwardScanDirection)) {
+        CHECK_FOR_INTERRUPTS();
+        per_row.reset();
+        const pg::InContext scope(per_row);
+        StoredRows stored;
+        add_row(scan_, stored);
+        const Cells wanted = layout_.copy(stored.rows.front());
+        change(wanted);
+        if (!same_row(stored.rows.front(), wanted)) {
+            output.update(stored.tuples.front(), stored.rows.front(), wanted);
+        }
+    }
 }
 
 int Target::compare(Cells a, Cells b) const {

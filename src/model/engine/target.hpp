@@ -4,6 +4,7 @@
 #include "model/base/layout.hpp"
 #include "model/base/timeline.hpp"
 #include "pg/scan.hpp"
+#include "model/kind/rules.hpp"
 
 namespace cdc::model {
 
@@ -20,6 +21,7 @@ Oid find_index_on(Relation table, const Layout& layout, const Columns& columns);
 struct StoredRows {
     Rows rows;
     Vector<HeapTuple> tuples; // one for each row
+    bool may_have_older = false;
 };
 
 // Takes the differences between the stored and the wanted rows.
@@ -38,13 +40,18 @@ class Target {
 public:
     Target(Oid table, const Layout& layout, Snapshot snapshot);
 
-    // A key's rows from the start of its timeline on, and those of the last time before it.
-    StoredRows read(const Timeline& timeline);
+    StoredRows read(const Timeline& timeline, const RowsNeeded& needed);
+
+    // Lets `change` alter each row that is older than those which were read last, and passes on what differs.
+    void update_older(FunctionRef<void(Cells)> change, Output& output);
 
     // Pairs one key's rows, gives the wanted ones their numbers, and passes on what differs.
     void reconcile(const StoredRows& stored, Rows wanted, Output& output) const;
 
 private:
+    void add_row(const pg::IndexScan& scan, StoredRows& stored);
+    StoredRows read_lasting(TimestampTz until);
+    StoredRows read_ties(const Vector<Cell>& ties);
     int compare(Cells a, Cells b) const;
     void number(Cells row, Cells match, Cells sibling, Output& output) const;
     bool same_row(Cells a, Cells b) const;
@@ -53,6 +60,8 @@ private:
     pg::OpenRelation table_;
     Vector<int> positions_;
     pg::IndexScan scan_;
+    pg::IndexScan tie_scan_; // has one bound more
+    std::optional<pg::IndexScan> end_scan_;
     Columns order_;
     KeyType order_type_;
     std::optional<std::size_t> row_number_;

@@ -158,7 +158,9 @@ public:
         if (!states.empty() && !states.back().values.empty()) {
             wanted.push_back(row_of(states.back().values));
         }
-        if (summary_ != nullptr && is_incremental_) {
+        if (summary_ != nullptr && is_incremental_ &&
+            (stored.size() != wanted.size() ||
+             (!stored.empty() && !summary_->sums_alike(stored.front(), wanted.front())))) {
             std::for_each(stored.begin(), stored.end(), [&](Cells row) { summary_->touch(row); });
             std::for_each(wanted.begin(), wanted.end(), [&](Cells row) { summary_->touch(row); });
         }

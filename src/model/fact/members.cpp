@@ -9,6 +9,9 @@
 namespace cdc::model {
 namespace {
 
+// A member with more is searched for each fact.
+constexpr std::size_t max_cached_versions = 32;
+
 pg::Column column_in(const StarDimension& dimension, const String& name) {
     const Vector<pg::Column> columns = pg::columns_of(dimension.table);
     const pg::Column* found = pg::find_column(columns, name);
@@ -33,12 +36,23 @@ Oid index_of_members(const StarDimension& dimension) {
     for (const String& name : dimension.business_key) {
         positions.push_back(column_in(dimension, name).position);
     }
+    if (!dimension.is_date) {
+        positions.push_back(column_in(dimension, dimension.start_date).position);
+    }
     const Oid index =
         pg::find_index(pg::OpenRelation(dimension.table, AccessShareLock), {positions.data(), positions.size()});
     if (index == InvalidOid) {
         fail_for_lost_index(dimension.table);
     }
     return index;
+}
+
+Vector<pg::Bound> bounds_of(Cells business_key) {
+    Vector<pg::Bound> bounds;
+    for (const Cell part : business_key) {
+        bounds.push_back({static_cast<int>(bounds.size()), BTEqualStrategyNumber, part.value});
+    }
+    return bounds;
 }
 
 } // namespace
@@ -58,18 +72,24 @@ Members::Members(catalog::Object dimension, const StarDimension& described, bool
       start_position_(described.is_date ? std::nullopt
                                         : std::optional(position_of_number(described, described.start_date))),
       scan_(described.table, index_of_members(described), may_add ? SnapshotSelf : GetActiveSnapshot()),
+      version_scan_(described.table, index_of_members(described), may_add ? SnapshotSelf : GetActiveSnapshot()),
       cache_(business_key_) {}
 
 void Members::read(Cells business_key, Versions& versions) {
-    Vector<pg::Bound> bounds;
-    for (const Cell part : business_key) {
-        bounds.push_back({static_cast<int>(bounds.size()), BTEqualStrategyNumber, part.value});
-    }
-    for (scan_.seek({bounds.data(), bounds.size()}); scan_.next();) {
+    const Vector<pg::Bound> bounds = bounds_of(business_key);
+    for (scan_.seek({bounds.data(), bounds.size()}); versions.size() <= max_cached_versions && scan_.next();) {
         const pg::Row row = scan_.row();
         versions.emplace_back(start_position_ ? row.get<int64>(*start_position_) : 0, row.get<int64>(key_position_));
     }
     std::sort(versions.begin(), versions.end());
+}
+
+std::optional<int64> Members::seek_version(Cells business_key, TimestampTz time) {
+    Vector<pg::Bound> bounds = bounds_of(business_key);
+    bounds.push_back({static_cast<int>(bounds.size()), BTLessEqualStrategyNumber, TimestampTzGetDatum(time)});
+    version_scan_.seek({bounds.data(), bounds.size()});
+    return version_scan_.next(BackwardScanDirection) ? std::optional(version_scan_.row().get<int64>(key_position_))
+                                                     : std::nullopt;
 }
 
 int64 Members::key_for(Cells business_key, TimestampTz time) {
@@ -88,6 +108,9 @@ int64 Members::key_for(Cells business_key, TimestampTz time) {
     }
     if (versions.empty()) {
         return -1;
+    }
+    if (versions.size() > max_cached_versions && start_position_ && time >= versions.back().first) {
+        return seek_version(business_key, time).value_or(versions.back().second);
     }
     const auto later = std::partition_point(versions.begin(), versions.end(),
                                             [&](const auto& version) { return version.first <= time; });

@@ -20,9 +20,10 @@ public:
     int64 key_for(Cells business_key, TimestampTz time);
 
 private:
-    using Versions = Vector<std::pair<TimestampTz, int64>>; // their starts and keys
+    using Versions = Vector<std::pair<TimestampTz, int64>>; // the starts and keys of the first few
 
     void read(Cells business_key, Versions& versions);
+    std::optional<int64> seek_version(Cells business_key, TimestampTz time);
     void add(Cells business_key);
     void add_unknown();
     Sql insertion(const Sql& key, const Vector<Sql>& business_key, const char* status) const;
@@ -35,6 +36,7 @@ private:
     int key_position_;
     std::optional<int> start_position_;
     pg::IndexScan scan_;
+    pg::IndexScan version_scan_; // has a bound on the start too
     KeyCache<Versions> cache_;
     pg::PreparedQuery* inference_ = nullptr;
     MemoryContext memory_ = CurrentMemoryContext;

@@ -13,7 +13,7 @@ Oid type_of_sum(Oid type) {
 } // namespace
 
 Summary::Summary(const catalog::Object& model, const Layout& detail, Columns roles, const Columns& measures)
-    : model_(model), detail_(detail), roles_(std::move(roles)) {
+    : model_(model), detail_(detail), roles_(std::move(roles)), measures_(measures) {
     layout.comment = text("A fact that pg_cdc keeps: the sums of {}_{}", model.name, detail.role);
     layout.fill_factor = 85;
     for (const std::size_t role : roles_) {
@@ -26,6 +26,12 @@ Summary::Summary(const catalog::Object& model, const Layout& detail, Columns rol
     for (LayoutColumn& column : layout.columns) {
         column.is_journaled = true;
     }
+}
+
+bool Summary::sums_alike(Cells a, Cells b) const {
+    const auto is_same = [&](std::size_t i) { return detail_.columns[i].field.same(a[i], b[i]); };
+    return std::all_of(roles_.begin(), roles_.end(), is_same) &&
+           std::all_of(measures_.begin(), measures_.end(), is_same);
 }
 
 void Summary::touch(Cells detail_row) {

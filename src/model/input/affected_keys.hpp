@@ -10,6 +10,15 @@ namespace cdc::model {
 std::optional<Sql> keys_changed(const Keying& keying, const Projection& input, const Extent& extent);
 Vector<Sql> keys_affected_by_lookups(const Keying& keying, const Projection& input, const Extent& extent);
 
+// The same for the rows of its source: queries for the row key, and hdr__since.
+Vector<Sql> rows_affected(const Projection& input, const Extent& extent);
+
+// Those of an origin's changes in which a row came, went, or got another value in one of some columns.
+Sql changes_in_columns(const Origin& origin, const Extent& extent, const Sql& changes, const Strings& columns);
+
+// The changes to the table of a lookup, counted from 1, in the columns that the input reads. Nothing if it has none.
+std::optional<Sql> changes_to_lookup(const Projection& input, std::size_t lookup, const Extent& extent);
+
 // The business keys that a model's table has.
 struct HeldKeys {
     Sql query;
@@ -22,8 +31,11 @@ Sql keys_once_held(const Keying& keying, const Projection& input, const Extent& 
 // A FROM list with each changed row `c` of an origin, and its versions `s` from just before its first change on.
 Sql changed_rows(const Origin& origin, const Extent& extent, const Sql& changes);
 
-// Those versions alone, for a row `c`.
-Sql changed_versions(const Origin& origin, const Extent& extent);
+// A FROM item with each changed row `c` once.
+Sql distinct_changes(const Origin& origin, const Sql& changes);
+
+// The condition for those versions `s` of a row `c` that end after an instant.
+Sql is_version_of_changed_row(const Origin& origin, const Sql& after);
 
 // The indexes that lookups need, there and back.
 void index_lookups(const Projection& input);

@@ -61,6 +61,12 @@ public:
                                            {"same_key", pg::same_key(instance_.key(), "s", "gone")}})}});
     }
 
+    Sql is_open(const Extent& extent) const override {
+        return Sql("s.hdr__end >= ") + time_literal(first_time_after(extent.through));
+    }
+
+    bool has_local_times() const override { return store::method_of(instance_).can_compare(); }
+
     std::optional<Sql> changes(const Extent& extent) const override {
         if (extent.forgets_in == object.id) {
             return forgotten_row(extent);

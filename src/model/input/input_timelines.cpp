@@ -113,7 +113,7 @@ Lsn InputTimelines::forgotten_through() const {
 // A key that only one source row can have is known from that row's first version on. Any other may have had a part in
 // a forgotten row until the last partition went.
 bool InputTimelines::pass_over_forgotten(Timeline& timeline) const {
-    if (kept_through_ == no_lsn || !timeline.may_be_stored) {
+    if (kept_through_ == no_lsn || !timeline.may_be_stored || timeline.is_abridged) {
         return true;
     }
     if (timeline.last_end <= (has_row_keys_ ? DT_NOBEGIN : kept_through_)) {
@@ -187,15 +187,21 @@ Vector<Sql> InputTimelines::forgotten_keys(const Extent& extent, const Sql& stor
     return queries;
 }
 
-SpanQuery InputTimelines::spans(const Extent& extent) const {
-    return {inputs, keying, extent, start_of(extent), reads_all_history, needs_only_presence && !can_fail()};
+SpanQuery InputTimelines::spans(const Extent& extent, bool with_all_history) const {
+    return {inputs,
+            keying,
+            extent,
+            start_of(extent),
+            with_all_history,
+            starts_before_change,
+            needs_only_presence && !can_fail()};
 }
 
 // A hub may have hundreds of inputs. One without changes matters only to a key that the hub has already, and not even
 // then if the first input or a changed one has held the key throughout.
 SpanQuery InputTimelines::narrowed_spans(const Extent& extent, const Vector<Sql>& keys, const Sql& stored_keys) const {
     constexpr std::size_t few_inputs = 3;
-    SpanQuery query = spans(extent);
+    SpanQuery query = spans(extent, reads_all_history && !extent.changed_after);
     if (!query.skips_held_keys || reads_all_history || inputs.size() <= few_inputs || !extent.changed_after ||
         extent.forgets_in != 0 || extent.is_check) {
         return query;
@@ -224,7 +230,7 @@ void InputTimelines::add(Timeline& timeline, TimestampTz from, const pg::Row& ro
     timeline.first_start = std::min(timeline.first_start, version.from);
     timeline.last_end = std::max(timeline.last_end, version.to);
     inputs[input]->project(version, row, values + input_offsets_[input], timeline.since, timeline.spans);
-    if (needs_only_presence) {
+    if (needs_only_presence && !timeline.has_changed_rows_only) {
         drop_if_hidden(timeline.spans);
     }
 }
@@ -251,6 +257,12 @@ std::optional<Sql> InputTimelines::query(const Extent& extent, const Sql& stored
     }
     if (extent.is_everything()) {
         return spans(extent).everything(stored_keys);
+    }
+    if (extent.changed_after && abridges()) {
+        pass_ = pg::make<Pass>(Pass{extent, start_of(extent), settled_until(extent), CurrentMemoryContext});
+    }
+    if (extent.changed_after && abridges_to_changed_rows) {
+        return spans(extent, reads_rows_in_full).changed_rows_only();
     }
     const Vector<Sql> keys = changed_keys(extent);
     if (keys.empty()) {

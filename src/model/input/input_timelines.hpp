@@ -18,12 +18,22 @@ public:
 
     const Vector<Projection*> inputs;
     Keying keying;
-    bool reads_all_history = false;   // of each key that changed
     bool needs_only_presence = false; // nothing matters but whether some row holds a key, and which did first
+
+    // What the timeline of a changed key has. Rules that can't go on from an abridged one get it in full.
+    bool reads_all_history = false;        // in full; abridged, it starts at the first change
+    bool starts_before_change = false;     // and so shows what held until then
+    bool abridges_to_changed_rows = false; // of the many that may hold a key
+    bool reads_rows_in_full = false;       // each of those with all its history
+    bool needs_one_standing_row = false;   // of the others: any for presence, and else the one that changed last
 
     // The fields of a span's values, and the place of one of the first input's among them.
     Fields fields() const;
     std::size_t place_of(StringView value_name) const;
+
+    bool abridges() const override { return reads_all_history || abridges_to_changed_rows; }
+    bool read_in_full(Timeline& timeline) override;
+    bool extend(Timeline& timeline) override;
 
     Fields stored_key() const override;
     String display_key(const Timeline& timeline) const override;
@@ -47,13 +57,31 @@ protected:
     void add(Timeline& timeline, TimestampTz from, const pg::Row& row, int first) override;
     bool pass_over_forgotten(Timeline& timeline) const override;
 
+    void begin(Timeline& timeline, const pg::Row& row, int first) const override;
+    void complete(Timeline& timeline) const override;
+
     TimestampTz start_of(const Extent& extent) const;
-    SpanQuery spans(const Extent& extent) const;
+    SpanQuery spans(const Extent& extent, bool with_all_history = false) const;
 
 private:
     Vector<const Origin*> origins() const;
     SpanQuery narrowed_spans(const Extent& extent, const Vector<Sql>& keys, const Sql& stored_keys) const;
     Vector<Sql> forgotten_keys(const Extent& extent, const Sql& stored_keys) const;
+
+    TimestampTz settled_until(const Extent& extent) const;
+    void probe(const pg::PreparedQuery*& query, FunctionRef<Sql()> text, Timeline& timeline,
+               FunctionRef<bool()> is_enough);
+
+    // Of the pass at hand.
+    struct Pass {
+        Extent extent;
+        TimestampTz start;
+        TimestampTz settled_until;
+        MemoryContext memory;
+        const pg::PreparedQuery* whole_key = nullptr;
+        const pg::PreparedQuery* standing_rows = nullptr;
+    };
+    Pass* pass_ = nullptr;
 
     Fields group_fields_;
     Fields key_fields_;

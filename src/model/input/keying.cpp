@@ -141,6 +141,16 @@ Sql Keying::matches(const Projection& input) const {
     return join_each(group, match, " AND ");
 }
 
+KnownValues Keying::known_values(const Projection& input) const {
+    KnownValues known;
+    for (const std::size_t i : group) {
+        if (is_plain(input, i)) {
+            known.emplace(input.input().key[i], part(i));
+        }
+    }
+    return known;
+}
+
 void Keying::index(const Projection& input) const {
     const Vector<std::size_t> chosen = indexed(input);
     Strings names;

@@ -42,6 +42,7 @@ public:
 
     // Whether a version `s` of an input's source has the key `k`, and the index that makes this quick.
     Sql matches(const Projection& input) const;
+    KnownValues known_values(const Projection& input) const;
     void index(const Projection& input) const;
 
     // Whether a version `s` of an input's source has no key, and so is left out. Empty if none can be such.

@@ -1,6 +1,7 @@
 #include "model/input/lookup.hpp"
 
 #include "model/base/stored_expression.hpp"
+#include "pg/memory.hpp"
 
 namespace cdc::model {
 namespace {
@@ -52,21 +53,34 @@ Lookup::Lookup(const Origin& origin, const pg::Scope& scope, const String& condi
     backlink_ = backlink_of(scope, join);
 }
 
-void Lookup::open(const pg::Scope& scope, const Set<int>& positions, const Extent& extent) {
+void Lookup::open(const pg::Scope& scope, const Set<int>& positions, const Extent& extent,
+                  TimestampTz converted_until) {
+    converted_until_ = converted_until;
+    pass_start_ = extent.changed_after.value_or(DT_NOEND);
     fields_.clear();
     positions_.clear();
+    original_changes_.clear();
     for (const pg::Column& column : scope.tables()[table_].columns) {
         if (positions.contains(column.position)) {
+            if (origin_->tells_of_original(column.name)) {
+                original_changes_.push_back(fields_.size());
+            }
             fields_.emplace_back(column.name, column.type);
             positions_.push_back(column.position);
         }
     }
     Vector<Oid> types{TIMESTAMPTZOID};
-    Sql condition = "s.hdr__end > $1";
+    Sql condition;
+    KnownValues known;
     for (std::size_t i = 0; i < key_.size(); ++i) {
         types.push_back(key_[i].type.type);
-        condition += Sql(" AND ") + tests_[i].of(column_of("s", columns_[i]), sql("${n}", {{"n", types.size()}}));
+        const Sql value = sql("${n}", {{"n", types.size()}});
+        condition += tests_[i].of(column_of("s", columns_[i]), value) + " AND ";
+        if (key_[i].type.base().type == origin_->column(columns_[i]).type.type) {
+            known.emplace(columns_[i], value);
+        }
     }
+    condition += origin_->ends_after("$1", known);
     const Sql query =
         sql(R"(
         SELECT CASE WHEN hdr__is_first_load THEN '-infinity' ELSE hdr__from END::timestamptz, hdr__to::timestamptz, {values}
@@ -77,20 +91,43 @@ void Lookup::open(const pg::Scope& scope, const Set<int>& positions, const Exten
     cache_ = pg::make<KeyCache<Versions>>(key_);
 }
 
-const Vector<Span>& Lookup::versions_of(Cells parameters, TimestampTz since) {
+bool Lookup::continues(const Span& earlier, const Span& version) const {
+    return earlier.to == version.from && version.from >= converted_until_ &&
+           same_cells(fields_, earlier.values, version.values) &&
+           std::none_of(original_changes_.begin(), original_changes_.end(),
+                        [&](std::size_t i) { return is_true(version.values[i]); });
+}
+
+// The keys of a pass ask for ever earlier times, so the first reading covers the whole pass.
+const Lookup::Versions& Lookup::versions_of(Cells parameters, TimestampTz since) {
     Versions& known = (*cache_)[parameters.subspan(1)];
-    if (since < known.since) {
-        const pg::InContext keep(cache_->memory());
-        Vector<Span> spans;
-        parameters[0] = int64_cell(since);
-        probe_->run(parameters, [&](const pg::Row& row) {
-            spans.push_back({row.get<int64>(0), row.get<int64>(1), copy_cells(fields_, row, 2)});
-            return true;
-        });
-        sort_by_start(spans);
-        known = {since, std::move(spans)};
+    if (since >= known.since) {
+        return known;
     }
-    return known.spans;
+    parameters[0] = int64_cell(std::min(since, pass_start_));
+    const pg::Scratch memory;
+    const pg::InContext scope(memory);
+    Vector<Span> spans;
+    probe_->run(parameters, [&](const pg::Row& row) {
+        spans.push_back({row.get<int64>(0), row.get<int64>(1), copy_cells(fields_, row, 2)});
+        return true;
+    });
+    sort_by_start(spans);
+    const pg::InContext keep(cache_->memory());
+    known.since = time_of(parameters[0]);
+    known.spans.clear();
+    for (const Span& version : spans) {
+        if (!known.spans.empty() && continues(known.spans.back(), version)) {
+            known.spans.back().to = version.to;
+            continue;
+        }
+        known.overlap = known.overlap || (!known.spans.empty() && known.spans.back().to > version.from);
+        const Cells values = make_cells(fields_.size());
+        std::transform(fields_.begin(), fields_.end(), version.values.begin(), values.begin(),
+                       [](const Field& field, Cell value) { return field.copy(value); });
+        known.spans.push_back({version.from, version.to, values});
+    }
+    return known;
 }
 
 Vector<Span> Lookup::matches(const pg::Evaluator& evaluator, TimestampTz from, TimestampTz to) {
@@ -102,11 +139,14 @@ Vector<Span> Lookup::matches(const pg::Evaluator& evaluator, TimestampTz from, T
         }
     }
     Vector<Span> found;
-    for (const Span& version : versions_of(parameters, from)) {
-        if (version.from < to && version.to > from) {
-            load(evaluator, &version);
+    const Versions& known = versions_of(parameters, from);
+    const auto has_ended = [&](const Span& version) { return !known.overlap && version.to <= from; };
+    for (auto version = std::partition_point(known.spans.begin(), known.spans.end(), has_ended);
+         version != known.spans.end() && version->from < to; ++version) {
+        if (version->to > from) {
+            load(evaluator, &*version);
             if (evaluator.holds(condition_)) {
-                found.push_back(version);
+                found.push_back(*version);
             }
         }
     }

@@ -33,8 +33,9 @@ public:
     const Strings& columns() const { return columns_; }
     const Backlink& backlink() const { return backlink_; }
 
-    // Makes ready to read those of its columns that are among the positions.
-    void open(const pg::Scope& scope, const Set<int>& positions, const Extent& extent);
+    // Makes ready to read those of its columns that are among the positions. Successive versions that are the same in
+    // them count as one, from `converted_until` on: see kept_versions.hpp.
+    void open(const pg::Scope& scope, const Set<int>& positions, const Extent& extent, TimestampTz converted_until);
 
     // The versions that match the row in the evaluator and overlap [from, to), in the order of their start. They last
     // until trim().
@@ -49,9 +50,11 @@ private:
     struct Versions {
         TimestampTz since = DT_NOEND;
         Vector<Span> spans;
+        bool overlap = false;
     };
 
-    const Vector<Span>& versions_of(Cells parameters, TimestampTz since);
+    const Versions& versions_of(Cells parameters, TimestampTz since);
+    bool continues(const Span& earlier, const Span& version) const;
 
     const Origin* origin_;
     std::size_t table_;
@@ -64,6 +67,9 @@ private:
 
     Fields fields_;
     Vector<int> positions_;
+    Vector<std::size_t> original_changes_; // the fields that say whether a version has changed an original value
+    TimestampTz converted_until_ = DT_NOBEGIN;
+    TimestampTz pass_start_ = DT_NOEND; // of a pass over changed keys
     pg::PreparedQuery* probe_ = nullptr;
     KeyCache<Versions>* cache_ = nullptr;
 };

@@ -26,6 +26,11 @@ const pg::Column& Origin::column(const String& column_name) const {
     return *found;
 }
 
+bool Origin::tells_of_original(const String& column_name) const {
+    return std::any_of(original_changed.begin(), original_changed.end(),
+                       [&](const auto& each) { return each.second == column_name; });
+}
+
 Vector<pg::Column> Origin::columns_named(const Strings& names) const {
     Vector<pg::Column> named;
     for (const String& each : names) {
@@ -37,6 +42,10 @@ Vector<pg::Column> Origin::columns_named(const Strings& names) const {
 Sql versions_where(const Origin& origin, const Extent& extent, const Sql& condition) {
     return sql("(SELECT * FROM ({versions}) s WHERE {condition} OFFSET 0)",
                {{"versions", origin.versions(extent)}, {"condition", condition}});
+}
+
+Sql just_before(const Sql& time) {
+    return Sql("(") + time + " - interval '1 microsecond')";
 }
 
 bool includes(const Strings& whole, const Strings& part) {

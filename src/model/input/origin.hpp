@@ -20,6 +20,9 @@ struct Extent {
     bool is_everything() const { return !changed_after && forgets_in == 0; }
 };
 
+// The values that a condition sets some columns equal to, by their types' own equality.
+using KnownValues = Map<String, Sql>;
+
 // Lives as long as the current memory context.
 class Origin {
 public:
@@ -41,6 +44,7 @@ public:
     Map<String, TimestampTz> unknown_until; // the end of the last such version; infinite until the values are read
 
     const pg::Column& column(const String& column_name) const; // an error if there is none
+    bool tells_of_original(const String& column_name) const;   // whether it is in original_changed
     Vector<pg::Column> columns_named(const Strings& names) const;
 
     // A query for the versions of live rows: the columns, and
@@ -50,6 +54,14 @@ public:
     //   hdr__is_first_load
     //   hdr__is_replaced    a constant for each table behind the query, so that a condition on it spares a lookup
     virtual Sql versions(const Extent& extent) const = 0;
+
+    // Conditions on a version `s`, in a form that passes over a row's older versions: that it ends after an instant,
+    // and that it is still open at the end of an extent.
+    virtual Sql ends_after(const Sql& time, const KnownValues& /*known*/) const { return "s.hdr__end > " + time; }
+    virtual Sql is_open(const Extent& /*extent*/) const { return "s.hdr__to = 'infinity'"; }
+
+    // Whether its versions begin at the LSNs of this server's commits, and not at another server's times.
+    virtual bool has_local_times() const = 0;
 
     // A query for the changes that the extent is about: the row key, and hdr__since. Nothing if there are none.
     virtual std::optional<Sql> changes(const Extent& extent) const = 0;
@@ -87,6 +99,9 @@ const Origin& origin_of(const catalog::Object& object);
 
 // The versions `s` of an origin that meet a condition. As a LATERAL subquery it stays a lookup for each outer row.
 Sql versions_where(const Origin& origin, const Extent& extent, const Sql& condition);
+
+// The instant before another.
+Sql just_before(const Sql& time);
 
 // Whether each of `part` is among `whole`.
 bool includes(const Strings& whole, const Strings& part);

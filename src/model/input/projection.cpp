@@ -278,6 +278,16 @@ Strings Projection::source_columns_behind(const Strings& value_names) const {
     return names;
 }
 
+Strings Projection::columns_read_in(std::size_t table) const {
+    Strings names;
+    for (const pg::Column& column : scope_.tables()[table].columns) {
+        if (positions_.contains(column.position)) {
+            names.push_back(column.name);
+        }
+    }
+    return names;
+}
+
 std::optional<pg::ColumnType> Projection::kept_key_type(const String& name) const {
     return kept_type(definition_, name);
 }
@@ -298,7 +308,7 @@ Strings Projection::read_types() const {
 void Projection::open(const Extent& extent, OnError on_error) {
     on_error_ = on_error;
     for (Lookup& lookup : lookups_) {
-        lookup.open(scope_, positions_, extent);
+        lookup.open(scope_, positions_, extent, converted_until_);
     }
 }
 

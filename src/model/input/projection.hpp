@@ -34,6 +34,9 @@ public:
     const Fields& fields() const { return fields_; }
     const Fields& source_fields() const { return source_fields_; }
     Strings source_columns_behind(const Strings& value_names) const; // and behind the filter
+    Strings columns_read_in(std::size_t table) const;                // the lookups count from 1
+
+    const ModelState& state() const { return definition_.state; }
 
     // The type of a key column's oldest values, if the model must go on holding those; see model/retype/retyping.hpp.
     std::optional<pg::ColumnType> kept_key_type(const String& name) const;

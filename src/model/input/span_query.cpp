@@ -1,5 +1,7 @@
 #include "model/input/span_query.hpp"
 
+#include "model/input/affected_keys.hpp"
+
 namespace cdc::model {
 namespace {
 
@@ -143,34 +145,56 @@ Sql SpanQuery::is_unsettled() const {
     return condition;
 }
 
-Vector<Sql> SpanQuery::stored_parts() const {
-    Vector<Sql> parts;
-    while (parts.size() < keying.stored_key.size()) {
-        parts.push_back(sql("k.hdr__s{n}", {{"n", parts.size()}}));
-    }
-    return parts;
+// The start of the timeline of a key `k`.
+Sql SpanQuery::since() const {
+    return reads_all_history ? Sql("least(k.hdr__since, ") + time_literal(start) + ")" : Sql("k.hdr__since");
 }
 
-// Sorting the keys first walks the sources' indexes in order, and the model's too unless it has their hashes.
-Sql SpanQuery::unsettled_keys(const Vector<Sql>& keys, const Vector<Sql>& forgotten_keys) const {
+Sql SpanQuery::news_from(const Sql& first_change) const {
+    return sql("greatest({time}, {start})", {{"time", starts_before_change ? just_before(first_change) : first_change},
+                                             {"start", time_literal(start)}});
+}
+
+Sql SpanQuery::has_key_since(const Projection& input) const {
+    return keying.matches(input) + " AND " + input.source().ends_after(since(), keying.known_values(input));
+}
+
+// The FROM item `k`, for the keys of a query that meet a condition.
+Sql SpanQuery::with_stored_key(const Sql& keys, const Sql& condition) const {
     Sql named;
     for (std::size_t i = 0; i < keying.stored_key.size(); ++i) {
         named += sql(", {value} AS hdr__s{n}", {{"value", typed_value(keying.stored_key[i])}, {"n", i}});
     }
+    return sql("(SELECT k.* {named} FROM ({keys}) k WHERE {condition} OFFSET 0) k",
+               {{"named", named}, {"keys", keys}, {"condition", condition}});
+}
+
+Sql SpanQuery::stored_key() const {
+    Vector<Sql> parts;
+    while (parts.size() < keying.stored_key.size()) {
+        parts.push_back(sql("k.hdr__s{n}", {{"n", parts.size()}}));
+    }
+    return join(parts);
+}
+
+// From a FROM list with keys `k` and their versions `v`.
+Sql SpanQuery::select(const Sql& from) const {
+    return sql("SELECT {stored}, {since}, k.hdr__since, {columns} FROM {from} WHERE num_nulls({stored}) = 0",
+               {{"stored", stored_key()}, {"since", since()}, {"columns", join(span_columns())}, {"from", from}});
+}
+
+// The FROM item `k`. Sorting the keys first walks the sources' indexes in order, and the model's too unless it has
+// their hashes.
+Sql SpanQuery::unsettled_keys(const Vector<Sql>& keys, const Vector<Sql>& forgotten_keys) const {
     Vector<Sql> all_keys = forgotten_keys;
     all_keys.push_back(
-        sql("SELECT {parts}, greatest(k.hdr__since, {start}) AS hdr__since FROM ({keys}) k",
-            {{"parts", keying.parts()}, {"start", time_literal(start)}, {"keys", join(keys, " UNION ALL ")}}));
-    return sql(R"(
-        SELECT k.* {named}
-        FROM (SELECT {parts}, min(k.hdr__since)::timestamptz AS hdr__since,
-                     max(k.hdr__since) > min(k.hdr__since) AS hdr__changed_again
-              FROM ({keys}) k GROUP BY {parts} ORDER BY {parts}) k
-        WHERE {is_unsettled} OFFSET 0)",
-               {{"named", named},
-                {"parts", keying.parts()},
-                {"keys", join(all_keys, " UNION ALL ")},
-                {"is_unsettled", is_unsettled()}});
+        sql("SELECT {parts}, {since} AS hdr__since FROM ({keys}) k",
+            {{"parts", keying.parts()}, {"since", news_from("k.hdr__since")}, {"keys", join(keys, " UNION ALL ")}}));
+    const Sql distinct_keys = sql(R"(
+        SELECT {parts}, min(k.hdr__since)::timestamptz AS hdr__since, max(k.hdr__since) > min(k.hdr__since) AS hdr__changed_again
+        FROM ({keys}) k GROUP BY {parts} ORDER BY {parts})",
+                                  {{"parts", keying.parts()}, {"keys", join(all_keys, " UNION ALL ")}});
+    return with_stored_key(distinct_keys, is_unsettled());
 }
 
 Sql SpanQuery::needs_other_inputs(const Vector<Sql>& keys, const Sql& stored_keys) const {
@@ -179,36 +203,84 @@ Sql SpanQuery::needs_other_inputs(const Vector<Sql>& keys, const Sql& stored_key
     for (const Computed& part : keying.stored_key) {
         key.push_back({.name = names.emplace_back(text("hdr__s{}", key.size())), .type = part.field.type});
     }
-    return sql(
-        "SELECT FROM ({keys}) k WHERE EXISTS (SELECT FROM ({stored}) m ({names}) WHERE {same_key} OFFSET 0) LIMIT 1",
-        {{"keys", unsettled_keys(keys, {})},
-         {"stored", stored_keys},
-         {"names", column_list(names)},
-         {"same_key", pg::same_key(key, "m", "k")}});
+    return sql("SELECT FROM {keys} WHERE EXISTS (SELECT FROM ({stored}) m ({names}) WHERE {same_key} OFFSET 0) LIMIT 1",
+               {{"keys", unsettled_keys(keys, {})},
+                {"stored", stored_keys},
+                {"names", column_list(names)},
+                {"same_key", pg::same_key(key, "m", "k")}});
 }
 
 // A row that changed once, as most do, needs no search among the replaced versions.
 Sql SpanQuery::changed(const Vector<Sql>& keys, const Vector<Sql>& forgotten_keys) const {
-    const Sql since = reads_all_history ? Sql("least(k.hdr__since, ") + time_literal(start) + ")" : Sql("k.hdr__since");
-    const Vector<Sql> stored = stored_parts();
     const Projection& first = *inputs.front();
-    const bool sees_each_change = !reads_all_history && inputs.size() == 1 && keys.size() == 1 &&
-                                  keying.is_row_key(first) && first.source().changes(extent) &&
+    const bool sees_each_change = !reads_all_history && !starts_before_change && inputs.size() == 1 &&
+                                  keys.size() == 1 && keying.is_row_key(first) && first.source().changes(extent) &&
                                   first.source().has_no_other_changes(extent);
     const auto of_key = [&](const Projection& input) {
-        return keying.matches(input) + " AND s.hdr__end > " + since +
+        return has_key_since(input) +
                (sees_each_change ? Sql(" AND (k.hdr__changed_again OR NOT s.hdr__is_replaced)") : Sql());
     };
-    return sql(R"(
-        SELECT {stored}, {since}, k.hdr__since, {columns}
-        FROM ({keys}) k LEFT JOIN LATERAL ({versions} OFFSET 0) v ON true
-        WHERE num_nulls({stored}) = 0 {order})",
-               {{"stored", join(stored)},
-                {"since", since},
-                {"columns", join(span_columns())},
-                {"keys", unsettled_keys(keys, forgotten_keys)},
-                {"order", keying.is_hashed ? "ORDER BY " + join(stored) : Sql()},
-                {"versions", all_versions(of_key)}});
+    return select(sql("{keys} LEFT JOIN LATERAL ({versions} OFFSET 0) v ON true",
+                      {{"keys", unsettled_keys(keys, forgotten_keys)}, {"versions", all_versions(of_key)}})) +
+           (keying.is_hashed ? " ORDER BY " + stored_key() : Sql());
+}
+
+// All versions of a key take one of its spellings, so that they have one stored key.
+std::optional<Sql> SpanQuery::changed_rows_only() const {
+    Vector<Sql> each;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+        const Origin& source = inputs[i]->source();
+        if (const Vector<Sql> rows = rows_affected(*inputs[i], extent); !rows.empty()) {
+            const Sql after = reads_all_history ? time_literal(start) : news_from("c.hdr__since");
+            each.push_back(sql("SELECT v.*, c.hdr__since FROM {changed}, LATERAL ({versions} OFFSET 0) v",
+                               {{"changed", distinct_changes(source, join(rows, " UNION ALL "))},
+                                {"versions", versions(i, is_version_of_changed_row(source, after))}}));
+        }
+    }
+    if (each.empty()) {
+        return std::nullopt;
+    }
+    const auto shared = [](std::size_t i) {
+        return Sql("first_value(") + Keying::part(i) + ") OVER w AS " + Keying::part_name(i);
+    };
+    const Sql key = sql("SELECT {parts}, {since}::timestamptz AS hdr__since",
+                        {{"parts", join_each(keying.group, [](std::size_t i) { return "v." + Keying::part_name(i); })},
+                         {"since", news_from("v.hdr__first_change")}});
+    return select(sql(R"(
+        (SELECT v.*, {shared}, min(v.hdr__since) OVER w AS hdr__first_change
+         FROM ({versions}) v, {own_parts} WINDOW w AS (PARTITION BY {parts})) v, LATERAL {key})",
+                      {{"shared", join_each(keying.group, shared)},
+                       {"versions", join(each, " UNION ALL ")},
+                       {"own_parts", own_parts()},
+                       {"parts", keying.parts()},
+                       {"key", with_stored_key(key, "true")}})) +
+           " ORDER BY " + stored_key();
+}
+
+Sql SpanQuery::key_in_parameters() const {
+    Vector<Sql> parts;
+    for (const std::size_t i : keying.group) {
+        parts.push_back(keying.columns[i].normal(sql("${n}", {{"n", parts.size() + 1}})) + " AS " +
+                        Keying::part_name(i));
+    }
+    return with_stored_key(sql("SELECT {parts}, ${n} AS hdr__since", {{"parts", join(parts)}, {"n", parts.size() + 1}}),
+                           "true");
+}
+
+Sql SpanQuery::one_key() const {
+    return select(sql("{key}, LATERAL ({versions} OFFSET 0) v",
+                      {{"key", key_in_parameters()},
+                       {"versions", all_versions([&](const Projection& input) { return has_key_since(input); })}}));
+}
+
+// Of rows that changed together, the one whose values start with the greatest comes first.
+Sql SpanQuery::standing_rows(bool by_age) const {
+    const auto stands = [&](const Projection& input) {
+        return keying.matches(input) + " AND s.hdr__from <= k.hdr__since AND " + input.source().is_open(extent);
+    };
+    return select(sql("{key}, LATERAL ({versions} OFFSET 0) v",
+                      {{"key", key_in_parameters()}, {"versions", all_versions(stands)}})) +
+           (by_age ? " ORDER BY v.hdr__from DESC, " + typed_value(keying.values.front()) + " DESC" : Sql());
 }
 
 } // namespace cdc::model

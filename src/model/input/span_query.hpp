@@ -17,8 +17,9 @@ struct SpanQuery {
     const Extent& extent;
     TimestampTz start; // of the retained history
     bool reads_all_history;
-    bool skips_held_keys;     // that an older row has held throughout
-    Columns only_inputs = {}; // if there are any, the other inputs are not read
+    bool starts_before_change; // a changed key is read from the instant before its first change
+    bool skips_held_keys;      // that an older row has held throughout
+    Columns only_inputs = {};  // if there are any, the other inputs are not read
     Columns owners = column_owners(inputs);
 
     // These queries have a TimelineSource's headers before each span, and the rows of a key together. `keys` are
@@ -30,6 +31,15 @@ struct SpanQuery {
     // row of the other inputs has held it throughout.
     Sql needs_other_inputs(const Vector<Sql>& keys, const Sql& stored_keys) const;
 
+    // Like changed(), for the changed rows of each key alone. Nothing if there are none.
+    std::optional<Sql> changed_rows_only() const;
+
+    // The same for one key. The parameters are its parts, and the first instant of its timeline that is news.
+    Sql one_key() const;
+
+    // The same for the rows that have held the key from that instant on, the last changed first if `by_age`.
+    Sql standing_rows(bool by_age) const;
+
     // The spans alone, for the first input's versions `s` that meet a condition.
     Sql where(const Sql& condition) const;
 
@@ -40,8 +50,14 @@ private:
     Vector<Sql> span_columns() const;
     Columns inputs_read() const;
     Sql is_unsettled() const;
-    Vector<Sql> stored_parts() const;
     Sql unsettled_keys(const Vector<Sql>& keys, const Vector<Sql>& forgotten_keys) const;
+    Sql since() const;
+    Sql news_from(const Sql& first_change) const;
+    Sql has_key_since(const Projection& input) const;
+    Sql key_in_parameters() const;
+    Sql with_stored_key(const Sql& keys, const Sql& condition) const;
+    Sql select(const Sql& from) const;
+    Sql stored_key() const;
 };
 
 } // namespace cdc::model

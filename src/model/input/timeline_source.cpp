@@ -37,7 +37,11 @@ void TimelineSource::read(const Extent& extent, const Sql& stored_keys, OnError 
             timeline.emplace(Timeline{.key = copy_cells(key.fields(), row),
                                       .since = row.get<int64>(headers + since_header),
                                       .news_from = row.get<int64>(headers + news_header),
-                                      .may_be_stored = !extent.is_everything()});
+                                      .may_be_stored = !extent.is_everything(),
+                                      .is_recent = extent.changed_after.has_value()});
+            if (timeline->is_recent) {
+                begin(*timeline, row, headers + header_count);
+            }
         }
         if (row.is_null(headers + from_header)) {
             timeline->may_be_stored = true;

@@ -13,6 +13,12 @@ public:
     // tables, of which the sources may know nothing.
     void read(const Extent& extent, const Sql& stored_keys, OnError on_error, FunctionRef<void(Timeline&)> visit);
 
+    // Whether a pass over changed keys gives abridged timelines. During the visit of one, these read all of it, or as
+    // little more as may do. They return false if the key is to be passed over.
+    virtual bool abridges() const { return false; }
+    virtual bool read_in_full(Timeline& /*timeline*/) { return true; }
+    virtual bool extend(Timeline& timeline) { return read_in_full(timeline); }
+
     virtual Fields stored_key() const = 0;
     virtual String display_key(const Timeline& timeline) const { return display(stored_key(), timeline.key); }
 
@@ -56,6 +62,9 @@ protected:
 
     // Moves a timeline's start past what came from forgotten partitions. Returns false if that is all there is to it.
     virtual bool pass_over_forgotten(Timeline& /*timeline*/) const { return true; }
+
+    // Takes the first row of a key in a pass over changed keys, before add() does. It may be one without a `from`.
+    virtual void begin(Timeline& /*timeline*/, const pg::Row& /*row*/, int /*first*/) const {}
 
     // Called once a timeline has all its rows.
     virtual void complete(Timeline& /*timeline*/) const {}

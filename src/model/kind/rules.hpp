@@ -9,13 +9,32 @@ namespace cdc::model {
 
 class InputTimelines;
 
+// Which of a key's stored rows the rules look at.
+struct RowsNeeded {
+    TimestampTz from =
+        DT_NOBEGIN; // and those of the last time before it; or all that last until then, if they have an end
+    std::optional<Vector<Cell>> ties = {}; // in a table without a time: only the rows with one of these
+};
+
 // The rules of one table.
 class Rules {
 public:
     Layout layout;
 
-    // The rows that should replace `stored`: those from the timeline's start on, and the last before it.
+    virtual RowsNeeded needed(const Timeline& timeline) {
+        return {layout.reads_all_rows ? DT_NOBEGIN : timeline.since};
+    }
+
+    // Whether an abridged timeline tells how the stored rows go on. A stage's tables are asked in their order.
+    virtual bool can_continue(const Timeline& /*timeline*/, const Rows& /*stored*/) { return true; }
+
+    // The rows that should replace `stored`.
     virtual Rows rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips) = 0;
+
+    // Asked after that if the key has older rows than were needed: whether those take values from the wanted rows, and
+    // then how each does.
+    virtual bool overwrites_older(const Rows& /*stored*/, const Rows& /*wanted*/) const { return false; }
+    virtual void overwrite_older(Cells /*row*/, const Rows& /*wanted*/) {}
 
     // All of a key's stored rows, without what they have from a forgotten row.
     virtual Rows without(const Erasure& /*erasure*/, const Rows& stored) { return stored; }

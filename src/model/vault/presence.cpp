@@ -5,6 +5,7 @@
 #include "model/engine/left_out.hpp"
 #include "model/vault/rehash.hpp"
 #include "pg/error.hpp"
+#include "model/base/key_cache.hpp"
 
 namespace cdc::model {
 namespace {
@@ -13,6 +14,8 @@ namespace {
 String tie_of(const Layout& layout, Cell tie) {
     return layout.ties.empty() || tie.isnull ? String() : pg::from_datum<String>(tie.value);
 }
+
+constexpr int no_input = -1;
 
 } // namespace
 
@@ -51,13 +54,19 @@ void Sightings::finish_layout(const Definition& definition) {
     add_ghost(layout, load_date_);
 }
 
+RowsNeeded Sightings::needed(const Timeline& timeline) {
+    return timeline.has_changed_rows_only && !layout.ties.empty() ? RowsNeeded{.ties = ties_in(timeline)}
+                                                                  : RowsNeeded{};
+}
+
 Rows Sightings::rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips) {
     skip_failed_spans(timeline, skips);
     sort_by_start(timeline.spans);
-    Map<String, Cells> known;
-    Map<String, Cells> wanted;
+    TreeMap<String, Cells> known;
+    TreeMap<String, Cells> wanted;
     for (const Cells row : stored) {
-        (time_of(row[load_date_]) < timeline.since ? wanted : known).emplace(tie_of(layout, row.front()), row);
+        const bool stays = timeline.has_changed_rows_only || time_of(row[load_date_]) < timeline.since;
+        (stays ? wanted : known).emplace(tie_of(layout, row.front()), row);
     }
     for (const Span& span : timeline.spans) {
         const String tie = span.error == nullptr ? tie_of(layout, span.values.front()) : String();
@@ -153,14 +162,61 @@ void Validity::add_kept_spans(const Rows& stored, Vector<Span>& spans) const {
     }
 }
 
-void Validity::open(const Extent& extent) {
-    PresenceRules::open(extent);
-    extent_ = extent;
-    displaced_ = 0;
+// The row that was open at an instant; empty if none was.
+Cells Validity::open_row(const Rows& stored, TimestampTz instant) const {
+    Cells open;
+    TimestampTz time = DT_NOBEGIN;
+    for (const Cells row : stored) {
+        if (const TimestampTz own = time_of(row[*layout.time]); own <= instant) {
+            open = is_true(row[is_deleted_]) ? (own == time ? open : Cells()) : row;
+            time = own;
+        }
+    }
+    return open;
 }
 
+// Stands in for the source rows that didn't change. It lasts while a row that held the open one is known to be there.
+std::optional<Span> Validity::span_of_open_row(const Timeline& timeline, const Rows& stored) const {
+    const Cells open = open_row(stored, timeline.since);
+    if (open.empty() || !timeline.has_changed_rows_only || timeline.has_standing_row) {
+        return std::nullopt;
+    }
+    Span held{.from = timeline.since, .to = DT_NOEND, .values = open.subspan(tie(), 1), .committed = timeline.since};
+    for (const Span& span : timeline.spans) {
+        if (span.error == nullptr && span.from <= timeline.since &&
+            tie_of(layout, span.values.front()) == tie_of(layout, open[tie()])) {
+            held.to = std::min(held.to, span.to);
+        }
+    }
+    return held;
+}
+
+// From the end of that span on, a changed row must hold the key, and with a tie one that outranks all unchanged rows.
+bool Validity::can_continue(const Timeline& timeline, const Rows& stored) {
+    const Cells open = open_row(stored, timeline.since);
+    open_ties_.before = open.empty() ? std::nullopt : std::optional(open[tie()]);
+    const std::optional<Span> held = span_of_open_row(timeline, stored);
+    TimestampTz covered = held ? held->to : DT_NOEND;
+    for (const Span& span : timeline.spans) {
+        if (span.error == nullptr && span.from <= covered && (layout.ties.empty() || span.committed > timeline.since)) {
+            covered = std::max(covered, span.to);
+        }
+    }
+    return covered == DT_NOEND && timeline.since >= kept_until();
+}
+
+// The spans that stand in for others go again, since the holders count source rows.
 Rows Validity::rows(Timeline& timeline, const Rows& stored, Vector<Skip>& /*skips*/) {
-    add_kept_spans(stored, timeline.spans);
+    Vector<Span> stand_ins;
+    add_kept_spans(stored, stand_ins);
+    if (const std::optional<Span> held = span_of_open_row(timeline, stored)) {
+        stand_ins.push_back(*held);
+    }
+    for (const Span& span : stand_ins) {
+        timeline.spans.emplace_back(span).input = no_input;
+    }
+    const Cells open_before = open_row(stored, DT_NOEND);
+    open_ties_ = {.before = open_before.empty() ? std::nullopt : std::optional(open_before[tie()])};
     Rows wanted = layout.rows_before(stored, timeline.since);
     std::optional<Cell> open;
     for (const Cells row : wanted) {
@@ -173,25 +229,24 @@ Rows Validity::rows(Timeline& timeline, const Rows& stored, Vector<Skip>& /*skip
         row[*layout.time] = int64_cell(time);
         row[is_deleted_] = bool_cell(is_deleted);
     };
-    const auto rank = [&](const Span* span) {
-        return span->error != nullptr ? std::pair(DT_NOBEGIN, String())
-                                      : std::pair(span->committed, tie_of(layout, span->values.front()));
+    const auto ranks_lower = [&](const Span* a, const Span* b) {
+        return a->committed != b->committed || layout.ties.empty()
+                   ? a->committed < b->committed
+                   : tie_of(layout, a->values.front()) < tie_of(layout, b->values.front());
     };
-    sweep(timeline, [&](TimestampTz from, TimestampTz to, ActiveSpans active) {
-        const auto found =
-            layout.ties.empty()
-                ? std::find_if(active.begin(), active.end(), [](const Span* span) { return span->error == nullptr; })
-                : std::max_element(active.begin(), active.end(),
-                                   [&](const Span* a, const Span* b) { return rank(a) < rank(b); });
-        const Span* winner = found == active.end() || (*found)->error != nullptr ? nullptr : *found;
-        if (winner != nullptr && !layout.ties.empty()) {
-            const auto is_displaced = [&](const Span* span) {
-                return span->error == nullptr && span->committed != DT_NOEND &&
-                       rank(span).second != rank(winner).second;
-            };
-            const int weight = (to == DT_NOEND ? 1 : 0) - (from == timeline.since && extent_.changed_after ? 1 : 0);
-            displaced_ += weight == 0 ? 0 : weight * std::count_if(active.begin(), active.end(), is_displaced);
+    Vector<const Span*> begun; // a heap, with the highest rank on top
+    std::size_t next = 0;
+    sweep(timeline, [&](TimestampTz from, TimestampTz /*to*/, ActiveSpans active) {
+        for (; next < timeline.spans.size() && timeline.spans[next].from <= from; ++next) {
+            if (timeline.spans[next].error == nullptr) {
+                begun.push_back(&timeline.spans[next]);
+                std::push_heap(begun.begin(), begun.end(), ranks_lower);
+            }
         }
+        for (; !begun.empty() && begun.front()->to <= from; begun.pop_back()) {
+            std::pop_heap(begun.begin(), begun.end(), ranks_lower);
+        }
+        const Span* winner = begun.empty() ? nullptr : begun.front();
         const bool stays = winner == nullptr ? !active.empty()
                                              : open && tie_of(layout, *open) == tie_of(layout, winner->values.front());
         if (stays) {
@@ -205,6 +260,10 @@ Rows Validity::rows(Timeline& timeline, const Rows& stored, Vector<Skip>& /*skip
             add(from, *open, false);
         }
     });
+    open_ties_.now = open;
+    timeline.spans.erase(std::remove_if(timeline.spans.begin(), timeline.spans.end(),
+                                        [](const Span& span) { return span.input == no_input; }),
+                         timeline.spans.end());
     return wanted;
 }
 
@@ -215,28 +274,32 @@ Rows Validity::without(const Erasure& /*erasure*/, const Rows& stored) {
     return kept;
 }
 
-void Validity::note_displaced(ModelState& state) const {
-    if (extent_.forgets_in == 0) {
-        const int64 before = extent_.changed_after ? state.displaced_rows.value_or(0) : 0;
-        state.displaced_rows = std::max(before + displaced_, int64{0});
-    }
-}
-
 PresenceDesign::PresenceDesign(const Definition& definition, VaultTimelines& timelines, Sightings& sightings)
-    : timelines_(timelines), sightings_(sightings),
-      validity_(pg::make<Validity>(timelines.key.table.object, definition, sightings)) {
+    : timelines_(timelines), sightings_(sightings) {
     const VaultTable& table = timelines.key.table;
+    auto* validity = pg::make<Validity>(table.object, definition, sightings);
     sightings.layout.comment = text("A {} that pg_cdc keeps", table.object.kind);
     sightings.is_folded = table.profile() == HashProfile::automatedv;
     timelines.needs_only_presence = sightings.layout.ties.empty();
-    stages.push_back({&timelines, {&sightings, validity_}});
+    stages.push_back({&timelines, {&sightings, validity}});
+    if (timelines.may_displace()) {
+        holders_ = pg::make<Holders>(table.object, sightings.layout, validity->open_ties(),
+                                     timelines.forgotten_through() != no_lsn);
+        stages.front().tables.push_back(holders_);
+    }
+    // Without a filter, the query itself passes over a key that an older row holds.
+    const auto shares_keys = [&](const Projection* input) { return !timelines.keying.covers_row_key(*input); };
+    if (timelines.may_displace() || (timelines.needs_only_presence && timelines.can_fail() &&
+                                     std::any_of(timelines.inputs.begin(), timelines.inputs.end(), shares_keys))) {
+        timelines.abridges_to_changed_rows = timelines.starts_before_change = timelines.needs_one_standing_row = true;
+    }
     sources = &timelines;
     traced_value = sightings.layout.ties.empty() ? std::nullopt : std::optional<std::size_t>(0);
 }
 
 bool PresenceDesign::learn(ModelState& state) const {
-    if (timelines_.may_displace()) {
-        validity_->note_displaced(state);
+    if (holders_ != nullptr) {
+        holders_->note_displaced(state);
     } else {
         state.displaced_rows.reset();
     }

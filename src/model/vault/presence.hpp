@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/vault/vault_timelines.hpp"
+#include "model/vault/holders.hpp"
 
 namespace cdc::model {
 
@@ -35,6 +36,7 @@ public:
     // Adds the last columns, and the ghost.
     void finish_layout(const Definition& definition);
 
+    RowsNeeded needed(const Timeline& timeline) override;
     Rows rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips) override;
     Rows without(const Erasure& erasure, const Rows& stored) override;
 
@@ -55,21 +57,22 @@ class Validity final : public PresenceRules {
 public:
     Validity(const catalog::Object& model, const Definition& definition, const Sightings& sightings);
 
-    void open(const Extent& extent) override;
+    bool can_continue(const Timeline& timeline, const Rows& stored) override;
     Rows rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips) override;
     Rows without(const Erasure& erasure, const Rows& stored) override;
 
-    // Notes how many source rows have a relationship other than the open one of their driving key, after a pass.
-    void note_displaced(ModelState& state) const;
+    // Of the key at hand: the first after can_continue() or rows(), and the second after rows().
+    const OpenTies& open_ties() const { return open_ties_; }
 
 private:
     std::size_t tie() const { return layout.ties.empty() ? 0 : layout.ties.front(); }
+    Cells open_row(const Rows& stored, TimestampTz instant) const;
+    std::optional<Span> span_of_open_row(const Timeline& timeline, const Rows& stored) const;
     void add_kept_spans(const Rows& stored, Vector<Span>& spans) const;
 
     const Sightings& sightings_;
     std::size_t is_deleted_;
-    Extent extent_;
-    int64 displaced_ = 0; // in a pass over changed keys, how many more than before
+    OpenTies open_ties_;
 };
 
 class PresenceDesign final : public Design {
@@ -84,7 +87,7 @@ public:
 private:
     const VaultTimelines& timelines_;
     const Sightings& sightings_;
-    Validity* validity_;
+    Holders* holders_ = nullptr;
 };
 
 } // namespace cdc::model

@@ -4,6 +4,7 @@
 #include "model/kind/request.hpp"
 #include "model/vault/vault_table.hpp"
 #include "pg/error.hpp"
+#include "store/schema/method.hpp"
 
 namespace cdc::model {
 namespace {
@@ -22,7 +23,7 @@ public:
             joins_ = sql(" JOIN {parent} t ON {key} = {own}", {{"parent", parent.table()},
                                                                {"key", column_of("t", parent.key())},
                                                                {"own", column_of(own, table_.key())}});
-            add(table_, own, table_.key(), table_.key(), false);
+            add(parent, "t", parent.key(), table_.key(), false);
             add_keys_of(parent, table_.key());
             for (const String& part : table_.extra_key()) {
                 add(table_, own, part, part, true);
@@ -53,6 +54,27 @@ public:
                     {"loaded", time_literal(first_load())},
                     {"periods", table_.periods()},
                     {"joins", joins_}});
+    }
+
+    // A period's end is in no index, so the start of the period that holds at that time is looked up. That can bound a
+    // scan only if it doesn't depend on the scanned row, whose own columns a multi-active key is among.
+    Sql ends_after(const Sql& time, const KnownValues& known) const override {
+        Sql condition = Origin::ends_after(time, known);
+        const Strings own = table_.is_satellite() ? table_.extra_key() : Strings();
+        if (!keeps_history ||
+            !std::all_of(own.begin(), own.end(), [&](const String& name) { return known.contains(name); })) {
+            return condition;
+        }
+        const auto value_of = [&](const String& name) {
+            return known.contains(name) ? known.at(name) : column_of("s", name);
+        };
+        return condition + " AND s.hdr__from >= coalesce(" + table_.last_start(value_of, time) + ", '-infinity')";
+    }
+
+    bool has_local_times() const override {
+        const Set<ObjectId> tables = catalog::tables_behind(object);
+        return std::all_of(tables.begin(), tables.end(),
+                           [](ObjectId id) { return store::method_of(catalog::get_instance(id)).can_compare(); });
     }
 
     std::optional<Sql> changes(const Extent& extent) const override {

@@ -38,7 +38,7 @@ Sql VaultTable::hash_of(const Vector<Sql>& texts) const {
 }
 
 // The second table of a hub with a sequence goes by the business key, since both are written in one pass.
-Sql VaultTable::same_row(const Sql& a, const Sql& b) const {
+Vector<pg::Column> VaultTable::row_columns() const {
     Strings names = is_satellite() ? extra_key() : Strings();
     names.insert(names.begin(), key());
     if (is_hub() && has_sequence()) {
@@ -48,7 +48,22 @@ Sql VaultTable::same_row(const Sql& a, const Sql& b) const {
     columns.erase(std::remove_if(columns.begin(), columns.end(),
                                  [&](const pg::Column& each) { return !contains(names, each.name); }),
                   columns.end());
-    return pg::same_key(columns, a, b);
+    return columns;
+}
+
+Sql VaultTable::same_row(const Sql& a, const Sql& b) const {
+    return pg::same_key(row_columns(), a, b);
+}
+
+Sql VaultTable::last_start(FunctionRef<Sql(const String& column)> value_of, const Sql& instant) const {
+    const auto is_its = [&](const pg::Column& part) {
+        return column_of("n", part.name) + " " + pg::equality_operator(part.type.type) + " " + value_of(part.name);
+    };
+    return sql("(SELECT {start} FROM {table} n WHERE {same} AND {start} <= {instant} ORDER BY 1 DESC LIMIT 1)",
+               {{"start", column_of("n", column("load_date"))},
+                {"table", period_table()},
+                {"same", join_each(row_columns(), is_its, " AND ")},
+                {"instant", instant}});
 }
 
 Sql VaultTable::periods() const {

@@ -48,6 +48,9 @@ public:
     Sql first_start() const;
     const char* alias() const { return is_satellite() ? "p" : "t"; } // of the table's own row in periods()
 
+    // When a row last came, changed or went up to an instant. `value_of` gives the columns that tell which row it is.
+    Sql last_start(FunctionRef<Sql(const String& column)> value_of, const Sql& instant) const;
+
     // Whether the row `t` of a hub or link is there at an instant.
     Sql is_present(const Sql& row, const Sql& instant) const;
 
@@ -58,6 +61,7 @@ public:
 
 private:
     Sql period_table() const { return is_satellite() ? table() : Sql(pg::name_of(table_of(object, validity_role))); }
+    Vector<pg::Column> row_columns() const;
     Sql same_row(const Sql& a, const Sql& b) const;
 };
 

@@ -108,7 +108,7 @@ Strings VaultTimelines::basis() const {
         }
     }
     if (may_displace()) {
-        terms.emplace_back("displaced rows are counted");
+        terms.emplace_back("holders");
     }
     return terms;
 }
@@ -118,18 +118,6 @@ void VaultTimelines::index_sources() const {
         key.index();
     }
     InputTimelines::index_sources();
-}
-
-// The instant before a key's first change shows how many of its rows were displaced until then.
-Vector<Sql> VaultTimelines::changed_keys(const Extent& extent) const {
-    Vector<Sql> keys = InputTimelines::changed_keys(extent);
-    for (Sql& query : keys) {
-        if (may_displace()) {
-            query = sql("SELECT {parts}, k.hdr__since - interval '1 microsecond' AS hdr__since FROM ({keys}) k",
-                        {{"parts", keying.parts()}, {"keys", query}});
-        }
-    }
-    return keys;
 }
 
 HeldKeys VaultTimelines::held_keys(const Sql& /*stored_keys*/) const {
@@ -145,6 +133,7 @@ std::optional<Sql> VaultTimelines::query(const Extent& extent, const Sql& stored
 }
 
 void VaultTimelines::complete(Timeline& timeline) const {
+    InputTimelines::complete(timeline);
     if (!provisional_key_.empty() && !timeline.spans.empty()) {
         timeline.key = timeline.spans.front().values.first(timeline.key.size());
     }

@@ -37,7 +37,6 @@ private:
 
     Sql of_first_sighting(const Sql& value) const;
 
-    Vector<Sql> changed_keys(const Extent& extent) const override;
     HeldKeys held_keys(const Sql& stored_keys) const override;
     std::optional<Sql> query(const Extent& extent, const Sql& stored_keys, OnError on_error) override;
     void complete(Timeline& timeline) const override;
