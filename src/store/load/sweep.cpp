@@ -42,7 +42,7 @@ void plan_for_pieces(const pg::LocalSettings& settings) {
     settings.set("max_parallel_workers_per_gather", "0");
 }
 
-// A store that version 0.1.0 made gets its index here.
+// The index is missing if the table was partitioned further after its load, or version 0.1.0 loaded it.
 KeyOrder order_for(const catalog::Instance& instance, const Mark& mark) {
     index_key_parts(instance, mark.scope.parts);
     return KeyOrder(instance, mark.cause == MarkCause::attached ? Vector<int32>() : mark.scope.parts);

@@ -14,6 +14,7 @@
 #include "store/schema/shared_values.hpp"
 #include "store/write/prior_writer.hpp"
 #include "store/views/gate.hpp"
+#include "store/schema/partition_scope.hpp"
 
 namespace cdc::store {
 namespace {
@@ -156,6 +157,9 @@ CleanupStep clean_up(const catalog::Object& table) {
     const catalog::Instance instance = catalog::get_instance(table.id);
     if (lacks_prior_key(instance.prior_table) && advance_prior_key(instance)) {
         index_ends(instance, 0);
+        if (method_of(instance).sees_writes()) {
+            index_key_parts(instance, partitioning_parts(instance));
+        }
         return {remove_lone_deletes(instance, before->history_from), true};
     }
     const Lsn horizon = capture::read_horizon(pg::LatestSnapshot());
