@@ -130,8 +130,7 @@ CREATE FUNCTION cdc_create_dimension(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false,
-    on_partition_drop text DEFAULT 'delete')
+    allow_publication boolean DEFAULT false)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_dimension';
 COMMENT ON FUNCTION cdc_create_dimension IS 'Declares a dimension that is kept from the history of a table';
 
@@ -144,8 +143,7 @@ CREATE FUNCTION cdc_create_date_dimension(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false,
-    on_partition_drop text DEFAULT 'delete')
+    allow_publication boolean DEFAULT false)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_date_dimension';
 COMMENT ON FUNCTION cdc_create_date_dimension IS 'Declares a dimension with a row for each day';
 
@@ -164,8 +162,7 @@ CREATE FUNCTION cdc_create_hierarchy(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false,
-    on_partition_drop text DEFAULT 'delete')
+    allow_publication boolean DEFAULT false)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_hierarchy';
 COMMENT ON FUNCTION cdc_create_hierarchy IS 'Declares a type 2 dimension that flattens a parent-child table';
 
@@ -183,8 +180,7 @@ CREATE FUNCTION cdc_create_fact(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false,
-    on_partition_drop text DEFAULT 'delete')
+    allow_publication boolean DEFAULT false)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_fact';
 COMMENT ON FUNCTION cdc_create_fact IS 'Declares a fact table whose rows have the keys of the dimension versions valid at their time';
 
@@ -199,8 +195,7 @@ CREATE FUNCTION cdc_create_hub(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false,
-    on_partition_drop text DEFAULT 'delete')
+    allow_publication boolean DEFAULT false)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_hub';
 COMMENT ON FUNCTION cdc_create_hub IS 'Declares a hub: every business key that its sources have held';
 
@@ -215,8 +210,7 @@ CREATE FUNCTION cdc_create_link(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false,
-    on_partition_drop text DEFAULT 'delete')
+    allow_publication boolean DEFAULT false)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_link';
 COMMENT ON FUNCTION cdc_create_link IS 'Declares a link: every combination of hub keys that its sources have held';
 
@@ -232,8 +226,7 @@ CREATE FUNCTION cdc_create_satellite(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false,
-    on_partition_drop text DEFAULT 'delete')
+    allow_publication boolean DEFAULT false)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_satellite';
 COMMENT ON FUNCTION cdc_create_satellite IS 'Declares a satellite: a row for each change to the attributes of a hub or link';
 
@@ -247,8 +240,7 @@ CREATE FUNCTION cdc_create_pit(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false,
-    on_partition_drop text DEFAULT 'delete')
+    allow_publication boolean DEFAULT false)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_pit';
 COMMENT ON FUNCTION cdc_create_pit IS 'Declares a point-in-time table: the rows of satellites that held at regular dates';
 
@@ -261,8 +253,7 @@ CREATE FUNCTION cdc_create_bridge(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false,
-    on_partition_drop text DEFAULT 'delete')
+    allow_publication boolean DEFAULT false)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_bridge';
 COMMENT ON FUNCTION cdc_create_bridge IS 'Declares a bridge table: the keys along hub, link, hub and so on at regular dates';
 
@@ -271,8 +262,7 @@ CREATE FUNCTION cdc_generate_vault(
     source_schema     text,
     target_schema     text,
     dry_run           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false,
-    on_partition_drop text DEFAULT 'delete')
+    allow_publication boolean DEFAULT false)
 RETURNS SETOF text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_generate_vault';
 COMMENT ON FUNCTION cdc_generate_vault IS 'Declares hubs, links and satellites for a schema, from its keys; returns the calls';
 
@@ -289,8 +279,7 @@ CREATE FUNCTION cdc_create_cube(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false,
-    on_partition_drop text DEFAULT 'delete')
+    allow_publication boolean DEFAULT false)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_cube';
 COMMENT ON FUNCTION cdc_create_cube IS 'Declares a cube on a fact, with aggregates that are kept current';
 
