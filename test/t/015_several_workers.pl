@@ -84,9 +84,9 @@ is($node->psql('template1', 'CREATE DATABASE clone TEMPLATE postgres; DROP DATAB
 $node->append_conf('postgresql.conf', 'pg_cdc.max_workers_per_database = 3');
 $node->reload;
 stalled_are('a dim_b', 'they return');
-eventually("SELECT count(*) $workers", 2, 'a third may come');
 my $both = sql($node, "SELECT pid, xact_start $workers AND wait_event = 'PgSleep' ORDER BY 1");
-short_work_goes_on('it does for short work');
+short_work_goes_on('with room for a third, short work goes on');
+eventually("SELECT count(*) $workers", 3, 'the third has come');
 eventually("SELECT pid, xact_start $workers AND wait_event = 'PgSleep' ORDER BY 1", $both, 'so neither makes room');
 release();
 sql($node, q{SELECT cdc_alter('ods', 'apply_interval', '1 microsecond')});
