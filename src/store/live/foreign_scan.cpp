@@ -16,6 +16,22 @@ namespace {
 // Rows that will be looked up are kept beside the reader's sort, which has work_mem to itself.
 constexpr int most_kilobytes_for_lookups = 4096;
 
+// A key becomes deferrable without waiting for readers, whose caches may hear of it only after they see its changes.
+// The result lasts as long as a cached instance does.
+const catalog::Instance& with_latest_key(const catalog::Instance& cached) {
+    constexpr int deferrable_key = 6;
+    bool is_deferrable = false;
+    catalog::scan("instances", "instances_pkey", Int32GetDatum(cached.id), SnapshotSelf,
+                  [&](const pg::Row& row) { is_deferrable = row.get<bool>(deferrable_key); });
+    if (cached.deferrable_key || !is_deferrable) {
+        return cached;
+    }
+    const pg::InContext scope(TopTransactionContext);
+    auto* latest = pg::make<catalog::Instance>(cached);
+    latest->deferrable_key = true;
+    return *latest;
+}
+
 // What one run of the reader gave: the rows of every key, or of the keys that have one hash.
 struct Reading {
     MemoryContext memory; // holds this too
@@ -35,7 +51,7 @@ struct Reading {
 // join, it reads key by key until that has cost as much as reading them all.
 class Scan final : public PendingScan {
 public:
-    explicit Scan(ForeignScanState* node) : node_(node), instance_(instance_behind(table()->rd_id)) {}
+    explicit Scan(ForeignScanState* node) : node_(node), instance_(with_latest_key(instance_behind(table()->rd_id))) {}
 
     const catalog::Instance& instance() const override { return instance_; }
     bool is_pending() const { return table()->rd_id == instance_.pending_table; }
