@@ -3,6 +3,7 @@
 #include "capture/commit_log.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/instance.hpp"
+#include "catalog/relations.hpp"
 #include "store/schema/gaps.hpp"
 
 namespace cdc::model {
@@ -11,7 +12,10 @@ namespace {
 bool reads_dropped_column(const Input& input) {
     return std::any_of(input.tables.begin(), input.tables.end(), [](const Reading& table) {
         const std::optional<catalog::Object> source = catalog::find_object(table.source);
-        const std::optional<catalog::Instance> instance = source ? catalog::find_instance(source->id) : std::nullopt;
+        // The running command may have dropped the store, whose catalog rows go only afterwards.
+        const bool is_stored =
+            source && pg::relation_exists(catalog::find_relation(source->id, catalog::role::changes));
+        const std::optional<catalog::Instance> instance = is_stored ? catalog::find_instance(source->id) : std::nullopt;
         return instance && std::any_of(table.ordinals.begin(), table.ordinals.end(),
                                        [&](int32 ordinal) { return instance->columns.at(ordinal - 1).dropped; });
     });
