@@ -155,3 +155,22 @@ UPDATE doc SET n = 3;
 DROP TABLE doc_1;
 SELECT settle('doc');
 SELECT n, length(body), (SELECT count(*) FROM ods.doc_history) AS versions FROM ods.doc_changes ORDER BY n;
+
+-- A key that only forgotten rows hold stays as it is until another row brings it, in a rebuild as in an apply.
+CREATE TABLE visit (month int, id int, guest int, PRIMARY KEY (month, id)) PARTITION BY LIST (month);
+CREATE TABLE visit_1 PARTITION OF visit FOR VALUES IN (1);
+CREATE TABLE visit_2 PARTITION OF visit FOR VALUES IN (2);
+SELECT cdc_enable_table('visit', on_partition_drop => 'forget');
+INSERT INTO visit VALUES (1, 1, 7), (1, 2, 8), (1, 3, 9), (2, 1, 7), (2, 2, 8);
+DELETE FROM visit WHERE (month, id) = (2, 2);
+SELECT FROM cdc_create_hub('dv.hub_guest', 'visit', '{guest}') g, cdc_create_hub('dv.hub_visit', 'visit') v,
+     cdc_create_link('dv.link_last', 'visit', '{"dv.hub_visit(month, id)", dv.hub_guest(guest)}', driving_key => 'guest') l;
+SELECT count(*) > 0 FROM cdc_apply();
+DROP TABLE visit_1;
+SELECT count(*) > 0 FROM cdc_apply();
+DELETE FROM visit WHERE guest = 7;
+INSERT INTO visit VALUES (2, 5, 8);
+SELECT count(*) > 0 FROM cdc_apply();
+SELECT name, v.* FROM unnest('{dv.hub_guest, dv.link_last}'::text[]) name, cdc_verify(name) v;
+SELECT cdc_rebuild('dv.hub_guest'), cdc_rebuild('dv.link_last');
+SELECT guest, valid_to = 'infinity' AS is_open FROM dv.hub_guest_history ORDER BY guest, valid_from;

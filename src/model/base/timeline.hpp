@@ -26,6 +26,8 @@ struct Timeline {
     bool may_be_stored = true;
     TimestampTz first_start = DT_NOEND; // of the source rows' versions, those that a filter leaves out included
     TimestampTz last_end = DT_NOBEGIN;
+    bool may_follow_forgotten =
+        false; // a row of a forgotten partition may hold the key, and nothing changes at `since`
 
     // A pass over changed keys reads as little as it can at first, and more where the rules need it.
     bool is_recent = false;             // it starts at the key's first change, or at the instant before that

@@ -70,6 +70,8 @@ bool InputTimelines::read_in_full(Timeline& timeline) {
     probe(
         pass_->whole_key, [&] { return spans(pass_->extent, reads_all_history).one_key(); }, timeline,
         [] { return false; });
+    timeline.may_follow_forgotten = starts_before_change && pass_->settled_until == DT_NOEND &&
+                                    timeline.since > pass_->start && forgotten_through() != no_lsn;
     const bool is_known = pass_over_forgotten(timeline);
     complete(timeline);
     return is_known;

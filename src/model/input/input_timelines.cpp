@@ -111,7 +111,7 @@ Lsn InputTimelines::forgotten_through() const {
 }
 
 // A key that only one source row can have is known from that row's first version on. Any other may have had a part in
-// a forgotten row until the last partition went.
+// a forgotten row until the last partition went, and stays as that left it until a retained row holds it.
 bool InputTimelines::pass_over_forgotten(Timeline& timeline) const {
     if (kept_through_ == no_lsn || !timeline.may_be_stored || timeline.is_abridged) {
         return true;
@@ -119,8 +119,9 @@ bool InputTimelines::pass_over_forgotten(Timeline& timeline) const {
     if (timeline.last_end <= (has_row_keys_ ? DT_NOBEGIN : kept_through_)) {
         return false;
     }
-    const TimestampTz known = has_row_keys_ ? timeline.first_start : kept_through_;
+    const TimestampTz known = has_row_keys_ ? timeline.first_start : std::max(timeline.first_start, kept_through_);
     timeline.since = std::max(timeline.since, known);
+    timeline.may_follow_forgotten = !has_row_keys_ && timeline.since == kept_through_;
     const auto has_ended = [&](const Span& span) { return span.to <= timeline.since; };
     timeline.spans.erase(std::remove_if(timeline.spans.begin(), timeline.spans.end(), has_ended), timeline.spans.end());
     return true;
@@ -227,7 +228,9 @@ void InputTimelines::add(Timeline& timeline, TimestampTz from, const pg::Row& ro
         timeline.business_key = copy_cells(group_fields_, row, first + 2);
     }
     const Span version{from, row.get<int64>(first), copy_cells(key_fields_, row, values), nullptr, from, input};
-    timeline.first_start = std::min(timeline.first_start, version.from);
+    if (has_row_keys_ || version.to > kept_through_) {
+        timeline.first_start = std::min(timeline.first_start, version.from);
+    }
     timeline.last_end = std::max(timeline.last_end, version.to);
     inputs[input]->project(version, row, values + input_offsets_[input], timeline.since, timeline.spans);
     if (needs_only_presence && !timeline.has_changed_rows_only) {

@@ -206,11 +206,28 @@ bool Validity::can_continue(const Timeline& timeline, const Rows& stored) {
 }
 
 // The spans that stand in for others go again, since the holders count source rows.
+// A link row that a forgotten source row had made the winner stays so until the key's next change.
+std::optional<Span> Validity::span_of_forgotten_row(const Timeline& timeline, const Rows& stored) const {
+    const Cells open =
+        timeline.may_follow_forgotten && !layout.ties.empty() ? open_row(stored, timeline.since) : Cells();
+    if (open.empty()) {
+        return std::nullopt;
+    }
+    Span held{.from = timeline.since, .to = DT_NOEND, .values = open.subspan(tie(), 1), .committed = DT_NOEND};
+    for (const Span& span : timeline.spans) {
+        held.to = std::min(held.to, span.from > timeline.since ? span.from : span.to);
+    }
+    return held;
+}
+
 Rows Validity::rows(Timeline& timeline, const Rows& stored, Vector<Skip>& /*skips*/) {
     Vector<Span> stand_ins;
     add_kept_spans(stored, stand_ins);
-    if (const std::optional<Span> held = span_of_open_row(timeline, stored)) {
-        stand_ins.push_back(*held);
+    for (const std::optional<Span>& held :
+         {span_of_open_row(timeline, stored), span_of_forgotten_row(timeline, stored)}) {
+        if (held) {
+            stand_ins.push_back(*held);
+        }
     }
     for (const Span& span : stand_ins) {
         timeline.spans.emplace_back(span).input = no_input;

@@ -68,6 +68,7 @@ private:
     std::size_t tie() const { return layout.ties.empty() ? 0 : layout.ties.front(); }
     Cells open_row(const Rows& stored, TimestampTz instant) const;
     std::optional<Span> span_of_open_row(const Timeline& timeline, const Rows& stored) const;
+    std::optional<Span> span_of_forgotten_row(const Timeline& timeline, const Rows& stored) const;
     void add_kept_spans(const Rows& stored, Vector<Span>& spans) const;
 
     const Sightings& sightings_;
