@@ -9,7 +9,7 @@ DECLARE
     plan jsonb;
 BEGIN
     EXECUTE 'EXPLAIN (ANALYZE, FORMAT json) ' || query INTO plan;
-    RETURN (SELECT sum(((n->>'Actual Rows')::numeric + coalesce((n->>'Rows Removed by Filter')::numeric, 0)
+    RETURN (SELECT sum((round((n->>'Actual Rows')::numeric) + coalesce((n->>'Rows Removed by Filter')::numeric, 0)
                         + coalesce((n->>'Rows Removed by Index Recheck')::numeric, 0)) * (n->>'Actual Loops')::numeric)
             FROM jsonb_path_query(plan, 'strict $.** ? (@."Relation Name" like_regex "__prior$")') n);
 END $$;
