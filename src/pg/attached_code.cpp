@@ -11,6 +11,7 @@ extern "C" {
 #include "catalog/pg_authid.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
+#include "commands/trigger.h"
 #include "utils/regproc.h"
 }
 
@@ -76,14 +77,17 @@ void AttachedCode::add(Relation table) {
     const auto on_table = [&](const char* kind, const char* name) {
         return text("{} \"{}\" on {}", kind, name, display_name(table->rd_id));
     };
-    for (int i = 0; table->trigdesc != nullptr && i < table->trigdesc->numtriggers; ++i) {
-        const Trigger& trigger = table->trigdesc->triggers[i];
+    // Any lookup in the catalog may free the relation's own description of its triggers.
+    TriggerDesc* triggers = CopyTriggerDesc(table->trigdesc);
+    for (int i = 0; triggers != nullptr && i < triggers->numtriggers; ++i) {
+        const Trigger& trigger = triggers->triggers[i];
         const auto user = [&] { return on_table("trigger", trigger.tgname); };
         add_function(trigger.tgfoid, user);
         if (trigger.tgqual != nullptr) {
             add_expression(trigger.tgqual, user);
         }
     }
+    FreeTriggerDesc(triggers);
     const List* indexes = RelationGetIndexList(table);
     for (int i = 0; i < list_length(indexes); ++i) {
         const Oid index = list_nth_oid(indexes, i);

@@ -287,7 +287,6 @@ sub torture {
         max_prepared_transactions = 32
         shared_buffers = 256MB
         max_wal_size = 64MB
-        full_page_writes = off
         autovacuum_naptime = 2s
         log_checkpoints = off
         jit = off
