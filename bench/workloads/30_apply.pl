@@ -57,6 +57,9 @@ sub idle_tables {
     for my $number (1 .. $tables) {
         $db->run($_, table => "idle_$number") for qw(create_table attach_pg_cdc);
     }
+
+    # Each table's enabling has to be applied once, and a call takes only some hundreds of tables.
+    $db->run('apply') for 0 .. $tables / 100;
     return compare_with_plain_apply(db => $db,
         condition => 'beside ' . commas($tables) . ' idle captured tables', baseline => 'none');
 }
