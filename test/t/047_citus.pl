@@ -57,8 +57,8 @@ my %conversions = (
     referring => 'ALTER TABLE referring ADD FOREIGN KEY (v) REFERENCES country',
     localized => q{SELECT citus_add_local_table_to_metadata('localized')},
     store     => q{SET citus.enable_unsafe_triggers = on; SELECT create_distributed_table('ods_internal.store__current', 'id')},
-    history   => q{SELECT create_distributed_table('ods_internal.history__prior', 'id')},
-    changes   => q{SELECT create_distributed_table('ods_internal.changes__changes', 'id')},
+    history   => q{SET citus.enable_unsafe_triggers = on; SELECT create_distributed_table('ods_internal.history__prior', 'id')},
+    changes   => q{SET citus.enable_unsafe_triggers = on; SELECT create_distributed_table('ods_internal.changes__changes', 'id')},
     converted => q{SELECT alter_table_set_access_method('converted', 'columnar')});
 for my $table (sort keys %conversions) {
     sql($node, "CREATE TABLE $table (id int PRIMARY KEY, v int); INSERT INTO $table VALUES (1); SELECT cdc_enable_table('$table')");
@@ -74,7 +74,7 @@ for my $table (sort keys %conversions) {
 }
 
 sql($node, q{CREATE TABLE c (id int PRIMARY KEY); SELECT cdc_create_dimension('dim_c', 'c'); SELECT cdc_apply('dim_c');
-             SELECT create_reference_table('dim_c'); INSERT INTO c VALUES (1)});
+             SET citus.enable_unsafe_triggers = on; SELECT create_reference_table('dim_c'); INSERT INTO c VALUES (1)});
 like(error_of(q{SELECT cdc_apply('dim_c')}), qr/dim_c is managed by Citus/, q{a model's table is not written});
 like(status_of('public.dim_c'), qr/^error/, 'and is in error');
 
