@@ -18,6 +18,7 @@
 #include "store/read/change_scan.hpp"
 #include "store/schema/key.hpp"
 #include "store/schema/shared_values.hpp"
+#include "store/undo/revert.hpp"
 
 namespace cdc::control {
 namespace {
@@ -77,7 +78,7 @@ void require_deleted(const Instance& instance, const Key& key) {
     }
 }
 
-// Returns how many changes each transaction lost.
+// Returns how many changes each transaction lost. The key's versions must still be there.
 Map<Lsn, int64> erase_changes(const Instance& instance, const Key& key, Lsn applied) {
     const pg::LatestSnapshot snapshot;
     const pg::OpenRelation changes(instance.change_table, RowExclusiveLock);
@@ -86,16 +87,27 @@ Map<Lsn, int64> erase_changes(const Instance& instance, const Key& key, Lsn appl
     const Vector<int> indexes = instance.key_indexes();
     store::KeyComparer keys(instance);
     Map<Lsn, int64> erased;
-    store::scan_changes(instance, layout, {.snapshot = snapshot, .range = {.through = applied}},
-                        [&](TupleTableSlot* row, const store::Commit& commit) {
-                            for (const int i : indexes) {
-                                image.values[i] = slot_getattr(row, layout.values[i] + 1, &image.nulls[i]);
-                            }
-                            if (keys.same(image, key.image)) {
-                                simple_table_tuple_delete(changes, &row->tts_tid, snapshot);
-                                ++erased[commit.lsn];
-                            }
-                        });
+    Vector<ItemPointerData> rows;
+    Set<Lsn> may_change_key;
+    store::scan_changes(
+        instance, layout, {.snapshot = snapshot, .range = {.through = applied}},
+        [&](TupleTableSlot* row, const store::Commit& commit) {
+            for (const int i : indexes) {
+                image.values[i] = slot_getattr(row, layout.values[i] + 1, &image.nulls[i]);
+            }
+            if (keys.same(image, key.image)) {
+                rows.push_back(row->tts_tid);
+                ++erased[commit.lsn];
+                const char operation = capture::operation::fired(pg::Row(row).get<char>(layout.operation));
+                if (operation == capture::operation::insert || operation == capture::operation::remove) {
+                    may_change_key.insert(commit.lsn);
+                }
+            }
+        });
+    store::mark_key_changes(instance, key.condition, may_change_key);
+    for (ItemPointerData& row : rows) {
+        simple_table_tuple_delete(changes, &row, snapshot);
+    }
     return erased;
 }
 
@@ -281,8 +293,8 @@ int64 forget(const catalog::Object& table, const Strings& key_values) {
     const Vector<catalog::Object> filled = apply_models(models);
     int64 erased = erase_from_models(filled, instance, key);
     erased += erase_from_former_hubs(table, instance, key);
-    erased += erase_versions(instance, key);
     const Map<Lsn, int64> changes = erase_changes(instance, key, applied);
+    erased += erase_versions(instance, key);
     // What is erased counts as one more table that the transaction changed, so cdc_undo never finds all of them.
     for (const auto& [lsn, count] : changes) {
         catalog::execute(

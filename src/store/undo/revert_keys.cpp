@@ -3,10 +3,13 @@
 #include "catalog/cursor.hpp"
 #include "catalog/relations.hpp"
 #include "pg/memory.hpp"
+#include "pg/role.hpp"
 #include "store/read/change_scan.hpp"
+#include "store/read/preceding_row.hpp"
 #include "store/schema/key.hpp"
-#include "store/views/objects.hpp"
+#include "store/schema/stored_versions.hpp"
 #include "store/schema/method.hpp"
+#include "store/undo/revert.hpp"
 
 namespace cdc::store::revert {
 namespace {
@@ -63,6 +66,12 @@ KeyEvents::KeyEvents(const Instance& instance, capture::Range range)
     pair_deletes_with_inserts();
 }
 
+KeyEvents::KeyEvents(const Instance& instance, Lsn expired)
+    : instance_(instance), key_(instance.key_indexes()), rows_(event_columns(instance)) {
+    read_history(expired - 1, expired);
+    pair_deletes_with_inserts();
+}
+
 void KeyEvents::read_changes(capture::Range range) {
     const Selection selection{
         .snapshot = GetActiveSnapshot(), .range = range, .with_own_changes = range.through == last_lsn};
@@ -79,12 +88,15 @@ void KeyEvents::read_changes(capture::Range range) {
         }
         return (flags & capture::flag::changes_key) != 0 ? Fate::moved : Fate::unknown;
     };
+    const auto lacks_origin = [&](const pg::Row& row, std::optional<Fate> fate) {
+        return fate == Fate::inserted && (DatumGetInt16(row.datum(layout.flags)) & capture::flag::changes_key) != 0;
+    };
     bool may_guess = false;
     bool may_move = !events_.empty();
     scan_changes(instance_, layout, selection, [&](TupleTableSlot* slot, const Commit&) {
         const std::optional<Fate> fate = fate_of(pg::Row(slot));
         may_guess |= fate == Fate::unknown;
-        may_move |= may_guess || fate == Fate::moved;
+        may_move |= may_guess || fate == Fate::moved || lacks_origin(pg::Row(slot), fate);
     });
     if (!may_move) {
         return;
@@ -103,7 +115,8 @@ void KeyEvents::read_changes(capture::Range range) {
             HeapTupleHeader header = header_of(slot);
             const bool is_rewritten = (header->t_infomask & HEAP_UPDATED) != 0;
             add({commit.lsn, 0, row.get<int32>(layout.sequence), nowhere, HeapTupleHeaderGetRawCommandId(header),
-                 is_rewritten ? InvalidTransactionId : HeapTupleHeaderGetRawXmin(header), *fate},
+                 is_rewritten ? InvalidTransactionId : HeapTupleHeaderGetRawXmin(header), *fate,
+                 lacks_origin(row, fate), DatumGetInt16(row.datum(layout.flags)), slot->tts_tid},
                 image, may_guess);
         }
     });
@@ -111,27 +124,34 @@ void KeyEvents::read_changes(capture::Range range) {
 
 void KeyEvents::read_history(Lsn after, Lsn through) {
     const Strings names = instance_.live_names();
-    const Sql versions = sql(R"(
-        SELECT hdr__lsn, hdr__operation, {columns} FROM {history}
-        WHERE hdr__lsn > {after} AND hdr__lsn <= {through} AND hdr__operation IN ('I', 'i', 'D', 'd'))",
-                             {{"columns", column_list(names)},
-                              {"history", pg::name_of(catalog::find_relation(instance_.id, role::live_history_view))},
-                              {"after", std::max(after, no_lsn)},
-                              {"through", through}});
+    const auto versions_in = [&](Oid table) {
+        return sql(R"(
+            SELECT {lsn}, hdr__operation::text, length(hdr__mask) > 0 IS TRUE, {columns} FROM {table}
+            WHERE {lsn} > {after} AND {lsn} <= {through} AND hdr__operation IN ('I', 'i', 'D', 'd'))",
+                   {{"lsn", stored_header(instance_, table, Header::lsn)},
+                    {"columns", column_list(names)},
+                    {"table", table == instance_.prior_table ? closed_versions(instance_) : Sql(pg::name_of(table))},
+                    {"after", std::max(after, no_lsn)},
+                    {"through", through}});
+    };
+    const Sql versions = versions_in(instance_.current_table) + " UNION ALL " + versions_in(instance_.prior_table);
     Vector<int> indexes;
     for (const String& name : names) {
         indexes.push_back(instance_.find_column(name)->ordinal - 1);
     }
     const capture::Image image = capture::Image::allocate(instance_.columns.size());
-    pg::for_each_row(versions, {}, {}, [&](const pg::Row& row) {
-        int column = 2;
+    const pg::RunAs owner(instance_.owner());
+    pg::for_each_row(versions, {}, {.see = pg::See::active}, [&](const pg::Row& row) {
+        int column = 3;
         for (const int i : indexes) {
             image.values[i] = row.datum(column);
             image.nulls[i] = row.is_null(column++);
         }
         const auto operation = row.get<String>(1);
         const Fate fate = operation == "D" ? Fate::unknown : operation == "d" ? Fate::deleted : Fate::inserted;
-        add({row.get<int64>(0), 0, 0, nowhere, InvalidCommandId, InvalidTransactionId, fate}, image, true);
+        add({row.get<int64>(0), 0, 0, nowhere, InvalidCommandId, InvalidTransactionId, fate,
+             fate == Fate::inserted && row.get<bool>(2)},
+            image, true);
     });
 }
 
@@ -181,19 +201,28 @@ void KeyEvents::pair_deletes_with_inserts() {
         }
         if (event.fate == Fate::unknown && may_guess && i + 1 < order.size()) {
             const Event& following = events_[order[i + 1]];
-            if (following.fate == Fate::inserted && following.lsn == event.lsn && !has_twin(i, i - 1) &&
-                !has_twin(i + 1, i + 2) && is_one_row(event, following)) {
+            if (following.fate == Fate::inserted && !following.lacks_origin && following.lsn == event.lsn &&
+                !has_twin(i, i - 1) && !has_twin(i + 1, i + 2) && is_one_row(event, following)) {
                 event.fate = Fate::moved;
             }
         }
         if (event.fate == Fate::moved) {
             leaving.push_back(order[i]);
+        } else if (event.lacks_origin) {
+            has_moves_ = true;
         } else if (event.fate == Fate::inserted && !leaving.empty()) {
             events_[leaving.back()].next = order[i];
             leaving.pop_back();
             has_moves_ = true;
         }
     }
+}
+
+int32 KeyEvents::last_event(int32 event) const {
+    while (events_[event].next != nowhere) {
+        event = events_[event].next;
+    }
+    return event;
 }
 
 // A key's deletes end its rows in the order in which they came, even if a deferrable key has let two share it.
@@ -220,10 +249,7 @@ void KeyEvents::find_moves(const pg::RowStore& states, pg::RowStore& moves) {
     });
     pg::RowStore paths({{"origin", {INT4OID}}, {"present", {INT4OID}}, {"via", {INT4OID}}});
     for (const int32 origin : origins) {
-        int32 last = origin;
-        while (events_[last].next != nowhere) {
-            last = events_[last].next;
-        }
+        const int32 last = last_event(origin);
         if (const int32 first = events_[origin].next; events_[last].fate == Fate::inserted) {
             paths.add({origin, last, first == last ? nowhere : first});
         }
@@ -237,4 +263,123 @@ void KeyEvents::find_moves(const pg::RowStore& states, pg::RowStore& moves) {
          reading({{"paths", &paths}, {"events", &rows_}}));
 }
 
+std::optional<String> KeyEvents::row_without_origin(const Plan& plan) const {
+    pg::RowStore live({{"event", {INT4OID}}});
+    for (int32 i = 0; i < std::ssize(events_); ++i) {
+        if (events_[i].lacks_origin && events_[last_event(i)].fate == Fate::inserted) {
+            live.add({last_event(i)});
+        }
+    }
+    if (live.size() == 0) {
+        return std::nullopt;
+    }
+    const Sql planned = sql(R"(
+        SELECT ROW({key})::text FROM live JOIN events e ON e.hdr__event = live.event
+        JOIN (SELECT p.* FROM planned w, {present} p WHERE w.hdr__is_there) p ON {same_key} ORDER BY {key} LIMIT 1)",
+                            {{"key", column_list(instance_.key_names(), "e")},
+                             {"present", as_key(instance_, "w", "key")},
+                             {"same_key", pg::same_key(instance_.key(), "e", "p")}});
+    for (const pg::Row& row :
+         pg::query(planned, {}, reading({{"live", &live}, {"events", &rows_}, {"planned", &plan.rows}}))) {
+        return row.get<String>(0);
+    }
+    return std::nullopt;
+}
+
+void KeyEvents::mark_other_halves(const Sql& is_erased) {
+    if (!has_moves_) {
+        return;
+    }
+    Set<int32> erased;
+    const Sql successors = sql(R"(
+        SELECT hdr__event, {is_erased}, lead(hdr__event) OVER (PARTITION BY {key} ORDER BY hdr__sequence) FROM events)",
+                               {{"is_erased", is_erased}, {"key", column_list(instance_.key_names())}});
+    pg::for_each_row(successors, {}, rows_.as_table("events"), [&](const pg::Row& row) {
+        if (row.get<bool>(1)) {
+            erased.insert(row.get<int32>(0));
+        }
+        if (Event& event = events_[row.get<int32>(0)]; event.fate == Fate::inserted) {
+            event.next = row.optional<int32>(2).value_or(nowhere);
+        }
+    });
+    const pg::OpenRelation changes(instance_.change_table, RowExclusiveLock);
+    const capture::ChangeLayout layout(instance_, changes);
+    const auto never = [](const Omission&) { return false; };
+    ChangeCompleter completer(instance_, never);
+    const auto set_fate = [&](const Event& event, int16 fate) {
+        if (ItemPointerIsValid(&event.change)) {
+            const int others = event.flags & ~(capture::flag::changes_key | capture::flag::ends_row);
+            completer.complete(event.lsn, event.change, {{layout.flags, {Int16GetDatum(others | fate), false}}});
+        }
+    };
+    pg::RowStore inserts({{"event", {INT4OID}}});
+    for (int32 i = 0; i < std::ssize(events_); ++i) {
+        const Event& event = events_[i];
+        if (event.fate != Fate::moved || event.next == nowhere || erased.contains(i) == erased.contains(event.next)) {
+            continue;
+        }
+        if (!erased.contains(i)) {
+            set_fate(event, capture::flag::ends_row);
+            continue;
+        }
+        set_fate(events_[event.next], capture::flag::changes_key);
+        if (const int32 last = last_event(i); events_[last].fate == Fate::inserted) {
+            inserts.add({last});
+        }
+    }
+    completer.finish();
+    if (inserts.size() > 0 && instance_.keeps_history()) {
+        mark_versions(inserts, events_.front().lsn);
+    }
+}
+
+void KeyEvents::mark_versions(const pg::RowStore& inserts, Lsn lsn) const {
+    const pg::RunAs owner(instance_.owner());
+    for (const Oid table : {instance_.current_table, instance_.prior_table}) {
+        pg::execute(sql(R"(
+            UPDATE {table} v SET hdr__mask = decode('00', 'hex')
+            FROM (SELECT {key} FROM inserts JOIN events e ON e.hdr__event = inserts.event) e
+            WHERE {same_key} AND hdr__operation IN ('I', 'i') AND {made_by} = {lsn})",
+                        {{"table", pg::name_of(table)},
+                         {"key", column_list(instance_.key_names(), "e")},
+                         {"same_key", pg::same_key(instance_.key(), "v", "e")},
+                         {"made_by", stored_header(instance_, table, Header::lsn)},
+                         {"lsn", lsn}}),
+                    {}, reading({{"inserts", &inserts}, {"events", &rows_}}));
+    }
+}
+
 } // namespace cdc::store::revert
+
+namespace cdc::store {
+
+void mark_key_changes(const catalog::Instance& instance, const Sql& is_key, const Set<Lsn>& transactions) {
+    if (instance.source == InvalidOid || !method_of(instance).sees_writes()) {
+        return;
+    }
+    const pg::LatestSnapshot snapshot;
+    for (const Lsn lsn : transactions) {
+        const pg::Scratch memory;
+        const pg::InContext scope(memory);
+        revert::KeyEvents(instance, {lsn - 1, lsn}).mark_other_halves(is_key);
+    }
+    if (!instance.keeps_history() || revert::has_fixed_key(instance)) {
+        return;
+    }
+    const pg::RunAs owner(instance.owner());
+    const auto expired_deletes = [&](Oid table) {
+        return sql("SELECT {lsn} FROM {table} WHERE {is_key} AND hdr__operation = 'D' AND {lsn} < {retained}",
+                   {{"lsn", stored_header(instance, table, Header::lsn)},
+                    {"table", pg::name_of(table)},
+                    {"is_key", is_key},
+                    {"retained", catalog::require_cursor(instance.id, snapshot).min_lsn}});
+    };
+    for (const pg::Row& row :
+         pg::query(expired_deletes(instance.current_table) + " UNION " + expired_deletes(instance.prior_table))) {
+        const pg::Scratch memory;
+        const pg::InContext scope(memory);
+        revert::KeyEvents(instance, row.get<int64>(0)).mark_other_halves(is_key);
+    }
+}
+
+} // namespace cdc::store

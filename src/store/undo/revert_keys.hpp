@@ -3,6 +3,9 @@
 // A key change is stored as a delete and an insert, and the delete has a flag that says so. Where version 0.1.0 stored
 // the two, they are one row if one command wrote one straight after the other. Where a dump has lost the commands, or
 // only the history is left, they are one row if all their other values are equal.
+//
+// Where cdc_forget erases one half of a key change, it marks the other. A delete then ends its row. An insert has lost
+// its origin: its change row gets the flag of a key change, and its version gets a mask, which no other insert has.
 #pragma once
 
 #include "capture/change_table.hpp"
@@ -17,11 +20,20 @@ public:
     // It keeps none if no key has changed.
     KeyEvents(const catalog::Instance& instance, capture::Range range);
 
+    // Reads those of one applied transaction from the history, which must be kept.
+    KeyEvents(const catalog::Instance& instance, Lsn expired);
+
     // The key of each, among other columns.
     const pg::RowStore& rows() const { return rows_; }
 
     // Fills `moves`, which has move_columns(). `states` has each key of rows() that is there or is wanted.
     void find_moves(const pg::RowStore& states, pg::RowStore& moves);
+
+    // After find_moves(): the present key, as text, of a row that the plan would change and whose origin is forgotten.
+    std::optional<String> row_without_origin(const Plan& plan) const;
+
+    // Of one transaction: marks the halves of key changes that are left once the keys that meet a condition are erased.
+    void mark_other_halves(const Sql& is_erased);
 
 private:
     enum class Fate : uint8 { inserted, deleted, moved, unknown };
@@ -35,19 +47,24 @@ private:
         CommandId command;    // from the change row's header
         TransactionId writer; // the same; invalid if the row has been rewritten
         Fate fate;
+        bool lacks_origin = false;
+        int16 flags = 0;             // of the change row
+        ItemPointerData change = {}; // invalid in the history
     };
 
     void read_changes(capture::Range range);
     void read_history(Lsn after, Lsn through);
     void add(Event event, const capture::Image& image, bool may_guess);
     void pair_deletes_with_inserts();
+    int32 last_event(int32 event) const;
+    void mark_versions(const pg::RowStore& inserts, Lsn lsn) const;
     bool is_one_row(const Event& removal, const Event& insertion) const;
 
     const catalog::Instance& instance_;
     const Vector<int> key_;
     pg::RowStore rows_;
     Vector<Event> events_;
-    bool has_moves_ = false;
+    bool has_moves_ = false; // whole, or without an origin
 };
 
 } // namespace cdc::store::revert

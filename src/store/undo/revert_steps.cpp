@@ -99,7 +99,14 @@ const Plan& add_plan(Plans& plans, const Instance& instance, const Strings& unkn
     check(states);
     pg::RowStore moves(move_columns(instance));
     events.find_moves(states, moves);
-    return plans.add(instance, unknown, states, moves);
+    const Plan& plan = plans.add(instance, unknown, states, moves);
+    if (const std::optional<String> key = events.row_without_origin(plan)) {
+        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                 text("cannot {}: row ({})={} had another key then, which has been forgotten", plans.task,
+                      join(instance.key_names()), *key),
+                 {.hint = "Leave the row out with a filter, or choose an instant after its key changed."});
+    }
+    return plan;
 }
 
 int64 carry_out(const Plans& plans, bool dry_run) {
