@@ -12,6 +12,7 @@
 #include "model/engine/journal.hpp"
 #include "model/kind/kinds.hpp"
 #include "model/engine/problems.hpp"
+#include "model/engine/provenance.hpp"
 #include "model/vault/former_inputs.hpp"
 #include "pg/error.hpp"
 #include "pg/role.hpp"
@@ -174,18 +175,46 @@ Vector<catalog::Object> apply_models(const Vector<catalog::Object>& models) {
         } else if (model.kind != cube::kind && has_rows(model)) {
             pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                      text("cannot forget the key: {} has yet to be recomputed", model.display()),
-                     {.hint = "cdc.status says what it waits for. Resume or mend that, or remove it with cdc_drop()."});
+                     {.hint = "cdc.status says what it waits for. Resume or mend that, or remove it with "
+                              "cdc_drop(drop_data => true)."});
         }
     }
     return filled;
 }
 
+// Names the model in any error, except one that a second try may not meet.
+void erase_in(const catalog::Object& model, FunctionRef<void()> work) {
+    ErrorData* error = pg::attempt(work);
+    if (error == nullptr) {
+        return;
+    }
+    if (ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_TRANSACTION_ROLLBACK ||
+        error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE) {
+        ReThrowError(error);
+    }
+    pg::fail(error->sqlerrcode, text("cannot forget the key in {}: {}", model.display(), error->message),
+             {.detail = error->detail == nullptr ? "" : error->detail,
+              .hint = error->hint == nullptr ? "Mend that, or remove the model with cdc_drop(drop_data => true)."
+                                             : error->hint});
+}
+
+// Returns whether the model has no bad data.
+bool catch_up(const catalog::Object& model) {
+    bool is_sound = false;
+    erase_in(model, [&] { is_sound = apply_in_place(model).problem.empty(); });
+    return is_sound;
+}
+
 int64 as_owner_of(const catalog::Object& model, FunctionRef<int64(const catalog::Object&)> work) {
-    const pg::RunAs owner(catalog::owner_of(model));
-    owner.settings().pin_formats();
-    catalog::hold_tables(model.id);
-    const pg::LatestSnapshot snapshot;
-    return work(catalog::get_object(model.id));
+    int64 erased = 0;
+    erase_in(model, [&] {
+        const pg::RunAs owner(catalog::owner_of(model));
+        owner.settings().pin_formats();
+        catalog::hold_tables(model.id);
+        const pg::LatestSnapshot snapshot;
+        erased = work(catalog::get_object(model.id));
+    });
+    return erased;
 }
 
 // A satellite finds its rows through its hub, so it goes first. Then each model follows those that it reads.
@@ -195,7 +224,7 @@ int64 erase_from_models(const Vector<catalog::Object>& models, const Instance& i
     };
     for (const catalog::Object& model : models) {
         if (model.paused || model.due) {
-            apply_in_place(model);
+            catch_up(model);
         }
     }
     int64 erased = 0;
@@ -223,14 +252,26 @@ int64 erase_from_former_hubs(const catalog::Object& table, const Instance& insta
     return erased;
 }
 
+// `erased_from` has the vault's tables that may have lost rows.
+int64 follow_vault(catalog::Object dimension, const Vector<catalog::Object>& erased_from) {
+    const int64 erased = model::forget_lost_vault_rows(dimension);
+    const model::Plan plan(dimension);
+    for (const catalog::Object& each : erased_from) {
+        model::require_all_traced(plan, each.id);
+    }
+    return erased;
+}
+
 int64 follow_erasure(const Vector<catalog::Object>& models, ObjectId table) {
     int64 erased = 0;
     for (const catalog::Object& each : models) {
         if (each.kind != cube::kind && model::kind_of(each).is_dimension) {
-            erased +=
-                as_owner_of(each, [](const catalog::Object& model) { return model::forget_lost_vault_rows(model); });
+            erased += as_owner_of(each, [&](const catalog::Object& model) { return follow_vault(model, models); });
         }
-        apply_in_place(each);
+        // A fact's row with bad data has kept the key of a member that is gone.
+        if (!catch_up(each) && each.kind == model::fact_kind.name) {
+            restate_fact(each, true);
+        }
         if (!contains(catalog::dependencies_of(each.id), table)) {
             model::Problems::erase_log(each.id, std::nullopt);
         }

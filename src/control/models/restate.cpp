@@ -50,32 +50,6 @@ bool move_orphans(const catalog::Object& fact) {
     return model::move_orphans_within_members(fact);
 }
 
-// A row whose data is bad keeps its stored keys, unless the whole fact is recomputed.
-void restate_fact(const catalog::Object& fact, bool is_dimension_filled) {
-    const bool has_cursor = catalog::read_cursor(fact.id).has_value();
-    const bool has_forgotten_rows = model::has_forgotten_rows(fact);
-    bool is_sound = false;
-    if (has_cursor && is_dimension_filled) {
-        try_work_on(fact, [&] {
-            const bool recomputes = has_forgotten_rows && move_orphans(fact);
-            is_sound = apply_at_cursor(fact, recomputes).problem.empty();
-        });
-    }
-    if (is_sound && !has_forgotten_rows) {
-        return;
-    }
-    try_work_on(fact, [&] {
-        const pg::RunAs owner(catalog::owner_of(fact));
-        const pg::LatestSnapshot snapshot;
-        if (model::has_orphans(fact)) {
-            if (has_cursor) {
-                try_work_on(fact, [&] { apply_at_cursor(fact, true); });
-            }
-            model::point_orphans_at_unknown(fact);
-        }
-    });
-}
-
 void restate_cube(const catalog::Object& cube) {
     if (catalog::read_cursor(cube.id) && !try_work_on(cube, [&] { apply_in_place(cube); })) {
         catalog::delete_cursor(cube.id);
@@ -114,6 +88,32 @@ void restate_readers_of(ObjectId id, bool is_filled, bool waits) {
 
 model::Outcome apply_in_place(const catalog::Object& model) {
     return apply_at_cursor(model, false);
+}
+
+// A row whose data is bad keeps its stored keys, unless the whole fact is recomputed.
+void restate_fact(const catalog::Object& fact, bool is_dimension_filled) {
+    const bool has_cursor = catalog::read_cursor(fact.id).has_value();
+    const bool has_forgotten_rows = model::has_forgotten_rows(fact);
+    bool is_sound = false;
+    if (has_cursor && is_dimension_filled) {
+        try_work_on(fact, [&] {
+            const bool recomputes = has_forgotten_rows && move_orphans(fact);
+            is_sound = apply_at_cursor(fact, recomputes).problem.empty();
+        });
+    }
+    if (is_sound && !has_forgotten_rows) {
+        return;
+    }
+    try_work_on(fact, [&] {
+        const pg::RunAs owner(catalog::owner_of(fact));
+        const pg::LatestSnapshot snapshot;
+        if (model::has_orphans(fact)) {
+            if (has_cursor) {
+                try_work_on(fact, [&] { apply_at_cursor(fact, true); });
+            }
+            model::point_orphans_at_unknown(fact);
+        }
+    });
 }
 
 void restate_readers(const catalog::Object& model, bool waits) {

@@ -15,6 +15,9 @@ model::Outcome apply_in_place(const catalog::Object& model);
 // over.
 void restate_readers(const catalog::Object& model, bool waits = true);
 
+// The same for one fact, which then has no key that its dimensions lack.
+void restate_fact(const catalog::Object& fact, bool is_dimension_filled);
+
 // Makes the models on a table record their provenance, before any of its history expires.
 void prepare_for_expiry(const catalog::Object& table);
 

@@ -95,7 +95,7 @@ void reconform_to(Plan& plan, const Definition& earlier) {
     const Strings types = earlier.state.read_types;
     const bool is_retyped = types != plan.design.stages.front().timelines->read_types() &&
                             (types.empty() || &earlier == &plan.definition || plan.object.kind != satellite_kind.name);
-    note_untraced_rows(plan);
+    note_untraced_rows(plan, earlier);
     conform_to(plan, earlier);
     if (is_retyped && kind_of(plan.object).origin != nullptr) {
         outdate_basis(plan.object);

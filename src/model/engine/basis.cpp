@@ -53,7 +53,7 @@ void outdate_basis(catalog::Object& model) {
 }
 
 bool move_to_basis(Plan& plan) {
-    note_untraced_rows(plan);
+    note_untraced_rows(plan, plan.definition);
     note_basis(plan);
     const bool has_merged = plan.design.merge_for_new_types();
     reshape_tables(plan, plan.definition);

@@ -258,16 +258,6 @@ std::optional<String> sole_key_affected(const Plan& plan, const Extent& extent) 
     return display(key.fields(), key.from_text(extent.forgotten_key));
 }
 
-void warn_of_untraced_rows(const Plan& plan, ObjectId source) {
-    if (has_untraced_rows(plan) && plan.design.stages.front().timelines->may_keep_traces_of(source)) {
-        pg::report(WARNING, ERRCODE_WARNING,
-                   text("{} may keep values of the key in rows whose history expired under pg_cdc 0.1.0",
-                        plan.object.display()),
-                   {.detail = "That version didn't record which source row each of them came from.",
-                    .hint = "Update or delete such rows yourself."});
-    }
-}
-
 } // namespace
 
 bool has_work(const catalog::Object& model) {
@@ -338,7 +328,6 @@ void verify(const catalog::Object& model, FunctionRef<void(const String& key, co
 int64 forget(const catalog::Object& model, ObjectId source, const Strings& key) {
     catalog::Object object = model;
     Plan plan(object);
-    warn_of_untraced_rows(plan, source);
     const Extent extent{.model = model.id,
                         .through = catalog::require_cursor(model.id, GetActiveSnapshot()).lsn,
                         .forgets_in = source,
@@ -348,6 +337,7 @@ int64 forget(const catalog::Object& model, ObjectId source, const Strings& key) 
         count_keyless_rows(plan, extent);
     }
     const int64 removed = erase_traces(plan, extent, [&] { return write_and_grow(object, plan, extent).removed; });
+    require_all_traced(plan, source);
     Problems::erase_log(model.id, sole_key_affected(plan, extent));
     return removed;
 }

@@ -4,6 +4,7 @@
 #include "catalog/instance.hpp"
 #include "catalog/relations.hpp"
 #include "model/engine/alterations.hpp"
+#include "pg/error.hpp"
 #include "store/schema/marks.hpp"
 
 namespace cdc::model {
@@ -208,6 +209,42 @@ private:
     bool is_check_ = false;
 };
 
+// Whether an earlier definition has made rows whose business keys don't name all their source rows.
+bool has_hidden_its_rows(const Definition& earlier, const InputTimelines& sources) {
+    return std::any_of(earlier.inputs.begin(), earlier.inputs.end(), [&](const Input& input) {
+        const auto names_its_rows = [&](const Projection* now) {
+            return now->input().source() == input.source() && now->input().key == input.key &&
+                   sources.keying.covers_row_key(*now);
+        };
+        return input.tables.size() > 1 || std::none_of(sources.inputs.begin(), sources.inputs.end(), names_its_rows);
+    });
+}
+
+// That the provenance says where row `m` has all its values from: the row was still in force when the record of its
+// key began. That says too little of values that outlast their version, of events, and of a link's several rows.
+Sql is_traced(const Plan& plan, const Layout& main) {
+    const Settings& settings = plan.definition.settings;
+    if (plan.design.traced_value || !settings.type0.empty() || !settings.type3.empty()) {
+        return "false";
+    }
+    Vector<pg::Column> key;
+    for (const Field& part : main.fields(main.key)) {
+        key.push_back({.name = part.name, .type = part.type});
+    }
+    const Sql from = column_of("p", provenance_column::from);
+    Vector<Sql> tests{pg::same_key(key, "p", "m")};
+    if (main.time) {
+        tests.push_back(
+            sql("NOT EXISTS (SELECT FROM {table} n WHERE {same_key} AND n.{time} > m.{time} AND n.{time} <= {from})",
+                {{"table", pg::name_of(plan.table(main))},
+                 {"same_key", pg::same_key(key, "n", "m")},
+                 {"time", Identifier{main.name(*main.time)}},
+                 {"from", from}}));
+    }
+    return sql("EXISTS (SELECT FROM {provenance} p WHERE {tests})",
+               {{"provenance", pg::name_of(table_of(plan.object, provenance_role))}, {"tests", join(tests, " AND ")}});
+}
+
 } // namespace
 
 const Definition& with_row_keys(const catalog::Object& model, const Definition& definition,
@@ -263,9 +300,10 @@ const Layout* provenance_in(const Design& design) {
     return StringView(first.role) == provenance_role ? &first : nullptr;
 }
 
-void note_untraced_rows(Plan& plan) {
+void note_untraced_rows(Plan& plan, const Definition& earlier) {
     if (provenance_in(plan.design) == nullptr ||
-        catalog::find_relation(plan.object.id, provenance_role) != InvalidOid) {
+        catalog::find_relation(plan.object.id, provenance_role) != InvalidOid ||
+        !has_hidden_its_rows(earlier, *plan.design.sources)) {
         return;
     }
     const pg::LatestSnapshot snapshot;
@@ -279,8 +317,26 @@ void note_untraced_rows(Plan& plan) {
     }
 }
 
-bool has_untraced_rows(const Plan& plan) {
-    return plan.definition.state.has_untraced_rows;
+void require_all_traced(const Plan& plan, ObjectId source) {
+    if (!plan.definition.state.has_untraced_rows || !plan.design.stages.front().timelines->may_keep_traces_of(source)) {
+        return;
+    }
+    const Layout& main = *plan.layouts().front();
+    const Sql untraced =
+        sql(R"(
+        SELECT count(*) FROM {table} m WHERE m.{age} < $1 AND m.{age} > '1900-01-02' AND NOT {is_traced})",
+            {{"table", pg::name_of(plan.table(main))},
+             {"age", Identifier{main.name(main.time ? *main.time : *main.first_seen)}},
+             {"is_traced", provenance_in(plan.design) == nullptr ? Sql("false") : is_traced(plan, main)}});
+    const pg::LatestSnapshot snapshot;
+    if (const auto rows = pg::query(untraced, {pg::Timestamp{plan.history_from()}}).front().get<int64>(0); rows > 0) {
+        pg::fail(
+            ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+            text("{} of its rows may have the key's values, and cannot be traced", rows),
+            {.detail = "Their history expired under pg_cdc 0.1.0, which didn't record the source rows behind them.",
+             .hint = "Remove the model with cdc_drop(drop_data => true), and declare it again. It then has only what "
+                     "the retained history gives it."});
+    }
 }
 
 } // namespace cdc::model

@@ -43,7 +43,10 @@ void add_provenance(const catalog::Object& model, Design& design);
 const Layout* provenance_in(const Design& design);
 
 // Notes in the state if the model has lost history before it got that table, as one that version 0.1.0 made can have.
-void note_untraced_rows(Plan& plan);
-bool has_untraced_rows(const Plan& plan);
+// `earlier` is the definition that made its rows.
+void note_untraced_rows(Plan& plan, const Definition& earlier);
+
+// Fails if the model still has such rows, and any row of the source may have given them values.
+void require_all_traced(const Plan& plan, ObjectId source);
 
 } // namespace cdc::model
