@@ -4,6 +4,7 @@
 #include "store/feed/changed_keys.hpp"
 #include "store/feed/feed.hpp"
 #include "catalog/progress.hpp"
+#include "store/live/standing.hpp"
 #include "store/views/grants.hpp"
 
 extern "C" {
@@ -24,7 +25,7 @@ CDC_FUNCTION(cdc_mostly_true) {
 
 CDC_FUNCTION(cdc_require_history) {
     const ObjectId id = DatumGetInt32(call.at(0));
-    const std::optional<catalog::Cursor> cursor = catalog::read_cursor(id, GetActiveSnapshot());
+    const std::optional<catalog::Cursor> cursor = store::seen_cursor(id, GetActiveSnapshot());
     if (cursor && DatumGetTimestampTz(call.at(1)) >= cursor->history_from) {
         return BoolGetDatum(true);
     }
@@ -37,7 +38,7 @@ CDC_FUNCTION(cdc_require_history) {
 }
 
 CDC_FUNCTION(cdc_is_loaded) {
-    return BoolGetDatum(catalog::read_cursor(DatumGetInt32(call.at(0)), GetActiveSnapshot()).has_value());
+    return BoolGetDatum(store::seen_cursor(DatumGetInt32(call.at(0)), GetActiveSnapshot()).has_value());
 }
 
 CDC_FUNCTION(cdc_require_range) {

@@ -1,8 +1,10 @@
 #include "store/live/foreign_rows.hpp"
 
+#include "capture/transaction.hpp"
 #include "catalog/cursor.hpp"
 #include "core/mask.hpp"
 #include "store/live/change_ends.hpp"
+#include "store/live/standing.hpp"
 #include "store/read/fold.hpp"
 #include "store/schema/key_hash.hpp"
 
@@ -93,12 +95,11 @@ private:
 } // namespace
 
 std::optional<Selection> unapplied_selection(const catalog::Instance& instance, Snapshot snapshot) {
-    const std::optional<catalog::Cursor> cursor = catalog::read_cursor(instance.id, snapshot);
-    if (!cursor) {
+    const std::optional<catalog::Cursor> cursor = seen_cursor(instance.id, snapshot);
+    if (!cursor || (capture::own_batch(instance.id) == nullptr && !sees_unapplied_commits(instance.id, snapshot))) {
         return std::nullopt;
     }
-    const Selection selection{.snapshot = snapshot, .range = {.after = cursor->lsn}, .with_own_changes = true};
-    return has_commits(instance.id, selection) ? std::optional(selection) : std::nullopt;
+    return Selection{.snapshot = snapshot, .range = {.after = cursor->lsn}, .with_own_changes = true};
 }
 
 const char* read_pending(const RowRequest& request, const Selection& selection, bool open_only,

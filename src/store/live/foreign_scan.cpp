@@ -51,14 +51,22 @@ struct Reading {
 // join, it reads key by key until that has cost as much as reading them all.
 class Scan final : public PendingScan {
 public:
-    explicit Scan(ForeignScanState* node) : node_(node), instance_(with_latest_key(instance_behind(table()->rd_id))) {}
+    explicit Scan(ForeignScanState* node) : node_(node), cached_(instance_behind(table()->rd_id)) {}
 
-    const catalog::Instance& instance() const override { return instance_; }
-    bool is_pending() const { return table()->rd_id == instance_.pending_table; }
+    // Only the reading of changes needs the latest key.
+    const catalog::Instance& instance() const override {
+        if (latest_ == nullptr) {
+            latest_ = &with_latest_key(cached_);
+        }
+        return *latest_;
+    }
+
+    ObjectId instance_id() const { return cached_.id; }
+    bool is_pending() const { return table()->rd_id == cached_.pending_table; }
     MemoryContext query_memory() const { return node_->ss.ps.state->es_query_cxt; }
 
     bool can_publish() const override {
-        return !is_lookup() && !find_doubt(instance_, snapshot(), part(open_versions_only) != NIL);
+        return !is_lookup() && !find_doubt(cached_, snapshot(), part(open_versions_only) != NIL);
     }
 
     void publish_to(SharedRows* shared) override {
@@ -131,8 +139,8 @@ private:
         EState* state = node_->ss.ps.state;
         output_ = ExecInitExtraTupleSlot(state, table()->rd_att, &TTSOpsMinimalTuple);
         input_ = ExecInitExtraTupleSlot(state, table()->rd_att, &TTSOpsVirtual);
-        layout_.emplace(instance_, table(), is_pending() ? pending_headers() : log_headers());
-        conditions_.emplace(node_, instance_, *layout_);
+        layout_.emplace(instance(), table(), is_pending() ? pending_headers() : log_headers());
+        conditions_.emplace(node_, instance(), *layout_);
         unneeded_.assign(table()->rd_att->natts, true);
         for (int i = 0; i < list_length(part(needed_columns)); ++i) {
             unneeded_[list_nth_int(part(needed_columns), i)] = false;
@@ -163,8 +171,8 @@ private:
     void start_pending() {
         // pg_cdc's own comparisons read the table itself, in order to mend what is in doubt.
         is_checked_ = part(through_view) != NIL || !pg::security::has(pg::security::run_as);
-        doubt_ = is_checked_ ? find_doubt(instance_, snapshot(), part(open_versions_only) != NIL) : std::nullopt;
-        if (const std::optional<Selection> selection = unapplied_selection(instance_, snapshot())) {
+        doubt_ = is_checked_ ? find_doubt(cached_, snapshot(), part(open_versions_only) != NIL) : std::nullopt;
+        if (const std::optional<Selection> selection = unapplied_selection(cached_, snapshot())) {
             prepare();
             selection_ = *selection;
             start_reading();
@@ -181,7 +189,7 @@ private:
         if (doubt_) {
             prepare();
             if (conditions_->range().through >= doubt_->since) {
-                refuse_live_read(instance_, *doubt_);
+                refuse_live_read(instance(), *doubt_);
             }
         }
     }
@@ -193,7 +201,7 @@ private:
         }
         search_memory_ = pg::create_context(query_memory());
         const pg::InContext scope(search_memory_);
-        search_ = pg::make<KeySearch>(instance_, *conditions_->key_hash(),
+        search_ = pg::make<KeySearch>(instance(), *conditions_->key_hash(),
                                       is_pending() ? KeySearch::Use::versions_repeatedly
                                                    : KeySearch::Use::changes_repeatedly);
     }
@@ -210,7 +218,7 @@ private:
             whole_ = read(nullptr, std::nullopt);
             return;
         }
-        KeySearch search(instance_, *conditions_->key_hash(), KeySearch::Use::versions_once);
+        KeySearch search(instance(), *conditions_->key_hash(), KeySearch::Use::versions_once);
         search.seek(conditions_->hash_of_given_key());
         whole_ = read(&search, std::nullopt);
     }
@@ -241,7 +249,7 @@ private:
         const auto emit = [&](const Version& version) { keep(reading->rows, version); };
         const KeyFilter keys = wants_key;
         const CommitFilter commits = wants_commit;
-        const RowRequest request{instance_, snapshot(), conditions_->filters_keys() ? &keys : nullptr, needs, emit};
+        const RowRequest request{instance(), snapshot(), conditions_->filters_keys() ? &keys : nullptr, needs, emit};
         Selection selection = selection_;
         selection.commits = conditions_->filters_commits() ? &commits : nullptr;
         selection.search = search;
@@ -252,7 +260,7 @@ private:
         const char* flaw = read_pending(request, selection, part(open_versions_only) != NIL,
                                         [&](const ItemPointerData& row) { reading->replaced.add(row); });
         reading->replaced.sort();
-        if (flaw != nullptr && is_checked_ && instance_.enabled && !doubt_) {
+        if (flaw != nullptr && is_checked_ && instance().enabled && !doubt_) {
             const pg::InContext lasting(query_memory());
             doubt_ = doubt_from_changes(flaw);
             refuse_if_in_doubt();
@@ -312,12 +320,12 @@ private:
 
     // Nothing if the current table has no such row: anyone can call cdc.is_live().
     std::optional<uint32> hash_of_stored(ItemPointerData place) {
-        const pg::OpenRelation current(instance_.current_table, AccessShareLock);
+        const pg::OpenRelation current(instance().current_table, AccessShareLock);
         if (stored_ == nullptr) {
             const pg::InContext scope(query_memory());
             stored_ = table_slot_create(current, &node_->ss.ps.state->es_tupleTable);
             stored_pages_ = RelationGetNumberOfBlocks(current);
-            for (const catalog::StoredColumn& column : instance_.columns) {
+            for (const catalog::StoredColumn& column : instance().columns) {
                 stored_positions_.push_back(
                     column.key_position > 0 ? pg::require_column(current, column.name, column.type.type) : -1);
             }
@@ -330,7 +338,8 @@ private:
     }
 
     ForeignScanState* node_;
-    const catalog::Instance& instance_;
+    const catalog::Instance& cached_;
+    mutable const catalog::Instance* latest_ = nullptr;
 
     std::optional<VersionLayout> layout_;
     std::optional<ScanConditions> conditions_;
@@ -389,7 +398,7 @@ FdwRoutine* make_foreign_routine() {
 Vector<PendingScan*> pending_scans(MemoryContext query, ObjectId instance) {
     Vector<PendingScan*> found;
     scans.for_each([&](Scan& scan) {
-        if (scan.query_memory() == query && scan.instance().id == instance && scan.is_pending()) {
+        if (scan.query_memory() == query && scan.instance_id() == instance && scan.is_pending()) {
             found.push_back(&scan);
         }
     });

@@ -1,12 +1,12 @@
 #include "store/live/live_check.hpp"
 
 #include "catalog/cache.hpp"
-#include "catalog/cursor.hpp"
 #include "catalog/relations.hpp"
 #include "catalog/restore.hpp"
 #include "pg/error.hpp"
 #include "pg/memory.hpp"
 #include "store/health/health.hpp"
+#include "store/live/standing.hpp"
 #include "pg/scan.hpp"
 
 extern "C" {
@@ -55,7 +55,7 @@ void require_not_retyped_since(const catalog::Instance& instance, Snapshot snaps
 } // namespace
 
 std::optional<Doubt> find_doubt(const catalog::Instance& instance, Snapshot snapshot, bool open_only) {
-    if (!catalog::read_cursor(instance.id, snapshot)) {
+    if (!seen_cursor(instance.id, snapshot)) {
         return Doubt{DT_NOBEGIN, "its first load is still to come", "Call cdc_apply(), or wait for the worker."};
     }
     require_not_retyped_since(instance, snapshot);
@@ -66,13 +66,14 @@ std::optional<Doubt> find_doubt(const catalog::Instance& instance, Snapshot snap
                          : std::nullopt;
     }
     const std::optional<Defect>& defect = cached_defect(instance);
-    const String hint = defect && !defect->hint.empty() ? defect->hint : apply_hint;
-    if (const std::optional<catalog::Staleness> stale = catalog::staleness(instance.id, snapshot)) {
-        return Doubt{stale->since, stale->reason, hint};
+    const auto hint = [&]() -> String { return defect && !defect->hint.empty() ? defect->hint : apply_hint; };
+    if (const auto stale =
+            sees_stale_marks(instance.id, snapshot) ? catalog::staleness(instance.id, snapshot) : std::nullopt) {
+        return Doubt{stale->since, stale->reason, hint()};
     }
     // The triggers come late in a restore, and an extension's table gets them at its very end.
     if (defect && !catalog::is_being_restored()) {
-        return Doubt{GetCurrentTransactionStartTimestamp(), defect->reason, hint};
+        return Doubt{GetCurrentTransactionStartTimestamp(), defect->reason, hint()};
     }
     return std::nullopt;
 }
