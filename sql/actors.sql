@@ -79,6 +79,82 @@ SELECT count(*) AS moved FROM ods.signed_changes WHERE hdr__operation = 'D' AND 
 INSERT INTO signed SELECT n, 0, CASE n WHEN 110 THEN 'alice' WHEN 120 THEN 'last' ELSE '' END FROM generate_series(101, 120) n;
 SELECT hdr__actor, count(*) FROM ods.signed_live WHERE id > 100 GROUP BY 1 ORDER BY 1;
 
+-- The same holds for what a WITH clause writes, also where two parts of the statement write one partition.
+CREATE PROCEDURE check_signers(INOUT changes bigint DEFAULT NULL, INOUT wrong text DEFAULT NULL) LANGUAGE sql AS $$
+    SELECT count(*), string_agg(id || ':' || coalesce(hdr__actor, '~'), ' ') FILTER (WHERE hdr__actor IS DISTINCT FROM signer)
+    FROM ods.signed_changes WHERE hdr__operation <> 'D' AND id > 200 $$;
+WITH added AS (INSERT INTO signed SELECT n, n % 2, 'user ' || n FROM generate_series(201, 204) n RETURNING id)
+SELECT count(*) FROM added;
+WITH changed AS (UPDATE signed SET signer = 'changer ' || id WHERE id > 200),
+     added AS (INSERT INTO signed VALUES (205, 0, 'alice'), (206, 0, 'refused'), (207, 1, 'bob'))
+INSERT INTO signed VALUES (208, 0, 'carol'), (209, 1, 'dave');
+CALL check_signers();
+DROP TRIGGER sign ON signed;
+WITH added AS (INSERT INTO signed SELECT n, 0, set_config('pg_cdc.actor', 'user ' || n, true) FROM generate_series(210, 212) n)
+INSERT INTO signed SELECT n, 0, set_config('pg_cdc.actor', 'user ' || n, true) FROM generate_series(213, 215) n;
+CALL check_signers();
+
+-- And for a COPY that reports no progress, in which a nested statement writes and a rollback gives an actor back.
+CREATE FUNCTION sign_and_nest() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM set_config('pg_cdc.actor', 'nested', true);
+    INSERT INTO signed VALUES (NEW.id + 100, NEW.part, 'nested');
+    PERFORM set_config('pg_cdc.actor', NEW.signer, true);
+    BEGIN
+        INSERT INTO signed VALUES (NEW.id + 100, NEW.part, set_config('pg_cdc.actor', 'nested', true));
+    EXCEPTION WHEN unique_violation THEN NULL;
+    END;
+    RETURN NEW;
+END $$;
+CREATE TRIGGER sign BEFORE INSERT ON signed FOR EACH ROW WHEN (NEW.signer <> 'nested') EXECUTE FUNCTION sign_and_nest();
+SET track_activities = off;
+COPY signed FROM STDIN;
+220	0	alice
+221	1	bob
+222	0	carol
+\.
+RESET track_activities;
+CALL check_signers();
+DROP TRIGGER sign ON signed;
+
+-- And for a table that is captured in part.
+CREATE TABLE halves (id int PRIMARY KEY, signer text) PARTITION BY HASH (id);
+CREATE TABLE captured_half PARTITION OF halves FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+CREATE TABLE other_half PARTITION OF halves FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+SELECT cdc_enable_table('captured_half');
+INSERT INTO halves SELECT n, set_config('pg_cdc.actor', 'user ' || n, true) FROM generate_series(1, 20) n;
+SELECT count(*) AS changes, count(*) FILTER (WHERE hdr__actor = signer) AS are_right FROM ods.captured_half_changes;
+
+-- And for a foreign key's action, whether the actor changes while it runs or between it and its triggers.
+CREATE TABLE parents (id int PRIMARY KEY, signer text);
+CREATE TABLE children (id int PRIMARY KEY, parent int REFERENCES parents ON UPDATE CASCADE ON DELETE CASCADE, signer text);
+INSERT INTO parents VALUES (1, 'mother'), (2, 'father');
+INSERT INTO children VALUES (1, 1, 'alice'), (2, 1, 'bob'), (3, 2, 'carol'), (4, 2, 'dave');
+SELECT cdc_enable_table('children');
+CREATE TRIGGER sign BEFORE UPDATE ON children FOR EACH ROW EXECUTE FUNCTION sign();
+UPDATE parents SET id = id + 10;
+CREATE FUNCTION sign_old() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM set_config('pg_cdc.actor', OLD.signer, true);
+    RETURN OLD;
+END $$;
+CREATE TRIGGER "A: before the cascade" AFTER DELETE ON parents FOR EACH ROW EXECUTE FUNCTION sign_old();
+DELETE FROM parents;
+SELECT id, hdr__operation, hdr__actor FROM ods.children_changes WHERE hdr__operation IN ('U', 'D') ORDER BY 2 DESC, 1;
+
+-- In the statement that loads the library, a trigger that fires later doesn't change the actor of the rows.
+CREATE TRIGGER sign AFTER INSERT ON signed FOR EACH ROW EXECUTE FUNCTION sign();
+\c
+SET pg_cdc.actor = 'loader';
+INSERT INTO signed VALUES (401, 0, 'alice'), (402, 1, 'bob');
+\c
+SET pg_cdc.actor = 'copier';
+COPY signed FROM STDIN;
+403	0	alice
+404	1	bob
+\.
+SELECT id, hdr__actor FROM ods.signed_changes WHERE id > 400 ORDER BY id;
+
 -- An actor may be too long for the commit row's page.
 SELECT length(set_config('pg_cdc.actor', string_agg(md5(n::text), ''), false)) FROM generate_series(1, 400) n;
 INSERT INTO other VALUES (2);

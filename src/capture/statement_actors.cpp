@@ -1,111 +1,285 @@
 #include "capture/statement_actors.hpp"
 
-#include "capture/route.hpp"
+#include "capture/trigger.hpp"
 #include "catalog/settings.hpp"
+#include "pg/compat_executor.hpp"
 #include "pg/error.hpp"
 #include "pg/query_registry.hpp"
 
 extern "C" {
-#include "commands/progress.h"
-#include "utils/backend_status.h"
+#include "commands/trigger.h"
 }
 
 namespace cdc::capture {
 namespace {
 
-class RunningStatement {
+// The actors of the rows that one statement writes to one table, in their order.
+class TableActors {
 public:
-    // A COPY has no executor state that can be reached, and reports its count as its progress.
-    RunningStatement(Oid table, CommandId command, const EState* state)
-        : table_(table), command_(command), state_(state) {}
+    // Rows may have been written under the present actor that nobody told of.
+    void note_unseen_rows() { ItemPointerSetInvalid(&present_run({}).last_row); }
 
-    bool is(CommandId command) const { return command == command_; }
+    void note(const ItemPointerData& row) { present_run(row).last_row = row; }
 
-    void end_run(const char* actor) {
-        const uint64 written = rows_written();
-        if (written <= (runs_.empty() ? 0 : runs_.back().end)) {
-            return;
+    // Null after the last run: another part of the statement has come to the table since the last change.
+    const char* actor_of_next(ItemPointerData row) {
+        const auto is_row = [&](ItemPointerData end) {
+            return ItemPointerIsValid(&end) && ItemPointerEquals(&end, &row);
+        };
+        // A run of unseen rows may be empty.
+        std::size_t next = firing_ + 1;
+        while (next < runs_.size() && !ItemPointerIsValid(&runs_[next].first_row)) {
+            ++next;
         }
-        if (!runs_.empty() && std::strcmp(runs_.back().actor, actor) == 0) {
-            runs_.back().end = written;
-        } else {
-            runs_.push_back({written, MemoryContextStrdup(memory_, actor)});
+        if (next < runs_.size() && is_row(runs_[next].first_row)) {
+            firing_ = next;
         }
-    }
-
-    const char* next_actor(bool is_counted) {
-        while (run_ < runs_.size() && runs_[run_].end <= fired_) {
-            ++run_;
+        if (firing_ == runs_.size()) {
+            return nullptr;
         }
-        fired_ += is_counted ? 1 : 0;
-        return run_ < runs_.size() && fires_for_each_row() ? runs_[run_].actor : nullptr;
+        const Run& run = runs_[firing_];
+        firing_ += is_row(run.last_row) ? 1 : 0;
+        return run.actor;
     }
 
 private:
     struct Run {
-        uint64 end;
+        ItemPointerData first_row; // either end is invalid if it isn't known
+        ItemPointerData last_row;
         const char* actor;
     };
 
-    uint64 rows_written() const {
-        if (state_ != nullptr) {
-            return state_->es_processed;
+    Run& present_run(const ItemPointerData& first_row) {
+        if (runs_.empty() || std::strcmp(runs_.back().actor, settings::actor) != 0) {
+            runs_.push_back({first_row, {}, MemoryContextStrdup(memory_, settings::actor)});
         }
-        const bool is_reported = MyBEEntry != nullptr && MyBEEntry->st_progress_command == PROGRESS_COMMAND_COPY &&
-                                 MyBEEntry->st_progress_command_target == table_;
-        return is_reported ? MyBEEntry->st_progress_param[PROGRESS_COPY_TUPLES_PROCESSED] : 0;
+        return runs_.back();
     }
 
-    // It doesn't where only some partitions of the statement's table are captured.
-    bool fires_for_each_row() {
-        if (!is_captured_.has_value()) {
-            is_captured_ = instance_of(table_) != 0;
-        }
-        return *is_captured_;
-    }
-
-    Oid table_;
-    CommandId command_;
-    const EState* state_;
     MemoryContext memory_ = CurrentMemoryContext;
     Vector<Run> runs_;
-    std::size_t run_ = 0;
-    uint64 fired_ = 0;
-    std::optional<bool> is_captured_;
+    std::size_t firing_ = 0;
+};
+
+// The actors of a statement during which the actor has changed.
+struct StatementActors {
+    MemoryContext memory = CurrentMemoryContext;
+    Map<Oid, TableActors*> tables;
+    int routed_tables = 0;                 // how many of the partitions that it routes rows to have been looked at
+    const char* of_later_tables = nullptr; // for the partitions that it opened after the last change; null if present
+
+    const char* actor_of_next(Oid table, const ItemPointerData& row) {
+        const auto found = tables.find(table);
+        const char* actor = found == tables.end() ? nullptr : found->second->actor_of_next(row);
+        return actor != nullptr ? actor : of_later_tables;
+    }
+
+    void watch(EState& statement, ResultRelInfo& table) {
+        for (int i = 0; table.ri_TrigDesc != nullptr && i < table.ri_TrigDesc->numtriggers; ++i) {
+            if (Trigger& trigger = table.ri_TrigDesc->triggers[i];
+                trigger.tgqual == nullptr && std::strcmp(trigger.tgname, row_trigger) == 0) {
+                const pg::InContext scope(memory);
+                TableActors*& actors = tables[table.ri_RelationDesc->rd_id];
+                actors = actors != nullptr ? actors : pg::make<TableActors>();
+                actors->note_unseen_rows();
+                pg::compat::QueueWatcher::attach(
+                    statement, table, trigger,
+                    [](void* own, const ItemPointerData& row) { static_cast<TableActors*>(own)->note(row); }, actors);
+            }
+        }
+    }
+};
+
+// A foreign key's action leaves its triggers to its cause, so what is known of its rows has to outlast it. This lives
+// in TopTransactionContext.
+class KeyActions {
+public:
+    void begin(CommandId action) { latest_ = std::max(latest_.value_or(action), action); }
+
+    void end_actor() {
+        const bool has_new_actions = latest_ && (ended_.empty() || ended_.back().last_action < *latest_);
+        if (!has_new_actions && interrupted_last_.empty()) {
+            return;
+        }
+        const char* actor = MemoryContextStrdup(TopTransactionContext, settings::actor);
+        if (has_new_actions) {
+            ended_.push_back({*latest_, actor});
+        }
+        for (StatementActors* action : interrupted_last_) {
+            action->of_later_tables = actor;
+        }
+        interrupted_last_.clear();
+    }
+
+    // For an action that is running while the actor changes.
+    StatementActors& interrupt(CommandId action) {
+        const pg::InContext scope(TopTransactionContext);
+        StatementActors*& actors = interrupted_[action];
+        actors = actors != nullptr ? actors : pg::make<StatementActors>();
+        actors->of_later_tables = nullptr;
+        interrupted_last_.push_back(actors);
+        return *actors;
+    }
+
+    const char* actor_of_next(CommandId action, Oid table, const ItemPointerData& row) {
+        if (const auto found = interrupted_.find(action); found != interrupted_.end()) {
+            return found->second->actor_of_next(table, row);
+        }
+        const auto ended = std::ranges::lower_bound(ended_, action, {}, &EndedActor::last_action);
+        return ended == ended_.end() ? nullptr : ended->actor;
+    }
+
+private:
+    struct EndedActor {
+        CommandId last_action;
+        const char* actor;
+    };
+
+    std::optional<CommandId> latest_;
+    Vector<EndedActor> ended_;
+    Map<CommandId, StatementActors*> interrupted_;
+    Vector<StatementActors*> interrupted_last_;
+};
+
+pg::QueryRegistry<KeyActions> transactions_actions; // has one at most
+
+KeyActions* key_actions() {
+    return transactions_actions.find([](const KeyActions&) { return true; });
+}
+
+bool is_key_action(const EState& statement) {
+    return (statement.es_top_eflags & EXEC_FLAG_SKIP_TRIGGERS) != 0;
+}
+
+struct RunningStatement {
+    CommandId command;
+    EState* state; // null for a COPY, which makes its own later
+    MemoryContext copy_memory = nullptr;
+    MemoryContext memory = CurrentMemoryContext;
+    SubTransactionId subtransaction = GetCurrentSubTransactionId();
+    StatementActors* actors = nullptr; // null until the actor changes
+
+    // A statement that failed in an SQL function can outlast its subtransaction, with its tables closed.
+    void end_actor() {
+        if (!SubTransactionIsActive(subtransaction)) {
+            return;
+        }
+        if (state != nullptr) {
+            watch_tables(*state);
+            return;
+        }
+        pg::compat::for_each_writing_state(copy_memory, [this](EState& found) {
+            if (found.es_plannedstmt == nullptr && found.es_query_cxt->parent == copy_memory) {
+                watch_tables(found);
+            }
+        });
+    }
+
+    void watch_tables(EState& statement) {
+        const bool is_first = actors == nullptr;
+        if (is_key_action(statement)) {
+            actors = &key_actions()->interrupt(command);
+        } else if (is_first) {
+            const pg::InContext scope(memory);
+            actors = pg::make<StatementActors>();
+        }
+        const auto watch = [&](const List* tables, int i) {
+            actors->watch(statement, *static_cast<ResultRelInfo*>(list_nth(tables, i)));
+        };
+        for (int i = 0; is_first && i < list_length(statement.es_opened_result_relations); ++i) {
+            watch(statement.es_opened_result_relations, i);
+        }
+        while (actors->routed_tables < list_length(statement.es_tuple_routing_result_relations)) {
+            watch(statement.es_tuple_routing_result_relations, actors->routed_tables++);
+        }
+    }
 };
 
 pg::QueryRegistry<RunningStatement> running_statements;
+bool has_actor_changed = false; // under a statement or after an action, at any time in this session
+
+// A rollback gives the actor back after it has closed the failed statements' tables. The statements that go on have
+// written nothing since the change that it undoes.
+void end_actor() {
+    if (!IsTransactionState()) {
+        return;
+    }
+    if (KeyActions* actions = key_actions()) {
+        has_actor_changed = true;
+        actions->end_actor();
+    }
+    running_statements.for_each([](RunningStatement& each) {
+        has_actor_changed = true;
+        each.end_actor();
+    });
+}
+
+void follow(EState& statement, CommandId command) {
+    if (is_key_action(statement)) {
+        if (key_actions() == nullptr) {
+            const pg::InContext scope(TopTransactionContext);
+            transactions_actions.add(pg::make<KeyActions>());
+        }
+        key_actions()->begin(command);
+    }
+    const pg::InContext scope(statement.es_query_cxt);
+    running_statements.add(pg::make<RunningStatement>(RunningStatement{command, &statement}));
+}
+
+bool may_fire_triggers(const EState& statement) {
+    for (int i = 0; i < list_length(statement.es_opened_result_relations); ++i) {
+        const auto* table = static_cast<ResultRelInfo*>(list_nth(statement.es_opened_result_relations, i));
+        if (table->ri_TrigDesc != nullptr || table->ri_RelationDesc->rd_rel->relkind == RELKIND_PARTITIONED_TABLE) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// HeapTupleHeaderGetCmin() doesn't take a row that COPY FREEZE wrote.
+CommandId command_of(HeapTupleHeader row, bool is_deleted) {
+    if ((row->t_infomask & HEAP_COMBOCID) == 0) {
+        return HeapTupleHeaderGetRawCommandId(row);
+    }
+    return is_deleted ? HeapTupleHeaderGetCmax(row) : HeapTupleHeaderGetCmin(row);
+}
 
 } // namespace
 
 void watch_actor_changes() {
-    settings::before_actor_changes = [] {
-        pg::guard([] { running_statements.for_each([](RunningStatement& each) { each.end_run(settings::actor); }); });
-    };
-}
-
-// The server doesn't count what a WITH clause writes, and a foreign key's action leaves its triggers to its cause.
-void follow_statement(const QueryDesc& query) {
-    if (!IsA(query.planstate, ModifyTableState) || query.plannedstmt->hasModifyingCTE ||
-        (query.estate->es_top_eflags & (EXEC_FLAG_EXPLAIN_ONLY | EXEC_FLAG_SKIP_TRIGGERS)) != 0) {
+    settings::before_actor_changes = [] { pg::guard([] { end_actor(); }); };
+    if (!IsTransactionState() || !ActiveSnapshotSet()) {
         return;
     }
-    if (Relation table = reinterpret_cast<const ModifyTableState*>(query.planstate)->rootResultRelInfo->ri_RelationDesc;
-        table->trigdesc != nullptr) {
-        const pg::InContext scope(query.estate->es_query_cxt);
-        running_statements.add(pg::make<RunningStatement>(table->rd_id, query.snapshot->curcid, query.estate));
+    pg::compat::for_each_writing_state(TopMemoryContext, [](EState& statement) {
+        const bool is_copy = statement.es_plannedstmt == nullptr;
+        follow(statement, is_copy ? GetActiveSnapshot()->curcid : statement.es_output_cid);
+    });
+}
+
+void follow_statement(EState& statement) {
+    if ((statement.es_top_eflags & EXEC_FLAG_EXPLAIN_ONLY) == 0 && may_fire_triggers(statement)) {
+        follow(statement, statement.es_output_cid);
     }
 }
 
-void follow_copy(Oid table) {
-    running_statements.add(pg::make<RunningStatement>(table, GetActiveSnapshot()->curcid, nullptr));
+void follow_copy(MemoryContext memory) {
+    running_statements.add(pg::make<RunningStatement>(RunningStatement{GetCurrentCommandId(false), nullptr, memory}));
 }
 
-const char* actor_of_fired_row(bool is_counted) {
-    const CommandId command = ActiveSnapshotSet() ? GetActiveSnapshot()->curcid : InvalidCommandId;
-    RunningStatement* statement =
-        running_statements.find([command](const RunningStatement& each) { return each.is(command); });
-    return statement == nullptr ? nullptr : statement->next_actor(is_counted);
+const char* actor_of_fired_row(const TriggerData& trigger) {
+    if (!has_actor_changed) {
+        return nullptr;
+    }
+    HeapTuple row = TRIGGER_FIRED_BY_UPDATE(trigger.tg_event) ? trigger.tg_newtuple : trigger.tg_trigtuple;
+    const CommandId command = command_of(row->t_data, TRIGGER_FIRED_BY_DELETE(trigger.tg_event));
+    const Oid table = trigger.tg_relation->rd_id;
+    if (const RunningStatement* statement =
+            running_statements.find([command](const RunningStatement& each) { return each.command == command; })) {
+        return statement->actors == nullptr ? nullptr : statement->actors->actor_of_next(table, row->t_self);
+    }
+    KeyActions* actions = key_actions();
+    return actions == nullptr ? nullptr : actions->actor_of_next(command, table, row->t_self);
 }
 
 } // namespace cdc::capture

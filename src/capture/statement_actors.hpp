@@ -1,23 +1,27 @@
 // The actor of a row whose trigger fires when its statement ends, by when the actor may have changed.
 //
-// A statement counts the rows that it has written, and the trigger fires once for each of them in that order. So a
-// change of the actor notes how far each running statement has come, and other writes pay nothing for each row.
+// A change of the actor looks at the tables that running statements write. The rows so far of a table that it meets for
+// the first time all have the outgoing actor. From then on the table tells of each row that it queues for the trigger,
+// and the ends of each actor's run are noted. The trigger fires in the same order, and a row's command id names its
+// statement. So a statement during which the actor stays the same pays nothing for each row.
 #pragma once
 
 #include "pg/server.hpp"
 
+struct TriggerData;
+
 namespace cdc::capture {
 
+// Also follows the statements that are running already.
 void watch_actor_changes();
 
-// Follows a statement that has just been started, if it leaves its rows to the trigger.
-void follow_statement(const QueryDesc& query);
+// Follows a statement that has just been started, if it may leave rows to the trigger.
+void follow_statement(EState& statement);
 
-// Follows a COPY FROM that is about to start, until the current memory context goes.
-void follow_copy(Oid table);
+// Follows a COPY FROM that is about to start in `memory`, until the current memory context goes.
+void follow_copy(MemoryContext memory);
 
 // The actor that was in force when the row was written for which the trigger fires now; null if it is the present one.
-// Half of a row's move to another partition isn't counted.
-const char* actor_of_fired_row(bool is_counted);
+const char* actor_of_fired_row(const TriggerData& trigger);
 
 } // namespace cdc::capture

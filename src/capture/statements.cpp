@@ -58,8 +58,8 @@ RowBuffer* buffer_firings(const EState& statement) {
 
 void start_statement(QueryDesc* query, int flags) {
     next_start(query, flags);
-    if (query->operation != CMD_SELECT && !begin_inline_capture(*query)) {
-        follow_statement(*query);
+    if (query->estate->es_opened_result_relations != NIL && !begin_inline_capture(*query)) {
+        follow_statement(*query->estate);
     }
 }
 
@@ -76,25 +76,21 @@ void finish_statement(QueryDesc* query) {
     }
 }
 
-// The table that a statement copies rows into, if it is such a one.
-Oid copied_into(const Node* statement) {
-    const auto* copy = reinterpret_cast<const CopyStmt*>(statement);
-    return IsA(statement, CopyStmt) && copy->is_from && copy->relation != nullptr && ActiveSnapshotSet()
-               ? RangeVarGetRelid(copy->relation, NoLock, true)
-               : InvalidOid;
+bool is_copy_from(const Node* statement) {
+    return IsA(statement, CopyStmt) && reinterpret_cast<const CopyStmt*>(statement)->is_from;
 }
 
 template <class... Rest>
 void run_utility(PlannedStmt* statement, Rest... rest) {
-    const Oid table = copied_into(statement->utilityStmt);
-    if (table == InvalidOid) {
+    if (!is_copy_from(statement->utilityStmt)) {
         next_utility(statement, rest...);
         return;
     }
+    MemoryContext memory = CurrentMemoryContext;
     const pg::Scratch while_copying;
     {
         const pg::InContext scope(while_copying);
-        follow_copy(table);
+        follow_copy(memory);
     }
     next_utility(statement, rest...);
 }

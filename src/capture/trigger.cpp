@@ -40,9 +40,7 @@ void capture_row(const TriggerData& trigger, FmgrInfo& function) {
     if (recorder == nullptr) {
         return;
     }
-    const bool is_moved = TRIGGER_FIRED_BY_DELETE(trigger.tg_event) &&
-                          HeapTupleHeaderIndicatesMovedPartitions(trigger.tg_trigtuple->t_data);
-    const char* actor = actor_of_fired_row(!is_moved);
+    const char* actor = actor_of_fired_row(trigger);
     if (TRIGGER_FIRED_BY_INSERT(trigger.tg_event)) {
         recorder->record(nullptr, trigger.tg_trigslot, actor);
     } else {
