@@ -56,8 +56,29 @@ SELECT v FROM dw.dim_t_current;
 
 -- The writer's path would give the writer the rights of a function's owner.
 ALTER FUNCTION audit SECURITY DEFINER RESET search_path;
+SET ROLE plain;
 DO $$
 BEGIN
     UPDATE t SET v = 'D';
     COMMIT;
 END $$;
+RESET ROLE;
+UPDATE t SET v = 'E';
+
+-- A BEFORE trigger gets the writer's path too, but then no say in the row.
+DROP TRIGGER audit ON cdc.commits;
+CREATE FUNCTION audit_before() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO audit VALUES (TG_TABLE_NAME, TG_WHEN);
+    IF NEW.actor = 'forger' THEN NEW.login = 'somebody'; END IF;
+    RETURN NEW;
+END $$;
+CREATE TRIGGER audit BEFORE INSERT ON cdc.commits FOR EACH ROW EXECUTE FUNCTION audit_before();
+TRUNCATE audit;
+SET ROLE plain;
+UPDATE t SET v = 'F';
+SET pg_cdc.actor = 'forger';
+UPDATE t SET v = 'G';
+RESET ROLE;
+TABLE audited;
+SELECT v FROM ods.t_live;

@@ -69,14 +69,10 @@ struct PlainIndex {
     }
 };
 
-// Whether whoever chose the search_path for the table's code would gain neither a right nor a say in the row.
-bool may_run_as_writer(Relation table, const pg::AttachedCode& code) {
-    return !code.has_definer() && (table->trigdesc == nullptr || !table->trigdesc->trig_insert_before_row);
-}
-
 // The table's code may need a schema that isn't safe for the extension's owner. Rather than fail the application's
 // commit, it then runs as it would in a statement of the application: with that user's rights and search_path.
-void write_by_executor(Relation table, FunctionRef<void(pg::TableWriter&)> write) {
+// Choosing that path must give the user neither a definer's rights nor a say in the row; `write` sees to the second.
+void write_by_executor(Relation table, FunctionRef<void(pg::TableWriter&, bool is_owner)> write) {
     const pg::Scratch memory;
     const pg::InContext scope(memory);
     const bool is_in_application = !pg::security::has(pg::security::run_as) && table->rd_id == relation("commits");
@@ -85,14 +81,15 @@ void write_by_executor(Relation table, FunctionRef<void(pg::TableWriter&)> write
         if (!is_owner) {
             writer.skip_statement_guards();
         }
-        write(writer);
+        write(writer, is_owner);
         writer.finish();
     };
     PushActiveSnapshot(GetLatestSnapshot());
+    const Oid user = GetUserId();
     ErrorData* error = nullptr;
     {
         const pg::RunAs extension(owner());
-        if (pg::AttachedCode code(table); is_in_application && may_run_as_writer(table, code) && code.lacks_schemas()) {
+        if (pg::AttachedCode code(table); is_in_application && !code.has_definer_above(user) && code.lacks_schemas()) {
             error = pg::attempt([&] { write_as(true); });
         } else {
             write_as(true);
@@ -102,6 +99,14 @@ void write_by_executor(Relation table, FunctionRef<void(pg::TableWriter&)> write
         pg::is_unknown_name(*error) ? write_as(false) : ReThrowError(error);
     }
     PopActiveSnapshot();
+}
+
+[[noreturn]] void refuse_changed_row(Relation table) {
+    pg::fail(
+        ERRCODE_TRIGGERED_ACTION_EXCEPTION,
+        text("a trigger on {} changed a row under the writer's search_path", pg::display_name(table->rd_id)),
+        {.hint =
+             "Have it return its row as it is, or give its function a path with ALTER FUNCTION ... SET search_path."});
 }
 
 } // namespace
@@ -142,12 +147,17 @@ Writer::Writer(const char* table) : table_(relation(table), RowExclusiveLock), s
 void Writer::add(std::initializer_list<pg::Value> values) const {
     const std::span given(values.begin(), std::min<std::size_t>(values.size(), table_->rd_att->natts));
     if (!shape_.is_plain) {
-        write_by_executor(table_, [&](pg::TableWriter& writer) {
+        write_by_executor(table_, [&](pg::TableWriter& writer, bool is_owner) {
             const pg::NewRow row = writer.row();
             for (int column = 0; const pg::Value& value : given) {
                 row.set(column++, value.datum, value.is_null);
             }
             writer.insert(row);
+            for (int column = 0; const pg::Value& value : given) {
+                if (!is_owner && !row.has(column++, value.datum, value.is_null)) {
+                    refuse_changed_row(table_);
+                }
+            }
         });
         return;
     }
@@ -171,7 +181,7 @@ void Writer::remove(ItemPointerData row) const {
         simple_heap_delete(table_, &row);
         return;
     }
-    write_by_executor(table_, [&](pg::TableWriter& writer) {
+    write_by_executor(table_, [&](pg::TableWriter& writer, bool /*is_owner*/) {
         TupleTableSlot* stored = table_slot_create(table_, nullptr);
         table_tuple_fetch_row_version(table_, &row, SnapshotAny, stored);
         writer.remove(stored);

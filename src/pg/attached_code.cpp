@@ -61,7 +61,7 @@ void AttachedCode::add_function(Oid function, FunctionRef<String()> user) {
         const Datum settings = SysCacheGetAttr(PROCOID, entry, Anum_pg_proc_proconfig, &sets_nothing);
         const auto is_path = [](const String& setting) { return setting.view().starts_with("search_path="); };
         if (sets_nothing || std::ranges::none_of(from_datum<Strings>(settings), is_path)) {
-            uses_.push_back({user(), function, facts->prosecdef});
+            uses_.push_back({user(), function, facts->prosecdef ? facts->proowner : InvalidOid});
         }
     }
     ReleaseSysCache(entry);
@@ -144,8 +144,9 @@ bool AttachedCode::lacks_schemas() {
     return !left_out_.empty();
 }
 
-bool AttachedCode::has_definer() const {
-    return std::ranges::any_of(uses_, &Use::is_definer);
+bool AttachedCode::has_definer_above(Oid role) const {
+    return std::ranges::any_of(
+        uses_, [role](const Use& use) { return use.definer != InvalidOid && !has_privs_of_role(role, use.definer); });
 }
 
 void AttachedCode::run_under_path(FunctionRef<void()> body) {

@@ -27,14 +27,14 @@ public:
     // Whether a schema has been left out of the path.
     bool lacks_schemas();
 
-    // Whether one of the functions is SECURITY DEFINER.
-    bool has_definer() const;
+    // Whether one of the functions is SECURITY DEFINER, and has an owner whose rights a role lacks.
+    bool has_definer_above(Oid role) const;
 
 private:
     struct Use {
         String user; // `trigger "audit" on ods_internal.t__prior`
         Oid function;
-        bool is_definer;
+        Oid definer; // InvalidOid unless it is SECURITY DEFINER
     };
 
     void add_function(Oid function, FunctionRef<String()> user);

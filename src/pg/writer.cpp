@@ -57,6 +57,13 @@ ResultRelInfo* open_target(Relation table, EState* state, AttachedCode& code) {
 
 } // namespace
 
+bool NewRow::has(int position, Datum value, bool is_null) const {
+    bool is_stored_null = false;
+    const Datum stored = slot_getattr(slot_, position + 1, &is_stored_null);
+    const FormData_pg_attribute* column = TupleDescAttr(slot_->tts_tupleDescriptor, position);
+    return is_null == is_stored_null && (is_null || datum_image_eq(stored, value, column->attbyval, column->attlen));
+}
+
 void NewRow::copy(TupleTableSlot* row) const {
     slot_getallattrs(row);
     const int count = slot_->tts_tupleDescriptor->natts;

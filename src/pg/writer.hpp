@@ -26,6 +26,9 @@ public:
     // Takes every value of a row of the same table.
     void copy(TupleTableSlot* row) const;
 
+    // Whether a row that has been written has this value, which a BEFORE trigger may have changed.
+    bool has(int position, Datum value, bool is_null) const;
+
     TupleTableSlot* finish() const { return ExecStoreVirtualTuple(slot_); }
 
 private:
