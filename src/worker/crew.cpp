@@ -115,6 +115,18 @@ void Crew::will_work(const Waiting& waiting, bool is_long) {
     own_.is_for_all_commits = waiting.is_for_all_commits;
 }
 
+// The seat shows now what it would show after a while, and the launcher looks at it without waiting for its next tick.
+void Crew::will_be_busy() {
+    const TimestampTz now = GetCurrentTimestamp();
+    pid_t launcher = 0;
+    {
+        const LockedRegistry registry;
+        own_.busy_since = std::min(own_.busy_since, now - noticeable_work);
+        launcher = own_.short_work_from <= now || own_.has_long_work ? registry->launcher : 0;
+    }
+    set_latch_of(launcher);
+}
+
 void Crew::begin_transaction(TimestampTz now) {
     const LockedRegistry locked;
     own_.since = now;

@@ -60,6 +60,7 @@ public:
     bool exist() const override;
     void will_plan() override;
     void will_work(const Waiting& waiting, bool is_long) override;
+    void will_be_busy() override;
 
     // When a job is next to be started, which is short work too.
     void expect_job(TimestampTz start) { next_job_ = start; }

@@ -15,6 +15,9 @@ constexpr int64 first_retry_pause = USECS_PER_SEC;
 // Each batch of a task looks through all commits since the task's cursor.
 constexpr int64 longest_cursor_lag = 5 * USECS_PER_SEC;
 
+// Applying this many changes takes several times as long as starting a process.
+constexpr int64 large_batch = 20000;
+
 // Only workers take this lock, so that a long apply keeps nobody from the task's own.
 LOCKTAG task_turn_tag(ObjectId task) {
     LOCKTAG tag = catalog::lock_tag(task);
@@ -38,8 +41,9 @@ TimestampTz next_time(Chore chore, int64 interval, Timetable& timetable, Timesta
 
 class ChoreRun {
 public:
-    ChoreRun(Chore chore, const catalog::Object& object, Timetable& timetable)
-        : chore_(chore), object_(object), timetable_(timetable), turn_(timetable.turn_of(chore)) {}
+    ChoreRun(Chore chore, const catalog::Object& object, Timetable& timetable, FunctionRef<void()> before_large_batch)
+        : chore_(chore), object_(object), timetable_(timetable), before_large_batch_(before_large_batch),
+          turn_(timetable.turn_of(chore)) {}
 
     ChoreResult perform() {
         switch (chore_.kind) {
@@ -79,6 +83,9 @@ private:
         }
         const Lsn horizon = capture::publish_horizon(capture::WaitPolicy::go_on).highest;
         const ApplyBatch batch = next_batch(object_, horizon, {turn_.size.changes(), turn_.reached});
+        if (batch.changes >= large_batch) {
+            before_large_batch_();
+        }
         const bool is_applied = apply_batch(batch);
         result_.has_more = is_applied && (batch.through < horizon || !run_.put_off().empty());
         timetable_.update(chore_, [&](Turn& turn) {
@@ -229,6 +236,7 @@ private:
     const Chore chore_;
     const catalog::Object& object_;
     Timetable& timetable_;
+    FunctionRef<void()> before_large_batch_;
     Turn turn_;
     const TimestampTz start_ = GetCurrentTimestamp();
     Run run_{Run::Mode::worker};
@@ -264,12 +272,12 @@ bool awaits_retry(ObjectId object, const Timetable& timetable, TimestampTz now) 
     return timetable.turn_of({ChoreKind::retry, object}).must_wait(now);
 }
 
-ChoreResult do_chore(Chore chore, Timetable& timetable) {
+ChoreResult do_chore(Chore chore, Timetable& timetable, FunctionRef<void()> before_large_batch) {
     const std::optional<catalog::Object> object = catalog::find_object(chore.object);
     if (!object || awaits_retry(chore.object, timetable, GetCurrentTimestamp())) {
         return {};
     }
-    return ChoreRun(chore, *object, timetable).perform();
+    return ChoreRun(chore, *object, timetable, before_large_batch).perform();
 }
 
 } // namespace cdc::control

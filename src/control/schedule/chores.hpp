@@ -14,8 +14,8 @@ struct ChoreResult {
 };
 
 // Passes over a chore that another worker is doing, or has just done. The errors of its targets are recorded, not
-// raised.
-ChoreResult do_chore(Chore chore, Timetable& timetable);
+// raised. `before_large_batch` is called if the chore is about to apply so many changes that other work would notice.
+ChoreResult do_chore(Chore chore, Timetable& timetable, FunctionRef<void()> before_large_batch);
 
 // When a task is next to be applied, or a table to be compared, by its schedule. The first look starts the count from
 // when the object last applied something.

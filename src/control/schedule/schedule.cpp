@@ -173,7 +173,7 @@ bool Schedule::perform(Chore chore, Lane lane) {
     left.is_for_all_commits = chore.kind == Kind::task && running_tasks_ == 1;
     colleagues_.will_work(left, lane == Lane::long_work);
     last_chore_ = chore;
-    const ChoreResult result = do_chore(chore, timetable_);
+    const ChoreResult result = do_chore(chore, timetable_, [&] { colleagues_.will_be_busy(); });
     if (lane == Lane::long_work && result.ends_transaction) {
         timetable_.update(chore, [](Turn& turn) { turn.setbacks = 0; });
     }

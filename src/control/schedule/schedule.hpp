@@ -36,6 +36,9 @@ public:
     };
     virtual void will_work(const Waiting& waiting, bool is_long) = 0;
 
+    // Says that the present chore will take a while, so that what it leaves undone goes to another worker at once.
+    virtual void will_be_busy() = 0;
+
 protected:
     ~Colleagues() = default;
 };
