@@ -7,14 +7,16 @@ namespace cdc::control {
 // The kinds are spelled as ranges so that the index skips the captured tables, of which there may be thousands.
 ModelGraph::ModelGraph() {
     catalog::hold_positions();
+    const TimestampTz now = GetCurrentTimestamp();
     for (const pg::Row& row : catalog::query(R"(
             SELECT object_id, kind,
                    (SELECT lsn FROM cdc.cursors c WHERE c.object_id = o.object_id ORDER BY lsn DESC LIMIT 1),
-                   due OR last_error IS NOT NULL OR (options -> 'state' ->> 'next_run')::bigint <= $1
-            FROM cdc.objects o WHERE kind < 'table' OR kind > 'table' ORDER BY object_id)",
-                                             {int64{GetCurrentTimestamp()}})) {
+                   due OR last_error IS NOT NULL, (options -> 'state' ->> 'next_run')::bigint
+            FROM cdc.objects o WHERE kind < 'table' OR kind > 'table' ORDER BY object_id)")) {
         if (catalog::Object{.name = {}, .kind = row.get<String>(1), .options = {}, .last_error = {}}.is_model()) {
-            models_.emplace(row.get<int32>(0), Model{row.optional<int64>(2), row.get<bool>(3)});
+            const TimestampTz run = row.optional<int64>(4).value_or(DT_NOEND);
+            models_.emplace(row.get<int32>(0), Model{row.optional<int64>(2), row.get<bool>(3) || run <= now});
+            next_run_ = run > now ? std::min(next_run_, run) : next_run_;
         }
     }
     if (!models_.empty()) {
@@ -95,6 +97,21 @@ Vector<ObjectId> ModelGraph::built_on(ObjectId object) const {
         }
     }
     return ordered;
+}
+
+// The server counts each transaction that has written as it ends, in whatever way and in whichever database. Any
+// snapshot with the same count sees the same rows, but for those that the present transaction has written.
+const Vector<ObjectId>& ModelWatch::with_work() {
+    const uint64 ended_writers = GetLatestSnapshot()->snapXactCompletionCount;
+    if (ended_writers != ended_writers_ || GetCurrentTimestamp() >= valid_until_ ||
+        TransactionIdIsValid(GetTopTransactionIdIfAny())) {
+        const ModelGraph graph;
+        const Vector<ObjectId> found = graph.with_work();
+        with_work_.assign(found.begin(), found.end());
+        ended_writers_ = ended_writers;
+        valid_until_ = graph.next_run();
+    }
+    return with_work_;
 }
 
 } // namespace cdc::control

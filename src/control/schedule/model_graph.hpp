@@ -18,6 +18,9 @@ public:
     // The models that read an object, directly or not.
     Vector<ObjectId> built_on(ObjectId object) const;
 
+    // When a model next gets work from the clock alone.
+    TimestampTz next_run() const { return next_run_; }
+
 private:
     struct Model {
         std::optional<Lsn> cursor;
@@ -31,6 +34,19 @@ private:
     Map<ObjectId, Model> models_;
     Vector<catalog::Dependency> edges_;
     Vector<ObjectId> order_;
+    TimestampTz next_run_ = DT_NOEND;
+};
+
+// ModelGraph::with_work() for a process that asks again and again. It reads the catalog only if the answer can differ
+// from the last one.
+class ModelWatch {
+public:
+    const Vector<ObjectId>& with_work();
+
+private:
+    Vector<ObjectId> with_work_;
+    uint64 ended_writers_ = 0; // the server's count just before the last reading
+    TimestampTz valid_until_ = DT_NOBEGIN;
 };
 
 } // namespace cdc::control

@@ -4,7 +4,6 @@
 #include "catalog/instance.hpp"
 #include "control/schedule/checks.hpp"
 #include "control/schedule/chores.hpp"
-#include "control/schedule/model_graph.hpp"
 #include "control/schedule/run.hpp"
 #include "control/upgrade/regenerate.hpp"
 #include "store/schema/method.hpp"
@@ -120,7 +119,7 @@ void Schedule::plan_fetch(const catalog::Object& table, bool task_is_due, Timest
 
 void Schedule::plan_models() {
     models_may_have_work_ = false;
-    for (const ObjectId model : ModelGraph().with_work()) {
+    for (const ObjectId model : model_watch_.with_work()) {
         add({Kind::model, model}, models_);
     }
 }

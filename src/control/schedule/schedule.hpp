@@ -6,6 +6,7 @@
 #pragma once
 
 #include "catalog/object.hpp"
+#include "control/schedule/model_graph.hpp"
 #include "control/schedule/timetable.hpp"
 
 namespace cdc::control {
@@ -82,6 +83,7 @@ private:
 
     Colleagues& colleagues_;
     Timetable timetable_;
+    ModelWatch model_watch_;
     Vector<Chore> tasks_;
     Vector<Chore> models_;
     Vector<SlowChore> slow_;
