@@ -15,8 +15,12 @@ constexpr int64 first_retry_pause = USECS_PER_SEC;
 // Each batch of a task looks through all commits since the task's cursor.
 constexpr int64 longest_cursor_lag = 5 * USECS_PER_SEC;
 
-// Applying this many changes takes several times as long as starting a process.
-constexpr int64 large_batch = 20000;
+// Whether a batch will take several times as long as starting a process. One that fills a size which was learned from
+// earlier batches does so with any number of changes.
+bool is_large(const ApplyBatch& batch, BatchSize size) {
+    constexpr int64 many_changes = 20000;
+    return batch.changes >= many_changes || (batch.changes >= size.changes() && size.changes() > BatchSize::smallest);
+}
 
 // Only workers take this lock, so that a long apply keeps nobody from the task's own.
 LOCKTAG task_turn_tag(ObjectId task) {
@@ -83,7 +87,7 @@ private:
         }
         const Lsn horizon = capture::publish_horizon(capture::WaitPolicy::go_on).highest;
         const ApplyBatch batch = next_batch(object_, horizon, {turn_.size.changes(), turn_.reached});
-        if (batch.changes >= large_batch) {
+        if (is_large(batch, turn_.size)) {
             before_large_batch_();
         }
         const bool is_applied = apply_batch(batch);
