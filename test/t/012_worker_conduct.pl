@@ -82,7 +82,10 @@ my $memory = worker_memory();
 $pid = sql($node, "SELECT pid $workers");
 
 my $wal = sql($node, 'SELECT pg_current_wal_insert_lsn()');
+my $graph_reads = q{SELECT idx_scan FROM pg_stat_user_tables WHERE relid = 'cdc.dependencies'::regclass};
+my $reads_before = sql($node, $graph_reads);
 wait_for_cycles(2000);
+cmp_ok(sql($node, $graph_reads) - $reads_before, '<', 500, 'an idle worker leaves the models alone');
 is(sql($node, 'SELECT pg_current_wal_insert_lsn()'), $wal, 'an idle worker writes no WAL');
 
 sql($node, 'UPDATE item SET amount = amount + 1; SELECT pg_sleep(0.002);' x 1000);
@@ -95,5 +98,14 @@ views_equal_source($node, 'item');
 
 wait_for(q{n_tup_ins > 0 FROM pg_stat_user_tables WHERE relname = 'dim_item'});
 pass("the worker's writes reach the statistics that autovacuum reads");
+
+sql($node, q{
+    SELECT cdc_create_hub('dv.hub_item', 'item');
+    SELECT cdc_create_satellite('dv.sat_item', 'item', 'dv.hub_item', ARRAY['amount']);
+    SELECT cdc_create_pit('dv.pit_item', 'dv.hub_item', every => '1 second')});
+wait_for('count(DISTINCT snapshot_date) > 0 FROM dv.pit_item');
+my $filled_at = sql($node, 'SELECT now()');
+wait_for("max(snapshot_date) > timestamptz '$filled_at' + '1 second' FROM dv.pit_item");
+pass('a model gets its scheduled work while nothing else commits');
 
 done_testing();
