@@ -18,19 +18,20 @@ Lsn first_unapplied(const Set<ObjectId>& tables, Lsn after, Snapshot snapshot) {
     return first;
 }
 
-std::optional<Lsn> complete_through(ObjectId object, Lsn horizon, Snapshot snapshot) {
+// `tables` are those that feed the object.
+std::optional<Lsn> complete_through(ObjectId object, const Set<ObjectId>& tables, Lsn horizon, Snapshot snapshot) {
     const std::optional<catalog::Cursor> cursor = catalog::read_cursor(object, snapshot);
     if (!cursor) {
         return std::nullopt;
     }
-    const Lsn next = first_unapplied(catalog::tables_feeding(object), cursor->lsn, snapshot);
+    const Lsn next = first_unapplied(tables, cursor->lsn, snapshot);
     return std::max(cursor->lsn, std::min(next - 1, horizon));
 }
 
 } // namespace
 
 std::optional<Lsn> applied_through(const catalog::Object& object, Snapshot snapshot) {
-    return complete_through(object.id, capture::read_horizon(snapshot), snapshot);
+    return complete_through(object.id, catalog::tables_feeding(object.id), capture::read_horizon(snapshot), snapshot);
 }
 
 Lsn task_position(ObjectId task) {
@@ -109,15 +110,16 @@ Piece first_piece(const Vector<ObjectId>& tables, Lsn after, Lsn through, int64 
 std::optional<Lsn> model_bound(const catalog::Object& model) {
     const pg::LatestSnapshot snapshot;
     const Lsn horizon = capture::read_horizon(snapshot);
+    const Set<ObjectId> tables = catalog::tables_feeding(model.id);
     Lsn through = last_lsn;
     for (const ObjectId id : catalog::dependencies_of(model.id)) {
-        const std::optional<Lsn> applied = complete_through(id, horizon, snapshot);
+        const std::optional<Lsn> applied = complete_through(
+            id, tables.contains(id) ? Set<ObjectId>{id} : catalog::tables_feeding(id), horizon, snapshot);
         if (!applied) {
             return std::nullopt;
         }
         through = std::min(through, *applied);
     }
-    const Set<ObjectId> tables = catalog::tables_feeding(model.id);
     for (const ObjectId table : tables) {
         if (const Lsn start = catalog::instance_state(table).start_lsn; start == no_lsn || start > through) {
             return std::nullopt;

@@ -97,6 +97,21 @@ LockBudget& LockBudget::of_transaction() {
     return *present_budget;
 }
 
+// A hub may have hundreds of inputs, so the estimates last from one transaction to the next, until a relation changes.
+Map<ObjectId, LockBudget::Need>& LockBudget::needs_known_to_session() {
+    static Map<ObjectId, Need>* needs = nullptr;
+    static bool are_outdated = false;
+    if (needs == nullptr) {
+        const pg::InContext session(CacheMemoryContext);
+        needs = pg::make<Map<ObjectId, Need>>();
+        CacheRegisterRelcacheCallback([](Datum, Oid) { are_outdated = true; }, 0);
+    }
+    if (std::exchange(are_outdated, false)) {
+        needs->clear();
+    }
+    return *needs;
+}
+
 int64 LockBudget::need_of(const Set<ObjectId>& objects, int64 Need::*use) {
     Vector<ObjectId> unknown;
     std::copy_if(objects.begin(), objects.end(), std::back_inserter(unknown),

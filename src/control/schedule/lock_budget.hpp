@@ -39,12 +39,13 @@ private:
         int64 to_apply;
     };
 
+    static Map<ObjectId, Need>& needs_known_to_session();
     int64 need_of(const Set<ObjectId>& objects, int64 Need::*use);
     bool claim(int64 total);
     void recount();
     bool spend(int64 need);
 
-    Map<ObjectId, Need> needs_;
+    Map<ObjectId, Need>& needs_ = needs_known_to_session();
     Set<ObjectId> admitted_;
     Set<ObjectId> read_;
     int64 used_ = 0; // by the last count and the estimates since

@@ -3,6 +3,7 @@
 #include "control/models/model_ops.hpp"
 #include "control/models/restate.hpp"
 #include "control/schedule/lock_budget.hpp"
+#include "pg/compat.hpp"
 #include "pg/error.hpp"
 #include "pg/role.hpp"
 #include "store/write/apply.hpp"
@@ -240,18 +241,23 @@ Lsn Run::end_of_piece(const catalog::Object& model, Lsn after, Lsn through, int6
 }
 
 bool Run::apply_model(const catalog::Object& model, int64 most_changes) {
-    if (model.id != named_ &&
-        (model.paused || (!model_bound(model) && (model.last_error.empty() || mode_ == Mode::worker)))) {
+    const std::optional<Lsn> first_bound = model.id == named_ || model.paused ? std::nullopt : model_bound(model);
+    if (model.id != named_ && (model.paused || (!first_bound && (model.last_error.empty() || mode_ == Mode::worker)))) {
         return false;
     }
     const Set<ObjectId> locks = catalog::with_input_models(model.id);
+    // The bound takes a look at each input. It stands if no other session can have moved these models since.
+    const bool was_locked = std::all_of(locks.begin(), locks.end(), [](ObjectId id) {
+        return pg::compat::holds_lock(catalog::lock_tag(id), ExclusiveLock);
+    });
     if (!admit(model.id, catalog::dependencies_of(model.id), model.due) ||
         !std::all_of(locks.begin(), locks.end(), [&](ObjectId id) { return lock(id); })) {
         return true;
     }
     run_target(model.id, [&](const catalog::Object& object) -> std::optional<String> {
         const std::optional<catalog::Cursor> cursor = catalog::read_cursor(object.id);
-        std::optional<Lsn> through = model_bound(object);
+        std::optional<Lsn> through =
+            first_bound && was_locked && object.due == model.due ? first_bound : model_bound(object);
         if (!through) {
             if (cursor && object.id == named_) {
                 result_for(object).lsn = applied_through(object, pg::LatestSnapshot()).value_or(cursor->lsn);

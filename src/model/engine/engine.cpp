@@ -178,7 +178,7 @@ Counts write(const Plan& plan, const Extent& extent) {
 
 Vector<Unread> unread_by(const Plan& plan) {
     Vector<Unread> unread;
-    for (const catalog::Object& followed : followed_models(plan.object, plan.definition)) {
+    for (const catalog::Object& followed : followed_models(plan)) {
         unread.emplace_back(plan.object.id, followed.id);
     }
     return unread;
@@ -191,7 +191,7 @@ bool must_start_over(const Vector<Unread>& unread) {
 void note_how_far_read(Plan& plan, const Extent& extent) {
     Lsn farthest = extent.through;
     if (plan.design.stages.front().timelines->abridges()) {
-        for (const catalog::Object& followed : followed_models(plan.object, plan.definition)) {
+        for (const catalog::Object& followed : followed_models(plan)) {
             farthest = std::max(farthest, catalog::read_cursor(followed.id).value_or(catalog::Cursor{}).lsn);
         }
     }

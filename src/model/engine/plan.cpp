@@ -3,6 +3,24 @@
 #include "model/engine/provenance.hpp"
 
 namespace cdc::model {
+namespace {
+
+Vector<catalog::Object> followed_besides(const Set<String>& tables, const catalog::Object& model,
+                                         const Definition& definition) {
+    Vector<catalog::Object> followed;
+    const Strings names = definition.reads();
+    for (std::size_t i = kind_of(model).follows_references ? 0 : definition.references.size(); i < names.size(); ++i) {
+        if (tables.contains(names[i])) {
+            continue;
+        }
+        if (catalog::Object read = dependency(model, names[i]); read.is_model()) {
+            followed.push_back(std::move(read));
+        }
+    }
+    return followed;
+}
+
+} // namespace
 
 // The engine's queries are index lookups by the thousand, which look dear enough to compile and aren't.
 Plan::PinnedSettings::PinnedSettings() {
@@ -40,14 +58,20 @@ void Plan::save() {
 }
 
 Vector<catalog::Object> followed_models(const catalog::Object& model, const Definition& definition) {
-    Vector<catalog::Object> followed;
-    const Strings names = definition.reads();
-    for (std::size_t i = kind_of(model).follows_references ? 0 : definition.references.size(); i < names.size(); ++i) {
-        if (catalog::Object read = dependency(model, names[i]); read.is_model()) {
-            followed.push_back(std::move(read));
+    return followed_besides({}, model, definition);
+}
+
+// The plan has looked up its sources already.
+Vector<catalog::Object> followed_models(const Plan& plan) {
+    Strings tables;
+    if (plan.design.sources != nullptr) {
+        for (const Projection* input : plan.design.sources->inputs) {
+            if (!input->source().object.is_model()) {
+                tables.push_back(input->source().object.name);
+            }
         }
     }
-    return followed;
+    return followed_besides({tables.begin(), tables.end()}, plan.object, plan.definition);
 }
 
 } // namespace cdc::model

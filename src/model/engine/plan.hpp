@@ -33,5 +33,6 @@ public:
 
 // The models whose journals a model reads.
 Vector<catalog::Object> followed_models(const catalog::Object& model, const Definition& definition);
+Vector<catalog::Object> followed_models(const Plan& plan);
 
 } // namespace cdc::model

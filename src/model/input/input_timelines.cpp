@@ -27,10 +27,12 @@ Vector<Projection*> projections_of(const catalog::Object& model, const Definitio
     const auto& object = *pg::make<catalog::Object>(model);
     const auto& stored = *pg::make<Definition>(Definition::of(model));
     Vector<Projection*> projections;
+    TreeMap<String, Vector<const Projection*>> by_source;
     for (const Input& input : definition.inputs) {
+        Vector<const Projection*>& others = by_source[input.source()];
         const auto covers = [&](const Projection* other) { return other->input().covers(input); };
-        if (std::none_of(projections.begin(), projections.end(), covers)) {
-            projections.push_back(pg::make<Projection>(object, stored, input, wanted));
+        if (std::none_of(others.begin(), others.end(), covers)) {
+            others.push_back(projections.emplace_back(pg::make<Projection>(object, stored, input, wanted)));
         }
     }
     return projections;

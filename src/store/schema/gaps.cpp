@@ -20,10 +20,12 @@ void move_end_to_commit(ObjectId instance, Lsn lsn, int64 drawn) {
 Vector<Gap> gaps_of(ObjectId instance) {
     Vector<Gap> gaps;
     if (catalog_has_gaps()) {
-        for (const pg::Row& row : catalog::query(
-                 "SELECT ordinal, began, ended FROM cdc.gaps WHERE object_id = $1 ORDER BY began", {instance})) {
-            gaps.push_back({row.get<int32>(0), row.get<int64>(1), row.optional<int64>(2).value_or(last_lsn)});
-        }
+        // A model with many inputs asks for each of them, so this does without a query.
+        LockRelationOid(catalog::relation("gaps"), AccessShareLock); // before the snapshot: see hold_positions
+        catalog::scan("gaps", "gaps_pkey", Int32GetDatum(instance), pg::LatestSnapshot(), [&](const pg::Row& row) {
+            gaps.push_back({row.get<int32>(1), row.get<int64>(2), row.optional<int64>(3).value_or(last_lsn)});
+        });
+        std::sort(gaps.begin(), gaps.end(), [](const Gap& a, const Gap& b) { return a.began < b.began; });
     }
     return gaps;
 }
