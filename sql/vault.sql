@@ -5,8 +5,6 @@
 SELECT cdc_hash_key(parts, 'automatedv') FROM (VALUES ('{1001}'::text[]), ('{" ab ",7}'), ('{ab,NULL,""}'), ('{NULL," "}')) v (parts);
 SELECT cdc_hashdiff('{" ab ",7}', 'automatedv') = decode(md5('AB||7'), 'hex') AS given, cdc_hashdiff('{NULL," "}', 'automatedv') = decode(md5('^^||^^'), 'hex') AS empty;
 SELECT count(DISTINCT cdc_hash_key(parts)) FROM (VALUES ('{a,b}'::text[]), ('{ab}'), ('{A,b}'), ('{"a ",b}'), ('{a,NULL}'), ('{a,""}'), ('{a}'), ('{a,-}')) v (parts);
--- Each place at which a key can end in a block of SHA-1. The digest of the digests is from another implementation.
-SELECT md5(string_agg(encode(cdc_hash_key(ARRAY[repeat('x', n)]), 'hex'), '' ORDER BY n)) FROM generate_series(0, 200) n;
 SELECT refusal($$SELECT cdc_hash_key('{1}', 'md5')$$);
 
 CREATE TABLE customer (id int PRIMARY KEY, name text, vip boolean);

@@ -1,6 +1,5 @@
 #include "model/vault/hash.hpp"
 
-#include "model/vault/sha1.hpp"
 #include "pg/error.hpp"
 
 extern "C" {
@@ -72,12 +71,7 @@ Cell hash_of(Cells parts, HashProfile profile, bool even_if_empty) {
         return {0, true};
     }
     const Cell digest = zero_hash(profile);
-    if (profile == HashProfile::native) {
-        const Sha1Digest bytes = sha1(*encoded);
-        std::copy(bytes.begin(), bytes.end(), pg::bytes_of(digest.value).begin());
-        return digest;
-    }
-    pg_cryptohash_ctx* hash = pg_cryptohash_create(PG_MD5);
+    pg_cryptohash_ctx* hash = pg_cryptohash_create(profile == HashProfile::native ? PG_SHA1 : PG_MD5);
     if (pg_cryptohash_init(hash) < 0 ||
         pg_cryptohash_update(hash, reinterpret_cast<const uint8*>(encoded->data()), encoded->size()) < 0 ||
         pg_cryptohash_final(hash, pg::bytes_of(digest.value).data(), hash_size(profile)) < 0) {
