@@ -94,6 +94,11 @@ WITH added AS (INSERT INTO signed SELECT n, 0, set_config('pg_cdc.actor', 'user 
 INSERT INTO signed SELECT n, 0, set_config('pg_cdc.actor', 'user ' || n, true) FROM generate_series(213, 215) n;
 CALL check_signers();
 
+-- Nothing tells where one part's rows in a partition end and the next part's begin, so such a statement is refused.
+WITH added AS (INSERT INTO signed SELECT n, 0, CASE n WHEN 218 THEN set_config('pg_cdc.actor', 'second', true) ELSE 'second' END
+               FROM generate_series(218, 219) n)
+INSERT INTO signed VALUES (216, 0, NULL), (217, 0, NULL);
+
 -- And for a COPY that reports no progress, in which a nested statement writes and a rollback gives an actor back.
 CREATE FUNCTION sign_and_nest() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN

@@ -22,22 +22,23 @@ public:
     void note(const ItemPointerData& row) { present_run(row).last_row = row; }
 
     // Null after the last run: another part of the statement has come to the table since the last change.
-    const char* actor_of_next(ItemPointerData row) {
+    const char* actor_of_next(Oid table, ItemPointerData row) {
         const auto is_row = [&](ItemPointerData end) {
             return ItemPointerIsValid(&end) && ItemPointerEquals(&end, &row);
         };
-        // A run of unseen rows may be empty.
-        std::size_t next = firing_ + 1;
-        while (next < runs_.size() && !ItemPointerIsValid(&runs_[next].first_row)) {
-            ++next;
-        }
-        if (next < runs_.size() && is_row(runs_[next].first_row)) {
+        if (const std::size_t next = next_seen(); next < runs_.size() && is_row(runs_[next].first_row)) {
             firing_ = next;
         }
         if (firing_ == runs_.size()) {
             return nullptr;
         }
         const Run& run = runs_[firing_];
+        if (!ItemPointerIsValid(&run.last_row) && firing_ + 1 < next_seen()) {
+            pg::fail(ERRCODE_FEATURE_NOT_SUPPORTED,
+                     text("cannot tell the actors of the rows that this statement writes to {}", get_rel_name(table)),
+                     {.detail = "Two parts of the statement write that partition, and pg_cdc.actor changes in between.",
+                      .hint = "Change pg_cdc.actor between statements, or in a BEFORE trigger of the table."});
+        }
         firing_ += is_row(run.last_row) ? 1 : 0;
         return run.actor;
     }
@@ -48,6 +49,15 @@ private:
         ItemPointerData last_row;
         const char* actor;
     };
+
+    // The next run whose first row is known. Those before it have unseen rows, and may be empty.
+    std::size_t next_seen() const {
+        std::size_t next = firing_ + 1;
+        while (next < runs_.size() && !ItemPointerIsValid(&runs_[next].first_row)) {
+            ++next;
+        }
+        return next;
+    }
 
     Run& present_run(const ItemPointerData& first_row) {
         if (runs_.empty() || std::strcmp(runs_.back().actor, settings::actor) != 0) {
@@ -70,7 +80,7 @@ struct StatementActors {
 
     const char* actor_of_next(Oid table, const ItemPointerData& row) {
         const auto found = tables.find(table);
-        const char* actor = found == tables.end() ? nullptr : found->second->actor_of_next(row);
+        const char* actor = found == tables.end() ? nullptr : found->second->actor_of_next(table, row);
         return actor != nullptr ? actor : of_later_tables;
     }
 
@@ -274,9 +284,15 @@ const char* actor_of_fired_row(const TriggerData& trigger) {
     HeapTuple row = TRIGGER_FIRED_BY_UPDATE(trigger.tg_event) ? trigger.tg_newtuple : trigger.tg_trigtuple;
     const CommandId command = command_of(row->t_data, TRIGGER_FIRED_BY_DELETE(trigger.tg_event));
     const Oid table = trigger.tg_relation->rd_id;
-    if (const RunningStatement* statement =
+    if (RunningStatement* statement =
             running_statements.find([command](const RunningStatement& each) { return each.command == command; })) {
-        return statement->actors == nullptr ? nullptr : statement->actors->actor_of_next(table, row->t_self);
+        if (statement->actors == nullptr) {
+            return nullptr;
+        }
+        if (statement->state != nullptr) {
+            statement->watch_tables(*statement->state); // for the partitions that it opened after the last change
+        }
+        return statement->actors->actor_of_next(table, row->t_self);
     }
     KeyActions* actions = key_actions();
     return actions == nullptr ? nullptr : actions->actor_of_next(command, table, row->t_self);
