@@ -34,6 +34,9 @@ for my $query (
     'SELECT count(*) FROM dw.dim_customer',
     'SELECT name, state, pending_changes FROM cdc.status ORDER BY name',
     'SELECT count(*) FROM cdc.ddl_history',
+    'SELECT count(*), md5(string_agg(a::text, $$$$)) FROM cdc_audit_log() a',
+    q{SELECT count(*) FROM cdc_audit_log('customer', '{251}')},
+    q{SELECT key FROM cdc_diff('customer', (SELECT min(committed_at) FROM cdc_audit_log('customer')), 'infinity')},
     "SELECT count(*) FROM cdc.fn_cdc_get_all_changes_public_sale($range)",
     "SELECT count(*) FROM cdc.fn_cdc_get_net_changes_public_sale($range)",
     )

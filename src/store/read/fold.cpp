@@ -58,6 +58,7 @@ public:
     void play(Changes changes) {
         Assert(!changes.empty());
         const Change& last = changes.back();
+        is_net_ = changes.size() > 1;
         const bool present = open_ && !open_->is_delete();
         if (is_checked_ && (last.lacks_values ||
                             !same_row(instance_, changes.front().before, present ? open_->image : capture::Image()))) {
@@ -90,8 +91,9 @@ public:
     }
 
 private:
-    void announce(const Step& step) const {
+    void announce(Step step) const {
         if (visitor_.follow) {
+            step.is_net = is_net_;
             (*visitor_.follow)(step);
         }
     }
@@ -138,6 +140,7 @@ private:
     std::optional<Version> open_;
     bool is_stored_ = false;
     bool changed_ = false;
+    bool is_net_ = false;
     std::array<pg::Scratch, 2> kept_;
     std::size_t turn_ = 0;
 };

@@ -13,6 +13,7 @@ struct Step {
     TimestampTz time;
     bool closes_version; // and doesn't only overwrite it
     bool deletes;
+    bool is_net = false; // of several changes
 };
 
 // Hears of each key whose versions change: of its closed versions in order, then of its open one.

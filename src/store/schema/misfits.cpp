@@ -20,7 +20,8 @@ Vector<const StoredColumn*> misfit_columns(const Instance& instance, const Store
 Sql is_misfit(const Instance& instance, const StoredColumn& column, ColumnSql value_of) {
     const Vector<const StoredColumn*> kept = misfit_columns(instance, column);
     return kept.empty() ? Sql("false")
-                        : sql("(num_nulls({value}) = 1 AND num_nonnulls({kept}) > 0)",
+                        : sql("(pg_catalog.num_nulls({value}) OPERATOR(pg_catalog.=) 1 AND "
+                              "pg_catalog.num_nonnulls({kept}) OPERATOR(pg_catalog.>) 0)",
                               {{"value", value_of(column)},
                                {"kept", join_each(kept, [&](const StoredColumn* each) { return value_of(*each); })}});
 }

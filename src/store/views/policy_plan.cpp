@@ -199,7 +199,8 @@ Node* plan_condition(PlannerInfo* root, const Visibility& visibility, const RowE
 // An expression that is evaluated outside a plan can't have subqueries.
 bool reads_a_table(const Query& query) {
     for (int i = 0; i < list_length(query.rtable); ++i) {
-        if (static_cast<RangeTblEntry*>(list_nth(query.rtable, i))->rtekind == RTE_RELATION) {
+        if (const RTEKind kind = static_cast<RangeTblEntry*>(list_nth(query.rtable, i))->rtekind;
+            kind == RTE_RELATION || kind == RTE_NAMEDTUPLESTORE) {
             return true;
         }
     }

@@ -109,11 +109,12 @@ Vector<Sql> doubts_about(const Instance& instance, const catalog::StoredColumn& 
     }
     if (std::any_of(gaps.begin(), gaps.end(), [&](const Gap& gap) { return gap.ordinal == column.ordinal; })) {
         const bool is_applied = shown == Shown::current_rows || shown == Shown::applied_versions;
-        doubts.push_back(sql("{until} <= (SELECT cdc.gap_end({instance}, {ordinal}, {once_applied}))",
-                             {{"until", held_until(shown)},
-                              {"instance", instance.id},
-                              {"ordinal", column.ordinal},
-                              {"once_applied", is_applied ? Sql("true") : Sql("false")}}));
+        doubts.push_back(
+            sql("{until} OPERATOR(pg_catalog.<=) (SELECT cdc.gap_end({instance}, {ordinal}, {once_applied}))",
+                {{"until", held_until(shown)},
+                 {"instance", instance.id},
+                 {"ordinal", column.ordinal},
+                 {"once_applied", is_applied ? Sql("true") : Sql("false")}}));
     }
     return doubts;
 }
@@ -153,6 +154,7 @@ void protect_like_store(const Instance& instance, Oid table) {
     protect_table(table, has_protection(instance));
 }
 
+// The audit log has the condition for changes parsed under the reader's search_path, so its names are qualified.
 Sql visible_rows(const Instance& instance, const Sql& relation, Shown shown) {
     const Strings names = instance.live_names();
     const Vector<Gap> gaps = gaps_of(instance.id);
@@ -161,11 +163,11 @@ Sql visible_rows(const Instance& instance, const Sql& relation, Shown shown) {
         if (const Vector<Sql> doubts = doubts_about(instance, *instance.find_column(names[position]), gaps, shown);
             !doubts.empty()) {
             fields += sql(
-                ", {position}, num_nulls({value}) = 1 AND ({doubts})",
+                ", {position}, pg_catalog.num_nulls({value}) OPERATOR(pg_catalog.=) 1 AND ({doubts})",
                 {{"position", position}, {"value", column_of("v", names[position])}, {"doubts", join(doubts, " OR ")}});
         }
     }
-    return sql("SELECT * FROM {relation} v WHERE cdc.is_visible({table}::regclass, ROW({fields}))",
+    return sql("SELECT * FROM {relation} v WHERE cdc.is_visible({table}::pg_catalog.regclass, ROW({fields}))",
                {{"relation", relation}, {"table", Literal{text("{}", instance.current_table)}}, {"fields", fields}});
 }
 

@@ -85,6 +85,34 @@ private:
     std::optional<RunWriter> runs_;
 };
 
+// Finds out whether a large transaction has changed a key more than once. A version then hides changes, which would
+// cost too much to look up.
+class HiddenChanges {
+public:
+    HiddenChanges(ObjectId instance, const Selection& selection, int64 rows)
+        : instance_(instance), selection_(selection), has_listed_(rows <= large_commit_rows) {}
+
+    void follow(const Step& step) {
+        if (step.is_net && !std::exchange(has_listed_, true)) {
+            for (capture::CommitScan commits(instance_, selection_.range, selection_.snapshot); commits.next();) {
+                if (commits.row().changes() > large_commit_rows) {
+                    large_commits_.insert(commits.row().time());
+                }
+            }
+        }
+        exist_ |= step.is_net && large_commits_.contains(step.time);
+    }
+
+    bool exist() const { return exist_; }
+
+private:
+    ObjectId instance_;
+    Selection selection_;
+    bool has_listed_;
+    Set<TimestampTz> large_commits_;
+    bool exist_ = false;
+};
+
 void report_missing(const catalog::Instance& instance, int64 rows) {
     const String reason =
         text("{} rows were removed from {} before they were applied", rows, pg::display_name(instance.change_table));
@@ -98,12 +126,17 @@ int64 write_versions(const catalog::Instance& instance, capture::Range range) {
     std::optional<StoreWriter> writer;
     const auto is_in_run = [&](const Omission& omission) { return writer->runs().take(omission); };
     ChangeCompleter completer(instance, is_in_run);
-    ChangeReader reader(instance, {.snapshot = snapshot, .range = range}, nullptr, &completer);
+    const Selection selection{.snapshot = snapshot, .range = range};
+    ChangeReader reader(instance, selection, nullptr, &completer);
+    HiddenChanges hidden(instance.id, selection, reader.rows());
     int64 new_versions = 0;
     if (reader.rows() > 0) {
         catalog::Progress progress(instance.id, static_cast<double>(reader.rows()));
         writer.emplace(instance, snapshot, reader.rows());
-        const auto follow = [&](const Step& step) { writer->runs().follow(step); };
+        const auto follow = [&](const Step& step) {
+            writer->runs().follow(step);
+            hidden.follow(step);
+        };
         const auto close = [&](Version& version, TimestampTz to) { writer->close(version, to); };
         const auto leave_open = [&](Version& version, TupleTableSlot* stored) {
             progress.step();
@@ -123,7 +156,7 @@ int64 write_versions(const catalog::Instance& instance, capture::Range range) {
         report_missing(instance, reader.missing_rows());
     }
     catalog::Cursor cursor = catalog::read_cursor(instance.id).value_or(catalog::Cursor{});
-    const bool all_made_versions = instance.keeps_history() && new_versions == reader.steps();
+    const bool all_made_versions = instance.keeps_history() && new_versions == reader.steps() && !hidden.exist();
     cursor.unversioned_lsn = all_made_versions ? std::min(cursor.unversioned_lsn, cursor.lsn) : range.through;
     cursor.lsn = range.through;
     cursor.applied_at = GetCurrentTimestamp();

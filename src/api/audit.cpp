@@ -1,0 +1,44 @@
+// The audit log, and the difference between two instants.
+#include "store/audit/audit.hpp"
+
+#include "api/names.hpp"
+
+namespace cdc::api {
+namespace {
+
+void require_times_in_order(TimestampTz from, TimestampTz to) {
+    if (from > to) {
+        const auto printed = [](TimestampTz time) { return pg::to_text(TIMESTAMPTZOID, TimestampTzGetDatum(time)); };
+        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "from_time must not be after to_time",
+                 {.detail = text("They are {} and {}.", printed(from), printed(to))});
+    }
+}
+
+} // namespace
+
+CDC_FUNCTION(cdc_audit_log) {
+    const store::AuditRequest request{.table = call.value("name") ? std::optional(table_argument(call)) : std::nullopt,
+                                      .key_values = call.optional<Strings>("key_values"),
+                                      .from_time = call.optional<int64>("from_time").value_or(DT_NOBEGIN),
+                                      .to_time = call.optional<int64>("to_time").value_or(DT_NOEND),
+                                      .lsn = call.optional<int64>("lsn"),
+                                      .actor = call.optional<String>("actor"),
+                                      .login = call.optional<String>("login")};
+    if (request.key_values && !request.table) {
+        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "key_values needs the name of a table");
+    }
+    require_times_in_order(request.from_time, request.to_time);
+    store::write_audit_log(request, pg::ResultSet(call));
+    return Datum{};
+}
+
+CDC_FUNCTION(cdc_diff) {
+    const catalog::Object table = table_argument(call);
+    const auto from = call.get<int64>("from_time");
+    const auto to = call.get<int64>("to_time");
+    require_times_in_order(from, to);
+    store::write_diff(table, from, to, pg::ResultSet(call));
+    return Datum{};
+}
+
+} // namespace cdc::api
