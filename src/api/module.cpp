@@ -10,6 +10,7 @@
 #include "store/live/foreign_scan.hpp"
 #include "store/live/live_plan.hpp"
 #include "store/live/replaced_rows.hpp"
+#include "store/time_travel/time_travel.hpp"
 #include "store/views/history_plan.hpp"
 #include "worker/wake.hpp"
 #include "generated/planning.hpp"
@@ -49,6 +50,7 @@ void _PG_init() { // NOLINT(bugprone-reserved-identifier)
         capture::watch_statements();
         store::offer_live_scans(cdc_is_live);
         store::offer_history_scans();
+        store::offer_time_travel();
         generated::watch_planning();
         pg::watch_function_calls();
         worker::initialize();

@@ -16,6 +16,8 @@ sql($origin, 'CREATE ROLE keeper LOGIN; ALTER DATABASE postgres OWNER TO keeper'
 sql($origin, q{INSERT INTO cdc.horizons SELECT extract(epoch FROM now() + '1 day' - timestamptz '2000-01-01') * 1e6});
 sql($origin, "SET ROLE keeper;\n" . slurp_file('test/fixtures/shop.sql'));
 
+sql($origin, q{SET ROLE keeper; SELECT cdc_create_history_index('sale', '{amount}')});
+
 my $fingerprint = sql($origin, 'TABLE fingerprint');
 my $last_lsn    = sql($origin, 'SELECT cdc_scan()');
 my $pending     = q{SELECT pending_changes FROM cdc.status WHERE name = 'public_sale'};
@@ -62,6 +64,8 @@ sub check_restored {
         is(sql($target, 'TABLE fingerprint'), $fingerprint, 'history and feed are as dumped');
         views_equal_source($target, $_, 'live') for qw(customer sale);
         is(sql($target, $pending), $sale_behind, 'no restored row was captured');
+        is(sql($target, q{SELECT count(*) FROM pg_indexes WHERE tablename ~ '^sale__' AND indexdef ~ '[(]amount'}),
+            2, 'the history index is there');
 
         sql($target, q{UPDATE customer SET city = 'Bern' WHERE id = 10; INSERT INTO sale_south VALUES (5, 'south', 400)});
         is(sql($target, "SELECT count(*) FROM ods.${_}_changes WHERE hdr__lsn > $last_lsn"),

@@ -31,6 +31,8 @@ for my $query (
     'SELECT count(*) FROM ods.customer_history',
     'SELECT count(*) FROM ods.customer_changes',
     q{SELECT count(*) FROM ods.customer_as_of('infinity')},
+    q{SELECT FROM cdc_set_as_of((SELECT min(hdr__from_timestamp) FROM ods.customer_history));
+      SELECT count(*), md5(string_agg(c::text, '' ORDER BY id)) FROM customer c},
     'SELECT count(*) FROM dw.dim_customer',
     'SELECT name, state, pending_changes FROM cdc.status ORDER BY name',
     'SELECT count(*) FROM cdc.ddl_history',

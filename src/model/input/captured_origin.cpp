@@ -1,5 +1,6 @@
 #include "model/input/captured_origin.hpp"
 
+#include "model/input/history_index.hpp"
 #include "capture/commit_log.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/instance.hpp"
@@ -113,11 +114,7 @@ public:
             pg::require_owner(instance_.owner(),
                               text("table {} to index its history by ({})", name.display(), join(names)));
         };
-        Strings with_end = names;
-        with_end.emplace_back("hdr__to_timestamp");
-        ensure_index(instance_.current_table, names, terms, require_owner);
-        ensure_index(instance_.prior_table, with_end, terms.empty() ? terms : terms + ", hdr__to_timestamp",
-                     require_owner);
+        index_history(instance_, names, terms, require_owner);
     }
 
     std::optional<int32> use(const String& column_name) const override {

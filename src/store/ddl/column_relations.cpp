@@ -27,6 +27,14 @@ Sql ColumnRelation::retyping(const String& name, const pg::ColumnType& type, con
                                                            {"using", has_rows ? Sql("USING ") + value : Sql()}});
 }
 
+void ColumnRelation::drop_indexes_on(const String& name) const {
+    for (const pg::Row& row :
+         catalog::query("SELECT indexrelid FROM pg_index WHERE indrelid = $1 AND NOT indisunique AND $2 = ANY (indkey)",
+                        {pg::Reference{relation}, int32{get_attnum(relation, name.c_str())}})) {
+        generated::run_as_owner(relation, Sql("DROP INDEX ") + pg::name_of(row.get<Oid>(0)));
+    }
+}
+
 void ColumnRelation::alter(const Vector<Sql>& actions) const {
     if (!actions.empty()) {
         generated::run_as_owner(relation, Sql("ALTER ") + generated::kind_and_name(relation) + " " + join(actions));

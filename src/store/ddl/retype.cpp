@@ -319,6 +319,11 @@ private:
         if (relation.is_type) {
             generated::require_column_unused(relation.relation, column.name, "retype");
         }
+        // A history index must not keep the source's column from taking a type that has no order.
+        if (relation.has_rows &&
+            lookup_type_cache(conversion.type().type, TYPECACHE_BTREE_OPFAMILY)->btree_opf == InvalidOid) {
+            relation.drop_indexes_on(column.name);
+        }
         for (const String& name : relation.columns_for(column)) {
             const Side side = name == column.name ? Side::row : Side::before_update;
             actions.push_back(relation.retyping(name, conversion.type(),

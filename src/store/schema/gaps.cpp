@@ -18,15 +18,20 @@ void move_end_to_commit(ObjectId instance, Lsn lsn, int64 drawn) {
 } // namespace
 
 Vector<Gap> gaps_of(ObjectId instance) {
-    Vector<Gap> gaps;
-    if (catalog_has_gaps()) {
-        // A model with many inputs asks for each of them, so this does without a query.
-        LockRelationOid(catalog::relation("gaps"), AccessShareLock); // before the snapshot: see hold_positions
-        catalog::scan("gaps", "gaps_pkey", Int32GetDatum(instance), pg::LatestSnapshot(), [&](const pg::Row& row) {
-            gaps.push_back({row.get<int32>(1), row.get<int64>(2), row.optional<int64>(3).value_or(last_lsn)});
-        });
-        std::sort(gaps.begin(), gaps.end(), [](const Gap& a, const Gap& b) { return a.began < b.began; });
+    if (!catalog_has_gaps()) {
+        return {};
     }
+    LockRelationOid(catalog::relation("gaps"), AccessShareLock); // before the snapshot: see hold_positions
+    return gaps_of(instance, pg::LatestSnapshot());
+}
+
+// A model with many inputs asks for each of them, so this does without a query.
+Vector<Gap> gaps_of(ObjectId instance, Snapshot snapshot) {
+    Vector<Gap> gaps;
+    catalog::scan("gaps", "gaps_pkey", Int32GetDatum(instance), snapshot, [&](const pg::Row& row) {
+        gaps.push_back({row.get<int32>(1), row.get<int64>(2), row.optional<int64>(3).value_or(last_lsn)});
+    });
+    std::sort(gaps.begin(), gaps.end(), [](const Gap& a, const Gap& b) { return a.began < b.began; });
     return gaps;
 }
 

@@ -18,6 +18,7 @@ struct Gap {
 
 // In the order in which they began.
 Vector<Gap> gaps_of(ObjectId instance);
+Vector<Gap> gaps_of(ObjectId instance, Snapshot snapshot);
 
 void begin_gap(const catalog::Instance& instance, int ordinal);
 

@@ -191,6 +191,9 @@ Node* setting_check(Oid source) {
 Node* plan_condition(PlannerInfo* root, const Visibility& visibility, const RowExpr& row) {
     const catalog::Instance instance = catalog::get_instance(visibility.instance);
     Query* query = rewritten_query(StoredRow(instance, row).substitute(visibility.condition));
+    if (adapt_view_policies != nullptr) {
+        query->jointree->quals = adapt_view_policies(query->jointree->quals);
+    }
     root->parse->hasSubLinks |= query->hasSubLinks;
     limit_parallelism(root, max_parallel_hazard(query));
     return eval_const_expressions(root, query->jointree->quals);
@@ -213,6 +216,8 @@ bool spans_rows(Node* row) {
 }
 
 } // namespace
+
+Node* (*adapt_view_policies)(Node*) = nullptr;
 
 Node* expand_policies(const SupportRequestSimplify& request) {
     PlannerInfo* root = request.root;

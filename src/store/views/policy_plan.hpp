@@ -16,4 +16,7 @@ namespace cdc::store {
 // What replaces a call of cdc.is_visible(). Null if the call is not a view's.
 Node* expand_policies(const SupportRequestSimplify& request);
 
+// If it is set, it gives what takes the place of the policies' condition in a plan.
+extern Node* (*adapt_view_policies)(Node* condition);
+
 } // namespace cdc::store

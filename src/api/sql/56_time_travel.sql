@@ -1,0 +1,36 @@
+-- Any query, as of an instant.
+
+CREATE FUNCTION cdc_set_as_of(instant timestamptz, is_local boolean DEFAULT false, uncaptured text DEFAULT 'error')
+RETURNS void
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_set_as_of';
+COMMENT ON FUNCTION cdc_set_as_of IS 'Makes later queries read each captured table as it was at an instant; NULL ends that';
+
+CREATE FUNCTION cdc_get_as_of() RETURNS timestamptz
+LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'cdc_get_as_of';
+COMMENT ON FUNCTION cdc_get_as_of IS 'The instant that cdc_set_as_of has set, or NULL';
+
+CREATE FUNCTION cdc_create_history_index(name text, columns text[]) RETURNS void
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_history_index';
+COMMENT ON FUNCTION cdc_create_history_index IS 'Indexes the history of a table for queries by some columns';
+
+-- It costs nothing, so that the planner tests a version's period before the conditions of the query.
+CREATE FUNCTION cdc.statement_instant() RETURNS timestamptz
+LANGUAGE c STABLE PARALLEL SAFE COST 1e-30 AS 'MODULE_PATHNAME', 'cdc_statement_instant';
+COMMENT ON FUNCTION cdc.statement_instant IS 'Internal: the instant at which the running statement reads';
+
+CREATE FUNCTION cdc.require_past(source regclass, as_of timestamptz) RETURNS boolean
+LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'cdc_require_past';
+COMMENT ON FUNCTION cdc.require_past IS 'Internal: refuses a reader without the right to a history, and an instant without capture';
+
+CREATE FUNCTION cdc.knows_column(source regclass, column_name text, as_of timestamptz, is_required boolean) RETURNS boolean
+LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'cdc_knows_column';
+COMMENT ON FUNCTION cdc.knows_column IS 'Internal: whether a store has a column''s values at an instant';
+
+CREATE FUNCTION cdc.enter_policy(unused internal) RETURNS internal
+LANGUAGE c STABLE PARALLEL RESTRICTED AS 'MODULE_PATHNAME', 'cdc_enter_policy';
+COMMENT ON FUNCTION cdc.enter_policy IS 'Internal: has the functions of a policy read the present';
+
+CREATE FUNCTION cdc.leave_policy(entered internal, result anyelement) RETURNS anyelement
+LANGUAGE c STABLE PARALLEL RESTRICTED AS 'MODULE_PATHNAME', 'cdc_leave_policy';
+COMMENT ON FUNCTION cdc.leave_policy IS 'Internal: ends what cdc.enter_policy began';
+

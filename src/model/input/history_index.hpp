@@ -1,0 +1,16 @@
+// Indexing a captured table's versions by other columns than its key. Models and users share these indexes.
+#pragma once
+
+#include "catalog/instance.hpp"
+#include "catalog/object.hpp"
+
+namespace cdc::model {
+
+// Gives the current and prior tables the indexes that they lack; see ensure_index of origin.hpp.
+void index_history(const catalog::Instance& instance, const Strings& names, const Sql& terms,
+                   FunctionRef<void()> before_making);
+
+// The same at a user's request, which it checks.
+void create_history_index(const catalog::Object& table, const Strings& names);
+
+} // namespace cdc::model

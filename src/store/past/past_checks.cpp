@@ -1,0 +1,90 @@
+#include "store/past/past_checks.hpp"
+
+#include "pg/error.hpp"
+#include "store/schema/gaps.hpp"
+
+namespace cdc::store {
+namespace {
+
+String instant_text(TimestampTz instant) {
+    return pg::to_text(TIMESTAMPTZOID, TimestampTzGetDatum(instant));
+}
+
+bool may_select(Oid view, Oid role) {
+    bool is_missing = false;
+    return view != InvalidOid && pg_class_aclcheck_ext(view, role, ACL_SELECT, &is_missing) == ACLCHECK_OK;
+}
+
+} // namespace
+
+const RelationPast& require_history_right(Oid table, Oid role) {
+    const RelationPast& past = past_of(table);
+    if (!past.is_kept()) {
+        refuse_uncaptured(table);
+    }
+    if (!may_select(past.live_history_view, role) && !may_select(past.history_view, role)) {
+        const Oid view = past.history_view != InvalidOid ? past.history_view : past.live_history_view;
+        pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE,
+                 text("permission denied for the history of {}", describe_relation(table)),
+                 {.hint = view == InvalidOid
+                              ? String("Its history views have been dropped.")
+                              : text("Role \"{}\" needs SELECT on {}.", pg::role_name(role), pg::display_name(view))});
+    }
+    return past;
+}
+
+void require_captured(Oid table, TimestampTz instant) {
+    const RelationPast& past = past_of(table);
+    for (const Gap& gap : past.has_gaps ? gaps_of(past.instance->id, GetActiveSnapshot()) : Vector<Gap>()) {
+        if (gap.ordinal == Gap::whole_table && gap.began < instant && (instant < gap.ended || gap.ended == last_lsn)) {
+            pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                     text("{} was not captured at that instant", describe_relation(table)),
+                     {.hint = gap.ended == last_lsn ? text("Choose an instant up to {}.", instant_text(gap.began))
+                                                    : text("Choose an instant up to {}, or from {} on.",
+                                                           instant_text(gap.began), instant_text(gap.ended))});
+        }
+    }
+}
+
+TimestampTz column_known_from(Oid table, const String& column, Snapshot snapshot) {
+    const RelationPast& past = past_of(table);
+    const catalog::StoredColumn* stored = stored_column(table, column);
+    if (stored == nullptr) {
+        return DT_NOEND;
+    }
+    TimestampTz known_from = DT_NOBEGIN;
+    for (const Gap& gap : past.has_gaps ? gaps_of(past.instance->id, snapshot) : Vector<Gap>()) {
+        known_from = gap.ordinal == stored->ordinal ? std::max<TimestampTz>(known_from, gap.ended) : known_from;
+    }
+    return known_from;
+}
+
+void refuse_unknown_column(Oid table, const String& column, TimestampTz known_from) {
+    const bool is_stored = stored_column(table, column) != nullptr;
+    pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+             text("column \"{}\" of {} {}", column, describe_relation(table),
+                  is_stored ? "is unknown at that instant" : "is not captured"),
+             {.detail = known_from == DT_NOEND ? String()
+                                               : text("Its values are known from {} on.", instant_text(known_from)),
+              .hint = "Leave it out of the query, or pass uncaptured => 'current' to read it as NULL."});
+}
+
+void require_uncaptured(Oid table, const char* action) {
+    const Oid captured = past_of(table).is_captured()                          ? table
+                         : get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE ? captured_descendant(table)
+                                                                               : InvalidOid;
+    if (captured != InvalidOid) {
+        pg::fail(ERRCODE_READ_ONLY_SQL_TRANSACTION,
+                 text("cannot {} {} while reading the past", action, describe_relation(captured)),
+                 {.hint = "Call cdc_set_as_of(NULL) first."});
+    }
+}
+
+void refuse_uncaptured(Oid table) {
+    pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+             text("cannot read the past of {}: {}", describe_relation(table),
+                  past_of(table).is_captured() ? "it was enabled with history => false" : "it is not captured"),
+             {.hint = "Pass uncaptured => 'current' to read its present rows."});
+}
+
+} // namespace cdc::store

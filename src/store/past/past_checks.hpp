@@ -1,0 +1,28 @@
+// What must hold for a table to be read at an instant. A plan outlasts a change of the role, of the rights and of the
+// instant, so it makes these checks each time that it runs.
+#pragma once
+
+#include "store/past/relation_past.hpp"
+
+namespace cdc::store {
+
+// Refuses a table that has no history, and a role that may read neither of its history views.
+const RelationPast& require_history_right(Oid table, Oid role);
+
+// Refuses an instant at which the table's capture was disabled.
+void require_captured(Oid table, TimestampTz instant);
+
+// The first instant at which the store has a column's values. It is infinite if the store has none, or has yet to read
+// them.
+TimestampTz column_known_from(Oid table, const String& column, Snapshot snapshot);
+
+// The error for a column that is read at an earlier instant than that.
+[[noreturn]] void refuse_unknown_column(Oid table, const String& column, TimestampTz known_from);
+
+// Refuses to "change", or to "lock rows of", a captured table or a partitioned table that has one.
+void require_uncaptured(Oid table, const char* action);
+
+// The error for a table whose past is not kept.
+[[noreturn]] void refuse_uncaptured(Oid table);
+
+} // namespace cdc::store
