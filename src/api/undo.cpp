@@ -1,5 +1,6 @@
 // Putting rows back, and erasing them.
 #include "api/names.hpp"
+#include "catalog/admin_log.hpp"
 #include "control/admin/forget.hpp"
 #include "store/undo/revert.hpp"
 
@@ -18,7 +19,12 @@ CDC_FUNCTION(cdc_undo) {
 
 CDC_FUNCTION(cdc_forget) {
     pg::require_read_committed("cdc_forget()");
-    return call.result(control::forget(table_argument(call), call.get<Strings>("key_values")));
+    const catalog::Object table = table_argument(call);
+    const int64 erased = control::forget(table, call.get<Strings>("key_values"));
+    if (erased > 0) {
+        catalog::log_admin_call("cdc_forget", table.name);
+    }
+    return call.result(erased);
 }
 
 } // namespace cdc::api

@@ -19,6 +19,7 @@ sql($origin, "SET ROLE keeper;\n" . slurp_file('test/fixtures/shop.sql'));
 sql($origin, q{SET ROLE keeper; SELECT cdc_create_history_index('sale', '{amount}')});
 
 my $fingerprint = sql($origin, 'TABLE fingerprint');
+my $admin_log   = sql($origin, 'TABLE cdc.admin_log ORDER BY logged_at');
 my $last_lsn    = sql($origin, 'SELECT cdc_scan()');
 my $pending     = q{SELECT pending_changes FROM cdc.status WHERE name = 'public_sale'};
 my $sale_behind = sql($origin, $pending);
@@ -62,6 +63,7 @@ sub check_restored {
     my ($label) = @_;
     return subtest $label => sub {
         is(sql($target, 'TABLE fingerprint'), $fingerprint, 'history and feed are as dumped');
+        is(sql($target, 'SET ROLE keeper; TABLE cdc.admin_log ORDER BY logged_at'), $admin_log || 'some rows', 'so is the admin log');
         views_equal_source($target, $_, 'live') for qw(customer sale);
         is(sql($target, $pending), $sale_behind, 'no restored row was captured');
         is(sql($target, q{SELECT count(*) FROM pg_indexes WHERE tablename ~ '^sale__' AND indexdef ~ '[(]amount'}),

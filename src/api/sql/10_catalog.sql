@@ -164,7 +164,8 @@ CREATE TABLE cdc.ddl_log (
     object_id int NOT NULL,
     ddl_time  timestamptz NOT NULL,
     ddl_lsn   bigint,
-    command   text NOT NULL
+    command   text NOT NULL,
+    login     text
 );
 CREATE INDEX ddl_log_object_idx ON cdc.ddl_log (object_id, ddl_lsn);
 ALTER TABLE cdc.ddl_log REPLICA IDENTITY FULL;

@@ -25,7 +25,7 @@ LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_graph';
 COMMENT ON FUNCTION cdc_graph IS 'The lineage of sources, stores, models, cubes and jobs, with their states, as a Mermaid diagram';
 
 CREATE VIEW cdc.ddl_history WITH (security_barrier) AS
-SELECT o.name COLLATE "default" AS capture_instance, d.ddl_time, d.ddl_lsn, d.command AS ddl_command
+SELECT o.name COLLATE "default" AS capture_instance, d.ddl_time, d.ddl_lsn, d.command AS ddl_command, d.login AS ddl_user
 FROM cdc.ddl_log d JOIN cdc.objects o USING (object_id)
 WHERE cdc.may_read(object_id);
 COMMENT ON VIEW cdc.ddl_history IS 'The schema changes of captured tables';
@@ -33,6 +33,7 @@ COMMENT ON COLUMN cdc.ddl_history.capture_instance IS 'The table';
 COMMENT ON COLUMN cdc.ddl_history.ddl_time IS 'Commit time';
 COMMENT ON COLUMN cdc.ddl_history.ddl_lsn IS 'The transaction';
 COMMENT ON COLUMN cdc.ddl_history.ddl_command IS 'The statement';
+COMMENT ON COLUMN cdc.ddl_history.ddl_user IS 'The login role that ran it; NULL if version 0.1.0 logged it';
 
 CREATE VIEW cdc.error_log WITH (security_barrier) AS
 SELECT run_id, logged_at, step, sqlstate, message, line, row_data

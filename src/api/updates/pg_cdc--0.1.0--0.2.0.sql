@@ -516,6 +516,37 @@ LEFT JOIN pg_catalog.pg_class s ON s.oid = u.relation;
 COMMENT ON COLUMN cdc.status.lag IS 'The age of the oldest of them, or how long it or an input has been halted';
 COMMENT ON COLUMN cdc.ddl_history.ddl_command IS 'The statement';
 
+ALTER TABLE cdc.ddl_log ADD login text;
+CREATE OR REPLACE VIEW cdc.ddl_history WITH (security_barrier) AS
+SELECT o.name COLLATE "default" AS capture_instance, d.ddl_time, d.ddl_lsn, d.command AS ddl_command, d.login AS ddl_user
+FROM cdc.ddl_log d JOIN cdc.objects o USING (object_id)
+WHERE cdc.may_read(object_id);
+COMMENT ON COLUMN cdc.ddl_history.ddl_user IS 'The login role that ran it; NULL if version 0.1.0 logged it';
+
+CREATE TABLE cdc.admin_calls (
+    logged_at timestamptz NOT NULL,
+    login     text,
+    call      text NOT NULL,
+    name      text NOT NULL,
+    object_id int,   -- of an object that may be gone,
+    owner     text   -- and its owner at the time
+);
+ALTER TABLE cdc.admin_calls REPLICA IDENTITY FULL;
+COMMENT ON TABLE cdc.admin_calls IS 'Internal: see cdc.admin_log';
+
+CREATE VIEW cdc.admin_log WITH (security_barrier) AS
+SELECT logged_at, login, call, name
+FROM cdc.admin_calls
+WHERE pg_catalog.pg_has_role('pg_monitor', 'USAGE') OR pg_catalog.pg_has_role('pg_database_owner', 'USAGE')
+   OR owner IN (SELECT rolname::text COLLATE "default" FROM pg_catalog.pg_roles WHERE pg_catalog.pg_has_role(oid, 'USAGE'))
+   OR cdc.may_read(object_id);
+COMMENT ON VIEW cdc.admin_log IS 'Who enabled, altered, erased or dropped what; only a superuser can delete from it';
+COMMENT ON COLUMN cdc.admin_log.logged_at IS 'When the call did its work';
+COMMENT ON COLUMN cdc.admin_log.login IS 'The login role of the session';
+COMMENT ON COLUMN cdc.admin_log.call IS 'The function that was called';
+COMMENT ON COLUMN cdc.admin_log.name IS 'The object that it changed, which may be gone';
+GRANT SELECT ON cdc.admin_log TO PUBLIC;
+
 CREATE FUNCTION cdc.call_back(number int, sample anyelement, arguments record) RETURNS anyelement
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_call_back';
 COMMENT ON FUNCTION cdc.call_back IS 'Internal: converts a stored value while a schema change rewrites its table';

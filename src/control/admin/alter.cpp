@@ -1,6 +1,7 @@
 #include "control/admin/alter.hpp"
 
 #include "control/models/restate.hpp"
+#include "catalog/admin_log.hpp"
 #include "pg/error.hpp"
 #include "store/views/grants.hpp"
 #include "store/views/row_security.hpp"
@@ -16,8 +17,12 @@ namespace {
 using OptionValue = std::optional<String>;
 
 void save_option(catalog::Object& object, const char* option, const pg::Value& value) {
+    const String before = object.options.text(option);
     object.options.set(option, value);
     catalog::update_object(object);
+    if (object.options.text(option) != before) {
+        catalog::log_admin_call("cdc_alter", object.name);
+    }
 }
 
 const String& required(const char* option, const OptionValue& value) {
@@ -68,6 +73,7 @@ void set_excluded_columns(catalog::Object& table, const char* /*option*/, const 
     store::check_exclusions(catalog::get_instance(table.id), names);
     if (store::set_exclusions(table.id, names)) {
         recheck_dependents(table.id);
+        catalog::log_admin_call("cdc_alter", table.name);
     }
 }
 

@@ -1,6 +1,7 @@
 #include "control/admin/manage.hpp"
 
 #include "control/models/model_ops.hpp"
+#include "catalog/admin_log.hpp"
 #include "pg/error.hpp"
 #include "pg/role.hpp"
 #include "store/lifecycle/disable.hpp"
@@ -61,6 +62,20 @@ void lock_for_removal(const catalog::Object& object, FunctionRef<void()> clear_u
     clear_users();
 }
 
+// Another call may have removed the object while this one waited for its lock.
+void log_removal(const char* call, const catalog::Object& object) {
+    if (catalog::find_object(object.id)) {
+        catalog::log_admin_call(call, object.name);
+    }
+}
+
+void end_capture(const char* call, const catalog::Object& table) {
+    catalog::require_owner(table);
+    if (store::stop_capture(table.id)) {
+        catalog::log_admin_call(call, table.name);
+    }
+}
+
 } // namespace
 
 void set_paused(const catalog::Object& object, bool paused) {
@@ -96,6 +111,7 @@ void drop(const catalog::Object& object, bool cascade, bool drop_data, void (*ch
             drop(users.back(), cascade, drop_data, check);
         }
     });
+    log_removal("cdc_drop", object);
     if (object.is_model()) {
         ops_of(object).withdraw(object);
     }
@@ -103,12 +119,13 @@ void drop(const catalog::Object& object, bool cascade, bool drop_data, void (*ch
 }
 
 void disable_table(const catalog::Object& table, bool keep_history) {
-    catalog::require_owner(table);
     if (keep_history) {
-        store::stop_capture(table.id);
+        end_capture("cdc_disable_table", table);
     } else {
+        catalog::require_owner(table);
         lock_for_removal(table,
                          [&] { require_unused(table, "Remove that with cdc_drop first, or keep the history."); });
+        log_removal("cdc_disable_table", table);
         store::remove_object(table, true, false);
     }
 }
@@ -116,7 +133,7 @@ void disable_table(const catalog::Object& table, bool keep_history) {
 void disable_database() {
     pg::require_owner(ROLE_PG_DATABASE_OWNER, "the database");
     for (const catalog::Object& table : catalog::objects_of_kind(kind::table)) {
-        disable_table(table, true);
+        end_capture("cdc_disable_db", table);
     }
 }
 

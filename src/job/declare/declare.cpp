@@ -1,5 +1,6 @@
 #include "job/declare/declare.hpp"
 
+#include "catalog/admin_log.hpp"
 #include "catalog/lifecycle.hpp"
 #include "catalog/restore.hpp"
 #include "job/flow/flow.hpp"
@@ -123,6 +124,7 @@ void alter(const catalog::Object& object, const String& option, const std::optio
     if (!value && altered.is_required) {
         pg::fail(ERRCODE_NULL_VALUE_NOT_ALLOWED, text("{} must not be NULL", option));
     }
+    const catalog::Options before = current.options;
     current.options.set(option, {altered.type, value ? pg::from_text(altered.type, *value) : 0, !value});
     if (option == "target" || option == "target_file") {
         current.options.set(option == "target" ? "target_file" : "target", std::optional<String>());
@@ -134,6 +136,9 @@ void alter(const catalog::Object& object, const String& option, const std::optio
         catalog::update_object(current);
     } else {
         define(current);
+    }
+    if (current.options.all() != before.all()) {
+        catalog::log_admin_call("cdc_alter", current.name);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "store/ddl/ddl_log.hpp"
 
+#include "capture/commit_log.hpp"
 #include "capture/transaction.hpp"
 #include "catalog/writer.hpp"
 #include "core/ascii.hpp"
@@ -88,7 +89,7 @@ void log_ddl(ObjectId id) {
     std::optional<String> command = command_from_client();
     command = command ? command : command_from_function();
     catalog::insert("ddl_log", {id, pg::Timestamp{GetCurrentTimestamp()}, std::optional<int64>(),
-                                command.value_or(CreateCommandName(running_command))});
+                                command.value_or(CreateCommandName(running_command)), capture::current_author().login});
     capture::at_commit(id, stamp_ddl);
 }
 

@@ -5,7 +5,7 @@
 
 namespace cdc::store {
 
-// Adds the running command, whose parse tree an event trigger was given.
+// Adds the running command, whose parse tree an event trigger was given, and the login role that runs it.
 void log_ddl(ObjectId id);
 
 // Makes a command the running one while `follow` runs.

@@ -20,12 +20,13 @@ bool needs_extension(const catalog::RelationUse& use) {
 
 } // namespace
 
-void stop_capture(ObjectId id) {
+bool stop_capture(ObjectId id) {
     catalog::Instance instance = catalog::get_instance(id);
     if (instance.enabled) {
         method_of(instance).detach(instance);
     }
     generated::lock_object_for_ddl(id);
+    const bool was_enabled = catalog::instance_state(id).enabled; // another call may have held the lock
     if (std::exchange(instance.enabled, false)) {
         catalog::note_new_state(id);
         begin_gap(instance, Gap::whole_table);
@@ -36,6 +37,7 @@ void stop_capture(ObjectId id) {
                                          : catalog::clear_stale_marks(id, pg::LatestSnapshot());
     Sweep::remove(id, Sweep::comparison);
     Sweep::remove(id, Sweep::forgetting);
+    return was_enabled;
 }
 
 void remove_object(const catalog::Object& object, bool drop_data, bool cascade) {

@@ -7,7 +7,8 @@
 namespace cdc::store {
 
 // Takes the triggers off a source, if it is still there. The history stays, and pending changes are still applied.
-void stop_capture(ObjectId id);
+// Returns whether the table was captured until now.
+bool stop_capture(ObjectId id);
 
 // Removes an object from the catalog. `drop_data` drops its generated relations; otherwise its tables stay, with the
 // views that need nothing of the extension. `cascade` drops what users have built on what goes. The caller holds

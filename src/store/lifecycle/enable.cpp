@@ -1,5 +1,6 @@
 #include "store/lifecycle/enable.hpp"
 
+#include "catalog/admin_log.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/restore.hpp"
 #include "generated/new_objects.hpp"
@@ -137,7 +138,7 @@ catalog::Object create(const EnableRequest& request, const Strings& inherited, F
     method_of(instance).attach(instance);
     follow_row_security(object.id);
     now ? load_now(instance, stamp()) : defer_load(instance);
-
+    catalog::log_admin_call(request.call, object.name);
     return object;
 }
 
@@ -164,6 +165,7 @@ catalog::Object enable(const EnableRequest& request, FunctionRef<Lsn()> stamp) {
         require_same(request, *object, instance);
     } else {
         resume(request, *object);
+        catalog::log_admin_call(request.call, object->name);
     }
     return std::move(*object);
 }
@@ -201,6 +203,7 @@ catalog::Object ensure_captured(Oid source) {
 Vector<SchemaOutcome> enable_schema(const String& schema, const EnableRequest& options) {
     const Vector<Oid> tables = tables_in(schema);
     EnableRequest request = options;
+    request.call = "cdc_enable_schema";
     check_options(request);
     task_to_join(request.task);
     // Tables that are locked together are loaded as of one instant.

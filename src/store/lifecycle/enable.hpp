@@ -29,6 +29,7 @@ struct EnableRequest {
     bool row_security = true;
     bool allow_publication = false;
     String on_partition_drop = "delete";
+    const char* call = "cdc_enable_table"; // for cdc.admin_log
 };
 
 // Enables a table as the current user, or checks that it is enabled just so.

@@ -113,7 +113,7 @@ int64 restore_table(const catalog::Object& table, const RestoreRequest& request)
     revert::KeyEvents events(instance, {.after = request.as_of});
     const revert::Plan& plan = revert::add_plan(plans, instance, unknown, events, states, [](const pg::RowStore&) {});
     revert::check_deletes(plan, request.max_deleted);
-    return revert::carry_out(plans, request.dry_run);
+    return revert::carry_out(plans, request.dry_run, "cdc_restore");
 }
 
 } // namespace cdc::store

@@ -1,5 +1,6 @@
 #include "store/undo/revert_steps.hpp"
 
+#include "catalog/admin_log.hpp"
 #include "pg/error.hpp"
 #include "store/schema/method.hpp"
 #include "store/undo/revert_check.hpp"
@@ -109,7 +110,7 @@ const Plan& add_plan(Plans& plans, const Instance& instance, const Strings& unkn
     return plan;
 }
 
-int64 carry_out(const Plans& plans, bool dry_run) {
+int64 carry_out(const Plans& plans, bool dry_run, const char* call) {
     ErrorData* error = plans.size() == 0 ? nullptr : try_writing(plans, dry_run, write_at_once);
     if (error != nullptr && order_may_help(plans, *error)) {
         error = try_writing(plans, dry_run, write_row_by_row);
@@ -124,6 +125,11 @@ int64 carry_out(const Plans& plans, bool dry_run) {
     }
     if (error != nullptr) {
         ReThrowError(error);
+    }
+    for (const Plan* plan : plans.tables) {
+        if (!dry_run && plan->rows.size() > 0) {
+            catalog::log_admin_call(call, catalog::get_object(plan->instance.id).name);
+        }
     }
     return plans.size();
 }

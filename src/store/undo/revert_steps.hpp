@@ -29,7 +29,7 @@ Strings columns_with_gap(const catalog::Instance& instance, FunctionRef<bool(con
 const Plan& add_plan(Plans& plans, const catalog::Instance& instance, const Strings& unknown, KeyEvents& events,
                      const Sql& query, FunctionRef<void(const pg::RowStore& states)> check);
 
-// Returns the number of rows changed.
-int64 carry_out(const Plans& plans, bool dry_run);
+// Returns the number of rows changed, and logs the SQL function `call` for each table that has any.
+int64 carry_out(const Plans& plans, bool dry_run, const char* call);
 
 } // namespace cdc::store::revert

@@ -147,7 +147,7 @@ int64 undo_transaction(Lsn lsn, bool dry_run) {
         revert::add_plan(plans, instance, unknown, events, revert::states_to_undo(instance, unknown, lsn),
                          [&](const pg::RowStore& states) { revert::require_unchanged(plans, instance, states, lsn); });
     }
-    return revert::carry_out(plans, dry_run);
+    return revert::carry_out(plans, dry_run, "cdc_undo");
 }
 
 } // namespace cdc::store
