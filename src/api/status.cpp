@@ -2,6 +2,8 @@
 #include "catalog/version.hpp"
 #include "job/declare/lineage.hpp"
 #include "job/run/status.hpp"
+#include "monitor/health.hpp"
+#include "monitor/storage.hpp"
 #include "pg/function.hpp"
 #include "worker/wake.hpp"
 
@@ -28,6 +30,23 @@ CDC_FUNCTION(cdc_status_rows) {
                   row.applied_lsn,
                   pg::Value(TIMESTAMPTZOID, TimestampTzGetDatum(row.last_execution.value_or(0)), !row.last_execution),
                   row.progress, row.last_error, row.detail});
+    }
+    return Datum{};
+}
+
+CDC_FUNCTION(cdc_health) {
+    worker::wake();
+    const pg::ResultSet rows(call);
+    for (const monitor::Problem& problem : monitor::find_problems(call.get<Interval>("max_lag"))) {
+        rows.add({problem.name, problem.description});
+    }
+    return Datum{};
+}
+
+CDC_FUNCTION(cdc_storage_rows) {
+    const pg::ResultSet rows(call);
+    for (const monitor::StoredPart& row : monitor::stored_parts()) {
+        rows.add({row.name, row.kind, row.part, row.bytes});
     }
     return Datum{};
 }

@@ -16,6 +16,10 @@ namespace {
 
 constexpr int64 between_attempts = 1 * seconds;
 
+// The reasons for a worker's absence that pass by themselves.
+constexpr const char* awaits_slot = "waiting for a free worker slot";
+constexpr const char* is_starting = "one is about to start";
+
 // A request for a worker is passed on when its transaction ends, because until then a worker would find nothing.
 enum class WakeRequest { none, ordinary, for_change, urgent };
 WakeRequest wake_request = WakeRequest::none;
@@ -116,8 +120,12 @@ Entry copy_own_entry() {
 
 bool lacks_slot() {
     const LockedRegistry registry;
-    return registry->slot_wanted || registry->starved_since != 0 ||
-           (!registry->has_launcher && registry->last_attempt != 0);
+    return registry->slot_wanted || registry->starved_since != 0;
+}
+
+bool lacks_launcher() {
+    const LockedRegistry registry;
+    return !registry->has_launcher && registry->last_attempt != 0;
 }
 
 // Null if this database has a worker.
@@ -142,8 +150,8 @@ const char* reason_for_absence() {
     if (entry.status == DatabaseStatus::unfinished) {
         return "waiting for a restore or a prepared transaction to finish";
     }
-    const bool waits = entry.state == State::no_worker && (entry.gave_up_turn || lacks_slot());
-    return waits ? "waiting for a free worker slot" : "one is about to start";
+    const bool waits = entry.state == State::no_worker && (entry.gave_up_turn || lacks_slot() || lacks_launcher());
+    return waits ? awaits_slot : is_starting;
 }
 
 } // namespace
@@ -178,6 +186,19 @@ void wake_at_commit() {
 String absence() {
     const char* reason = reason_for_absence();
     return reason == nullptr ? String() : text("no worker: {}", reason);
+}
+
+String lasting_absence(TimestampTz overdue) {
+    const char* reason = RecoveryInProgress() ? nullptr : reason_for_absence();
+    if (reason == nullptr || StringView(reason) == is_starting) {
+        return {};
+    }
+    if (StringView(reason) == awaits_slot && !lacks_launcher()) {
+        if (const TimestampTz since = copy_own_entry().since; since == 0 || since >= overdue) {
+            return {};
+        }
+    }
+    return text("no worker: {}", reason);
 }
 
 } // namespace cdc::worker

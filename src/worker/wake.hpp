@@ -1,7 +1,7 @@
 // What ordinary backends ask of the launcher, which gives a worker to each database that has use for one.
 #pragma once
 
-#include "core/memory.hpp"
+#include "pg/server.hpp"
 
 namespace cdc::worker {
 
@@ -21,5 +21,9 @@ void wake_at_commit();
 
 // Why this database has no running worker. Empty if a worker is running.
 String absence();
+
+// The same, but also empty where no worker is to be expected: on a standby, while one starts, and while the database
+// waits for its turn, unless it has done so since before `overdue`.
+String lasting_absence(TimestampTz overdue);
 
 } // namespace cdc::worker

@@ -39,6 +39,8 @@ for my $query (
     'SELECT count(*), md5(string_agg(a::text, $$$$)) FROM cdc_audit_log() a',
     q{SELECT count(*) FROM cdc_audit_log('customer', '{251}')},
     q{SELECT key FROM cdc_diff('customer', (SELECT min(committed_at) FROM cdc_audit_log('customer')), 'infinity')},
+    'SELECT count(*) FROM cdc.admin_log',
+    'SELECT name, part FROM cdc.storage ORDER BY 1, 2',
     "SELECT count(*) FROM cdc.fn_cdc_get_all_changes_public_sale($range)",
     "SELECT count(*) FROM cdc.fn_cdc_get_net_changes_public_sale($range)",
     )
@@ -52,6 +54,7 @@ for my $call ('cdc_apply()', 'cdc_scan()', q{cdc_reload('customer')}, q{cdc_paus
     like($error, qr/ERROR:\s+25006/x, "the standby refuses $call as read-only");
 }
 is(sql($standby, q{SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'pg_cdc worker'}), 0, 'it has no worker');
+is(sql($standby, 'SELECT * FROM cdc_health()'), '', 'which is no problem there');
 
 my $fingerprint = sql($primary, 'TABLE fingerprint');
 my $last_lsn    = sql($primary, 'SELECT max(hdr__lsn) FROM ods.customer_changes');

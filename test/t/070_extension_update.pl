@@ -78,6 +78,8 @@ SQL
 views_equal_source($node, 'item', 'live');
 like(sql($node, q{SELECT pending_changes, detail FROM cdc.status WHERE name = 'public_item'}),
     qr/^2[|].*ALTER EXTENSION pg_cdc UPDATE/, 'changes are captured, and the status says why they wait');
+like(sql($node, 'SET ROLE pg_monitor; SELECT * FROM cdc_health()'), qr/^[|]the library .* UPDATE[.]$/,
+    'the pending update is the one problem');
 
 for my $statement (
     'SELECT cdc_apply()', 'SELECT cdc_cleanup()', q{SELECT cdc_reload('item')}, q{SELECT cdc_rebuild('dw.dim_item')},

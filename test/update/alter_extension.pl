@@ -21,6 +21,8 @@ my $is_current = q{SELECT installed_version = default_version FROM pg_available_
 is(sql($node, $is_current), 'f', 'the catalog is older than the library');
 reads_as($node, $contents, 'as under the old library');
 check_writes($node);
+is(sql($node, 'SET ROLE pg_monitor; SELECT name, state FROM cdc.status'),
+    sql($node, 'SELECT name, state FROM cdc.status'), 'a monitor sees the status already');
 $contents = contents($node);
 
 # What grows with the history: the tables of stores and models and the commit log, with their indexes and TOAST tables.

@@ -182,6 +182,7 @@ CREATE TABLE cdc.errors (
     row_data  text
 );
 CREATE INDEX errors_logged_at_idx ON cdc.errors (logged_at);
+CREATE INDEX errors_object_idx ON cdc.errors (object_id, logged_at);
 ALTER TABLE cdc.errors REPLICA IDENTITY FULL;
 COMMENT ON TABLE cdc.errors IS 'Internal: see cdc.error_log';
 

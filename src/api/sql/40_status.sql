@@ -1,4 +1,4 @@
--- What is going on. Each user sees the objects that they may read.
+-- What is going on. Each user sees the objects that they may read, and a member of pg_monitor the state of all.
 
 CREATE FUNCTION cdc.status_rows()
 RETURNS TABLE (name text, kind text, source text, state text, pending_changes bigint, lag interval, applied_lsn bigint,
@@ -19,6 +19,21 @@ COMMENT ON COLUMN cdc.status.last_execution IS 'When it last had something to ap
 COMMENT ON COLUMN cdc.status.progress IS 'From 0 to 1, during long work';
 COMMENT ON COLUMN cdc.status.last_error IS 'Why it is in error';
 COMMENT ON COLUMN cdc.status.detail IS 'Why it is stale or waits, and who holds its cleanup back';
+
+CREATE FUNCTION cdc_health(max_lag interval DEFAULT '1 minute') RETURNS TABLE (name text, problem text)
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_health';
+COMMENT ON FUNCTION cdc_health IS 'Lists all that needs attention; no rows when all is well';
+
+CREATE FUNCTION cdc.storage_rows() RETURNS TABLE (name text, kind text, part text, bytes bigint)
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_storage_rows';
+COMMENT ON FUNCTION cdc.storage_rows IS 'Internal: see cdc.storage';
+
+CREATE VIEW cdc.storage AS SELECT * FROM cdc.storage_rows();
+COMMENT ON VIEW cdc.storage IS 'The disk space of each captured table and model, by part';
+COMMENT ON COLUMN cdc.storage.name IS 'As in cdc.status';
+COMMENT ON COLUMN cdc.storage.kind IS 'table, or the kind of model';
+COMMENT ON COLUMN cdc.storage.part IS 'changes, current, history, large values or indexes; for a model rows, journal, aggregates and so on';
+COMMENT ON COLUMN cdc.storage.bytes IS 'The size of its files, with TOAST and free space';
 
 CREATE FUNCTION cdc_graph() RETURNS text
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_graph';
@@ -49,5 +64,5 @@ COMMENT ON COLUMN cdc.error_log.message IS 'The error''s message';
 COMMENT ON COLUMN cdc.error_log.line IS 'The line of the file, or the row of the query, that a flow failed on';
 COMMENT ON COLUMN cdc.error_log.row_data IS 'The row that was skipped, if one was';
 
-GRANT SELECT ON cdc.status, cdc.ddl_history, cdc.error_log TO PUBLIC;
+GRANT SELECT ON cdc.status, cdc.storage, cdc.ddl_history, cdc.error_log TO PUBLIC;
 

@@ -1,4 +1,4 @@
--- The logs of jobs. Each owner sees their own.
+-- The logs of jobs. Each owner sees their own. A member of pg_monitor sees all runs, which hold no value from a table.
 
 CREATE FUNCTION cdc.is_cut_off(run_id bigint) RETURNS boolean
 LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'cdc_is_cut_off';
@@ -10,7 +10,7 @@ SELECT r.run_id, o.name COLLATE "default" AS job,
            AS status,
        r.started_at, r.finished_at
 FROM cdc.runs r JOIN cdc.objects o USING (object_id)
-WHERE pg_has_role(coalesce(o.owner, 0), 'USAGE');
+WHERE pg_has_role(coalesce(o.owner, 0), 'USAGE') OR pg_has_role('pg_monitor', 'USAGE');
 COMMENT ON VIEW cdc.job_runs IS 'The runs of the last 30 days';
 COMMENT ON COLUMN cdc.job_runs.run_id IS 'Identifies the run in every log';
 COMMENT ON COLUMN cdc.job_runs.job IS 'The job''s name';

@@ -547,6 +547,32 @@ COMMENT ON COLUMN cdc.admin_log.call IS 'The function that was called';
 COMMENT ON COLUMN cdc.admin_log.name IS 'The object that it changed, which may be gone';
 GRANT SELECT ON cdc.admin_log TO PUBLIC;
 
+CREATE INDEX errors_object_idx ON cdc.errors (object_id, logged_at);
+
+CREATE FUNCTION cdc_health(max_lag interval DEFAULT '1 minute') RETURNS TABLE (name text, problem text)
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_health';
+COMMENT ON FUNCTION cdc_health IS 'Lists all that needs attention; no rows when all is well';
+
+CREATE FUNCTION cdc.storage_rows() RETURNS TABLE (name text, kind text, part text, bytes bigint)
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_storage_rows';
+COMMENT ON FUNCTION cdc.storage_rows IS 'Internal: see cdc.storage';
+
+CREATE VIEW cdc.storage AS SELECT * FROM cdc.storage_rows();
+COMMENT ON VIEW cdc.storage IS 'The disk space of each captured table and model, by part';
+COMMENT ON COLUMN cdc.storage.name IS 'As in cdc.status';
+COMMENT ON COLUMN cdc.storage.kind IS 'table, or the kind of model';
+COMMENT ON COLUMN cdc.storage.part IS 'changes, current, history, large values or indexes; for a model rows, journal, aggregates and so on';
+COMMENT ON COLUMN cdc.storage.bytes IS 'The size of its files, with TOAST and free space';
+GRANT SELECT ON cdc.storage TO PUBLIC;
+
+CREATE OR REPLACE VIEW cdc.job_runs WITH (security_barrier) AS
+SELECT r.run_id, o.name COLLATE "default" AS job,
+       CASE WHEN r.finished_at IS NOT NULL THEN r.status WHEN cdc.is_cut_off(r.run_id) THEN 'failed' ELSE 'running' END
+           AS status,
+       r.started_at, r.finished_at
+FROM cdc.runs r JOIN cdc.objects o USING (object_id)
+WHERE pg_has_role(coalesce(o.owner, 0), 'USAGE') OR pg_has_role('pg_monitor', 'USAGE');
+
 CREATE FUNCTION cdc.call_back(number int, sample anyelement, arguments record) RETURNS anyelement
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_call_back';
 COMMENT ON FUNCTION cdc.call_back IS 'Internal: converts a stored value while a schema change rewrites its table';
@@ -655,7 +681,7 @@ BEGIN
         -- Each function checks the rights that it needs.
         SELECT pg_catalog.format('GRANT EXECUTE ON ROUTINE %s TO PUBLIC', p.oid::regprocedure)
         FROM member m JOIN pg_catalog.pg_proc p ON (p.tableoid, p.oid) = (classid, objid)
-        WHERE (p.pronamespace = 'cdc'::regnamespace OR p.provolatile <> 'v')
+        WHERE (p.pronamespace = 'cdc'::regnamespace OR p.provolatile <> 'v' OR p.proname = 'cdc_health')
           AND NOT pg_catalog.has_function_privilege('public', p.oid, 'EXECUTE')
     LOOP
         EXECUTE statement;

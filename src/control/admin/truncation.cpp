@@ -28,6 +28,7 @@ void note_truncated_store(const catalog::Object& table, const catalog::RelationU
 
 void note_truncated_model(ObjectId id) {
     generated::lock_object_for_ddl(id);
+    catalog::note_new_state(id);
     if (const catalog::Object object = catalog::get_object(id); object.kind == catalog::kind::cube) {
         catalog::delete_cursor(id);
     } else {

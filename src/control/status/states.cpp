@@ -9,27 +9,46 @@
 namespace cdc::control {
 namespace {
 
+// The earliest stale mark of each table. The marks have no index, so asking for each table would take quadratic time.
+Map<ObjectId, catalog::Staleness> earliest_marks() {
+    const Sql since = catalog::has_column("stale_marks", "since") ? Sql("since") : Sql("now()");
+    const Sql query =
+        sql("SELECT object_id, {since}, reason FROM cdc.stale_marks ORDER BY 1, 2, ctid", {{"since", since}});
+    const pg::RunAs extension(catalog::owner());
+    Map<ObjectId, catalog::Staleness> marks;
+    for (const pg::Row& row : pg::query(query, {}, {.see = pg::See::active})) {
+        marks.try_emplace(row.get<int32>(0), catalog::Staleness{row.get<int64>(1), row.get<String>(2)});
+    }
+    return marks;
+}
+
+} // namespace
+
+States::States(Snapshot snapshot, Pauses pauses) : snapshot_(snapshot), pauses_(pauses), marks_(earliest_marks()) {}
+
 // Why an object's rows may differ from what they should be, although nothing is pending.
-State soundness_of(const catalog::Object& object, Snapshot snapshot) {
+State States::soundness_of(const catalog::Object& object) const {
     if (catalog::is_being_restored()) {
         return {"stale", "the database is being restored", {}, catalog::state_since(object.id)};
     }
-    std::optional<store::Defect> defect = store::find_defect(object.id, snapshot);
+    std::optional<store::Defect> defect = store::find_defect(object.id, snapshot_);
     // Nothing is locked, so the first look may have met DDL as it committed.
     if (defect) {
         AcceptInvalidationMessages();
         defect = store::find_defect(object.id, pg::LatestSnapshot());
     }
-    const std::optional<catalog::Staleness> stale = catalog::staleness(object.id, snapshot);
-    const TimestampTz since = stale ? stale->since
-                                    : catalog::read_cursor(object.id, snapshot)
-                                          .value_or(catalog::Cursor{.applied_at = GetCurrentTimestamp()})
-                                          .applied_at;
+    const auto mark = marks_.find(object.id);
+    const bool is_marked = mark != marks_.end();
+    const TimestampTz since = is_marked ? mark->second.since
+                                        : catalog::read_cursor(object.id, snapshot_)
+                                              .value_or(catalog::Cursor{.applied_at = GetCurrentTimestamp()})
+                                              .applied_at;
     if (defect && defect->needs_user) {
-        return {"error", defect->hint, defect->reason, since};
+        return {"error", defect->hint, defect->reason, since, defect->reason};
     }
-    if (stale || defect) {
-        return {"stale", stale ? stale->reason : defect->reason, {}, since};
+    if (is_marked || defect) {
+        const String found = defect ? defect->reason : String();
+        return {"stale", is_marked ? mark->second.reason : found, {}, since, found, is_marked};
     }
     if (const std::optional<store::Delay> delay = store::method_of(object.id).delay(object.id)) {
         return {"stale", delay->reason, {}, delay->since};
@@ -37,15 +56,13 @@ State soundness_of(const catalog::Object& object, Snapshot snapshot) {
     return {};
 }
 
-} // namespace
-
 State States::own_state(const catalog::Object& object) const {
     if (!object.is_model() && !catalog::instance_state(object.id).enabled) {
         return {"disabled", {}, object.last_error};
     }
-    State state = soundness_of(object, snapshot_);
+    State state = soundness_of(object);
     state.error = state.error.empty() ? object.last_error : state.error;
-    if (is_paused(object)) {
+    if (pauses_ == Pauses::shown && is_paused(object)) {
         state.name = "paused";
     } else if (!state.error.empty()) {
         state.name = "error";

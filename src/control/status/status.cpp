@@ -13,7 +13,7 @@
 #include "store/views/grants.hpp"
 #include "store/views/row_security.hpp"
 #include "model/base/model.hpp"
-#include "control/status/states.hpp"
+#include "control/status/monitors.hpp"
 #include "store/load/sweep.hpp"
 
 namespace cdc::control {
@@ -73,17 +73,27 @@ Vector<Status> statuses(const String& no_worker) {
         general.push_back(text("waiting for {}", capture::describe(*frontier.blocker)));
     }
     const Set<ObjectId> large_tasks = tasks_too_large();
+    const bool monitors = is_monitor();
     Vector<Status> rows;
     for (const catalog::Object& object : catalog::all_objects()) {
-        if ((object.kind != catalog::kind::table && !object.is_model()) || !store::may_read(object.id)) {
+        if (object.kind != catalog::kind::table && !object.is_model()) {
             continue;
         }
+        const bool may_read = store::may_read(object.id);
+        if (!may_read && !monitors) {
+            continue;
+        }
+        const auto sees_values = [&] { return may_read && store::sees_all_rows(object.id); };
         const std::optional<catalog::Cursor> cursor = catalog::read_cursor(object.id, snapshot);
         Status status;
         status.name = object.name;
         status.kind = object.kind;
         status.source = sources_of(object);
-        const State state = states.of(object);
+        status.is_only_monitored = !may_read;
+        State state = states.of(object);
+        if (monitors && (!state.error.empty() || state.is_reason_of_mark) && !sees_values()) {
+            state = without_values(state, object.id);
+        }
         status.state = state.name;
         status.lag_microseconds = state.since ? std::max<int64>(GetCurrentTimestamp() - *state.since, 0) : 0;
         count_pending(status, catalog::tables_feeding(object.id), cursor ? cursor->lsn : no_lsn, snapshot);
@@ -92,7 +102,7 @@ Vector<Status> statuses(const String& no_worker) {
         const std::optional<store::SweepProgress> sweep = store::sweep_progress(object.id, snapshot);
         status.progress = sweep ? sweep->done : catalog::progress_of(object.id);
         if (!state.error.empty()) {
-            status.last_error = store::sees_all_rows(object.id) ? state.error : "hidden by row security";
+            status.last_error = monitors || sees_values() ? state.error : "hidden by row security";
         }
         Strings details = general;
         if (!state.reason.empty()) {
@@ -102,7 +112,7 @@ Vector<Status> statuses(const String& no_worker) {
             details.emplace_back("its task is too large for one transaction, so it is applied in several when many of "
                                  "its tables change: raise max_locks_per_transaction");
         }
-        if (sweep && store::sees_all_rows(object.id)) {
+        if (sweep && (monitors || sees_values())) {
             details.push_back(sweep->description);
         }
         if (const Strings holders = object.is_model() ? Strings() : store::holding_back_cleanup(object);

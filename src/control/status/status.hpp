@@ -17,9 +17,11 @@ struct Status {
     std::optional<double> progress;
     std::optional<String> last_error;
     std::optional<String> detail;
+    bool is_only_monitored = false; // the current user sees it as a monitor, and may not read it
 };
 
-// For each captured table and model that the current user may read. `no_worker` says why there is none, if so.
+// For each captured table and model that the current user may read; for a monitor, all. If the database has no
+// worker, `no_worker` says why.
 Vector<Status> statuses(const String& no_worker);
 
 } // namespace cdc::control

@@ -22,12 +22,13 @@ LoggedError cut_off_error() {
 Vector<Run> runs_where(const Sql& condition, pg::Parameters parameters = {}) {
     Vector<Run> runs;
     for (const pg::Row& row : catalog::query(Sql(R"(
-            SELECT run_id, object_id, status, configuration, variables::text, trace, started_at, step, progress, pid
+            SELECT run_id, object_id, status, configuration, variables::text, trace, started_at, step, progress, pid,
+                   finished_at
             FROM cdc.runs WHERE )") + condition,
                                              parameters)) {
         runs.push_back({row.get<int64>(0), row.get<int32>(1), row.get<String>(2), row.get<String>(3),
                         row.get<String>(4), row.get<bool>(5), row.get<int64>(6), row.get<String>(7), row.get<double>(8),
-                        row.get<int32>(9)});
+                        row.get<int32>(9), row.get<int64>(10)});
     }
     return runs;
 }

@@ -29,6 +29,7 @@ struct Run {
     String step;
     double progress = 0;
     int32 pid = 0;
+    TimestampTz finished_at = 0;
 
     bool is_open() const { return status == run_status::running || status == run_status::waiting; }
     bool has_succeeded() const {

@@ -113,7 +113,9 @@ private:
 Diagram lineage(const Vector<control::Status>& statuses) {
     Map<String, String> states;
     for (const control::Status& status : statuses) {
-        states.emplace(status.name, status.state);
+        if (!status.is_only_monitored) {
+            states.emplace(status.name, status.state);
+        }
     }
     Lineage lineage;
     for (const catalog::Object& object : catalog::all_objects()) {

@@ -63,6 +63,14 @@ Vector<ScheduledRun> scheduled_runs() {
     return all;
 }
 
+Map<ObjectId, ScheduledRun> scheduled_runs_by_job() {
+    Vector<std::pair<ObjectId, ScheduledRun>> runs;
+    for (const ScheduledRun& run : scheduled_runs()) {
+        runs.emplace_back(run.job, run);
+    }
+    return {runs.begin(), runs.end()};
+}
+
 String today_for(const catalog::Object& job) {
     const pg::LocalSettings settings;
     settings.set("TimeZone", job.options.text("time_zone").c_str());

@@ -16,6 +16,7 @@ struct ScheduledRun {
 
 // The next run of each scheduled job, earliest first.
 Vector<ScheduledRun> scheduled_runs();
+Map<ObjectId, ScheduledRun> scheduled_runs_by_job();
 
 // Today's date where the job is, as 2024-12-31.
 String today_for(const catalog::Object& job);

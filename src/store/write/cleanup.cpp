@@ -194,14 +194,18 @@ CleanupStep clean_up(const catalog::Object& table) {
     return step;
 }
 
-Strings holding_back_cleanup(const catalog::Object& table) {
+bool has_expired_changes(const catalog::Object& table, Lsn after, int64 grace) {
     const Lsn applied = catalog::read_cursor(table.id).value_or(catalog::Cursor{}).lsn;
-    const Lsn expired = std::min(applied, expired_through(table, "retention"));
+    const Lsn expired = std::min(applied, expired_through(table, "retention") - grace);
+    return after < expired && capture::first_commit(table.id, {after, expired}, pg::LatestSnapshot());
+}
+
+Strings holding_back_cleanup(const catalog::Object& table) {
     Map<ObjectId, Reader> readers;
     find_readers(table.id, readers);
     Strings holders;
     for (const auto& [id, reader] : readers) {
-        if (capture::first_commit(table.id, {reader.position, expired}, pg::LatestSnapshot())) {
+        if (has_expired_changes(table, reader.position)) {
             holders.push_back(reader.object.display());
         }
     }

@@ -17,6 +17,9 @@ struct CleanupStep {
 // table's lock.
 CleanupStep clean_up(const catalog::Object& table);
 
+// Whether a table has applied changes above an LSN whose retention ran out at least `grace` microseconds ago.
+bool has_expired_changes(const catalog::Object& table, Lsn after, int64 grace = 0);
+
 // The consumers and models that keep changes which are past their retention.
 Strings holding_back_cleanup(const catalog::Object& table);
 
