@@ -29,6 +29,7 @@ BEGIN
             ('%%1$L, ARRAY[%%2$L]', 'capture_instance = %%1$L AND key->>''id'' = %%2$L'),
             ('from_time => %%3$L', 'committed_at >= %%3$L'),
             ('to_time => %%3$L', 'committed_at <= %%3$L'),
+            ('from_time => %%3$L, to_time => %%3$L', 'committed_at = %%3$L'),
             ('lsn => %%4$s', 'lsn = %%4$s'),
             ('actor => %%5$L', 'actor = %%5$L'),
             ('login => %%6$L', 'login = %%6$L'),
