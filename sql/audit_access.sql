@@ -74,6 +74,10 @@ CALL expire('note');
 SET ROLE reader;
 SELECT * FROM entries();
 SELECT wrong_filters();
+-- The policies read the present, whatever instant the session is at.
+SELECT FROM cdc_set_as_of(:'first');
+SELECT count(*) FROM cdc_audit_log();
+SELECT FROM cdc_set_as_of(NULL);
 SET row_security = off;
 SELECT refusal('SELECT cdc_audit_log()');
 RESET row_security;

@@ -19,6 +19,11 @@ SELECT (SELECT count(*) FROM cdc_diff('t', :'first', :'changed')) AS up_to,
        (SELECT count(*) FROM cdc_diff('t', :'first', :'changed'::timestamptz - interval '1 microsecond')) AS before,
        (SELECT count(*) FROM cdc_diff('t', :'changed', :'changed')) AS at;
 
+-- Neither function depends on the instant as of which the session reads.
+SELECT FROM cdc_set_as_of(:'first');
+SELECT (SELECT count(*) FROM cdc_diff('t', :'first')) AS differences, (SELECT count(*) FROM cdc_audit_log('t', '{4}')) AS entries;
+SELECT FROM cdc_set_as_of(NULL);
+
 -- The reader's own changes count as they do in the as-of function.
 BEGIN;
 DELETE FROM t WHERE id = 6;
