@@ -10,7 +10,7 @@ INSERT INTO orders SELECT n, 1 + n::bigint * 7919 % ({rows} / 10), 1 + n % 997, 
 ALTER TABLE orders ADD PRIMARY KEY (id);
 CREATE INDEX ON buyers (email);
 SELECT FROM cdc_enable_schema('public', initial_load => 'now');
-SELECT FROM cdc_create_history_index('buyers', '{email}');
+SELECT FROM cdc_create_history_index('buyers', ARRAY['email']);
 
 -- name: change_a_tenth
 UPDATE products SET category = category + 1 WHERE id % 10 = 3;
