@@ -22,7 +22,7 @@ UPDATE sale SET amount = 20 WHERE id = 2;
 CALL mark('first');
 UPDATE customer SET city = 'Porto' WHERE id = 1;
 UPDATE sale SET amount = 0;
-UPDATE event SET day = 30, note = 'moved' WHERE id = 1;
+UPDATE event SET day = 30, note = '[moved' WHERE id = 1;
 SELECT count(*) FROM cdc_apply();
 CALL mark('second');
 DELETE FROM customer WHERE id = 2;
@@ -48,8 +48,9 @@ SELECT answer(q) FROM unnest(ARRAY[
     'SELECT city FROM ods.customer_as_of(at(''second''))',
     'SELECT id, tableoid::regclass FROM customer']) q;
 
--- A condition never meets the versions of other times, where the amounts are 0.
+-- A condition never meets the versions of other times, where the amounts are 0 and a note is no pattern.
 SELECT count(*) FROM sale WHERE 100 / amount > 1;
+SELECT count(*) FROM event WHERE 'a' ~ note;
 
 -- A partition has the rows within its bounds, in its own order of columns.
 SELECT answer('TABLE event') AS event, answer('TABLE early') AS early, answer('SELECT l FROM late l') AS late, answer('TABLE ONLY event') AS "only";
@@ -110,6 +111,11 @@ SELECT id FROM item WHERE sku IN ('c7', 'c8', 'd8') ORDER BY id;
 SELECT jsonb_path_query_array(plan($$SELECT id FROM item WHERE sku = 'c8'$$), 'strict $.**."Index Name"');
 SELECT p->>'Actual Rows' LIKE '5000%' AS right, (p->>'Plan Rows')::float BETWEEN 2500 AND 10000 AS estimated
 FROM plan('SELECT FROM item a JOIN item b ON b.id = a.kind + 1 JOIN item c ON c.sku = a.sku') p;
+-- Closed versions without statistics don't scare the planner off a hash join.
+SELECT cdc_set_as_of(NULL);
+DELETE FROM pg_statistic WHERE starelid = 'ods_internal.item__prior'::regclass;
+CALL go('items');
+SELECT jsonb_path_query_array(plan('SELECT a.sku, b.sku FROM item a JOIN item b USING (id)'), 'strict $.**."Node Type" ? (@ like_regex "Join|Loop")');
 SELECT plan('SELECT DISTINCT kind FROM item')->>'Plan Rows';
 SELECT cdc_set_as_of(NULL);
 ALTER TABLE item ALTER sku TYPE json USING to_json(sku);

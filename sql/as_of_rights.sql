@@ -57,6 +57,20 @@ SELECT error('EXECUTE saved');
 RESET ROLE;
 GRANT readers TO auditor;
 
+-- The history of a view can't tell which rows the policies beneath it would pass.
+CREATE VIEW teams WITH (security_invoker) AS SELECT id, team FROM note;
+SELECT cdc_enable_table('teams', capture => 'compare', key_columns => '{id}', role_name => 'readers');
+GRANT SELECT ON teams TO auditor;
+ALTER TABLE note ENABLE ROW LEVEL SECURITY;
+SELECT cdc_set_as_of(clock_timestamp());
+PREPARE teams AS SELECT count(*) FROM teams;
+EXECUTE teams;
+SET ROLE auditor;
+SELECT error('EXECUTE teams');
+RESET ROLE;
+DROP VIEW teams;
+CALL go('first');
+
 -- The owner indexes the history without any right on its schema.
 SET ROLE keeper;
 SELECT has_schema_privilege('ods_internal', 'CREATE'), cdc_create_history_index('pay', '{name}');

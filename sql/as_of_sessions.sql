@@ -140,6 +140,20 @@ SELECT name, state FROM cdc.status ORDER BY name;
 SELECT answer('SELECT id, v FROM ods.t_live'), answer('SELECT id FROM ods.parent_current');
 EXECUTE q;
 
+-- So do event triggers, even that of a command which reads the past.
+CREATE FUNCTION announce() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN RAISE WARNING '%', v(); END $$;
+CREATE EVENT TRIGGER announce ON ddl_command_end EXECUTE FUNCTION announce();
+CREATE TEMP TABLE announced AS SELECT v();
+DROP EVENT TRIGGER announce;
+TABLE announced;
+
 -- As a pooler ends a client's use of a session.
 DISCARD ALL;
 SELECT cdc_get_as_of(), test.answer('TABLE t'), test.answer('TABLE copied'), test.answer('TABLE kept');
+
+-- Without the extension there is no past.
+SELECT cdc_set_as_of(now());
+SET client_min_messages = warning;
+DROP EXTENSION pg_cdc CASCADE;
+DELETE FROM t WHERE id = 9;
+SELECT count(*) FROM copied;

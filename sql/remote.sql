@@ -45,6 +45,8 @@ SELECT cdc_scan() > 0 AS scanned;
 \c warehouse keeper
 SELECT name, changes FROM cdc_apply();
 SELECT id, label, left(manual, 4), length(manual), hdr__operation FROM ods.item_history ORDER BY id, hdr__from_timestamp;
+SELECT cdc_set_as_of(hdr__from_timestamp) FROM ods.item_history WHERE id = 5;
+SELECT id, label, length(manual) FROM item ORDER BY id;
 
 -- A call that pulls several tables tells the shop how far each had come, but not of its own transaction's pulls.
 \c :shop postgres

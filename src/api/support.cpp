@@ -5,6 +5,7 @@
 #include "store/feed/feed.hpp"
 #include "catalog/progress.hpp"
 #include "store/live/standing.hpp"
+#include "store/past/past_checks.hpp"
 #include "store/views/grants.hpp"
 
 extern "C" {
@@ -24,17 +25,8 @@ CDC_FUNCTION(cdc_mostly_true) {
 }
 
 CDC_FUNCTION(cdc_require_history) {
-    const ObjectId id = DatumGetInt32(call.at(0));
-    const std::optional<catalog::Cursor> cursor = store::seen_cursor(id, GetActiveSnapshot());
-    if (cursor && DatumGetTimestampTz(call.at(1)) >= cursor->history_from) {
-        return BoolGetDatum(true);
-    }
-    store::require_readable(id);
-    const TimestampTz start = catalog::require_cursor(id, GetActiveSnapshot()).history_from;
-    const String table = catalog::get_object(id).display();
-    pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
-             text("{} has no history at {}", table, pg::to_text(TIMESTAMPTZOID, call.at(1))),
-             {.detail = text("Its history starts at {}.", pg::to_text(TIMESTAMPTZOID, TimestampTzGetDatum(start)))});
+    store::require_history(DatumGetInt32(call.at(0)), DatumGetTimestampTz(call.at(1)));
+    return BoolGetDatum(true);
 }
 
 CDC_FUNCTION(cdc_is_loaded) {

@@ -1,7 +1,10 @@
 #include "store/past/past_checks.hpp"
 
+#include "catalog/object.hpp"
 #include "pg/error.hpp"
+#include "store/live/standing.hpp"
 #include "store/schema/gaps.hpp"
+#include "store/views/grants.hpp"
 
 namespace cdc::store {
 namespace {
@@ -33,8 +36,21 @@ const RelationPast& require_history_right(Oid table, Oid role) {
     return past;
 }
 
+void require_history(ObjectId instance, TimestampTz instant) {
+    const std::optional<catalog::Cursor> cursor = seen_cursor(instance, GetActiveSnapshot());
+    if (cursor && instant >= cursor->history_from) {
+        return;
+    }
+    require_readable(instance);
+    const TimestampTz start = catalog::require_cursor(instance, GetActiveSnapshot()).history_from;
+    pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
+             text("{} has no history at {}", catalog::get_object(instance).display(), instant_text(instant)),
+             {.detail = text("Its history starts at {}.", instant_text(start))});
+}
+
 void require_captured(Oid table, TimestampTz instant) {
     const RelationPast& past = past_of(table);
+    require_history(past.instance->id, instant);
     for (const Gap& gap : past.has_gaps ? gaps_of(past.instance->id, GetActiveSnapshot()) : Vector<Gap>()) {
         if (gap.ordinal == Gap::whole_table && gap.began < instant && (instant < gap.ended || gap.ended == last_lsn)) {
             pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,

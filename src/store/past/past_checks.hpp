@@ -9,7 +9,10 @@ namespace cdc::store {
 // Refuses a table that has no history, and a role that may read neither of its history views.
 const RelationPast& require_history_right(Oid table, Oid role);
 
-// Refuses an instant at which the table's capture was disabled.
+// Refuses an instant before an instance's retained history, and any instant before its first load.
+void require_history(ObjectId instance, TimestampTz instant);
+
+// Refuses those for a table that has a history, and also an instant at which its capture was disabled.
 void require_captured(Oid table, TimestampTz instant);
 
 // The first instant at which the store has a column's values. It is infinite if the store has none, or has yet to read

@@ -191,8 +191,7 @@ private:
                     SELECT {stored}, hdr__from_timestamp, hdr__to_timestamp > $1 AND {exists} FROM {closed}
                     UNION ALL
                     SELECT {stored}, hdr__from_timestamp, hdr__to_timestamp > {finite} AND {exists} FROM {pending}) v
-                WHERE cdc.require_past({table}, $1) AND cdc.require_history({instance}, $1)
-                  AND hdr__from_timestamp <= $1 AND hdr__is_shown {checks}) v)",
+                WHERE cdc.require_past({table}, $1) AND hdr__from_timestamp <= $1 AND hdr__is_shown {checks}) v)",
                    {{"values", join(values)},
                     {"stored", column_list(stored_names_)},
                     {"instance", instance_.id},

@@ -138,7 +138,7 @@ public:
 
     PastDependencies finish() {
         dependencies_.inlined = inlining_->invalItems;
-        dependencies_.depends_on_role = inlining_->dependsOnRole;
+        dependencies_.depends_on_role |= inlining_->dependsOnRole;
         return dependencies_;
     }
 
@@ -215,6 +215,7 @@ private:
         if (entry->tablesample != nullptr) {
             refuse_feature(table, "TABLESAMPLE");
         }
+        dependencies_.depends_on_role |= read.rights->relkind == RELKIND_VIEW;
         if (read.rights->relkind == RELKIND_VIEW && restricts_reader(table)) {
             pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE,
                      text("cannot read the past of {}: the policies are on the tables beneath it",

@@ -24,37 +24,43 @@ int present_depth = 0;                                   // of DDL and of pg_cdc
 SubTransactionId policy_began = InvalidSubTransactionId; // where the outermost running function of a policy was called
 bool planner_keeps_calls = false;
 
-struct FunctionFacts {
-    explicit FunctionFacts(Oid function) {
-        HeapTuple row = function < FirstNormalObjectId ? nullptr : SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
-        if (row == nullptr) {
-            return;
-        }
-        const auto* entry = reinterpret_cast<Form_pg_proc>(GETSTRUCT(row));
-        const auto field = [row](AttrNumber number) {
-            bool is_null = false;
-            const Datum value = SysCacheGetAttr(PROCOID, row, number, &is_null);
-            return is_null ? String() : pg::from_datum<String>(value);
-        };
-        may_query = entry->prolang != INTERNALlanguageId &&
-                    (entry->prolang != ClanguageId || entry->provolatile != PROVOLATILE_IMMUTABLE);
-        const bool is_own = entry->prolang == ClanguageId && field(Anum_pg_proc_probin).view().ends_with("/pg_cdc");
-        works_on_present = entry->prorettype == EVENT_TRIGGEROID ||
-                           (is_own && entry->provolatile == PROVOLATILE_VOLATILE && entry->prorettype != TRIGGEROID &&
-                            field(Anum_pg_proc_prosrc) != "cdc_set_as_of");
-        may_query &= !is_own;
-        ReleaseSysCache(row);
+// False for the server's own functions.
+bool function_passes(Oid function, bool (*test)(HeapTuple row, const FormData_pg_proc& entry)) {
+    HeapTuple row = function < FirstNormalObjectId ? nullptr : SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+    if (row == nullptr) {
+        return false;
     }
+    const bool passes = pg::guard([&] { return test(row, *reinterpret_cast<Form_pg_proc>(GETSTRUCT(row))); });
+    ReleaseSysCache(row);
+    return passes;
+}
 
-    bool may_query = false;        // it is a user's code
-    bool works_on_present = false; // it is an event trigger, or a call of pg_cdc that does some work
-};
+String function_field(HeapTuple row, AttrNumber number) {
+    bool is_null = false;
+    const Datum value = SysCacheGetAttr(PROCOID, row, number, &is_null);
+    return is_null ? String() : pg::from_datum<String>(value);
+}
+
+bool is_of_library(HeapTuple row, const FormData_pg_proc& entry) {
+    return entry.prolang == ClanguageId && function_field(row, Anum_pg_proc_probin).view().ends_with("/pg_cdc");
+}
+
+// Whether a function is a user's, and may read tables.
+bool may_query(HeapTuple row, const FormData_pg_proc& entry) {
+    return entry.prolang != INTERNALlanguageId &&
+           (entry.prolang != ClanguageId || entry.provolatile != PROVOLATILE_IMMUTABLE) && !is_of_library(row, entry);
+}
+
+// Whether a function is an event trigger, or a call of pg_cdc that does some work.
+bool works_on_present(HeapTuple row, const FormData_pg_proc& entry) {
+    return entry.prorettype == EVENT_TRIGGEROID ||
+           (entry.provolatile == PROVOLATILE_VOLATILE && entry.prorettype != TRIGGEROID && is_of_library(row, entry) &&
+            function_field(row, Anum_pg_proc_prosrc) != "cdc_set_as_of");
+}
 
 bool calls_users_code(Node* node) {
-    const auto may_query = [](Oid function, void*) {
-        return pg::guard([function] { return FunctionFacts(function).may_query; });
-    };
-    return check_functions_in_node(node, may_query, nullptr);
+    const auto test = [](Oid function, void*) { return function_passes(function, may_query); };
+    return check_functions_in_node(node, test, nullptr);
 }
 
 bool contains_users_code(Node* node, void* context) {
@@ -84,9 +90,8 @@ Node* put_calls_in_present(Node* node, void* context) {
 // The server neither inlines a function for which this is true, nor calls it without telling follow_call.
 bool needs_call_hook(Oid function) {
     return (next_needs_hook != nullptr && next_needs_hook(function)) ||
-           (session_as_of() && function >= FirstNormalObjectId && pg::guard([function] {
-                return (planner_keeps_calls && get_func_retset(function)) || FunctionFacts(function).works_on_present;
-            }));
+           (session_as_of() && function >= FirstNormalObjectId &&
+            ((planner_keeps_calls && get_func_retset(function)) || function_passes(function, works_on_present)));
 }
 
 // Each call that has begun and not ended, with whether it works on the present. The hook's own argument may be another
@@ -99,7 +104,7 @@ void follow_call(FmgrHookEventType event, FmgrInfo* function, Datum* argument) {
     }
     if (event == FHET_START) {
         pg::guard([function] {
-            running_calls->push_back(session_as_of() && FunctionFacts(function->fn_oid).works_on_present);
+            running_calls->push_back(session_as_of() && function_passes(function->fn_oid, works_on_present));
         });
         present_depth += running_calls->back() ? 1 : 0;
     } else if (!running_calls->empty()) { // or else the call began before the hook was set

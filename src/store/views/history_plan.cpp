@@ -80,6 +80,11 @@ const ColumnBound* find_earliest_end(const Vector<ColumnBound>& bounds, const In
                       {BTGreaterStrategyNumber, BTGreaterEqualStrategyNumber});
 }
 
+const ColumnBound* find_latest_start(const Vector<ColumnBound>& bounds, const IndexOptInfo& index, AttrNumber start) {
+    return find_bound(bounds, start, index.opfamily[index.nkeycolumns - 1], InvalidOid,
+                      {BTLessStrategyNumber, BTLessEqualStrategyNumber});
+}
+
 bool has_system_columns(const RelOptInfo* relation, const List* conditions) {
     Bitmapset* used = nullptr;
     pull_varattnos(reinterpret_cast<Node*>(relation->reltarget->exprs), relation->relid, &used);
@@ -123,8 +128,7 @@ bool add_key_path(PlannerInfo* root, RelOptInfo* relation, const IndexOptInfo& i
     const Vector<ColumnBound> bounds = bounds_among(root, relation, conditions);
     const int last = index.nkeycolumns - 1;
     const ColumnBound* end = find_earliest_end(bounds, index);
-    const ColumnBound* begun =
-        find_bound(bounds, start, index.opfamily[last], InvalidOid, {BTLessStrategyNumber, BTLessEqualStrategyNumber});
+    const ColumnBound* begun = find_latest_start(bounds, index, start);
     if (end == nullptr || begun == nullptr || exprType(begun->value) != TIMESTAMPTZOID ||
         has_system_columns(relation, conditions)) {
         return false;
@@ -182,6 +186,15 @@ Cost cost_of_joining_by_key(PlannerInfo* root, const RelOptInfo* relation, const
     return outer_rows * relation->tuples * share_of_a_key * 2 * cpu_operator_cost;
 }
 
+// Whether the table's own conditions leave one version of each key, so that a join has no others to test.
+bool is_at_one_instant(PlannerInfo* root, RelOptInfo* relation, const IndexOptInfo& index, AttrNumber start) {
+    const Vector<ColumnBound> bounds = bounds_among(root, relation, relation->baserestrictinfo);
+    const ColumnBound* end = find_earliest_end(bounds, index);
+    const ColumnBound* begun = find_latest_start(bounds, index, start);
+    return bms_is_empty(relation->lateral_relids) && end != nullptr && begun != nullptr &&
+           is_one_instant(end->value, begun->value);
+}
+
 void add_key_paths(PlannerInfo* root, RelOptInfo* relation, const IndexOptInfo& index, AttrNumber start) {
     if (bms_is_empty(relation->lateral_relids) && add_key_path(root, relation, index, start, nullptr)) {
         return;
@@ -192,6 +205,9 @@ void add_key_paths(PlannerInfo* root, RelOptInfo* relation, const IndexOptInfo& 
             add_key_path(root, relation, index, start, parameters)) {
             joining = std::max(joining, cost_of_joining_by_key(root, relation, index, parameters->ppi_req_outer));
         }
+    }
+    if (is_at_one_instant(root, relation, index, start)) {
+        return;
     }
     for (const List* paths : {relation->pathlist, relation->partial_pathlist}) {
         for (int i = 0; i < list_length(paths); ++i) {
