@@ -54,9 +54,9 @@ COMMIT;
 SELECT settle('t');
 SELECT versions('ods.t_history');
 
--- The hints for another key lead to a second history beside the first.
+-- A disabled table can begin a second history beside the first.
 \set VERBOSITY default
-ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (id, v);
+ALTER TABLE t DROP CONSTRAINT t_pkey;
 SELECT cdc_disable_table('t');
 ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (id, v);
 SELECT cdc_enable_table('t', capture_instance => 't2', view_name => 't2');

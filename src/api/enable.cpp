@@ -6,6 +6,7 @@
 #include "store/schema/task.hpp"
 #include "worker/wake.hpp"
 #include "store/schema/method.hpp"
+#include "control/ddl/commit_step.hpp"
 
 namespace cdc::api {
 
@@ -47,7 +48,9 @@ CDC_FUNCTION(cdc_enable_table) {
     pg::require_read_committed("cdc_enable_table()");
     call.get<Oid>("source");
     worker::wake_at_commit();
-    return call.result(store::enable_table(request_of(call)).name);
+    const store::EnableRequest request = request_of(call);
+    control::settle_before_enabling(request.source, request.capture_instance);
+    return call.result(store::enable_table(request).name);
 }
 
 CDC_FUNCTION(cdc_enable_schema) {

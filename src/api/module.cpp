@@ -19,6 +19,7 @@
 #include "pg/role.hpp"
 #include "store/health/health.hpp"
 #include "catalog/restore.hpp"
+#include "control/ddl/commit_step.hpp"
 
 extern "C" {
 #include "commands/trigger.h"
@@ -46,6 +47,7 @@ void _PG_init() { // NOLINT(bugprone-reserved-identifier)
     pg::guard([] {
         settings::define();
         capture::watch_transactions(worker::wake_for_change);
+        control::watch_ddl_commits(worker::wake_at_commit);
         capture::name_trigger_function(cdc_capture);
         capture::watch_statements();
         store::offer_live_scans(cdc_is_live);

@@ -5,6 +5,7 @@
 #include "catalog/restore.hpp"
 #include "pg/compat.hpp"
 #include "capture/transaction.hpp"
+#include "catalog/awaited.hpp"
 
 extern "C" {
 #include "catalog/partition.h"
@@ -29,11 +30,25 @@ void map_columns(Route& route, Relation table) {
     }
 }
 
+// One mark for each subtransaction is enough, and keeps a busy table's marks few.
+void leave_to_comparison(ObjectId id) {
+    static std::pair<TransactionId, ObjectId> last_marked{InvalidTransactionId, 0};
+    if (const std::pair now{GetCurrentTransactionId(), id}; now != last_marked) {
+        catalog::mark_stale(id, "it was written before its store had its columns and key");
+        last_marked = now;
+    }
+}
+
 const Route* build_route(Relation table, Vector<Oid>& watched) {
     if (!catalog::is_in_service()) {
         return nullptr;
     }
-    std::optional<catalog::Instance> instance = catalog::find_instance(instance_of(table->rd_id));
+    const ObjectId id = instance_of(table->rd_id);
+    if (catalog::awaits_reshaping(id) && catalog::uses_triggers(id)) {
+        leave_to_comparison(id);
+        return nullptr;
+    }
+    std::optional<catalog::Instance> instance = catalog::find_instance(id);
     if (!instance || !catalog::uses_triggers(instance->id)) {
         return nullptr;
     }

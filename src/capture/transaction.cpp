@@ -135,7 +135,6 @@ void on_transaction_event(XactEvent event, void* /*argument*/) {
 void roll_back(Transaction& open, SubTransactionId aborted) noexcept {
     for (const auto& [instance, batch] : open.batches) {
         while (!batch->savepoints.empty() && batch->savepoints.back().subtransaction >= aborted) {
-            Assert(batch->savepoints.back().changes <= batch->changes);
             batch->changes = batch->savepoints.back().changes;
             batch->savepoints.pop_back();
         }

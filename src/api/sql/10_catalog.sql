@@ -129,6 +129,23 @@ CREATE TABLE cdc.forgotten (
 );
 COMMENT ON TABLE cdc.forgotten IS 'Internal: the tables whose stores have forgotten the rows of a partition';
 
+CREATE TABLE cdc.former_names (
+    schema_name     text COLLATE "C",
+    table_name      text COLLATE "C",
+    object_id       int,
+    had_primary_key boolean NOT NULL,  -- the instance's key was its source's primary key
+    awaits_key      boolean NOT NULL,  -- a table has taken the name, and has no key yet
+    PRIMARY KEY (schema_name, table_name, object_id)
+);
+COMMENT ON TABLE cdc.former_names IS 'Internal: the names under which a later table takes over the capture of an instance';
+
+CREATE TABLE cdc.awaited (
+    object_id int,
+    step      "char",  -- the table's columns, its key, or its row security
+    PRIMARY KEY (object_id, step)
+);
+COMMENT ON TABLE cdc.awaited IS 'Internal: what an instance has yet to follow after it has moved to another table';
+
 CREATE TABLE cdc.remote_delays (
     object_id int PRIMARY KEY,
     since     timestamptz NOT NULL,

@@ -19,6 +19,7 @@
 #include "pg/storage.hpp"
 #include "capture/transaction.hpp"
 #include "store/schema/triggers.hpp"
+#include "control/ddl/ddl_notes.hpp"
 
 extern "C" {
 #include "tcop/utility.h"
@@ -195,6 +196,9 @@ bool may_change_tables(Node* statement) {
                               CMDTAG_ALTER_MATERIALIZED_VIEW,
                               CMDTAG_ALTER_TYPE,
                               CMDTAG_CREATE_TABLE,
+                              CMDTAG_CREATE_TABLE_AS,
+                              CMDTAG_SELECT_INTO,
+                              CMDTAG_CREATE_MATERIALIZED_VIEW,
                               CMDTAG_CREATE_FOREIGN_TABLE,
                               CMDTAG_CREATE_VIEW,
                               CMDTAG_CREATE_INDEX,
@@ -219,9 +223,10 @@ void follow_source(ObjectId id, Node* statement) {
 // A dropped index no longer says which table it was on, but the command has locked that table.
 void follow_dropped_indexes() {
     for (const pg::Row& row : catalog::query(R"(
-            SELECT r.object_id FROM pg_locks l JOIN cdc.relations r ON r.relation = l.relation AND r.role = 'source'
+            SELECT r.object_id, l.relation FROM pg_locks l JOIN cdc.relations r ON r.relation = l.relation AND r.role = 'source'
             WHERE l.pid = pg_backend_pid() AND l.mode = 'AccessExclusiveLock')")) {
         if (store::followed_instance(row.get<int32>(0))) {
+            note_table(row.get<Oid>(1));
             store::follow_key(row.get<int32>(0));
         }
     }
@@ -230,6 +235,7 @@ void follow_dropped_indexes() {
 // An index that a transaction creates may be the one that its key has been without.
 void follow_new_index(Oid table) {
     check_generated(table);
+    note_table(table);
     if (const ObjectId id = catalog::find_user(table, catalog::role::source); capture::is_suspended(id)) {
         store::follow_key(id);
     }
@@ -289,6 +295,7 @@ bool after_command(Node* statement) {
             check_generated_below(relation);
             add_instances_near(relation, touched);
             relations.push_back(relation);
+            note_table(relation);
         }
     }
     for (const auto& [id, tables] : touched) {
@@ -319,13 +326,14 @@ bool after_command(Node* statement) {
 
 bool on_event(StringView name, Node* statement) {
     if (name == "ddl_command_start") {
+        note_command(statement);
         before_command(statement);
         return false;
     }
     if (name == "table_rewrite") {
         return on_rewrite(statement);
     }
-    return name == "sql_drop" ? follow_drops(!IsA(statement, AlterTableStmt)) : after_command(statement);
+    return name == "sql_drop" ? follow_drops(IsA(statement, AlterTableStmt)) : after_command(statement);
 }
 
 } // namespace

@@ -12,6 +12,8 @@
 #include "store/schema/triggers.hpp"
 #include "model/declare/lost_columns.hpp"
 #include "store/schema/marks.hpp"
+#include "control/ddl/succession.hpp"
+#include "store/schema/method.hpp"
 
 namespace cdc::control {
 namespace {
@@ -22,6 +24,7 @@ struct Dropped {
     catalog::RelationUse use;
     std::optional<String> column; // nothing if it is the whole relation
     bool is_named;                // by the command, rather than reached by CASCADE
+    QualifiedName name;           // of the relation
 
     bool is_storage() const {
         return contains(std::array{role::table, role::changes, role::prior, role::pending, role::log}, use.role) ||
@@ -32,10 +35,11 @@ struct Dropped {
 Vector<Dropped> dropped_relations() {
     Vector<Dropped> dropped;
     for (const pg::Row& row : catalog::query(R"(
-            SELECT objid, CASE WHEN objsubid > 0 THEN address_names[3] END, original
+            SELECT objid, CASE WHEN objsubid > 0 THEN address_names[3] END, original, address_names[1], address_names[2]
             FROM pg_event_trigger_dropped_objects() WHERE classid = 'pg_class'::regclass AND NOT is_temporary)")) {
         for (catalog::RelationUse& use : catalog::uses_of(row.get<Oid>(0))) {
-            dropped.push_back({std::move(use), row.optional<String>(1), row.get<bool>(2)});
+            dropped.push_back(
+                {std::move(use), row.optional<String>(1), row.get<bool>(2), {row.get<String>(3), row.get<String>(4)}});
         }
     }
     return dropped;
@@ -69,7 +73,14 @@ void lose_storage(const Dropped& dropped) {
     catalog::delete_object(object->id);
 }
 
-void lose_part_of_source(const Dropped& dropped) {
+// The commit settles the key, which may go on without a column that ALTER TABLE drops.
+store::KeyColumns key_columns_of(const catalog::Instance& instance, bool is_alter_table) {
+    const bool has_other_key = instance.key_names().size() > 1 || !pg::primary_key_of(instance.source).columns.empty();
+    return is_alter_table && store::method_of(instance).can_compare() && has_other_key ? store::KeyColumns::may_go
+                                                                                       : store::KeyColumns::stay;
+}
+
+void lose_part_of_source(const Dropped& dropped, bool is_alter_table) {
     const ObjectId id = dropped.use.object;
     const std::optional<catalog::Instance> instance = catalog::find_instance(id);
     if (!instance) {
@@ -77,12 +88,13 @@ void lose_part_of_source(const Dropped& dropped) {
     }
     if (dropped.column) {
         if (dropped.use.role == role::source && store::is_followed(*instance) &&
-            store::follow_dropped_column(id, *dropped.column)) {
+            store::follow_dropped_column(id, *dropped.column, key_columns_of(*instance, is_alter_table))) {
             recheck_dependents(id);
         }
         return;
     }
     if (dropped.use.role == role::source) {
+        instance->enabled ? note_dropped_source(id, dropped.name) : forget_former_names(id);
         store::stop_capture(id);
     } else if (store::is_followed(*instance)) {
         store::mark_removed(*instance, dropped.use.relation, "a partition was dropped");
@@ -118,7 +130,7 @@ void follow_dropped_operator_classes() {
 
 } // namespace
 
-bool follow_drops(bool log) {
+bool follow_drops(bool is_alter_table) {
     const Vector<Dropped> all = dropped_relations();
     for (const Dropped& dropped : all) {
         if (dropped.is_storage()) {
@@ -130,12 +142,12 @@ bool follow_drops(bool log) {
     Set<ObjectId> sources;
     for (const Dropped& dropped : all) {
         if (!dropped.use.is_generated() && catalog::find_object(dropped.use.object)) {
-            lose_part_of_source(dropped);
+            lose_part_of_source(dropped, is_alter_table);
             sources.insert(dropped.use.object);
         }
     }
     follow_dropped_operator_classes();
-    if (log) {
+    if (!is_alter_table) {
         std::for_each(sources.begin(), sources.end(), store::log_ddl);
     }
     return follow_dropped_triggers() || !all.empty();

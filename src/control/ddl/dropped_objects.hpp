@@ -5,9 +5,9 @@
 
 namespace cdc::control {
 
-// For the sql_drop event. `log` is false if the command's end will add it to the DDL history. Returns whether anything
+// For the sql_drop event. The end of an ALTER TABLE adds that command to the DDL history. Returns whether anything
 // of pg_cdc's was touched.
-bool follow_drops(bool log);
+bool follow_drops(bool is_alter_table);
 
 // Has the models that read an object look at it again.
 void recheck_dependents(ObjectId id);

@@ -11,6 +11,7 @@
 #include "store/health/health.hpp"
 #include "store/schema/method.hpp"
 #include "control/schedule/dropped_partitions.hpp"
+#include "store/ddl/takeover.hpp"
 
 extern "C" {
 #include "pgstat.h"
@@ -124,6 +125,11 @@ bool Run::fetch(ObjectId table, bool compare) {
     const store::Pace pace = mode_ == Mode::worker ? store::Pace::one_piece : store::Pace::at_once;
     bool has_more = false;
     run_target(table, [&](const catalog::Object& object) -> std::optional<String> {
+        // A worker commits a reshaped store before it compares, so that the table's writers record their changes again.
+        if (store::finish_takeover(table) && mode_ == Mode::worker) {
+            has_more = true;
+            return std::nullopt;
+        }
         const catalog::Instance instance = catalog::get_instance(table);
         if (instance.source == InvalidOid || instance.start_lsn == no_lsn) {
             return std::nullopt;

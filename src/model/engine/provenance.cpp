@@ -330,12 +330,13 @@ void require_all_traced(const Plan& plan, ObjectId source) {
              {"is_traced", provenance_in(plan.design) == nullptr ? Sql("false") : is_traced(plan, main)}});
     const pg::LatestSnapshot snapshot;
     if (const auto rows = pg::query(untraced, {pg::Timestamp{plan.history_from()}}).front().get<int64>(0); rows > 0) {
-        pg::fail(
-            ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-            text("{} of its rows may have the key's values, and cannot be traced", rows),
-            {.detail = "Their history expired under pg_cdc 0.1.0, which didn't record the source rows behind them.",
-             .hint = "Remove the model with cdc_drop(drop_data => true), and declare it again. It then has only what "
-                     "the retained history gives it."});
+        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                 text("{} of its rows may have the key's values, and cannot be traced", rows),
+                 {.detail = "Their history expired under pg_cdc 0.1.0, or under an earlier key of the source, with no "
+                            "record of the source rows behind them.",
+                  .hint =
+                      "Remove the model with cdc_drop(drop_data => true), and declare it again. It then has only what "
+                      "the retained history gives it."});
     }
 }
 

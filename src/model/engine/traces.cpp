@@ -38,7 +38,9 @@ Sql names_row(const TracedTable& table, const Extent& extent) {
                                                 : column_of("s", part.name)));
     }
     if (extent.forgets_in != 0) {
-        return join(tests, " AND ");
+        // A row that is older than a column of the key is known by the other columns.
+        return sql("num_nonnulls({key}) > 0 AND ({is_same}) IS NOT FALSE",
+                   {{"key", column_list(table.columns, "p")}, {"is_same", join(tests, " AND ")}});
     }
     return sql("num_nulls({key}) = 0 AND NOT EXISTS (SELECT FROM ({versions}) s WHERE {is_same})",
                {{"key", column_list(table.columns, "p")},

@@ -13,6 +13,7 @@
 #include "store/schema/method.hpp"
 #include "store/schema/gaps.hpp"
 #include "store/schema/marks.hpp"
+#include "store/schema/stand_ins.hpp"
 
 namespace cdc::model {
 namespace {
@@ -177,7 +178,7 @@ private:
             extra_values_ += Sql(", ") + value + " AS " + Identifier{extra_columns.back().name};
             return extra_columns.back().name;
         };
-        if (!store::misfit_columns(instance_, stored).empty()) {
+        if (!store::misfit_columns(instance_, stored).empty() || store::null_flag_of(instance_, stored) != nullptr) {
             readable[stored.name] =
                 add("readable", store::readable_type(instance_, stored), store::readable_value(instance_, stored));
         }

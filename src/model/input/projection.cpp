@@ -44,11 +44,14 @@ Projection::Projection(const catalog::Object& model, const Definition& definitio
     for (const Reading& table : input.tables) {
         add_table(table);
     }
+    // A business key that has the source's own keeps the stand-ins of that; see store/schema/stand_ins.hpp.
+    const Strings own_key = includes(input.key, source_->row_key) ? source_->row_key : Strings();
     for (String& column : input_.key) {
         if (const auto until = source_->unknown_until.find(column); until != source_->unknown_until.end()) {
             unknown_until_ = std::max(unknown_until_, until->second);
         }
-        if (const auto found = source_->readable.find(column); found != source_->readable.end()) {
+        if (const auto found = source_->readable.find(column);
+            found != source_->readable.end() && !contains(own_key, column)) {
             column = found->second;
         }
     }

@@ -7,6 +7,7 @@
 #include "generated/generate.hpp"
 #include "store/ddl/retype.hpp"
 #include "store/schema/source.hpp"
+#include "store/schema/stand_ins.hpp"
 
 namespace cdc::store {
 namespace {
@@ -67,6 +68,17 @@ int add_kept_column(Instance& instance, int index) {
     return kept.ordinal - 1;
 }
 
+StoredColumn add_null_flag(Instance& instance, int index) {
+    if (const StoredColumn* flag = null_flag_of(instance, instance.columns[index])) {
+        return *flag;
+    }
+    StoredColumn flag = new_stored_column(instance, {.name = "flag", .type = {BOOLOID}});
+    flag.name = null_flag_name(instance.columns[index]);
+    flag.dropped = true;
+    add_to_relations(instance, flag, std::nullopt);
+    return flag;
+}
+
 // A view may be in a schema that its owner can't use, and renaming its column evaluates nothing.
 void rename_column(Instance& instance, int index, const String& name) {
     check_column_name(instance, name);
@@ -87,13 +99,17 @@ void rename_column(Instance& instance, int index, const String& name) {
     old_name = name;
 }
 
-void drop_column(Instance& instance, int index) {
+void refuse_drop_of_key(const Instance& instance, const StoredColumn& column) {
+    pg::fail(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+             text("cannot drop column \"{}\" of {}, because its history is kept by that key", column.name,
+                  pg::display_name(instance.source)),
+             {.hint = new_key_hint});
+}
+
+void drop_column(Instance& instance, int index, KeyColumns key_columns) {
     StoredColumn& column = instance.columns[index];
-    if (column.key_position > 0) {
-        pg::fail(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
-                 text("cannot drop column \"{}\" of {}, because its history is kept by that key", column.name,
-                      pg::display_name(instance.source)),
-                 {.hint = new_key_hint});
+    if (column.key_position > 0 && key_columns == KeyColumns::stay) {
+        refuse_drop_of_key(instance, column);
     }
     for (const ColumnRelation& relation : column_relations_of(instance)) {
         if (relation.only_live_columns) {
@@ -102,7 +118,9 @@ void drop_column(Instance& instance, int index) {
         }
     }
     column.dropped = true;
-    release_type(instance, index);
+    if (column.key_position == 0) {
+        release_type(instance, index);
+    }
 }
 
 void release_type(Instance& instance, int index) {

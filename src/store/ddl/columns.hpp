@@ -12,10 +12,18 @@ void add_column(catalog::Instance& instance, const pg::Column& column, const std
 // Adds an empty dropped column that can take the values of another, and returns its index.
 int add_kept_column(catalog::Instance& instance, int index);
 
+// Gives a column its flag for stand-ins, unless it has one, and returns that: see store/schema/stand_ins.hpp.
+catalog::StoredColumn add_null_flag(catalog::Instance& instance, int index);
+
 void rename_column(catalog::Instance& instance, int index, const String& name);
 
+[[noreturn]] void refuse_drop_of_key(const catalog::Instance& instance, const catalog::StoredColumn& column);
+
+// A dropped column may be a part of the key only until the key is changed, in the same transaction.
+enum class KeyColumns { stay, may_go };
+
 // The rest need stub views.
-void drop_column(catalog::Instance& instance, int index);
+void drop_column(catalog::Instance& instance, int index, KeyColumns key_columns = KeyColumns::stay);
 
 // For a column whose source got its type by no known command; see retype.hpp.
 void retype_column(catalog::Instance& instance, int index, const pg::ColumnType& type);

@@ -1,6 +1,5 @@
 #include "store/ddl/follow.hpp"
 
-#include "store/ddl/columns.hpp"
 #include "generated/ddl_locks.hpp"
 #include "generated/generate.hpp"
 #include "store/views/objects.hpp"
@@ -9,6 +8,7 @@
 #include "store/views/row_security.hpp"
 #include "catalog/writer.hpp"
 #include "store/schema/method.hpp"
+#include "catalog/awaited.hpp"
 
 extern "C" {
 #include "optimizer/optimizer.h"
@@ -21,9 +21,8 @@ namespace {
 using catalog::Instance;
 
 constexpr const char* key_hint =
-    "Its history is kept by that key, so add the constraint again before the transaction ends. For another key, call "
-    "cdc_disable_table, which keeps the history so far, and enable the table again under another capture_instance and "
-    "view_name.";
+    "Its history is kept by that key, so add the constraint again, or another primary key, before the transaction "
+    "ends. cdc_disable_table ends the capture and keeps the history so far.";
 
 // What the rows that were there before a column was added show in it.
 struct InitialValue {
@@ -156,7 +155,8 @@ bool follow_columns(ObjectId id) {
     }
     change_columns(id, only_additions ? Views::keep : Views::stub, [&](Instance& instance) {
         for (const int index : changes.dropped) {
-            drop_column(instance, index);
+            drop_column(instance, index,
+                        catalog::awaits(id, catalog::Awaited::key) ? KeyColumns::may_go : KeyColumns::stay);
         }
         for (const auto& [index, type] : changes.retyped) {
             retype_column(instance, index, type);
@@ -173,13 +173,14 @@ bool follow_columns(ObjectId id) {
     return true;
 }
 
-bool follow_dropped_column(ObjectId id, const String& name) {
+bool follow_dropped_column(ObjectId id, const String& name, KeyColumns key_columns) {
     const Instance before = catalog::get_instance(id);
     const catalog::StoredColumn* column = before.find_column(name);
     if (column == nullptr) {
         return false;
     }
-    change_columns(id, Views::stub, [&](Instance& instance) { drop_column(instance, column->ordinal - 1); });
+    change_columns(id, Views::stub,
+                   [&](Instance& instance) { drop_column(instance, column->ordinal - 1, key_columns); });
     return true;
 }
 
@@ -258,6 +259,10 @@ void follow_key(ObjectId id) {
 bool columns_match(const Instance& instance) {
     const ColumnChanges changes(instance, pg::columns_of(instance.source));
     return changes.dropped.empty() && changes.retyped.empty() && changes.added.empty();
+}
+
+bool has_retyped_columns(const Instance& instance) {
+    return !ColumnChanges(instance, pg::columns_of(instance.source)).retyped.empty();
 }
 
 } // namespace cdc::store

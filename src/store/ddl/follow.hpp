@@ -3,6 +3,7 @@
 #pragma once
 
 #include "catalog/instance.hpp"
+#include "store/ddl/columns.hpp"
 #include "store/ddl/ddl_log.hpp"
 
 namespace cdc::store {
@@ -13,7 +14,7 @@ std::optional<catalog::Instance> followed_instance(ObjectId id);
 
 // These return whether the stored columns changed.
 bool follow_columns(ObjectId id);
-bool follow_dropped_column(ObjectId id, const String& name);
+bool follow_dropped_column(ObjectId id, const String& name, KeyColumns key_columns = KeyColumns::stay);
 bool follow_renamed_column(ObjectId id, const String& old_name, const String& new_name);
 
 // Replaces the excluded columns. One that was captured stays in the history, as if it were dropped.
@@ -39,5 +40,8 @@ void follow_key(ObjectId id);
 
 // Whether follow_columns would have nothing to do.
 bool columns_match(const catalog::Instance& instance);
+
+// Whether it would have to convert the store.
+bool has_retyped_columns(const catalog::Instance& instance);
 
 } // namespace cdc::store

@@ -1,6 +1,5 @@
 #include "store/ddl/retype.hpp"
 
-#include "core/mask.hpp"
 #include "pg/callback.hpp"
 #include "pg/error.hpp"
 #include "store/ddl/unshare.hpp"
@@ -39,14 +38,6 @@ Sql value_on(Side side, const StoredColumn& column) {
     }
     return sql("CASE WHEN {changed} THEN {old} ELSE {new} END",
                {{"changed", is_in_mask(column)}, {"old", Identifier{*old}}, {"new", Identifier{column.name}}});
-}
-
-// `mask`, with a column's bit set where a condition holds.
-Sql with_bit_where(const Sql& mask, int ordinal, const Sql& condition) {
-    const Datum bit = pg::zeroed_bytea(mask::size_for(ordinal));
-    mask::set(pg::bytes_of(bit), ordinal);
-    return sql("cdc.mask_or({mask}, CASE WHEN {condition} THEN {bit}::bytea ELSE '' END)",
-               {{"mask", mask}, {"condition", condition}, {"bit", Literal{pg::to_text(BYTEAOID, bit)}}});
 }
 
 // Whether values that are equal in one type are so in the other, if they convert without loss.

@@ -10,6 +10,7 @@
 #include "pg/role.hpp"
 #include "store/views/row_security.hpp"
 #include "store/load/compare.hpp"
+#include "store/ddl/takeover.hpp"
 
 namespace cdc::store {
 namespace {
@@ -88,6 +89,7 @@ void check_health(ObjectId id) {
 
 void prepare_comparison(ObjectId id) {
     require_mendable(id);
+    finish_takeover(id);
     follow_columns(id);
     follow_row_security(id);
     const catalog::Instance instance = catalog::get_instance(id);

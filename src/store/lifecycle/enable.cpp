@@ -18,6 +18,8 @@
 #include "store/schema/task.hpp"
 #include "store/views/row_security.hpp"
 #include "store/schema/method.hpp"
+#include "catalog/awaited.hpp"
+#include "store/ddl/key_change.hpp"
 
 namespace cdc::store {
 namespace {
@@ -68,12 +70,25 @@ void require_same_key(const EnableRequest& request, const catalog::Object& objec
     }
 }
 
+// The key that the history goes on by. Unless the call names one, that is the old key for as long as it holds.
+std::optional<Strings> key_to_resume_by(const EnableRequest& request, const Instance& instance) {
+    if (!request.key_columns && !request.index_name) {
+        return key_for(instance, request.source, false);
+    }
+    Strings key = describe_instance(narrowed(request)).key_names();
+    return keys_are_related(key, instance.key_names()) ? std::optional(std::move(key)) : std::nullopt;
+}
+
 // The history goes on, with whatever happened meanwhile as one difference.
 void resume(EnableRequest request, const catalog::Object& object) {
     catalog::require_owner(object);
     generated::lock_relations_for_ddl(object.id);
     Instance instance = catalog::get_instance(object.id);
-    require_same_key(request, object, instance);
+    const Strings key = key_to_resume_by(request, instance).value_or(instance.key_names());
+    const bool has_new_key = key != instance.key_names();
+    if (!has_new_key) {
+        require_same_key(request, object, instance);
+    }
     if (instance.source != request.source) {
         catalog::remove_relation(object.id, instance.source);
         catalog::add_relation(object.id, catalog::role::source, request.source);
@@ -89,7 +104,15 @@ void resume(EnableRequest request, const catalog::Object& object) {
         }
     }
     set_exclusions(object.id, request.excluded_columns);
+    if (has_new_key) {
+        catalog::begin_awaiting(object.id, catalog::Awaited::key);
+    }
     follow_columns(object.id);
+    if (has_new_key) {
+        change_key(object.id, key);
+    }
+    catalog::end_awaiting(object.id, catalog::Awaited::columns);
+    catalog::end_awaiting(object.id, catalog::Awaited::key);
     instance = catalog::get_instance(object.id);
     require_same(request, object, instance);
     method_of(instance).attach(instance);

@@ -52,6 +52,27 @@ void require_not_retyped_since(const catalog::Instance& instance, Snapshot snaps
     }
 }
 
+// An older snapshot sees versions and changes as the old key had them.
+void require_same_key_since(const catalog::Instance& instance, Snapshot snapshot) {
+    if (!IsolationUsesXactSnapshot()) {
+        return;
+    }
+    pg::IndexScan columns(catalog::relation("columns"), catalog::relation("columns_pkey"), SnapshotSelf);
+    columns.seek({{0, BTEqualStrategyNumber, Int32GetDatum(instance.id)}});
+    if (!columns.next() || columns.is_seen_by(snapshot)) {
+        return;
+    }
+    Vector<int> seen(instance.columns.size(), 0);
+    catalog::scan("columns", "columns_pkey", Int32GetDatum(instance.id), snapshot,
+                  [&](const pg::Row& row) { seen.at(row.get<int32>(1) - 1) = row.get<int32>(3); });
+    if (!std::ranges::equal(seen, instance.columns, {}, {}, &catalog::StoredColumn::key_position)) {
+        pg::fail(
+            ERRCODE_T_R_SERIALIZATION_FAILURE,
+            text("the key of {} has changed since this snapshot was taken", pg::display_name(instance.current_table)),
+            {.hint = "Try the transaction again."});
+    }
+}
+
 } // namespace
 
 std::optional<Doubt> find_doubt(const catalog::Instance& instance, Snapshot snapshot, bool open_only) {
@@ -59,6 +80,7 @@ std::optional<Doubt> find_doubt(const catalog::Instance& instance, Snapshot snap
         return Doubt{DT_NOBEGIN, "its first load is still to come", "Call cdc_apply(), or wait for the worker."};
     }
     require_not_retyped_since(instance, snapshot);
+    require_same_key_since(instance, snapshot);
     if (!instance.enabled) {
         return open_only ? std::optional(Doubt{DT_NOBEGIN, "it is disabled",
                                                "To resume it, repeat the cdc_enable_table call that enabled it. Its "

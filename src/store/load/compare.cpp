@@ -17,6 +17,7 @@
 #include "pg/row_store.hpp"
 #include "pg/storage.hpp"
 #include "store/schema/method.hpp"
+#include "catalog/relations.hpp"
 
 extern "C" {
 #include "utils/tuplestore.h"
@@ -207,9 +208,13 @@ bool is_at_once(const Instance& instance, Stamp stamp) {
     return stamp == Stamp::at_once || method_of(instance).sees_writes();
 }
 
-// Records the difference in some keys, or in all. Nothing if obstacle_to_comparing() has arisen.
+// Records the difference in some keys, or in all. Nothing if obstacle_to_comparing() has arisen, or if another table
+// has replaced the source while the caller waited for its lock.
 std::optional<int64> record_keys(const Instance& instance, const std::optional<Sql>& keys, double max_deleted,
                                  Stamp stamp) {
+    if (catalog::find_relation(instance.id, catalog::role::source) != instance.source) {
+        return std::nullopt;
+    }
     const pg::LatestSnapshot snapshot;
     const Mismatches mismatches(instance, keys, max_deleted);
     if (mismatches.empty()) {

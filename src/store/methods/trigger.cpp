@@ -8,6 +8,7 @@
 #include "store/schema/source.hpp"
 #include "store/schema/triggers.hpp"
 #include "store/health/mend.hpp"
+#include "catalog/awaited.hpp"
 
 extern "C" {
 #include "catalog/pg_inherits.h"
@@ -19,7 +20,8 @@ namespace {
 using catalog::Instance;
 
 void require_key_at_commit(ObjectId id, Lsn /*lsn*/, int64 /*argument*/) {
-    if (const std::optional<Instance> instance = catalog::find_instance(id); instance && is_followed(*instance)) {
+    if (const std::optional<Instance> instance = catalog::find_instance(id);
+        instance && is_followed(*instance) && !catalog::awaits(id, catalog::Awaited::key)) {
         require_key(*instance);
     }
 }

@@ -7,6 +7,7 @@
 
 extern "C" {
 #include "catalog/pg_operator.h"
+#include "utils/typcache.h"
 }
 
 namespace cdc::store {
@@ -91,6 +92,8 @@ void ChangeReader::begin_sort() {
     }
     order_by(lsn, Int8LessOperator, InvalidOid);
     order_by(sequence, Int4LessOperator, InvalidOid);
+    // The rows that a change of the table's key has made of one change share its number: B before U, D before I.
+    order_by(kind, lookup_type_cache(CHAROID, TYPECACHE_LT_OPR)->lt_opr, InvalidOid);
     Vector<bool> nulls_first(columns.size(), false);
     sort_ = tuplesort_begin_heap(shape_, static_cast<int>(columns.size()), columns.data(), orderings.data(),
                                  collations.data(), nulls_first.data(), work_mem, nullptr, TUPLESORT_NONE);
@@ -190,6 +193,7 @@ Change ChangeReader::take_change() {
                   .operation = DatumGetChar(row.values[kind]),
                   .replaces_original = has_flag(row.values, capture::flag::replaces_original),
                   .may_be_late = has_flag(row.values, capture::flag::may_be_late),
+                  .changes_key = has_flag(row.values, capture::flag::changes_key),
                   .lacks_values = has_flag(row.values, capture::flag::lacks_values),
                   .mask = {row.values[changed], row.nulls[changed]},
                   .before = {},

@@ -19,6 +19,7 @@ struct Change {
     char operation = 0;
     bool replaces_original = false;
     bool may_be_late = false;
+    bool changes_key = false;  // it is the delete or the insert of a change of key
     bool lacks_values = false; // its row is incomplete: the store has lost a large value that the trigger omitted
 
     ItemPointerData place{}; // in the change table, if it may have to be completed

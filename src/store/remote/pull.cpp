@@ -201,6 +201,7 @@ void pull(const Instance& instance) {
                  {.hint = "Its consumer there was dropped. Call cdc_disable_table, which keeps the history so far, and "
                           "enable the table again under another capture_instance and view_name."});
     }
+    require_key_of_feed(instance, feed);
     if (const TransactionId puller = last_puller(instance.id);
         puller == InvalidTransactionId || puller != GetTopTransactionIdIfAny()) {
         acknowledge(instance, feed, instance.start_lsn, cursor.remote_lsn);

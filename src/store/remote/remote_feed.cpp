@@ -125,6 +125,20 @@ bool tables_fit_source(const Instance& instance) {
 
 } // namespace
 
+void require_key_of_feed(const Instance& instance, const RemoteFeed& feed) {
+    const Strings key = instance.key_names();
+    const auto is_in_feed = [&](const String& name) {
+        return contains(feed.key, remote_column_name(instance.source, name));
+    };
+    if (feed.key.size() > key.size() && std::all_of(key.begin(), key.end(), is_in_feed)) {
+        pg::fail(
+            ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+            text("the key of {} is now ({}) in the other database", pg::display_name(instance.source), join(feed.key)),
+            {.hint = "Call cdc_disable_table, and enable the table again with those key_columns. Its history "
+                     "goes on."});
+    }
+}
+
 Strings remote_key(Oid source) {
     Strings key;
     with_foreign_table(

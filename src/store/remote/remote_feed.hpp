@@ -33,6 +33,9 @@ struct RemoteFeed {
 // The key that the other database captures the table by, in the foreign table's column names.
 Strings remote_key(Oid source);
 
+// Refuses a feed whose key has gained columns, since two of its rows may share the key that they have here.
+void require_key_of_feed(const catalog::Instance& instance, const RemoteFeed& feed);
+
 // Creates the foreign tables for the remote feed.
 void create_remote_tables(const catalog::Instance& instance, FunctionRef<QualifiedName(const char* part)> name_for);
 

@@ -1,6 +1,8 @@
 #include "store/schema/misfits.hpp"
 
 #include "pg/conversion.hpp"
+#include "core/mask.hpp"
+#include "store/schema/stand_ins.hpp"
 
 namespace cdc::store {
 
@@ -28,7 +30,7 @@ Sql is_misfit(const Instance& instance, const StoredColumn& column, ColumnSql va
 
 // Both branches are the column, since a NULL there would run the checks of its domain as the reader.
 Sql checked_value(const Instance& instance, const StoredColumn& column, const Sql& alias) {
-    Sql value = column_of(alias, column.name);
+    Sql value = without_stand_in(instance, column, alias);
     Sql cases;
     for (const StoredColumn* kept : misfit_columns(instance, column)) {
         cases += sql(" WHEN cdc.refuse_misfit({name}, {kept_as}, {kept}) THEN {value}",
@@ -56,7 +58,7 @@ Sql readable_value(const Instance& instance, const StoredColumn& column) {
     Vector<const StoredColumn*> places = misfit_columns(instance, column);
     places.insert(places.begin(), &column);
     const auto value = [&](const StoredColumn* each) {
-        const Sql cast = pg::cast_plainly(Identifier{each->name}, each->type, type);
+        const Sql cast = pg::cast_plainly(without_stand_in(instance, *each, {}), each->type, type);
         return type.collation == InvalidOid ? cast : cast + R"( COLLATE "default")";
     };
     return sql("coalesce({values})::{type}", {{"values", join_each(places, value)}, {"type", type.declaration()}});
@@ -74,7 +76,7 @@ std::optional<Sql> changed_original(const Instance& instance, const StoredColumn
 
 Instance with_misfits_compared(Instance instance) {
     for (StoredColumn& column : instance.columns) {
-        if (column.misfit_of != 0 && !instance.columns[column.misfit_of - 1].dropped) {
+        if (is_null_flag(column) || (column.misfit_of != 0 && !instance.columns[column.misfit_of - 1].dropped)) {
             column.dropped = false;
         }
     }
@@ -85,6 +87,13 @@ Sql is_in_mask(const StoredColumn& column) {
     return sql("CASE WHEN length(hdr__mask) > {byte} "
                "THEN get_bit(hdr__mask, 8 * (length(hdr__mask) - 1 - {byte}) + {bit}) = 1 ELSE false END",
                {{"byte", (column.ordinal - 1) / 8}, {"bit", (column.ordinal - 1) % 8}});
+}
+
+Sql with_bit_where(const Sql& mask, int ordinal, const Sql& condition) {
+    const Datum bit = pg::zeroed_bytea(mask::size_for(ordinal));
+    mask::set(pg::bytes_of(bit), ordinal);
+    return sql("cdc.mask_or({mask}, CASE WHEN {condition} THEN {bit}::bytea ELSE '' END)",
+               {{"mask", mask}, {"condition", condition}, {"bit", Literal{pg::to_text(BYTEAOID, bit)}}});
 }
 
 } // namespace cdc::store

@@ -29,10 +29,13 @@ Sql readable_value(const catalog::Instance& instance, const catalog::StoredColum
 std::optional<Sql> changed_original(const catalog::Instance& instance, const catalog::StoredColumn& column);
 
 // The instance as a comparison must see it: a row that still has a misfit differs from the source's, even where that
-// has a NULL.
+// has a NULL. So does a row that still has a stand-in; see stand_ins.hpp.
 catalog::Instance with_misfits_compared(catalog::Instance instance);
 
 // Whether an unqualified row's hdr__mask has a column's bit.
 Sql is_in_mask(const catalog::StoredColumn& column);
+
+// `mask`, with a column's bit set where a condition holds.
+Sql with_bit_where(const Sql& mask, int ordinal, const Sql& condition);
 
 } // namespace cdc::store

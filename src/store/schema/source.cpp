@@ -5,6 +5,7 @@
 #include "pg/error.hpp"
 #include "pg/role.hpp"
 #include "pg/storage.hpp"
+#include "store/schema/stand_ins.hpp"
 
 extern "C" {
 #include "catalog/catalog.h"
@@ -183,6 +184,26 @@ KeyGuard find_key_guard(Oid source, const Strings& key, Oid without_index) {
             is_deferrable || has_identity ? String() : text("its key ({}) must have a unique index", join(key))};
 }
 
+Vector<Strings> sound_keys(Oid source) {
+    Vector<Strings> keys;
+    for (const UniqueIndex& index : unique_indexes(source)) {
+        if (find_key_guard(source, index.columns).defect.empty()) {
+            keys.insert(index.is_primary ? keys.begin() : keys.end(), index.columns);
+        }
+    }
+    return keys;
+}
+
+Vector<Oid> unique_indexes_on(Oid table, const Strings& columns) {
+    Vector<Oid> found;
+    for (const UniqueIndex& index : unique_indexes(table)) {
+        if (index.columns == columns) {
+            found.push_back(index.id);
+        }
+    }
+    return found;
+}
+
 bool check_key(Oid source, const Strings& key, const String& hint, Oid without_index) {
     const KeyGuard guard = find_key_guard(source, key, without_index);
     if (!guard.defect.empty()) {
@@ -246,7 +267,7 @@ void check_row_width(const catalog::Instance& instance) {
 }
 
 Sql stored_value(const catalog::StoredColumn& column) {
-    const bool is_absent = column.dropped || column.misfit_of != 0;
+    const bool is_absent = column.dropped || column.misfit_of != 0 || is_null_flag(column);
     return sql("{value}::{type} AS {name}", {{"value", is_absent ? Sql("NULL") : Sql(Identifier{column.name})},
                                              {"type", column.type.declaration()},
                                              {"name", Identifier{column.name}}});

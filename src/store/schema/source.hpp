@@ -26,6 +26,11 @@ struct KeyGuard {
 };
 KeyGuard find_key_guard(Oid source, const Strings& key, Oid without_index = InvalidOid);
 
+// The columns of each unique index that triggers could rely on, the primary key first.
+Vector<Strings> sound_keys(Oid source);
+
+Vector<Oid> unique_indexes_on(Oid table, const Strings& columns);
+
 // Refuses a key that triggers can't rely on, were `without_index` gone. Returns whether it is deferrable.
 bool check_key(Oid source, const Strings& key, const String& hint, Oid without_index = InvalidOid);
 

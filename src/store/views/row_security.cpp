@@ -9,6 +9,8 @@
 #include "store/schema/misfits.hpp"
 #include "store/views/objects.hpp"
 #include "store/views/policies.hpp"
+#include "catalog/awaited.hpp"
+#include "store/schema/stand_ins.hpp"
 
 extern "C" {
 #include "commands/policy.h"
@@ -30,7 +32,9 @@ bool needs_protection(const catalog::Object& object, Oid source, Oid current_tab
     if (object.options.has("row_security") && !object.options.flag("row_security")) {
         return false;
     }
-    return pg::relation_exists(source) ? has_row_security(source) : has_store_policy(current_table);
+    return pg::relation_exists(source)
+               ? has_row_security(source) || catalog::awaits(object.id, catalog::Awaited::policies)
+               : has_store_policy(current_table);
 }
 
 // Policies that the owner has put on the table keep its row security on.
@@ -158,7 +162,12 @@ void protect_like_store(const Instance& instance, Oid table) {
 Sql visible_rows(const Instance& instance, const Sql& relation, Shown shown) {
     const Strings names = instance.live_names();
     const Vector<Gap> gaps = gaps_of(instance.id);
-    Sql fields = column_list(names, "v");
+    const auto field = [&](const String& name) {
+        return shown == Shown::current_rows || shown == Shown::live_rows
+                   ? column_of("v", name)
+                   : without_stand_in(instance, *instance.find_column(name), "v");
+    };
+    Sql fields = join_each(names, field);
     for (int position = 0; position < static_cast<int>(names.size()); ++position) {
         if (const Vector<Sql> doubts = doubts_about(instance, *instance.find_column(names[position]), gaps, shown);
             !doubts.empty()) {
@@ -180,8 +189,13 @@ void follow_row_security(ObjectId id) {
     if (!pg::relation_exists(current_table)) {
         return;
     }
-    if (needs_protection(catalog::get_object(id), catalog::find_relation(id, catalog::role::source), current_table) !=
-        has_store_policy(current_table)) {
+    const Oid source = catalog::find_relation(id, catalog::role::source);
+    const bool is_needed = needs_protection(catalog::get_object(id), source, current_table);
+    if (catalog::awaits(id, catalog::Awaited::policies) &&
+        (!is_needed || (pg::relation_exists(source) && has_row_security(source)))) {
+        catalog::end_awaiting(id, catalog::Awaited::policies);
+    }
+    if (is_needed != has_store_policy(current_table)) {
         generated::lock_relations_for_ddl(id);
         refresh_views(catalog::get_object(id), catalog::get_instance(id));
     } else if (has_store_policy(current_table)) {
@@ -216,6 +230,8 @@ Visibility::Visibility(Oid current_table)
     } else if (source == InvalidOid) {
         obstacle =
             instance == 0 ? "The table is no longer captured." : "The source has been dropped with its policies.";
+    } else if (catalog::awaits(instance, catalog::Awaited::policies) && !has_row_security(source)) {
+        obstacle = "The source has replaced a table that had row security, and has none itself.";
     } else if (!restricts_reader(source)) {
         return;
     } else if (get_rel_relkind(source) == RELKIND_VIEW) {

@@ -1,0 +1,120 @@
+#include "control/ddl/commit_step.hpp"
+
+#include "catalog/relations.hpp"
+#include "catalog/restore.hpp"
+#include "catalog/version.hpp"
+#include "control/ddl/dropped_objects.hpp"
+#include "control/ddl/succession.hpp"
+#include "model/retype/new_key.hpp"
+#include "pg/memory.hpp"
+#include "store/ddl/follow.hpp"
+#include "store/ddl/key_change.hpp"
+#include "store/ddl/takeover.hpp"
+
+namespace cdc::control {
+namespace {
+
+void (*work_callback)() = nullptr;
+
+bool can_settle() {
+    return catalog::is_installed() && catalog::is_in_service() && catalog::version_conflict().empty();
+}
+
+void settle_key_of(const DdlNotes& notes, ObjectId id) {
+    if (const auto found = notes.had_primary.find(id); id != 0 && store::followed_instance(id)) {
+        store::settle_key(id, found != notes.had_primary.end() && found->second);
+    }
+}
+
+void at_ddl_commit(const DdlNotes& notes) {
+    const Moves moves = move_to_successors(notes);
+    keep_former_names(notes, moves);
+    Vector<Oid> uncaptured;
+    bool has_sources = false;
+    for (const Oid table : notes.tables) {
+        const ObjectId id = catalog::find_user(table, catalog::role::source);
+        if (!moves.instances.contains(id)) {
+            settle_key_of(notes, id);
+        }
+        if (catalog::instance_state(id).enabled) {
+            has_sources = true;
+        } else if (pg::relation_exists(table) && !moves.left_behind.contains(table)) {
+            uncaptured.push_back(table);
+        }
+    }
+    if (has_sources) {
+        work_callback();
+    }
+}
+
+// A server with assertions refuses to roll back a subtransaction whose parent is committing, so the step runs two
+// levels down, and the level between never fails.
+void run_while_committing(FunctionRef<void()> step) {
+    ErrorData* error = nullptr;
+    ErrorData* outer_error = pg::attempt([&] {
+        if (ErrorData* cancel = pg::catch_error([&] { error = pg::attempt(step); })) {
+            error = cancel;
+        }
+    });
+    if (error != nullptr || outer_error != nullptr) {
+        ReThrowError(error != nullptr ? error : outer_error);
+    }
+}
+
+// This finishes what the transaction did before any SET TRANSACTION READ ONLY.
+void before_commit() {
+    if (!ddl_notes().tables.empty() || !ddl_notes().vacated.empty()) {
+        const pg::InContext scope(TopTransactionContext);
+        const bool is_read_only = std::exchange(XactReadOnly, false);
+        const DdlNotes notes = ddl_notes();
+        run_while_committing([&] {
+            const pg::LatestSnapshot snapshot;
+            if (can_settle()) {
+                at_ddl_commit(notes);
+            }
+        });
+        XactReadOnly = is_read_only;
+    }
+}
+
+void on_ddl_transaction_event(XactEvent event, void* /*argument*/) {
+    if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) {
+        pg::guard(before_commit);
+    } else {
+        forget_notes();
+    }
+}
+
+void on_ddl_subtransaction_event(SubXactEvent event, SubTransactionId own, SubTransactionId /*parent*/,
+                                 void* /*argument*/) {
+    if (event == SUBXACT_EVENT_ABORT_SUB) {
+        forget_notes_since(own);
+    }
+}
+
+void let_models_follow(ObjectId instance, const Vector<int>& old_key) {
+    model::follow_new_key(instance, old_key);
+    recheck_dependents(instance);
+}
+
+} // namespace
+
+void watch_ddl_commits(void (*on_work)()) {
+    work_callback = on_work;
+    store::listen_to_reshaping(let_models_follow);
+    RegisterXactCallback(on_ddl_transaction_event, nullptr);
+    RegisterSubXactCallback(on_ddl_subtransaction_event, nullptr);
+}
+
+void settle_before_enabling(Oid table, const std::optional<String>& instance_name) {
+    if (!pg::relation_exists(table) || !pg::acts_for(pg::owner_of(table))) {
+        return;
+    }
+    if (ddl_notes().tables.contains(table) && can_settle()) {
+        move_to_successor(ddl_notes(), table, instance_name);
+        settle_key_of(ddl_notes(), catalog::find_user(table, catalog::role::source));
+    }
+    store::finish_takeover(catalog::find_user(table, catalog::role::source));
+}
+
+} // namespace cdc::control
