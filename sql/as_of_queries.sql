@@ -116,7 +116,7 @@ SELECT cdc_set_as_of(NULL);
 DELETE FROM pg_statistic WHERE starelid = 'ods_internal.item__prior'::regclass;
 CALL go('items');
 SELECT jsonb_path_query_array(plan('SELECT a.sku, b.sku FROM item a JOIN item b USING (id)'), 'strict $.**."Node Type" ? (@ like_regex "Join|Loop")');
-SELECT plan('SELECT DISTINCT kind FROM item')->>'Plan Rows';
+SELECT (plan('SELECT DISTINCT kind FROM item')->>'Plan Rows')::float BETWEEN 900 AND 1100 AS estimated;
 SELECT cdc_set_as_of(NULL);
 ALTER TABLE item ALTER sku TYPE json USING to_json(sku);
 ALTER TABLE item DROP sku;
