@@ -39,11 +39,11 @@ endif
 SUITES := unit regress isolation tap docs
 
 test:
-	@scripts/install-packages build server unit tap repack partman
+	@scripts/install-packages build server unit tap repack partman django
 	@$(MAKE) run-tests SUITES='$(SUITES)' TESTS=
 
 $(addprefix test-,$(SUITES)): test-%:
-	@scripts/install-packages build server $(filter unit tap,$*) $(if $(filter tap,$*),repack partman)
+	@scripts/install-packages build server $(filter unit tap,$*) $(if $(filter tap,$*),repack partman django)
 	@$(MAKE) run-tests SUITES=$*
 
 test-slow-paths:

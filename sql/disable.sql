@@ -74,5 +74,5 @@ SELECT *, has_table_privilege('reader', 'ods.parts_live', 'SELECT') AS granted F
 
 -- A history that cdc_drop left is not such a leftover
 SELECT cdc_drop('t');
-SELECT refusal($$SELECT cdc_enable_table('t')$$);
+SELECT refusal($$SELECT cdc_enable_table('t', view_name => 't')$$);
 SELECT versions('ods.t_history');

@@ -49,7 +49,7 @@ CREATE TABLE ods.mine_history ();
 CREATE FUNCTION ods.yours_as_of(timestamptz) RETURNS int RETURN 1;
 SELECT f::text AS before FROM footprint f \gset
 SELECT refusal(format('SELECT cdc_enable_table(''other.t'', %s)', argument)) FROM unnest(ARRAY[
-    $$NULL$$, $$'public_t'$$, $$'ods'$$, $$view_name => 'mine'$$, $$view_name => 'yours'$$]) argument;
+    $$view_name => 't'$$, $$'public_t'$$, $$'ods'$$, $$view_name => 'mine'$$, $$view_name => 'yours'$$]) argument;
 SELECT refusal($$SELECT cdc_enable_table('ods_internal.t__current', key_columns => '{id}')$$);
 SELECT refusal($$SELECT cdc_disable_table('nope')$$), refusal($$SELECT cdc_disable_table('keyless')$$);
 SELECT f::text = :'before' AS nothing_left FROM footprint f;

@@ -30,7 +30,7 @@ SELECT cdc_enable_table('a.b_c', 'second');
 
 -- One table's live history would be another's history
 CREATE TABLE user_live (id int PRIMARY KEY);
-SELECT refusal($$SELECT cdc_enable_table('user_live')$$);
+SELECT refusal($$SELECT cdc_enable_table('user_live', view_name => 'user_live')$$);
 
 -- Names of 63 bytes that differ in the last, for tables and for columns
 SELECT repeat('é', 31) || '1' AS one, repeat('é', 31) || '2' AS two \gset

@@ -3,6 +3,8 @@
 
 #include "api/names.hpp"
 #include "control/admin/manage.hpp"
+#include "store/lifecycle/enable_schema.hpp"
+#include "store/lifecycle/uncaptured.hpp"
 #include "store/schema/task.hpp"
 #include "worker/wake.hpp"
 #include "store/schema/method.hpp"
@@ -37,9 +39,24 @@ store::EnableRequest request_of(const pg::Call& call) {
 }
 
 // A schema's name as it is, or else as SQL would fold it.
-String schema_argument(const pg::Call& call) {
-    auto name = call.get<String>("schema_name");
-    return get_namespace_oid(name.c_str(), true) != InvalidOid ? name : pg::parse_identifier(name);
+Oid schema_argument(const pg::Call& call) {
+    const auto name = call.get<String>("schema_name");
+    const Oid schema = get_namespace_oid(name.c_str(), true);
+    return schema != InvalidOid ? schema : get_namespace_oid(pg::parse_identifier(name).c_str(), false);
+}
+
+// The tables need not exist yet.
+std::optional<Strings> except_tables_argument(const pg::Call& call, Oid schema) {
+    std::optional<Strings> names = call.optional<Strings>("except_tables");
+    for (String& name : names ? std::span(names->data(), names->size()) : std::span<String>()) {
+        const Strings parts = pg::parse_name(name);
+        if (parts.size() > 2 || (parts.size() == 2 && parts.front() != get_namespace_name(schema))) {
+            pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
+                     text("except_tables names {}, which is not in schema {}", name, get_namespace_name(schema)));
+        }
+        name = parts.back();
+    }
+    return names;
 }
 
 } // namespace
@@ -57,9 +74,20 @@ CDC_FUNCTION(cdc_enable_schema) {
     pg::require_read_committed("cdc_enable_schema()");
     worker::wake_at_commit();
     const pg::ResultSet rows(call);
-    for (const store::SchemaOutcome& outcome : store::enable_schema(schema_argument(call), request_of(call))) {
+    const Oid schema = schema_argument(call);
+    const store::SchemaRequest request{schema, request_of(call), call.optional<bool>("follow"),
+                                       except_tables_argument(call, schema)};
+    for (const store::SchemaOutcome& outcome : store::enable_schema(request)) {
         rows.add({pg::Reference{outcome.source}, outcome.capture_instance, outcome.skipped});
     }
+    return Datum{};
+}
+
+CDC_FUNCTION(cdc_uncaptured_rows) {
+    const pg::ResultSet rows(call);
+    store::for_each_uncaptured_table([&](Oid table, const String& reason) {
+        rows.add({pg::Reference{table}, reason});
+    });
     return Datum{};
 }
 

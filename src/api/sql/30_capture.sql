@@ -45,10 +45,12 @@ CREATE FUNCTION cdc_enable_schema(
     initial_load text DEFAULT 'auto',
     row_security boolean DEFAULT true,
     allow_publication boolean DEFAULT false,
-    on_partition_drop text DEFAULT 'delete')
+    on_partition_drop text DEFAULT 'delete',
+    follow boolean DEFAULT NULL,
+    except_tables text[] DEFAULT NULL)
 RETURNS TABLE (source regclass, capture_instance text, skipped text)
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_enable_schema';
-COMMENT ON FUNCTION cdc_enable_schema IS 'Enables each table of a schema, and says why any was skipped';
+COMMENT ON FUNCTION cdc_enable_schema IS 'Enables each table of a schema, with follow its later ones too, and says why any was skipped';
 
 CREATE FUNCTION cdc_disable_table(name text, keep_history boolean DEFAULT true) RETURNS void
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_disable_table';

@@ -5,6 +5,9 @@
 #include "pg/error.hpp"
 #include "pg/role.hpp"
 #include "store/lifecycle/disable.hpp"
+#include "store/lifecycle/followed_schemas.hpp"
+#include "store/lifecycle/following.hpp"
+#include "store/lifecycle/skipped_tables.hpp"
 #include "store/views/grants.hpp"
 #include "store/schema/task.hpp"
 
@@ -50,13 +53,22 @@ bool is_stray_consumer(const catalog::Object& object) {
            });
 }
 
+// A followed schema doesn't capture the table again.
+void keep_disabled(const catalog::Object& table) {
+    store::leave_uncaptured(catalog::find_relation(table.id, catalog::role::source), store::disabled_by_user);
+}
+
 // `clear_users` runs before the locks, so that a refusal holds nobody up, and again for those who came meanwhile.
 void lock_for_removal(const catalog::Object& object, FunctionRef<void()> clear_users) {
     clear_users();
     if (object.kind == kind::task) {
         store::close_task(object.id);
     } else if (object.kind == kind::table) {
+        const bool was_enabled = catalog::instance_state(object.id).enabled;
         store::stop_capture(object.id);
+        if (was_enabled || !store::find_skip(catalog::find_relation(object.id, catalog::role::source))) {
+            keep_disabled(object);
+        }
     }
     catalog::lock_objects(catalog::with_input_models(object.id));
     clear_users();
@@ -121,17 +133,20 @@ void drop(const catalog::Object& object, bool cascade, bool drop_data, void (*ch
 void disable_table(const catalog::Object& table, bool keep_history) {
     if (keep_history) {
         end_capture("cdc_disable_table", table);
+        keep_disabled(table);
     } else {
         catalog::require_owner(table);
         lock_for_removal(table,
                          [&] { require_unused(table, "Remove that with cdc_drop first, or keep the history."); });
         log_removal("cdc_disable_table", table);
+        keep_disabled(table);
         store::remove_object(table, true, false);
     }
 }
 
 void disable_database() {
     pg::require_owner(ROLE_PG_DATABASE_OWNER, "the database");
+    store::end_all_following();
     for (const catalog::Object& table : catalog::objects_of_kind(kind::table)) {
         end_capture("cdc_disable_db", table);
     }

@@ -8,6 +8,7 @@
 #include "model/retype/new_key.hpp"
 #include "pg/memory.hpp"
 #include "store/ddl/follow.hpp"
+#include "store/lifecycle/following.hpp"
 #include "store/ddl/key_change.hpp"
 #include "store/ddl/takeover.hpp"
 
@@ -22,7 +23,7 @@ bool can_settle() {
 
 void settle_key_of(const DdlNotes& notes, ObjectId id) {
     if (const auto found = notes.had_primary.find(id); id != 0 && store::followed_instance(id)) {
-        store::settle_key(id, found != notes.had_primary.end() && found->second);
+        store::follow_or_end(id, [&] { store::settle_key(id, found != notes.had_primary.end() && found->second); });
     }
 }
 
@@ -42,6 +43,7 @@ void at_ddl_commit(const DdlNotes& notes) {
             uncaptured.push_back(table);
         }
     }
+    store::capture_followed_tables(uncaptured);
     if (has_sources) {
         work_callback();
     }

@@ -2,6 +2,7 @@
 
 #include "control/ddl/dropped_objects.hpp"
 #include "control/ddl/extension_drop.hpp"
+#include "control/ddl/followed_ddl.hpp"
 #include "control/ddl/type_changes.hpp"
 #include "capture/route.hpp"
 #include "catalog/relations.hpp"
@@ -11,6 +12,7 @@
 #include "pg/error.hpp"
 #include "generated/ddl_locks.hpp"
 #include "store/ddl/follow.hpp"
+#include "store/lifecycle/following.hpp"
 #include "store/views/row_security.hpp"
 #include "store/schema/tables.hpp"
 #include "pg/ddl.hpp"
@@ -220,6 +222,14 @@ void follow_source(ObjectId id, Node* statement) {
     store::follow_table(id);
 }
 
+void follow_tables(const catalog::Instance& instance, const Set<Oid>& tables, Node* statement) {
+    if (tables.contains(instance.source)) {
+        follow_source(instance.id, statement);
+    } else {
+        std::for_each(tables.begin(), tables.end(), [&](Oid table) { store::follow_partition(instance.id, table); });
+    }
+}
+
 // A dropped index no longer says which table it was on, but the command has locked that table.
 void follow_dropped_indexes() {
     for (const pg::Row& row : catalog::query(R"(
@@ -307,12 +317,7 @@ bool after_command(Node* statement) {
             }
             continue;
         }
-        if (tables.contains(instance->source)) {
-            follow_source(id, statement);
-        } else {
-            std::for_each(tables.begin(), tables.end(),
-                          [id = id](Oid partition) { store::follow_partition(id, partition); });
-        }
+        store::follow_or_end(id, [&, &tables = tables] { follow_tables(*instance, tables, statement); });
         store::log_ddl(id);
         followed = true;
     }
@@ -349,8 +354,8 @@ bool on_ddl_event(FunctionCallInfo call) {
     if (pg::is_generating || !catalog::is_in_service()) {
         return false;
     }
-    bool made_work = false;
-    store::with_running_command(event->parsetree, [&] { made_work = on_event(event->event, event->parsetree); });
+    bool made_work = on_event_in_followed_schemas(event->event, event->parsetree);
+    store::with_running_command(event->parsetree, [&] { made_work |= on_event(event->event, event->parsetree); });
     return made_work;
 }
 

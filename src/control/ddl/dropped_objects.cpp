@@ -8,6 +8,7 @@
 #include "generated/ddl_locks.hpp"
 #include "store/lifecycle/disable.hpp"
 #include "store/ddl/follow.hpp"
+#include "store/lifecycle/following.hpp"
 #include "store/schema/shared_values.hpp"
 #include "store/schema/triggers.hpp"
 #include "model/declare/lost_columns.hpp"
@@ -87,9 +88,12 @@ void lose_part_of_source(const Dropped& dropped, bool is_alter_table) {
         return;
     }
     if (dropped.column) {
-        if (dropped.use.role == role::source && store::is_followed(*instance) &&
-            store::follow_dropped_column(id, *dropped.column, key_columns_of(*instance, is_alter_table))) {
-            recheck_dependents(id);
+        if (dropped.use.role == role::source && store::is_followed(*instance)) {
+            store::follow_or_end(id, [&] {
+                if (store::follow_dropped_column(id, *dropped.column, key_columns_of(*instance, is_alter_table))) {
+                    recheck_dependents(id);
+                }
+            });
         }
         return;
     }
@@ -122,8 +126,9 @@ void follow_dropped_operator_classes() {
     for (const pg::Row& row : catalog::query(R"(
             SELECT object_id FROM cdc.objects
             WHERE kind = 'table' AND EXISTS (SELECT FROM pg_event_trigger_dropped_objects() WHERE object_type = 'operator class'))")) {
-        if (store::followed_instance(row.get<int32>(0))) {
-            store::follow_key(row.get<int32>(0));
+        if (const std::optional<catalog::Instance> instance = store::followed_instance(row.get<int32>(0))) {
+            note_table(instance->source);
+            store::follow_key(instance->id);
         }
     }
 }

@@ -3,6 +3,7 @@
 #include "control/ddl/dropped_objects.hpp"
 #include "model/retype/retyping.hpp"
 #include "store/ddl/follow.hpp"
+#include "store/lifecycle/following.hpp"
 #include "store/schema/source.hpp"
 
 extern "C" {
@@ -96,10 +97,11 @@ bool follow_retyped_columns(const AlterTableStmt& alter) {
         if (retypings.empty()) {
             continue;
         }
-        store::change_columns(found->id, store::Views::stub,
-                              [&](catalog::Instance& instance) { store::retype_columns(instance, retypings); });
-        model::follow_retyping(found->id, retypings);
-        recheck_dependents(found->id);
+        const auto retype = [&](catalog::Instance& instance) { store::retype_columns(instance, retypings); };
+        if (store::follow_or_end(found->id, [&] { store::change_columns(found->id, store::Views::stub, retype); })) {
+            model::follow_retyping(found->id, retypings);
+            recheck_dependents(found->id);
+        }
         followed = true;
     }
     return followed;

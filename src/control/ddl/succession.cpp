@@ -6,6 +6,9 @@
 #include "store/ddl/key_change.hpp"
 #include "store/ddl/takeover.hpp"
 #include "store/lifecycle/disable.hpp"
+#include "store/lifecycle/followed_schemas.hpp"
+#include "store/lifecycle/following.hpp"
+#include "store/lifecycle/skipped_tables.hpp"
 #include "store/schema/source.hpp"
 
 namespace cdc::control {
@@ -21,12 +24,12 @@ struct Claim {
 
 // Whether the names that captured tables leave in a schema wait for later transactions, and whether a table may take
 // such a name.
-bool keeps_names(const String& /*schema*/) {
-    return false;
+bool keeps_names(const String& schema) {
+    return store::is_followed_schema(get_namespace_oid(schema.c_str(), true));
 }
 
-bool takes_names_later(Oid /*table*/) {
-    return false;
+bool takes_names_later(Oid table) {
+    return store::is_followed_table(table) && (store::is_captured(table) || !store::reason_left_uncaptured(table));
 }
 
 bool had_primary_key(const DdlNotes& notes, ObjectId instance) {
@@ -156,6 +159,7 @@ void move_capture(const Claim& claim) {
     }
     displace_holder(claim);
     store::take_over(claim.instance, claim.table, key);
+    store::clear_skip(claim.table);
     forget_former_names(claim.instance);
 }
 

@@ -3,6 +3,7 @@
 #include "capture/horizon.hpp"
 #include "control/schedule/run.hpp"
 #include "pg/error.hpp"
+#include "store/lifecycle/following.hpp"
 #include "store/write/cleanup.hpp"
 
 namespace cdc::control {
@@ -277,6 +278,9 @@ bool awaits_retry(ObjectId object, const Timetable& timetable, TimestampTz now) 
 }
 
 ChoreResult do_chore(Chore chore, Timetable& timetable, FunctionRef<void()> before_large_batch) {
+    if (chore.kind == ChoreKind::follow) {
+        return {.ends_transaction = true, .has_more = store::retry_followed_table()};
+    }
     const std::optional<catalog::Object> object = catalog::find_object(chore.object);
     if (!object || awaits_retry(chore.object, timetable, GetCurrentTimestamp())) {
         return {};

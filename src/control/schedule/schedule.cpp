@@ -6,6 +6,7 @@
 #include "control/schedule/chores.hpp"
 #include "control/schedule/run.hpp"
 #include "control/upgrade/regenerate.hpp"
+#include "store/lifecycle/skipped_tables.hpp"
 #include "store/schema/method.hpp"
 #include "store/write/cleanup.hpp"
 
@@ -61,6 +62,9 @@ void Schedule::plan_housekeeping(TimestampTz now) {
     if (take_turn({Kind::checks}, between_checks, now)) {
         upgrade_outdated();
         check_next_tables();
+        if (!store::tables_to_retry(1).empty()) {
+            add_slow({Kind::follow});
+        }
     }
     if (take_turn({Kind::cleanup}, between_cleanups, now)) {
         store::clean_up_catalog();

@@ -20,6 +20,7 @@ struct Chore {
         cleanup, // of a table; for no object, the search for such tables
         checks,  // for no object
         retry,   // no chore: its turn says how long an object that failed is left alone
+        follow,  // for no object: tries again to capture a table of a followed schema
     };
 
     Kind kind;

@@ -3,7 +3,6 @@
 #include "catalog/admin_log.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/restore.hpp"
-#include "generated/new_objects.hpp"
 #include "pg/error.hpp"
 #include "store/load/compare.hpp"
 #include "generated/publications.hpp"
@@ -14,6 +13,7 @@
 #include "store/views/objects.hpp"
 #include "store/views/grants.hpp"
 #include "store/lifecycle/request.hpp"
+#include "store/lifecycle/skipped_tables.hpp"
 #include "store/schema/source.hpp"
 #include "store/schema/task.hpp"
 #include "store/views/row_security.hpp"
@@ -128,7 +128,7 @@ void resume(EnableRequest request, const catalog::Object& object) {
 }
 
 // What the source's earlier instance excluded stays out, also under a name that no column has at present.
-Instance describe_successor(EnableRequest request, const Strings& inherited) {
+Instance describe_successor(EnableRequest request, Strings inherited) {
     const auto add = [](Strings& names, const Strings& more) {
         for (const String& name : more) {
             if (!contains(names, name)) {
@@ -136,10 +136,23 @@ Instance describe_successor(EnableRequest request, const Strings& inherited) {
             }
         }
     };
+    add(inherited, request.standing_exclusions);
     add(request.excluded_columns, narrowed({.source = request.source, .excluded_columns = inherited}).excluded_columns);
     Instance instance = describe_instance(request);
     add(instance.excluded_columns, inherited);
     return instance;
+}
+
+// Tables of one name in several schemas, as of tenants, can't all give it to their views.
+void choose_stem(catalog::Object& object, Oid source) {
+    if (is_stem_taken(object, pg::owner_of(source))) {
+        const QualifiedName name = pg::name_of(source);
+        const String stem = name.schema + "_" + name.name;
+        object.options.set("view_name", stem);
+        pg::report(NOTICE, ERRCODE_SUCCESSFUL_COMPLETION,
+                   text("the views of {} get the stem \"{}\", because \"{}\" is taken", pg::display_name(source), stem,
+                        name.name));
+    }
 }
 
 catalog::Object create(const EnableRequest& request, const Strings& inherited, FunctionRef<Lsn()> stamp) {
@@ -151,6 +164,9 @@ catalog::Object create(const EnableRequest& request, const Strings& inherited, F
     const bool now = loads_now(request);
     object.task = task_to_join(request.task).id;
     object.due = !now;
+    if (!request.view_name) {
+        choose_stem(object, request.source);
+    }
     catalog::insert_object(object);
     instance.id = object.id;
     catalog::add_relation(object.id, catalog::role::source, request.source);
@@ -180,6 +196,7 @@ catalog::Object enable(const EnableRequest& request, FunctionRef<Lsn()> stamp) {
         check_capturable(request.source, method_named(request.capture));
         method_named(request.capture).lock_source(request.source);
         object = existing_object(request);
+        clear_skip(request.source);
     }
     if (!object) {
         return create(request, earlier ? earlier->excluded_columns : Strings(), stamp);
@@ -193,29 +210,14 @@ catalog::Object enable(const EnableRequest& request, FunctionRef<Lsn()> stamp) {
     return std::move(*object);
 }
 
-Vector<Oid> tables_in(const String& schema) {
-    const Vector<pg::Row> rows = catalog::query(R"(
-        SELECT oid FROM pg_class WHERE relnamespace = $1 AND relkind IN ('r', 'p', 'f') AND NOT relispartition
-        ORDER BY relname)",
-                                                {pg::Reference{get_namespace_oid(schema.c_str(), false)}});
-    Vector<Oid> tables;
-    for (const pg::Row& row : rows) {
-        tables.push_back(row.get<Oid>(0));
-    }
-    return tables;
-}
-
-// Whether an error is about the table, rather than about the arguments or the server.
-bool is_reason_to_skip(int sqlstate) {
-    const int category = ERRCODE_TO_CATEGORY(sqlstate);
-    return category == ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION || category == ERRCODE_PROGRAM_LIMIT_EXCEEDED ||
-           category == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION || sqlstate == ERRCODE_INVALID_PARAMETER_VALUE;
-}
-
 } // namespace
 
 catalog::Object enable_table(const EnableRequest& request) {
     return enable(request, [] { return draw_load_stamp(); });
+}
+
+catalog::Object enable_table(const EnableRequest& request, Lsn stamp) {
+    return enable(request, [stamp] { return stamp; });
 }
 
 catalog::Object ensure_captured(Oid source) {
@@ -223,35 +225,10 @@ catalog::Object ensure_captured(Oid source) {
     return id != 0 ? catalog::get_object(id) : enable_table({.source = source});
 }
 
-Vector<SchemaOutcome> enable_schema(const String& schema, const EnableRequest& options) {
-    const Vector<Oid> tables = tables_in(schema);
-    EnableRequest request = options;
-    request.call = "cdc_enable_schema";
-    check_options(request);
-    task_to_join(request.task);
-    // Tables that are locked together are loaded as of one instant.
-    for (const Oid table : tables) {
-        if (get_rel_relkind(table) != RELKIND_FOREIGN_TABLE && pg::acts_for(pg::owner_of(table)) &&
-            catalog::find_user(table, catalog::role::source) == 0) {
-            method_named(request.capture).lock_source(table);
-        }
-    }
-    const Lsn stamp = draw_load_stamp();
-    Vector<SchemaOutcome> outcomes;
-    for (const Oid table : tables) {
-        request.source = table;
-        SchemaOutcome outcome{table, {}, {}};
-        ErrorData* error = generated::attempt_without_new_locks(
-            [&] { outcome.capture_instance = enable(narrowed(request), [&] { return stamp; }).name; });
-        if (error != nullptr && !is_reason_to_skip(error->sqlerrcode)) {
-            ReThrowError(error);
-        }
-        if (error != nullptr) {
-            outcome.skipped = error->message;
-        }
-        outcomes.push_back(std::move(outcome));
-    }
-    return outcomes;
+bool is_about_table(int sqlstate) {
+    const int category = ERRCODE_TO_CATEGORY(sqlstate);
+    return category == ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION || category == ERRCODE_PROGRAM_LIMIT_EXCEEDED ||
+           category == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION || sqlstate == ERRCODE_INVALID_PARAMETER_VALUE;
 }
 
 } // namespace cdc::store

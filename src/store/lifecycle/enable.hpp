@@ -30,21 +30,19 @@ struct EnableRequest {
     bool allow_publication = false;
     String on_partition_drop = "delete";
     const char* call = "cdc_enable_table"; // for cdc.admin_log
+    Strings standing_exclusions = {}; // a new instance leaves these out too, also once the table gains such a column
 };
 
 // Enables a table as the current user, or checks that it is enabled just so.
 catalog::Object enable_table(const EnableRequest& request);
 
+// The same for one of several tables that are loaded as of one instant: see draw_load_stamp().
+catalog::Object enable_table(const EnableRequest& request, Lsn stamp);
+
 // The instance that captures a table, enabled with the defaults if there is none.
 catalog::Object ensure_captured(Oid source);
 
-struct SchemaOutcome {
-    Oid source;
-    std::optional<String> capture_instance;
-    std::optional<String> skipped;
-};
-
-// Enables each table of a schema. Column lists apply where the columns exist.
-Vector<SchemaOutcome> enable_schema(const String& schema, const EnableRequest& options);
+// Whether an error is about a table, rather than about the arguments or the server.
+bool is_about_table(int sqlstate);
 
 } // namespace cdc::store

@@ -189,6 +189,72 @@ void require_same(EnableRequest request, const catalog::Object& object, catalog:
                           "capture_instance and view_name.");
 }
 
+catalog::Options arguments_of(const EnableRequest& request) {
+    catalog::Options arguments;
+    arguments.set("key_columns", request.key_columns);
+    arguments.set("captured_columns", request.captured_columns);
+    arguments.set("excluded_columns", request.excluded_columns);
+    arguments.set("ignore_changes_to", request.ignore_changes_to);
+    arguments.set("role_name", request.role_name);
+    arguments.set("tablespace", request.tablespace);
+    arguments.set("task", request.task);
+    arguments.set("history", request.history);
+    arguments.set("live_views", request.live_views);
+    arguments.set("supports_net_changes", request.supports_net_changes);
+    arguments.set("retention", request.retention);
+    arguments.set("history_retention", request.history_retention);
+    arguments.set("capture", request.capture);
+    arguments.set("initial_load", request.initial_load);
+    arguments.set("row_security", request.row_security);
+    arguments.set("allow_publication", request.allow_publication);
+    arguments.set("on_partition_drop", request.on_partition_drop);
+    return arguments;
+}
+
+EnableRequest request_with(const catalog::Options& arguments) {
+    const auto list = [&](const char* name) {
+        return arguments.has(name) ? std::optional(arguments.list(name)) : std::nullopt;
+    };
+    const auto word = [&](const char* name) {
+        return arguments.has(name) ? std::optional(arguments.text(name)) : std::nullopt;
+    };
+    return {.key_columns = list("key_columns"),
+            .captured_columns = list("captured_columns"),
+            .excluded_columns = arguments.list("excluded_columns"),
+            .ignore_changes_to = arguments.list("ignore_changes_to"),
+            .role_name = word("role_name"),
+            .tablespace = word("tablespace"),
+            .task = arguments.text("task"),
+            .history = arguments.flag("history"),
+            .live_views = arguments.flag("live_views"),
+            .supports_net_changes = arguments.flag("supports_net_changes"),
+            .retention = arguments.interval("retention"),
+            .history_retention = arguments.interval("history_retention"),
+            .capture = arguments.text("capture"),
+            .initial_load = arguments.text("initial_load"),
+            .row_security = arguments.flag("row_security"),
+            .allow_publication = arguments.flag("allow_publication"),
+            .on_partition_drop = arguments.text("on_partition_drop")};
+}
+
+EnableRequest request_to_resume(ObjectId id) {
+    const catalog::Object object = catalog::get_object(id);
+    const catalog::Instance instance = catalog::get_instance(id);
+    EnableRequest request = request_with(with_columns(object.options, instance));
+    request.source = instance.source;
+    request.capture_instance = object.name;
+    request.task = catalog::get_object(object.task).name;
+    request.initial_load = "auto";
+    if (method_of(instance).sees_writes() && !find_key_guard(instance.source, instance.key_names()).defect.empty()) {
+        request.key_columns.reset();
+    } else if (const String index = object.options.text("index_name");
+               !index.empty() && pg::attempt([&] { key_of_index(instance.source, index); }) == nullptr) {
+        request.key_columns.reset();
+        request.index_name = index;
+    }
+    return request;
+}
+
 EnableRequest narrowed(EnableRequest request) {
     const Vector<pg::Column> columns = pg::columns_of(request.source);
     const auto is_absent = [&](const String& name) { return pg::find_column(columns, name) == nullptr; };

@@ -20,6 +20,14 @@ void require_same(EnableRequest request, const catalog::Object& object, catalog:
 // Refuses a name that is neither excluded already nor that of a column of the source.
 void check_exclusions(const catalog::Instance& instance, const Strings& names);
 
+// The arguments that apply to any table, as the catalog keeps them for a followed schema; and back.
+catalog::Options arguments_of(const EnableRequest& request);
+EnableRequest request_with(const catalog::Options& arguments);
+
+// The request that resumes a disabled instance with the options that it has. If its key has lost its constraints, the
+// request asks for the default key.
+EnableRequest request_to_resume(ObjectId id);
+
 // Narrows a request's column lists to the columns that its source has.
 EnableRequest narrowed(EnableRequest request);
 

@@ -9,6 +9,7 @@
 
 extern "C" {
 #include "catalog/catalog.h"
+#include "catalog/dependency.h"
 #include "catalog/pg_inherits.h"
 #include "utils/typcache.h"
 }
@@ -59,6 +60,26 @@ Vector<UniqueIndex> unique_indexes(Oid source) {
         }
     }
     return found;
+}
+
+// The different sets of NOT NULL columns that are unique. Those of bare indexes count only if no constraint has one.
+Vector<Strings> candidate_keys(Oid source) {
+    const Vector<pg::Column> columns = pg::columns_of(source);
+    const auto is_not_null = [&](const String& name) { return pg::find_column(columns, name)->not_null; };
+    Vector<Strings> keys;
+    for (const bool is_constraint : {true, false}) {
+        for (const UniqueIndex& index : keys.empty() ? unique_indexes(source) : Vector<UniqueIndex>()) {
+            const auto is_same = [&](const Strings& key) {
+                return key.size() == index.columns.size() && index.makes_unique(key);
+            };
+            if ((get_index_constraint(index.id) != InvalidOid) == is_constraint &&
+                std::all_of(index.columns.begin(), index.columns.end(), is_not_null) &&
+                std::none_of(keys.begin(), keys.end(), is_same)) {
+                keys.push_back(index.columns);
+            }
+        }
+    }
+    return keys;
 }
 
 [[noreturn]] void refuse(Oid source, int sqlstate, const String& reason, const String& hint) {
@@ -142,7 +163,12 @@ Strings natural_key(Oid source) {
             return {column.name};
         }
     }
-    refuse(source, ERRCODE_INVALID_TABLE_DEFINITION, "it has no primary key",
+    const Vector<Strings> keys = candidate_keys(source);
+    if (keys.size() == 1) {
+        return keys.front();
+    }
+    refuse(source, ERRCODE_INVALID_TABLE_DEFINITION,
+           keys.empty() ? "it has no primary key" : "it has no primary key, and more than one other unique key",
            "Add one, or name the columns that identify a row with key_columns => ARRAY[...].");
 }
 

@@ -15,7 +15,8 @@ void check_capturable(Oid source, const CaptureMethod& method);
 // Refuses a source whose writes no trigger would see at or below `table`, which is the source or one of its partitions.
 void check_partitions(Oid source, Oid table);
 
-// The primary key, else an identity column; an error with a hint if there is neither.
+// The primary key, else an identity column, else the one unique key whose columns are NOT NULL; or an error with a
+// hint.
 Strings natural_key(Oid source);
 Strings key_of_index(Oid source, const String& index_name);
 

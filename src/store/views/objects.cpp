@@ -154,10 +154,14 @@ bool exists(const Function& function, ObjectId instance) {
            catalog::find_relation(instance, function.reads) != InvalidOid;
 }
 
+bool is_function_name(const QualifiedName& name) {
+    return !catalog::query("SELECT FROM pg_proc WHERE proname = $1::name AND pronamespace = $2",
+                           {name.name, pg::Reference{get_namespace_oid(name.schema.c_str(), false)}})
+                .empty();
+}
+
 void require_free_function_name(const QualifiedName& name) {
-    if (!catalog::query("SELECT FROM pg_proc WHERE proname = $1::name AND pronamespace = $2",
-                        {name.name, pg::Reference{get_namespace_oid(name.schema.c_str(), false)}})
-             .empty()) {
+    if (is_function_name(name)) {
         pg::fail(ERRCODE_DUPLICATE_FUNCTION, text("the name {} is already taken", name.display()),
                  {.hint = name_hint(name)});
     }
@@ -225,6 +229,22 @@ void create_objects(const catalog::Object& object, Instance& instance, Oid owner
         }
         define(function, object, instance, false);
     }
+}
+
+bool is_stem_taken(const catalog::Object& object, Oid owner) {
+    const Plan plan(object);
+    const Leftovers leftovers(plan.internal(catalog::role::pending), object.name, owner);
+    const auto is_taken = [&](const QualifiedName& name) {
+        return name.schema != catalog::schema && pg::find_relation(name) != InvalidOid &&
+               leftovers.find(name) == InvalidOid;
+    };
+    const auto is_function_taken = [&](const Function& function) {
+        return is_taken(function.type) || (function.name.schema != catalog::schema && is_function_name(function.name) &&
+                                           leftovers.find(function.type) == InvalidOid);
+    };
+    return is_taken(plan.internal("current")) ||
+           std::any_of(plan.views.begin(), plan.views.end(), [&](const View& view) { return is_taken(view.name); }) ||
+           std::any_of(plan.functions.begin(), plan.functions.end(), is_function_taken);
 }
 
 void stub_views(const catalog::Object& object, const Instance& instance) {

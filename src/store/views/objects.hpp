@@ -22,6 +22,9 @@ inline constexpr const char* net_changes_type = "net changes type";
 // Creates them all, for an instance that has its columns, and records the tables in it. An error if a name is taken.
 void create_objects(const catalog::Object& object, catalog::Instance& instance, Oid owner);
 
+// Whether a name that an instance's task and stem would give it belongs to something else.
+bool is_stem_taken(const catalog::Object& object, Oid owner);
+
 // Frees the tables and types from the views and functions over them, so that a column can be dropped or retyped.
 void stub_views(const catalog::Object& object, const catalog::Instance& instance);
 

@@ -225,6 +225,10 @@ void clean_up_catalog() {
         UPDATE cdc.objects SET owner = NULL WHERE object_id IN (
             SELECT object_id FROM cdc.objects
             WHERE owner IS NOT NULL AND NOT EXISTS (SELECT FROM pg_roles WHERE oid = owner) FOR UPDATE SKIP LOCKED))");
+    catalog::execute(R"(
+        UPDATE cdc.follows SET follower = NULL WHERE schema_name IN (
+            SELECT schema_name FROM cdc.follows
+            WHERE follower IS NOT NULL AND NOT EXISTS (SELECT FROM pg_roles WHERE oid = follower) FOR UPDATE SKIP LOCKED))");
 }
 
 } // namespace cdc::store

@@ -1,0 +1,11 @@
+// What DDL means for followed schemas, apart from new tables: renaming and dropping them, and moving partitions.
+#pragma once
+
+#include "pg/server.hpp"
+
+namespace cdc::control {
+
+// For each event of a command. Returns whether its commit may leave a table to the worker.
+bool on_event_in_followed_schemas(StringView event, Node* statement);
+
+} // namespace cdc::control

@@ -1,0 +1,81 @@
+#include "store/lifecycle/skipped_tables.hpp"
+
+#include "catalog/writer.hpp"
+#include "pg/error.hpp"
+
+namespace cdc::store {
+namespace {
+
+void visit_skips(Oid table, FunctionRef<void(const pg::IndexScan&)> visit) {
+    if (!catalog::has_column("skipped_tables", "relation")) {
+        return;
+    }
+    pg::IndexScan skips(catalog::relation("skipped_tables"), catalog::relation("skipped_tables_relation_idx"),
+                        SnapshotSelf);
+    skips.seek({{0, BTEqualStrategyNumber, ObjectIdGetDatum(table)}});
+    while (skips.next()) {
+        visit(skips);
+    }
+}
+
+} // namespace
+
+std::optional<Skip> find_skip(Oid table) {
+    std::optional<Skip> found;
+    visit_skips(table, [&](const pg::IndexScan& skips) {
+        const pg::Row row = skips.row();
+        if (!found || found->retry_at) {
+            found = {row.get<String>(1), row.optional<int64>(2), row.get<int32>(3)};
+        }
+    });
+    return found;
+}
+
+void note_skip(Oid table, const Skip& skip) {
+    clear_skip(table);
+    const pg::Value retry_at(TIMESTAMPTZOID, TimestampTzGetDatum(skip.retry_at.value_or(0)), !skip.retry_at);
+    catalog::insert("skipped_tables", {pg::Reference{table}, skip.reason, retry_at, skip.failures});
+    CommandCounterIncrement();
+}
+
+void clear_skip(Oid table) {
+    Vector<ItemPointerData> rows;
+    visit_skips(table, [&](const pg::IndexScan& skips) { rows.push_back(skips.slot()->tts_tid); });
+    for (const ItemPointerData row : rows) {
+        pg::attempt([&] {
+            const pg::LocalSettings settings;
+            settings.set("lock_timeout", "1ms");
+            const pg::LatestSnapshot snapshot;
+            catalog::Writer("skipped_tables").remove(row);
+        });
+        CommandCounterIncrement();
+    }
+}
+
+void clear_skips_in(Oid schema) {
+    for (const pg::Row& row :
+         catalog::query("SELECT oid FROM cdc.skipped_tables JOIN pg_class ON oid = relation WHERE relnamespace = $1",
+                        {pg::Reference{schema}})) {
+        clear_skip(row.get<Oid>(0));
+    }
+}
+
+Vector<Oid> tables_to_retry(std::size_t limit) {
+    pg::IndexScan skips(catalog::relation("skipped_tables"), catalog::relation("skipped_tables_retry_idx"),
+                        SnapshotSelf);
+    skips.seek({{0, BTLessEqualStrategyNumber, TimestampTzGetDatum(GetCurrentTimestamp())}});
+    Vector<Oid> tables;
+    while (tables.size() < limit && skips.next()) {
+        tables.push_back(skips.row().get<Oid>(0));
+    }
+    return tables;
+}
+
+String reason_in(const ErrorData& error, Oid table) {
+    const StringView message = error.message;
+    const std::optional<QualifiedName> name = pg::find_name(table);
+    const String prefix = name ? text("cannot capture {}: ", pg::display_name(*name)) : String();
+    return message.starts_with(prefix.view()) ? message.substr(prefix.size()) : message;
+}
+
+} // namespace cdc::store

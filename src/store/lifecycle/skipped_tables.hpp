@@ -1,0 +1,34 @@
+// cdc.skipped_tables: why a table of a followed schema isn't captured, and when the worker tries it again.
+//
+// A migration writes here as it commits, and must not fail or wait for that. So rows are only added and removed,
+// without a statement. One that another transaction is removing is passed over, and so a table can have several for a
+// while.
+#pragma once
+
+#include "catalog/access.hpp"
+
+namespace cdc::store {
+
+struct Skip {
+    String reason;
+    std::optional<TimestampTz> retry_at = {}; // nothing if the table is left alone until a user enables it
+    int32 failures = 0;                       // in a row
+};
+
+inline constexpr const char* disabled_by_user = "it was disabled";
+
+std::optional<Skip> find_skip(Oid table);
+
+// Replaces what was noted of a table.
+void note_skip(Oid table, const Skip& skip);
+
+void clear_skip(Oid table);
+void clear_skips_in(Oid schema);
+
+// The tables whose time for another try has come, up to `limit`.
+Vector<Oid> tables_to_retry(std::size_t limit);
+
+// An error's message, less the words that only name the table.
+String reason_in(const ErrorData& error, Oid table);
+
+} // namespace cdc::store
