@@ -17,6 +17,14 @@ sql($origin, q{INSERT INTO cdc.horizons SELECT extract(epoch FROM now() + '1 day
 sql($origin, "SET ROLE keeper;\n" . slurp_file('test/fixtures/shop.sql'));
 
 sql($origin, q{SET ROLE keeper; SELECT cdc_create_history_index('sale', '{amount}')});
+sql($origin, <<~'SQL');
+    SET ROLE keeper;
+    CREATE TABLE migrated (id int PRIMARY KEY, v text);
+    INSERT INTO migrated VALUES (1, 'new');
+    CREATE VIEW migrated_past AS SELECT 1 AS id, 'old' AS v, daterange('1999-01-01', NULL) AS during;
+    SELECT cdc_enable_table('migrated');
+    SELECT cdc_import_history('migrated', 'migrated_past');
+    SQL
 
 my $fingerprint = sql($origin, 'TABLE fingerprint');
 my $admin_log   = sql($origin, 'TABLE cdc.admin_log ORDER BY logged_at');
@@ -68,6 +76,8 @@ sub check_restored {
         is(sql($target, $pending), $sale_behind, 'no restored row was captured');
         is(sql($target, q{SELECT count(*) FROM pg_indexes WHERE tablename ~ '^sale__' AND indexdef ~ '[(]amount'}),
             2, 'the history index is there');
+        is(sql($target, q{SELECT v, cdc_import_history('migrated', 'migrated_past') FROM ods.migrated_as_of('2000-01-01')}),
+            'old|0', 'an import is there, and is known to have been made');
 
         sql($target, q{UPDATE customer SET city = 'Bern' WHERE id = 10; INSERT INTO sale_south VALUES (5, 'south', 400)});
         is(sql($target, "SELECT count(*) FROM ods.${_}_changes WHERE hdr__lsn > $last_lsn"),

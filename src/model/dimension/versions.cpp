@@ -272,6 +272,16 @@ Vector<State> Versions::states_behind(const Rows& stored) const {
     return states;
 }
 
+// A member's first version keeps its surrogate key when an imported past shows that it began earlier.
+void Versions::keep_first_key(Cells first, const Rows& rows) const {
+    const TimestampTz start = time_of(first[*layout.time]);
+    for (auto row = rows.begin(); row != rows.end() && time_of((*row)[*layout.time]) < start; ++row) {
+        if ((*row)[*layout.primary_key].isnull && start < end_of(*row)) {
+            (*row)[*layout.primary_key] = first[*layout.primary_key];
+        }
+    }
+}
+
 Rows Versions::versions(Vector<State> states, TimestampTz since, const Rows& stored) const {
     const bool was_inferred = stored.size() == 1 && is_inferred(stored.front());
     Rows rows;
@@ -311,6 +321,8 @@ Rows Versions::versions(Vector<State> states, TimestampTz since, const Rows& sto
     }
     if (was_inferred) {
         rows.front()[*layout.primary_key] = stored.front()[*layout.primary_key];
+    } else if (uses_commit_time && !stored.empty() && !is_adopted(stored.front())) {
+        keep_first_key(stored.front(), rows);
     }
     return rows;
 }

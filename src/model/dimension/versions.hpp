@@ -70,6 +70,7 @@ private:
     bool learns_first_value(std::size_t attribute, Cells row, const State& state) const;
     bool continues(Cells row, const State& state) const;
     void clear_values(const Erasure& erasure, Cells row, bool is_taken) const;
+    void keep_first_key(Cells first, const Rows& rows) const;
     void keep_after_adopted(Vector<State>& states, Cells last) const;
     Cells add_version(Rows& rows, const State& state) const;
     void set_end(Cells row, Cell end, Cell status) const;

@@ -5,6 +5,7 @@
 #include "catalog/relations.hpp"
 #include "model/engine/alterations.hpp"
 #include "pg/error.hpp"
+#include "store/schema/imports.hpp"
 #include "store/schema/marks.hpp"
 
 namespace cdc::model {
@@ -28,7 +29,7 @@ bool can_expire(const catalog::Object& table) {
     const std::optional<catalog::Cursor> cursor = catalog::read_cursor(table.id);
     return table.options.has("history_retention") || table.options.has(store::on_partition_drop) ||
            store::forgotten_through(table.id) != no_lsn ||
-           (cursor && cursor->history_from > catalog::instance_state(table.id).start_lsn);
+           (cursor && cursor->history_from > store::history_began(table.id));
 }
 
 bool needs_provenance(const catalog::Object& model, const Definition& definition, const std::optional<Columns>& group) {

@@ -12,6 +12,7 @@
 #include "store/views/row_security.hpp"
 #include "store/schema/method.hpp"
 #include "store/schema/gaps.hpp"
+#include "store/schema/imports.hpp"
 #include "store/schema/marks.hpp"
 #include "store/schema/stand_ins.hpp"
 
@@ -20,7 +21,8 @@ namespace {
 
 class CapturedOrigin final : public Origin {
 public:
-    explicit CapturedOrigin(const catalog::Object& table) : instance_(catalog::get_instance(table.id)) {
+    explicit CapturedOrigin(const catalog::Object& table)
+        : instance_(catalog::get_instance(table.id)), imported_(store::imported_past(table.id)) {
         object = table;
         name = pg::name_of(instance_.source != InvalidOid ? instance_.source : instance_.current_table);
         key = row_key = instance_.key_names();
@@ -93,7 +95,7 @@ public:
     }
 
     TimestampTz history_from() const override { return cursor().history_from; }
-    bool has_expired() const override { return history_from() > instance_.start_lsn; }
+    bool has_expired() const override { return history_from() > (imported_ ? imported_->began : instance_.start_lsn); }
     Lsn forgotten_through() const override { return store::forgotten_through(object.id); }
 
     // A constraint may have gone since a model relied on it, so this is asked only when one is declared.
@@ -165,10 +167,12 @@ public:
     }
 
 private:
+    // The versions with which an imported history begins count as a first load.
     Sql headers_of(Oid table) const {
-        return sql("{inserted} AS hdr__inserted, hdr__operation = 'L' AS hdr__is_first_load, {lsn} AS hdr__lsn, "
-                   "hdr__operation",
-                   {{"inserted", store::stored_header(instance_, table, store::Header::inserted)},
+        return sql("{inserted} AS hdr__inserted, hdr__operation = 'L' {or_earliest} AS hdr__is_first_load, "
+                   "{lsn} AS hdr__lsn, hdr__operation",
+                   {{"or_earliest", imported_ ? "OR hdr__from_timestamp <= " + time_literal(imported_->began) : Sql()},
+                    {"inserted", store::stored_header(instance_, table, store::Header::inserted)},
                     {"lsn", store::stored_header(instance_, table, store::Header::lsn)}});
     }
 
@@ -191,7 +195,7 @@ private:
     void add_gaps() {
         for (const store::Gap& gap : store::gaps_of(object.id)) {
             if (gap.ordinal == store::Gap::whole_table || instance_.columns.at(gap.ordinal - 1).dropped ||
-                !store::method_of(instance_).can_compare()) {
+                (gap.ended == last_lsn && !store::method_of(instance_).can_compare())) {
                 continue;
             }
             const String& column_name = instance_.columns.at(gap.ordinal - 1).name;
@@ -235,6 +239,7 @@ private:
     }
 
     catalog::Instance instance_;
+    std::optional<store::ImportedPast> imported_;
     Sql extra_values_;
     Sql unknown_values_;
 };

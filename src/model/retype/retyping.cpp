@@ -10,6 +10,7 @@
 #include "model/retype/retyped_tables.hpp"
 #include "generated/generate.hpp"
 #include "model/retype/copied_labels.hpp"
+#include "store/schema/imports.hpp"
 #include "store/schema/marks.hpp"
 #include "model/fact/references.hpp"
 
@@ -60,7 +61,7 @@ bool has_lost_history(const catalog::Object& model) {
     return std::any_of(reads.begin(), reads.end(), [&](ObjectId id) {
         const std::optional<catalog::Cursor> cursor = catalog::read_cursor(id, snapshot);
         return catalog::get_object(id).kind == catalog::kind::table && cursor &&
-               (cursor->history_from > catalog::instance_state(id).start_lsn || store::forgotten_through(id) != no_lsn);
+               (cursor->history_from > store::history_began(id) || store::forgotten_through(id) != no_lsn);
     });
 }
 

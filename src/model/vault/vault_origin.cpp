@@ -4,6 +4,7 @@
 #include "model/kind/request.hpp"
 #include "model/vault/vault_table.hpp"
 #include "pg/error.hpp"
+#include "store/schema/imports.hpp"
 #include "store/schema/method.hpp"
 
 namespace cdc::model {
@@ -45,13 +46,13 @@ public:
     Sql versions(const Extent& /*extent*/) const override {
         return sql(R"(
             SELECT {values}, {start} AS hdr__from, {end} AS hdr__to, {end} AS hdr__end, {first} AS hdr__inserted,
-                   {start} <= {loaded} AS hdr__is_first_load, false AS hdr__is_replaced
+                   {is_first_load} AS hdr__is_first_load, false AS hdr__is_replaced
             FROM {periods} {joins})",
                    {{"values", join(values_)},
                     {"start", table_.period_start()},
                     {"end", table_.period_end()},
                     {"first", table_.first_start()},
-                    {"loaded", time_literal(first_load())},
+                    {"is_first_load", is_first_load()},
                     {"periods", table_.periods()},
                     {"joins", joins_}});
     }
@@ -162,9 +163,21 @@ private:
         }
     }
 
-    TimestampTz first_load() const {
+    // As in a captured table: after an import, the earliest periods, and those of the first load that follow no other.
+    Sql is_first_load() const {
         const std::optional<catalog::Object> source = catalog::find_object(table_.definition.inputs.front().source());
-        return source ? catalog::find_instance(source->id).value_or(catalog::Instance{}).start_lsn : DT_NOBEGIN;
+        if (!source) {
+            return "false";
+        }
+        const std::optional<store::ImportedPast> past = store::imported_past(source->id);
+        if (!past) {
+            return table_.period_start() + " <= " + time_literal(catalog::instance_state(source->id).start_lsn);
+        }
+        return sql("({start} <= {began} OR ({start} = {loaded} AND {start} = {first}))",
+                   {{"start", table_.period_start()},
+                    {"began", time_literal(past->began)},
+                    {"loaded", time_literal(past->first_load)},
+                    {"first", table_.first_start()}});
     }
 
     VaultTable table_;

@@ -1,5 +1,6 @@
 // capture => 'remote': changes are pulled from another database that captures the table.
 #include "pg/error.hpp"
+#include "store/import/remote_load.hpp"
 #include "store/remote/pull.hpp"
 #include "store/remote/remote_feed.hpp"
 

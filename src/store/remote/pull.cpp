@@ -6,7 +6,6 @@
 #include "catalog/cursor.hpp"
 #include "pg/error.hpp"
 #include "pg/memory.hpp"
-#include "store/load/load.hpp"
 #include "store/remote/remote_feed.hpp"
 #include "store/schema/source.hpp"
 #include "store/schema/version.hpp"
@@ -155,40 +154,6 @@ TransactionId& last_puller(ObjectId table) {
 }
 
 } // namespace
-
-int64 load_remote(const Instance& instance, Lsn lsn) {
-    const RemoteFeed feed = find_feed(instance);
-    if (!feed.applied || !feed.current_view) {
-        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                 text(feed.applied ? "the other database has dropped the current view of {}"
-                                   : "the other database has yet to load {}",
-                      pg::display_name(instance.source)),
-                 {.hint = feed.applied ? "Use capture => 'compare', with key_columns."
-                                       : "Call cdc_apply there, or wait for its worker."});
-    }
-    const Lsn position = *feed.applied;
-    acknowledge(instance, feed, lsn, position);
-    int64 rows = 0;
-    with_remote_view(instance, *feed.current_view, [&](Oid current) {
-        const pg::LatestSnapshot snapshot;
-        const Sql query =
-            sql("SELECT {columns} FROM {current}",
-                {{"columns", join_each(instance.columns, stored_value)}, {"current", pg::name_of(current)}});
-        rows = store_first_rows(instance, query, lsn, feed.applied_time);
-    });
-    // Row security there may have changed meanwhile, as in pull(). The snapshot there is older than the lock, and a
-    // rewrite in between hides every row from it.
-    if (find_feed(instance).is_rewritten && rows == 0) {
-        pg::fail(ERRCODE_T_R_SERIALIZATION_FAILURE,
-                 text("the other database has rewritten {} since this transaction took its snapshot there",
-                      pg::display_name(instance.source)),
-                 {.hint = "Try the transaction again."});
-    }
-    catalog::Cursor cursor = catalog::read_cursor(instance.id).value_or(catalog::Cursor{});
-    cursor.remote_lsn = position;
-    catalog::write_cursor(instance.id, cursor);
-    return rows;
-}
 
 // The other database commits before this one does, so it is told only of what an earlier transaction has pulled.
 void pull(const Instance& instance) {

@@ -25,11 +25,6 @@ String option_of(const List* options, StringView name, const String& fallback) {
     return fallback;
 }
 
-String remote_column_name(Oid table, const String& name) {
-    const AttrNumber column = get_attnum(table, name.c_str());
-    return column == InvalidAttrNumber ? name : option_of(GetForeignColumnOptions(table, column), "column_name", name);
-}
-
 Sql server_of(Oid source) {
     const ForeignServer* server = GetForeignServer(GetForeignTable(source)->serverid);
     const char* handler = get_func_name(GetForeignDataWrapper(server->fdwid)->fdwhandler);
@@ -49,14 +44,6 @@ Sql create_statement(Oid source, const QualifiedName& name, const Sql& columns, 
                 {"server", server_of(source)},
                 {"schema", Literal{remote_view.schema}},
                 {"view", Literal{remote_view.name}}});
-}
-
-Sql remote_declarations(const Instance& instance) {
-    return join_each(instance.columns, [&](const catalog::StoredColumn& column) {
-        const String name = remote_column_name(instance.source, column.name);
-        return Sql(Identifier{column.name}) + " " + column.type.name() +
-               (name == column.name ? Sql() : sql(" OPTIONS (column_name {name})", {{"name", Literal{name}}}));
-    });
 }
 
 // Gives the source's owner access to a foreign table while `use` runs.
@@ -139,6 +126,19 @@ void require_key_of_feed(const Instance& instance, const RemoteFeed& feed) {
     }
 }
 
+String remote_column_name(Oid table, const String& name) {
+    const AttrNumber column = get_attnum(table, name.c_str());
+    return column == InvalidAttrNumber ? name : option_of(GetForeignColumnOptions(table, column), "column_name", name);
+}
+
+Sql remote_declarations(const Instance& instance) {
+    return join_each(instance.columns, [&](const catalog::StoredColumn& column) {
+        const String name = remote_column_name(instance.source, column.name);
+        return Sql(Identifier{column.name}) + " " + column.type.name() +
+               (name == column.name ? Sql() : sql(" OPTIONS (column_name {name})", {{"name", Literal{name}}}));
+    });
+}
+
 Strings remote_key(Oid source) {
     Strings key;
     with_foreign_table(
@@ -216,9 +216,10 @@ void acknowledge(const Instance& instance, const RemoteFeed& feed, Lsn first_lsn
                 {feed.instance, consumer, position});
 }
 
-void with_remote_view(const Instance& instance, const QualifiedName& view, FunctionRef<void(Oid)> use) {
+void with_remote_view(const Instance& instance, const QualifiedName& view, const Sql& columns,
+                      FunctionRef<void(Oid)> use) {
     const auto over_view = [&](const QualifiedName& name) {
-        return create_statement(instance.source, name, remote_declarations(instance), view);
+        return create_statement(instance.source, name, columns, view);
     };
     with_foreign_table(instance.source, over_view, use);
 }

@@ -30,6 +30,12 @@ struct RemoteFeed {
     TimestampTz applied_time;   // earlier than the commit time of every change after `applied`
 };
 
+// What the other database calls a column of a foreign table.
+String remote_column_name(Oid table, const String& name);
+
+// The instance's columns, as a foreign table over a view there declares them.
+Sql remote_declarations(const catalog::Instance& instance);
+
 // The key that the other database captures the table by, in the foreign table's column names.
 Strings remote_key(Oid source);
 
@@ -49,7 +55,8 @@ RemoteFeed find_feed(const catalog::Instance& instance);
 // Tells the other database that it need not keep the changes through `position` for this table.
 void acknowledge(const catalog::Instance& instance, const RemoteFeed& feed, Lsn first_lsn, Lsn position);
 
-// While `use` runs, gives it a foreign table over a view there that has the source's columns.
-void with_remote_view(const catalog::Instance& instance, const QualifiedName& view, FunctionRef<void(Oid)> use);
+// While `use` runs, gives it a foreign table over some columns of a view there.
+void with_remote_view(const catalog::Instance& instance, const QualifiedName& view, const Sql& columns,
+                      FunctionRef<void(Oid)> use);
 
 } // namespace cdc::store

@@ -22,6 +22,10 @@ Vector<Gap> gaps_of(ObjectId instance, Snapshot snapshot);
 
 void begin_gap(const catalog::Instance& instance, int ordinal);
 
+// Notes that imported versions lack a column. Returns false if the column has a gap already, which covers all that is
+// earlier.
+bool add_past_gap(ObjectId instance, const Gap& gap);
+
 // Ends the open gaps, after a comparison. If its changes take their LSN at the commit, so does the end.
 void end_gaps(ObjectId instance, bool at_commit);
 

@@ -122,6 +122,7 @@ void KeyEvents::read_changes(capture::Range range) {
     });
 }
 
+// Imported versions have the LSN of the first load, and show no key changes.
 void KeyEvents::read_history(Lsn after, Lsn through) {
     const Strings names = instance_.live_names();
     const auto versions_in = [&](Oid table) {
@@ -131,7 +132,7 @@ void KeyEvents::read_history(Lsn after, Lsn through) {
                    {{"lsn", stored_header(instance_, table, Header::lsn)},
                     {"columns", column_list(names)},
                     {"table", table == instance_.prior_table ? closed_versions(instance_) : Sql(pg::name_of(table))},
-                    {"after", std::max(after, no_lsn)},
+                    {"after", std::max(after, instance_.start_lsn)},
                     {"through", through}});
     };
     const Sql versions = versions_in(instance_.current_table) + " UNION ALL " + versions_in(instance_.prior_table);

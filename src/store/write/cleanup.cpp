@@ -10,6 +10,7 @@
 #include "store/read/page_hints.hpp"
 #include "store/schema/version.hpp"
 #include "store/schema/prior_key.hpp"
+#include "store/schema/imports.hpp"
 #include "store/schema/method.hpp"
 #include "store/schema/shared_values.hpp"
 #include "store/write/prior_writer.hpp"
@@ -137,6 +138,13 @@ TimestampTz last_end_read_by_all(ObjectId table, Lsn slowest_reader) {
     return slowest_reader == no_lsn ? DT_NOBEGIN : commits.next() ? commits.row().time() - 1 : DT_NOEND;
 }
 
+// A model is due from an import until it has read that past.
+bool has_unread_import(ObjectId table, const Map<ObjectId, Reader>& readers) {
+    const auto is_due = [](const auto& entry) { return entry.second.object.is_model() && entry.second.object.due; };
+    const std::optional<ImportedPast> past = std::ranges::any_of(readers, is_due) ? imported_past(table) : std::nullopt;
+    return past && past->began < past->first_load;
+}
+
 } // namespace
 
 bool may_need_cleanup(const catalog::Object& table) {
@@ -178,7 +186,7 @@ CleanupStep clean_up(const catalog::Object& table) {
     }
     CleanupStep step = remove_changes(instance, cursor, std::min(read_by_all, expired_through(table, "retention")));
     TimestampTz versions_gone = DT_NOBEGIN;
-    if (instance.keeps_history() && table.options.has("history_retention")) {
+    if (instance.keeps_history() && table.options.has("history_retention") && !has_unread_import(table.id, readers)) {
         const TimestampTz limit =
             std::min(expired_through(table, "history_retention"), last_end_read_by_all(table.id, read_by_models));
         const CleanupStep versions = remove_versions(instance, cursor, limit);

@@ -70,6 +70,15 @@ void PriorWriter::add(const Version& version, bool was_stored, const Vector<int>
     tuplesort_puttupleslot(sort_, row.finish());
 }
 
+void PriorWriter::add_unsorted(const Version& version) {
+    writer_.insert(layout_.write(writer_.row(), version));
+}
+
+void PriorWriter::replace(TupleTableSlot* stored, const Version& version) {
+    writer_.remove(stored);
+    add(version, false, {});
+}
+
 void PriorWriter::begin_sort() {
     const pg::InContext scope(memory_);
     Vector<AttrNumber> columns{static_cast<AttrNumber>(layout_.position(Header::to) + 1)};

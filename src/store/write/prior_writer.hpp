@@ -19,6 +19,12 @@ public:
     // `left_out` lists the columns that runs have.
     void add(const Version& version, bool was_stored, const Vector<int>& left_out);
 
+    // For a version that is older than all others, so that no scan of a recent instant wants it.
+    void add_unsorted(const Version& version);
+
+    // Writes a stored version anew, apart from those that add_unsorted() writes meanwhile.
+    void replace(TupleTableSlot* stored, const Version& version);
+
     // Must be called, as TableWriter::finish() must.
     void finish();
 
