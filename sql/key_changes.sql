@@ -106,6 +106,23 @@ SELECT past('n', 'id, region, v'), settle('n'), past('n', 'id, region, v');
 SELECT rows_as_of('n', min(instant), '*'), rows_as_of('n', now(), '*') FROM remembered WHERE stem = 'n';
 SELECT hdr__operation, id, region, hdr__was_null_2, tenant, hdr__was_null_4 FROM ods.n_history ORDER BY id, hdr__from_timestamp, 1;
 SELECT id, string_agg(coalesce(region, '~'), ' ' ORDER BY n_key) FROM dim_n WHERE n_key > 0 GROUP BY 1 ORDER BY 1;
+SELECT operation, key, old_row, new_row, changed_columns FROM cdc_audit_log('n', '{7,1,south}');
+SELECT min(instant) AS first FROM remembered WHERE stem = 'n' \gset
+SELECT operation, old_row, new_row FROM cdc_diff('n', :'first') WHERE key->>'id' = '1';
+
+-- A policy takes no stand-in for the value that a row had.
+CREATE ROLE regress_south;
+SELECT FROM cdc_alter('n', 'role_name', 'regress_south');
+GRANT SELECT ON n TO regress_south;
+ALTER TABLE n ENABLE ROW LEVEL SECURITY;
+CREATE POLICY south ON n USING (region = 'south');
+SET ROLE regress_south;
+SELECT (SELECT count(*) FROM ods.n_as_of(:'first')) AS at_first, (SELECT count(*) FROM ods.n_live) AS now;
+SELECT FROM cdc_set_as_of(:'first');
+SELECT count(*) FROM n;
+RESET ROLE;
+TABLE n ORDER BY id;
+SELECT FROM cdc_set_as_of(NULL);
 SELECT remember('n');
 ALTER TABLE n ADD line serial, DROP CONSTRAINT n_pkey, ADD PRIMARY KEY (tenant, id, region, line);
 SELECT settle('n'), past('n', 'id, region, v, tenant'), (SELECT count(*) FROM cdc_verify('dim_n'));
@@ -173,6 +190,31 @@ UPDATE coded SET id = 1;
 SELECT cdc_enable_table('seen', capture => 'compare', key_columns => '{id, site}');
 SELECT settle('seen');
 SELECT versions('ods.seen_history', 'id, site');
+
+-- The transaction goes on after cdc_enable_table has settled its key, and a savepoint takes all of that back. The
+-- user's trigger fires first, so the changes are recorded out of order.
+CREATE TABLE s (id int PRIMARY KEY, a int NOT NULL, v text);
+INSERT INTO s VALUES (1, 1, 'x');
+SELECT cdc_enable_table('s');
+CREATE FUNCTION bounce() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN DELETE FROM s WHERE a = 9; RETURN NULL; END $$;
+CREATE TRIGGER a_bounce AFTER UPDATE ON s FOR EACH ROW EXECUTE FUNCTION bounce();
+BEGIN;
+INSERT INTO s SELECT i, 1, 'y' FROM generate_series(2, 70) i;
+UPDATE s SET a = 9 WHERE id = 1;
+SAVEPOINT p;
+ALTER TABLE s DROP CONSTRAINT s_pkey, ADD PRIMARY KEY (id, a);
+SELECT cdc_enable_table('s'), key_of('public_s');
+ROLLBACK TO p;
+UPDATE s SET a = 2 WHERE id = 2;
+SELECT key_of('public_s'), (SELECT a FROM ods.s_live WHERE id = 2);
+ALTER TABLE s DROP CONSTRAINT s_pkey, ADD PRIMARY KEY (id, a) DEFERRABLE;
+SELECT cdc_enable_table('s'), key_of('public_s');
+INSERT INTO s VALUES (2, 3, 'z');
+SELECT id, a FROM ods.s_live WHERE id <= 2 ORDER BY 1, 2;
+PREPARE TRANSACTION 'key';
+COMMIT PREPARED 'key';
+SELECT settle('s');
+SELECT * FROM versions('ods.s_history', 'id, a') LIMIT 3;
 
 -- Random work, with the key changed back and forth between applies
 CREATE TABLE r (id int PRIMARY KEY, a int NOT NULL, v int);

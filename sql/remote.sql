@@ -193,3 +193,24 @@ SELECT count(*) > 0 AS applied FROM cdc_apply();
 SELECT count(*) > 0 AS applied FROM cdc_apply();
 SELECT v, start_date = :'unpulled_at' AS at_commit FROM dim_unpulled ORDER BY version;
 SELECT v, start_date = :'unapplied_at' AS at_commit FROM dim_unapplied ORDER BY version;
+
+-- A key that gains a column in the shop must gain it in the warehouse too.
+\c :shop postgres
+CREATE TABLE bin (id int PRIMARY KEY, site int NOT NULL);
+INSERT INTO bin VALUES (1, 1);
+GRANT SELECT ON bin TO puller;
+SELECT cdc_enable_table('bin', role_name => 'puller');
+\c warehouse keeper
+IMPORT FOREIGN SCHEMA public LIMIT TO (bin) FROM SERVER new_shop INTO public;
+SELECT cdc_enable_table('bin', capture => 'remote');
+\c :shop postgres
+UPDATE bin SET site = 2;
+ALTER TABLE bin DROP CONSTRAINT bin_pkey, ADD PRIMARY KEY (id, site);
+INSERT INTO bin VALUES (1, 3);
+SELECT cdc_scan() > 0 AS scanned;
+\c warehouse keeper
+SELECT FROM cdc_apply('bin');
+SELECT cdc_disable_table('bin');
+SELECT cdc_enable_table('bin', capture => 'remote', key_columns => '{id, site}');
+SELECT FROM cdc_apply('bin');
+SELECT hdr__operation, id, site FROM ods.bin_history ORDER BY site, hdr__from_timestamp;

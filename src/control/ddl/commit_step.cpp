@@ -68,6 +68,7 @@ void before_commit() {
     if (!ddl_notes().tables.empty() || !ddl_notes().vacated.empty()) {
         const pg::InContext scope(TopTransactionContext);
         const bool is_read_only = std::exchange(XactReadOnly, false);
+        // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): a function that the step calls may run DDL
         const DdlNotes notes = ddl_notes();
         run_while_committing([&] {
             const pg::LatestSnapshot snapshot;

@@ -8,6 +8,7 @@
 #include "store/live/foreign_rows.hpp"
 #include "store/live/live_check.hpp"
 #include "store/views/view_queries.hpp"
+#include "store/schema/stand_ins.hpp"
 
 extern "C" {
 #include "storage/bufmgr.h"
@@ -117,8 +118,9 @@ private:
     Entry entry_in(const pg::Row& row) const {
         const RowState state{image_in(instance_, row, first_value), row.get<int64>(end)};
         for (const catalog::StoredColumn& column : instance_.columns) {
-            state.image.nulls[column.ordinal - 1] |=
-                column.misfit_of == 0 ? column.dropped : instance_.columns[column.misfit_of - 1].dropped;
+            state.image.nulls[column.ordinal - 1] |= column.misfit_of == 0
+                                                         ? column.dropped && !is_null_flag(column)
+                                                         : instance_.columns[column.misfit_of - 1].dropped;
         }
         return row.get<int64>(start) <= from_ ? Entry{.operation = capture::operation::remove, .before = state}
                                               : Entry{.operation = capture::operation::insert, .after = state};

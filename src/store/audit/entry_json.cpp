@@ -3,6 +3,7 @@
 #include "core/mask.hpp"
 #include "pg/error.hpp"
 #include "store/schema/gaps.hpp"
+#include "store/schema/stand_ins.hpp"
 
 extern "C" {
 #include "nodes/makefuncs.h"
@@ -19,6 +20,7 @@ struct EntryConverter::Values {
         int place = -1; // of a value that isn't NULL
         Datum stored = 0;
         Datum json = 0;
+        bool is_stand_in = false; // which only the key shows
     };
     Vector<Value> members;
 };
@@ -34,7 +36,7 @@ EntryConverter::EntryConverter(const catalog::Instance& instance)
             makeFuncExpr(F_TO_JSONB, JSONBOID, lappend(NIL, makeNullConst(type, -1, InvalidOid)), InvalidOid,
                          InvalidOid, COERCE_EXPLICIT_CALL));
         conversion.may_fail = type == JSONOID || type == JSONARRAYOID || type >= FirstNormalObjectId;
-        if (column.misfit_of != 0) {
+        if (column.misfit_of != 0 || is_null_flag(column)) {
             continue;
         }
         Member member{&column, {column.ordinal - 1}, {column.ordinal}, DT_NOBEGIN};
@@ -45,6 +47,10 @@ EntryConverter::EntryConverter(const catalog::Instance& instance)
             if (kept.misfit_of == column.ordinal || kept.original_of == column.ordinal) {
                 member.ordinals.push_back(kept.ordinal);
             }
+        }
+        if (const catalog::StoredColumn* flag = null_flag_of(instance, column)) {
+            member.null_flag = flag->ordinal - 1;
+            member.ordinals.push_back(flag->ordinal);
         }
         for (const Gap& gap : gaps) {
             member.gap_end = gap.ordinal == column.ordinal ? std::max(member.gap_end, gap.ended) : member.gap_end;
@@ -91,7 +97,8 @@ EntryConverter::Values EntryConverter::values_of(const RowState& row, const Entr
         const Datum stored = row.image.values[*place];
         const bool is_same =
             earlier != nullptr && earlier->members[i].place == *place && earlier->members[i].stored == stored;
-        values.members[i] = {true, *place, stored, is_same ? earlier->members[i].json : json_of(*place, stored)};
+        values.members[i] = {true, *place, stored, is_same ? earlier->members[i].json : json_of(*place, stored),
+                             member.null_flag >= 0 && !row.image.nulls[member.null_flag]};
     }
     return values;
 }
@@ -109,7 +116,7 @@ pg::Value EntryConverter::object_of(const Values& values, bool only_key) const {
         part.val.string = {static_cast<int>(column.name.size()), const_cast<char*>(column.name.c_str())};
         pushJsonbValue(&state, WJB_KEY, &part);
         part.type = jbvNull;
-        if (values.members[i].place >= 0) {
+        if (values.members[i].place >= 0 && (only_key || !values.members[i].is_stand_in)) {
             JsonbToJsonbValue(DatumGetJsonbP(values.members[i].json), &part);
         }
         pushJsonbValue(&state, WJB_VALUE, &part);

@@ -31,6 +31,7 @@ private:
         Vector<int> places;   // the column's index, then those of its misfits
         Vector<int> ordinals; // the bits of a mask that say that it has changed
         TimestampTz gap_end;  // up to here a NULL may stand for any value
+        int null_flag = -1;   // the index of the column that marks a stand-in; see store/schema/stand_ins.hpp
     };
 
     struct Values;

@@ -6,6 +6,7 @@
 #include "store/schema/misfits.hpp"
 #include "store/schema/stored_versions.hpp"
 #include "store/views/row_security.hpp"
+#include "store/schema/stand_ins.hpp"
 
 extern "C" {
 #include "nodes/makefuncs.h"
@@ -75,8 +76,9 @@ public:
         : table_(table, NoLock), columns_(pg::columns_of(table_->rd_att)), instance_(instance), request_(request),
           dependencies_(dependencies) {
         for (const catalog::StoredColumn& column : instance_.columns) {
-            if (!column.dropped || column.misfit_of != 0) {
+            if (!column.dropped || column.misfit_of != 0 || is_null_flag(column)) {
                 stored_names_.push_back(column.name);
+                stored_values_.push_back(without_stand_in(instance_, column, {}) + " AS " + Identifier{column.name});
             }
         }
     }
@@ -185,15 +187,16 @@ private:
         return sql(R"(
             SELECT {values} FROM (
                 SELECT {stored} FROM (
-                    SELECT {stored}, hdr__from_timestamp, cdc.is_live({instance}, ctid, hdr__operation) AS hdr__is_shown
+                    SELECT {as_they_were}, hdr__from_timestamp, cdc.is_live({instance}, ctid, hdr__operation) AS hdr__is_shown
                     FROM {current}
                     UNION ALL
-                    SELECT {stored}, hdr__from_timestamp, hdr__to_timestamp > $1 AND {exists} FROM {closed}
+                    SELECT {as_they_were}, hdr__from_timestamp, hdr__to_timestamp > $1 AND {exists} FROM {closed}
                     UNION ALL
-                    SELECT {stored}, hdr__from_timestamp, hdr__to_timestamp > {finite} AND {exists} FROM {pending}) v
+                    SELECT {as_they_were}, hdr__from_timestamp, hdr__to_timestamp > {finite} AND {exists} FROM {pending}) v
                 WHERE cdc.require_past({table}, $1) AND hdr__from_timestamp <= $1 AND hdr__is_shown {checks}) v)",
                    {{"values", join(values)},
                     {"stored", column_list(stored_names_)},
+                    {"as_they_were", join(stored_values_)},
                     {"instance", instance_.id},
                     {"current", pg::name_of(instance_.current_table)},
                     {"closed", closed_versions(instance_)},
@@ -244,6 +247,7 @@ private:
     const PastRequest& request_;
     PastDependencies& dependencies_;
     Strings stored_names_;
+    Vector<Sql> stored_values_; // of those columns
 };
 
 // Whatever changes how a store is read locks its live history view and redefines it. An entry that the query doesn't
