@@ -1,5 +1,6 @@
 #include "store/health/health.hpp"
 
+#include "catalog/cache.hpp"
 #include "catalog/object.hpp"
 #include "catalog/relations.hpp"
 #include "pg/storage.hpp"
@@ -32,12 +33,8 @@ String find_drift(const catalog::Instance& instance) {
     return has_orphans(instance) ? lost_commits : "";
 }
 
-} // namespace
-
-std::optional<Defect> find_defect(ObjectId object, Snapshot snapshot) {
-    Oid source = InvalidOid;
-    for (const catalog::RelationUse& use : catalog::relations_of(object)) {
-        source = use.role == catalog::role::source ? use.relation : source;
+std::optional<Defect> find_storage_defect(const Vector<catalog::RelationUse>& relations) {
+    for (const catalog::RelationUse& use : relations) {
         const bool holds_rows =
             contains(std::array{catalog::role::table, catalog::role::prior, catalog::role::changes}, use.role) ||
             (use.is_generated() && get_rel_relkind(use.relation) == RELKIND_RELATION);
@@ -50,6 +47,45 @@ std::optional<Defect> find_defect(ObjectId object, Snapshot snapshot) {
                                    {defect->reason, pg::citus_defect(use.relation) ? way_out : defect->hint});
         }
     }
+    return std::nullopt;
+}
+
+// A source's partitions are gone through after any DDL on them, which drops this entry. Only a direct write to the
+// system catalogs doesn't, so they are also gone through as often as a fixed cost for each check allows.
+struct PartitionWalks {
+    std::size_t checks_between;
+    mutable std::size_t checks_until_next = 0;
+};
+
+const catalog::Cache<PartitionWalks> partition_walks;
+
+std::optional<Defect> find_new_defect(ObjectId id, Oid source) {
+    constexpr std::size_t partitions_per_check = 16;
+    AcceptInvalidationMessages();
+    const PartitionWalks& walks = *partition_walks.get(source, [&](Vector<Oid>& watched) {
+        const Vector<Oid> tree = pg::tree_of(source, NoLock);
+        watched.insert(watched.end(), tree.begin(), tree.end());
+        return pg::make<PartitionWalks>(PartitionWalks{tree.size() / partitions_per_check});
+    });
+    if (walks.checks_until_next > 0) {
+        --walks.checks_until_next;
+        return find_storage_defect(catalog::relations_of(id));
+    }
+    std::optional<Defect> defect = find_defect(id, pg::LatestSnapshot());
+    walks.checks_until_next = defect ? 0 : walks.checks_between;
+    return defect;
+}
+
+} // namespace
+
+std::optional<Defect> find_defect(ObjectId object, Snapshot snapshot) {
+    const Vector<catalog::RelationUse> relations = catalog::relations_of(object);
+    if (std::optional<Defect> defect = find_storage_defect(relations)) {
+        return defect;
+    }
+    const auto use = std::ranges::find_if(
+        relations, [](const catalog::RelationUse& each) { return each.role == catalog::role::source; });
+    const Oid source = use == relations.end() ? InvalidOid : use->relation;
     const catalog::InstanceState state =
         source == InvalidOid ? catalog::InstanceState() : catalog::instance_state(object);
     return state.enabled ? method_named(state.capture).find_defect(object, source, snapshot) : std::nullopt;
@@ -74,7 +110,7 @@ void check_health(ObjectId id) {
             ConditionalLockRelationOid(changes, AccessShareLock) && catalog::uses_triggers(id)) {
             const pg::LocalSettings settings;
             settings.set("lock_timeout", "1ms");
-            const std::optional<Defect> defect = find_defect(id, pg::LatestSnapshot());
+            const std::optional<Defect> defect = find_new_defect(id, source);
             reason = defect ? defect->reason : find_drift(catalog::get_instance(id));
         }
     };

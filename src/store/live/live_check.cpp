@@ -29,6 +29,10 @@ const std::optional<Defect>& cached_defect(const catalog::Instance& instance) {
         }
         const Set<Oid> partitions = catalog::partitions_of(instance.id);
         watched.insert(watched.end(), partitions.begin(), partitions.end());
+        // A new partition invalidates only the table directly above it.
+        const Vector<Oid> tree = pg::tree_of(instance.source, NoLock);
+        std::ranges::copy_if(tree, std::back_inserter(watched),
+                             [&](Oid member) { return !partitions.contains(member); });
         Snapshot snapshot = RegisterSnapshot(GetCatalogSnapshot(TriggerRelationId));
         auto* defect = pg::make<std::optional<Defect>>(find_defect(instance.id, snapshot));
         UnregisterSnapshot(snapshot);
