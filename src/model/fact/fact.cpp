@@ -136,6 +136,9 @@ public:
         for (const StarDimension& dimension : timelines_.star.dimensions) {
             members_.push_back(pg::make<Members>(catalog::get_object(dimension.id), dimension, !extent.is_check));
         }
+        if (summary_ != nullptr) {
+            summary_->expect_changes(extent);
+        }
     }
 
     void close() override {
@@ -158,11 +161,8 @@ public:
         if (!states.empty() && !states.back().values.empty()) {
             wanted.push_back(row_of(states.back().values));
         }
-        if (summary_ != nullptr && is_incremental_ &&
-            (stored.size() != wanted.size() ||
-             (!stored.empty() && !summary_->sums_alike(stored.front(), wanted.front())))) {
-            std::for_each(stored.begin(), stored.end(), [&](Cells row) { summary_->touch(row); });
-            std::for_each(wanted.begin(), wanted.end(), [&](Cells row) { summary_->touch(row); });
+        if (summary_ != nullptr && is_incremental_) {
+            summary_->replace(stored, wanted);
         }
         return wanted;
     }
