@@ -83,3 +83,35 @@ UPDATE t SET v = 7 WHERE id = 1;
 SELECT v FROM ods.t_live WHERE id = 1;
 COMMIT;
 SELECT settle('t');
+
+-- A list of keys is read like each of them, also after a key's first column, and with a key that is listed twice.
+CREATE OR REPLACE PROCEDURE check_key(key int) LANGUAGE plpgsql AS $$
+BEGIN
+    ASSERT ARRAY(SELECT (id, v)::text FROM ods.t_live WHERE id IN (key, key + 1, NULL, 3) ORDER BY id) =
+           ARRAY(SELECT (id, v)::text FROM t WHERE id IN (key, key + 1, 3) ORDER BY id), key;
+END $$;
+SELECT pages_each(200, 3000) AS few \gset
+SELECT settle('t');
+SELECT pages_each(2000, 3000) < 1.5 * :few AS is_linear_in_keys;
+SELECT settle('t');
+SELECT pages_each(200, 2) AS few \gset
+SELECT settle('t');
+SELECT pages_each(2000, 2) < 1.5 * :few AS is_linear_in_two_keys;
+SELECT settle('t');
+CALL stir(300);
+CREATE TRIGGER a_first AFTER INSERT OR UPDATE ON t FOR EACH ROW EXECUTE FUNCTION write_again();
+CALL stir(200);
+SELECT settle('t');
+
+-- These two numbers have one hash.
+CREATE TABLE pair (a varchar, b bigint, c int, v int, PRIMARY KEY (a, b, c));
+INSERT INTO pair SELECT a, b, c, 0 FROM unnest('{x, y}'::text[]) a, unnest('{1, 4294967296}'::bigint[]) b, generate_series(1, 100) c;
+SELECT cdc_enable_table('pair');
+BEGIN;
+UPDATE pair SET v = 1 WHERE c > 1;
+DO $$ BEGIN FOR n IN 1 .. 9 LOOP UPDATE pair SET v = n WHERE c = 1 AND (b = 1) = (n IN (1, 2, 8, 9)); END LOOP; END $$;
+SELECT a, b, c, v FROM ods.pair_live WHERE a = 'x' AND b IN (1, 4294967296) AND c = 1 ORDER BY b;
+SELECT a, b, c, v FROM ods.pair_live WHERE a IN ('x', 'y') AND b = 1 AND c = ANY ('{{1}, {2}}'::bigint[]) ORDER BY a, c;
+SELECT count(*) FROM ods.pair_live WHERE a = ANY ('{}');
+SELECT count(*) FROM ods.pair_live WHERE a = ANY (string_to_array(current_setting('no.list', true), ','));
+COMMIT;

@@ -100,11 +100,15 @@ public:
                 add(clause, *comparison);
             }
         }
-        for (int position = 1; key_equalities_.contains(position); ++position) {
-            const Comparison& equality = key_equalities_.at(position);
-            expressions[key_values] = lappend(expressions[key_values], equality.value);
-            operators = lappend_oid(lappend_oid(operators, equality.comparison), equality.function);
-            is_lookup |= varies(equality);
+        int position = 1;
+        for (; key_equalities_.contains(position); ++position) {
+            add_key_value(key_equalities_.at(position));
+        }
+        if (!is_lookup && key_lists_.contains(position)) {
+            add_key_value(key_lists_.at(position));
+            while (key_equalities_.contains(++position) && !varies(key_equalities_.at(position))) {
+                add_key_value(key_equalities_.at(position));
+            }
         }
     }
 
@@ -119,6 +123,12 @@ private:
         return changes_on_rescan(reinterpret_cast<Node*>(comparison.value), nullptr);
     }
 
+    void add_key_value(const Comparison& equality) {
+        expressions[key_values] = lappend(expressions[key_values], equality.value);
+        operators = lappend_oid(lappend_oid(operators, equality.comparison), equality.function);
+        is_lookup |= varies(equality);
+    }
+
     void add(Expr* clause, const Comparison& comparison) {
         const StringView name = get_attname(table_, comparison.column->varattno, false);
         const catalog::StoredColumn* column = instance_.find_column(name);
@@ -129,6 +139,8 @@ private:
             }
             if (is_equality) {
                 key_equalities_.emplace(column->key_position, comparison);
+            } else if (comparison.strategy == BTEqualStrategyNumber && !varies(comparison)) {
+                key_lists_.emplace(column->key_position, comparison);
             }
         } else if (name == column_name(Header::from) || name == column_name(Header::lsn)) {
             add_bound(clause, comparison, name == column_name(Header::from));
@@ -156,6 +168,7 @@ private:
     const catalog::Instance& instance_;
     Oid table_;
     Map<int, Comparison> key_equalities_; // by the position in the key
+    Map<int, Comparison> key_lists_;      // likewise, = ANY
 };
 
 List* columns_used(const RelOptInfo* relation, List* clauses) {

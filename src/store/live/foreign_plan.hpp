@@ -16,7 +16,8 @@ const catalog::Instance& instance_behind(Oid foreign_table);
 enum PlanPart {
     needed_columns,     // positions
     bound_strategies,   // one for each of the bound_values
-    key_operators,      // two for each of the key_values: the equality, and its B-tree comparison function
+    key_operators,      // two for each of the key_values: the equality, and its B-tree comparison function,
+                        // which is invalid for an array
     key_varies,         // not empty if one of the key_values may change on a rescan
     open_versions_only, // not empty if only they are wanted
     through_view,       // not empty if a view leads to the table
@@ -28,7 +29,7 @@ enum PlanExpressions {
     bound_values,      // values or arrays that the LSN is compared with, or a time that stands for the LSN
     commit_conditions, // on the LSN and the commit time, for the whole query
     key_conditions,    // on the key, for the whole query
-    key_values,        // what the key's first columns equal
+    key_values,        // what the key's first columns equal; unless they vary, one may be an array of choices
 };
 
 inline const List* plan_part(const ForeignScan& plan, PlanPart part) {

@@ -219,7 +219,7 @@ private:
             return;
         }
         KeySearch search(instance(), *conditions_->key_hash(), KeySearch::Use::versions_once);
-        search.seek(conditions_->hash_of_given_key());
+        search.seek_all(conditions_->hashes_of_given_keys());
         whole_ = read(&search, std::nullopt);
     }
 

@@ -60,7 +60,11 @@ void ScanConditions::prepare_given_key(const List* values, const List* operators
     bool can_hash = true;
     for (int i = 0; i < list_length(values); ++i) {
         GivenColumn given{key_[i], ExecInitExpr(static_cast<Expr*>(list_nth(values, i)), &node_->ss.ps), {}};
-        fmgr_info(list_nth_oid(operators, 2 * i + 1), &given.compare);
+        if (const Oid compare = list_nth_oid(operators, 2 * i + 1); compare != InvalidOid) {
+            fmgr_info(compare, &given.compare);
+        } else {
+            listed_column_ = key_[i];
+        }
         given_columns_.push_back(given);
         given_positions_.push_back(layout_.position(key_[i]));
         Oid of_column = InvalidOid;
@@ -123,6 +127,38 @@ bool ScanConditions::find_given_key() {
         given_.values[given.column] = ExecEvalExprSwitchContext(given.value, per_rescan_, &given_.nulls[given.column]);
         return !given_.nulls[given.column];
     });
+}
+
+Vector<uint32> ScanConditions::hashes_of_given_keys() const {
+    if (!listed_column_) {
+        return {hash_of_given_key()};
+    }
+    Vector<uint32> hashes;
+    const pg::InContext scope(per_rescan_->ecxt_per_tuple_memory);
+    const capture::Image key = capture::Image::allocate(instance_.columns.size());
+    for (const GivenColumn& given : given_columns_) {
+        key.values[given.column] = given_.values[given.column];
+        key.nulls[given.column] = false;
+    }
+    const int listed = *listed_column_;
+    ArrayType* list = DatumGetArrayTypeP(given_.values[listed]);
+    int16 length = 0;
+    bool by_value = false;
+    get_typlenbyval(ARR_ELEMTYPE(list), &length, &by_value);
+    Vector<std::pair<uint32, Datum>> values;
+    ArrayIterator elements = array_create_iterator(list, 0, nullptr);
+    while (array_iterate(elements, &key.values[listed], &key.nulls[listed])) {
+        if (!key.nulls[listed]) {
+            values.emplace_back(value_hash_.of(key), key.values[listed]);
+        }
+    }
+    std::sort(values.begin(), values.end());
+    for (std::size_t i = 0; i < values.size(); ++i) {
+        if (i == 0 || !datumIsEqual(values[i - 1].second, values[i].second, by_value, length)) {
+            hashes.push_back(values[i].first);
+        }
+    }
+    return hashes;
 }
 
 int ScanConditions::compare_with_given_key(const Datum* key) const {

@@ -27,10 +27,14 @@ public:
     // Hashes those columns; null if there are none, or a type has no hash.
     const KeyHash* key_hash() const { return column_hash_.columns() > 0 ? &column_hash_ : nullptr; }
 
-    // Works out the present values of those columns, for the next two functions. False if one is NULL.
+    // Works out the present values of those columns, for the next functions. False if one is NULL.
     bool find_given_key();
     uint32 hash_of_given_key() const { return value_hash_.of(given_); }
     int compare_with_given_key(const Datum* key) const;
+
+    // The same as hash_of_given_key() where the values don't vary, and one of them may be a list. A value that is
+    // repeated there counts once.
+    Vector<uint32> hashes_of_given_keys() const;
 
 private:
     struct Bound {
@@ -57,6 +61,7 @@ private:
     ExprState* commit_condition_ = nullptr;
     ExprState* key_condition_ = nullptr;
     Vector<GivenColumn> given_columns_;
+    std::optional<int> listed_column_; // its given value is an array
     Vector<int> given_positions_;
     capture::Image given_;
     KeyHash column_hash_;

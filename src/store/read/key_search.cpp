@@ -16,12 +16,20 @@ constexpr std::size_t rows_at_each_end = 2;
 
 } // namespace
 
+void KeySearch::seek_all(const Vector<uint32>& hashes) {
+    Assert(use_ == Use::versions_once);
+    sought_.assign(hashes.begin(), hashes.end());
+    std::sort(sought_.begin(), sought_.end());
+    sought_.erase(std::unique(sought_.begin(), sought_.end()), sought_.end());
+    has_shared_hash_ = sought_.size() < hashes.size();
+}
+
 bool KeySearch::may_find() const {
     if (committed_ == nullptr) {
         return true;
     }
     cost_ += 1 + committed_->size() / indexed_rows_per_cost;
-    return own_changes_ > 0 || missing_rows_ > 0 || committed_->has(sought_);
+    return own_changes_ > 0 || missing_rows_ > 0 || committed_->has(sought_.front());
 }
 
 void KeySearch::index_commits(const capture::ChangeLayout& layout, const Selection& selection) {
@@ -43,7 +51,7 @@ void KeySearch::scan_committed(Snapshot snapshot, ChangeVisitor visit) const {
     ChangeFetcher fetcher(instance_, snapshot);
     const pg::Scratch per_commit;
     Commit commit;
-    committed_->for_each(sought_, ForwardScanDirection, [&](const KeyPlaces::Place& place) {
+    committed_->for_each(sought_.front(), ForwardScanDirection, [&](const KeyPlaces::Place& place) {
         CHECK_FOR_INTERRUPTS();
         if (place.order != commit.lsn) {
             per_commit.reset();
@@ -64,29 +72,52 @@ void KeySearch::scan_committed(Snapshot snapshot, ChangeVisitor visit) const {
     });
 }
 
-// The rows that the fetcher's snapshot sees, from one end. The index is asked for each time, since a filter's functions
-// may read a live view and have it made anew.
-Vector<ItemPointerData> KeySearch::find_own(const capture::ChangeLayout& layout, ChangeFetcher& fetcher,
+// The rows of a hash that the fetcher's snapshot sees, from one end. The index is asked for each time, since a filter's
+// functions may read a live view and have it made anew.
+Vector<ItemPointerData> KeySearch::find_own(const capture::ChangeLayout& layout, ChangeFetcher& fetcher, uint32 hash,
                                             ScanDirection direction, std::size_t most) const {
     const int64 key = capture::own_batch(instance_.id)->tx;
     Vector<ItemPointerData> rows;
-    OwnPlaces::find(instance_, layout, hash_)
-        ->places()
-        .for_each(sought_, direction, [&](const KeyPlaces::Place& place) {
-            CHECK_FOR_INTERRUPTS();
-            if (TupleTableSlot* row = fetcher.fetch(place.row);
-                row != nullptr && pg::Row(row).get<int64>(layout.tx) == key &&
-                pg::Row(row).get<int32>(layout.sequence) == place.order) {
-                rows.push_back(place.row);
-            }
-            return rows.size() < most;
-        });
+    const pg::Scratch per_row;
+    OwnPlaces::find(instance_, layout, hash_)->places().for_each(hash, direction, [&](const KeyPlaces::Place& place) {
+        CHECK_FOR_INTERRUPTS();
+        per_row.reset();
+        const pg::InContext scope(per_row);
+        if (TupleTableSlot* row = fetcher.fetch(place.row);
+            row != nullptr && pg::Row(row).get<int64>(layout.tx) == key &&
+            pg::Row(row).get<int32>(layout.sequence) == place.order && hash_.of(row, layout.values) == hash) {
+            rows.push_back(place.row);
+        }
+        return rows.size() < most;
+    });
     return rows;
+}
+
+// Given the filter, it may leave out the rows between the ends.
+Vector<ItemPointerData> KeySearch::own_rows(const capture::ChangeLayout& layout, ChangeFetcher& fetcher, uint32 hash,
+                                            const FunctionRef<bool(TupleTableSlot*)>* passes) {
+    if (passes != nullptr) {
+        Vector<ItemPointerData> rows = find_own(layout, fetcher, hash, ForwardScanDirection, 2 * rows_at_each_end + 1);
+        if (rows.size() <= 2 * rows_at_each_end) {
+            return rows;
+        }
+        const Vector<ItemPointerData> last = find_own(layout, fetcher, hash, BackwardScanDirection, rows_at_each_end);
+        rows.resize(rows_at_each_end);
+        rows.insert(rows.end(), last.begin(), last.end());
+        // The ends may be those of another key with the same hash.
+        if (std::ranges::all_of(rows, [&](const ItemPointerData& row) { return (*passes)(fetcher.fetch(row)); })) {
+            has_abridged_ = true;
+            return rows;
+        }
+    }
+    return find_own(layout, fetcher, hash, ForwardScanDirection, std::numeric_limits<std::size_t>::max());
 }
 
 void KeySearch::scan_own(const capture::ChangeLayout& layout, const capture::OpenChanges& batch, Snapshot snapshot,
                          FunctionRef<bool(TupleTableSlot*)> passes, ChangeVisitor visit) {
-    const OwnPlaces* own = use_ == Use::changes_repeatedly ? nullptr : OwnPlaces::find(instance_, layout, hash_);
+    const bool seeks_many = std::ssize(sought_) > std::max<int64>(batch.changes / scanned_rows_per_cost, 1);
+    const OwnPlaces* own =
+        use_ == Use::changes_repeatedly || seeks_many ? nullptr : OwnPlaces::find(instance_, layout, hash_);
     if (own == nullptr) {
         // A parallel worker doesn't know the pages, and reads the whole table.
         cost_ +=
@@ -95,26 +126,16 @@ void KeySearch::scan_own(const capture::ChangeLayout& layout, const capture::Ope
                      visit);
         return;
     }
-    const bool may_abridge = use_ == Use::versions_once && !instance_.deferrable_key && own->is_orderly(sought_) &&
+    const bool may_abridge = use_ == Use::versions_once && !instance_.deferrable_key && !has_shared_hash_ &&
+                             std::ranges::all_of(sought_, [&](uint32 hash) { return own->is_orderly(hash); }) &&
                              hash_.columns() == instance_.key_indexes().size();
     ChangeFetcher fetcher(instance_, snapshot);
-    Vector<ItemPointerData> rows = find_own(layout, fetcher, ForwardScanDirection, 2 * rows_at_each_end + 1);
-    if (rows.size() > 2 * rows_at_each_end) {
-        const Vector<ItemPointerData> last = find_own(layout, fetcher, BackwardScanDirection, rows_at_each_end);
-        rows.resize(rows_at_each_end);
-        rows.insert(rows.end(), last.begin(), last.end());
-        // The ends may be those of another key with the same hash.
-        has_abridged_ = may_abridge && std::ranges::all_of(rows, [&](const ItemPointerData& row) {
-                            return passes(fetcher.fetch(row));
-                        });
-        if (!has_abridged_) {
-            rows = find_own(layout, fetcher, ForwardScanDirection, std::numeric_limits<std::size_t>::max());
-        }
-    }
     const Commit commit = own_commit(batch);
-    for (const ItemPointerData& row : rows) {
-        CHECK_FOR_INTERRUPTS();
-        visit(fetcher.fetch(row), commit);
+    for (const uint32 hash : sought_) {
+        for (const ItemPointerData& row : own_rows(layout, fetcher, hash, may_abridge ? &passes : nullptr)) {
+            CHECK_FOR_INTERRUPTS();
+            visit(fetcher.fetch(row), commit);
+        }
     }
 }
 
@@ -124,7 +145,7 @@ int64 KeySearch::scan(const capture::ChangeLayout& layout, const Selection& sele
     const auto visit_if_sought = [&](TupleTableSlot* row, const Commit& commit) {
         per_row.reset();
         const pg::InContext scope(per_row);
-        if (hash_.of(row, layout.values) == sought_) {
+        if (std::binary_search(sought_.begin(), sought_.end(), hash_.of(row, layout.values))) {
             ++cost_;
             visit(row, commit);
         }

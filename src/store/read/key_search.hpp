@@ -1,4 +1,4 @@
-// Finding the change rows of the keys that have one hash, without reading all the others each time.
+// Finding the change rows of the keys that have one hash, or one of a list, without reading all the others each time.
 #pragma once
 
 #include "capture/transaction.hpp"
@@ -22,12 +22,15 @@ public:
     KeySearch(const catalog::Instance& instance, const KeyHash& hash, Use use)
         : instance_(instance), hash_(hash), use_(use) {}
 
-    void seek(uint32 hash) { sought_ = hash; }
+    void seek(uint32 hash) { sought_.assign(1, hash); }
+
+    // For Use::versions_once: the hash of each value that the filter passes.
+    void seek_all(const Vector<uint32>& hashes);
 
     // False if scan() would visit nothing.
     bool may_find() const;
 
-    // As scan_changes(), but only the rows with the hash. `passes` is the filter that `visit` will apply. Each call
+    // As scan_changes(), but only the rows that are sought. `passes` is the filter that `visit` will apply. Each call
     // gives the same selection.
     int64 scan(const capture::ChangeLayout& layout, const Selection& selection,
                FunctionRef<bool(TupleTableSlot*)> passes, ChangeVisitor visit);
@@ -41,8 +44,10 @@ public:
 private:
     void index_commits(const capture::ChangeLayout& layout, const Selection& selection);
     void scan_committed(Snapshot snapshot, ChangeVisitor visit) const;
-    Vector<ItemPointerData> find_own(const capture::ChangeLayout& layout, ChangeFetcher& fetcher,
+    Vector<ItemPointerData> find_own(const capture::ChangeLayout& layout, ChangeFetcher& fetcher, uint32 hash,
                                      ScanDirection direction, std::size_t most) const;
+    Vector<ItemPointerData> own_rows(const capture::ChangeLayout& layout, ChangeFetcher& fetcher, uint32 hash,
+                                     const FunctionRef<bool(TupleTableSlot*)>* passes);
     void scan_own(const capture::ChangeLayout& layout, const capture::OpenChanges& batch, Snapshot snapshot,
                   FunctionRef<bool(TupleTableSlot*)> passes, ChangeVisitor visit);
 
@@ -50,7 +55,8 @@ private:
     const KeyHash& hash_;
     Use use_;
     MemoryContext memory_ = CurrentMemoryContext;
-    uint32 sought_ = 0;
+    Vector<uint32> sought_;          // in order, each once
+    bool has_shared_hash_ = false;   // two of the sought values have one hash
     KeyPlaces* committed_ = nullptr; // the order of a place is its row's LSN
     int64 missing_rows_ = 0;
     int64 own_changes_ = 0;
