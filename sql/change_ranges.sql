@@ -56,6 +56,20 @@ FROM unnest(ARRAY['hdr__lsn = %1$s', 'hdr__lsn IN (%1$s, 1)', 'hdr__timestamp BE
                   'hdr__from_timestamp = %2$L::timestamp', 'hdr__timestamp > now()',
                   'hdr__timestamp > current_date + 1']) condition;
 
+-- So is one that a join asks for.
+CREATE TABLE asked (lsn bigint);
+INSERT INTO asked VALUES (:lsn), (1), (NULL), (:lsn);
+ANALYZE asked;
+CREATE VIEW joined AS SELECT c.* FROM asked LEFT JOIN ods.t_changes c ON hdr__lsn = lsn;
+SELECT id, v, hdr__to_timestamp < 'infinity' AS has_ended FROM joined ORDER BY id;
+SELECT pages_read('t', query) <= 8 AS reads_few, query
+FROM unnest(ARRAY['TABLE joined', 'SELECT v FROM ods.t_changes WHERE hdr__lsn IN (TABLE asked)']) query;
+
+-- A join that asks for many reads the changes once.
+INSERT INTO asked SELECT :lsn FROM generate_series(1, 500);
+ANALYZE asked;
+SELECT pages_read('t', 'TABLE joined') = pages_read('t', 'TABLE ods.t_changes') AS reads_once;
+
 -- Versions that have expired say nothing of when a change ended.
 SELECT cdc_alter('t', 'history_retention', '0');
 SELECT cdc_cleanup() > 0 AS has_removed;

@@ -116,6 +116,7 @@ public:
     List* strategies = NIL;
     List* operators = NIL;
     bool is_lookup = false;
+    bool is_commit_lookup = false; // each rescan of a log table asks for one LSN
     bool open_only = false;
 
 private:
@@ -144,6 +145,8 @@ private:
             }
         } else if (name == column_name(Header::from) || name == column_name(Header::lsn)) {
             add_bound(clause, comparison, name == column_name(Header::from));
+            is_commit_lookup |=
+                table_ == instance_.log_table && name == column_name(Header::lsn) && is_equality && varies(comparison);
         } else if (name == column_name(Header::to) && is_equality && IsA(comparison.value, Const)) {
             const auto* end = reinterpret_cast<Const*>(comparison.value);
             open_only |= end->consttype == TIMESTAMPTZOID && !end->constisnull &&
@@ -185,24 +188,56 @@ List* columns_used(const RelOptInfo* relation, List* clauses) {
     return positions;
 }
 
+struct LogSize {
+    double commits = 0;
+    double changes = 0;
+};
+
+constexpr int counted_commits = 200;
+
 // Counts the first commits, and takes many more for granted if there are more.
-double estimate_rows(const catalog::Instance& instance, bool pending) {
-    constexpr int counted = 200;
+LogSize estimate_log(const catalog::Instance& instance, capture::Range range) {
     constexpr double beyond = 50;
+    LogSize size;
+    for (capture::CommitScan commits(instance.id, range, GetActiveSnapshot()); size.commits < counted_commits;
+         ++size.commits) {
+        if (!commits.next()) {
+            return size;
+        }
+        size.changes += static_cast<double>(commits.row().changes());
+    }
+    return {size.commits * beyond, size.changes * beyond};
+}
+
+double estimate_rows(const catalog::Instance& instance, bool pending) {
     if (!ActiveSnapshotSet()) {
-        return counted;
+        return counted_commits;
     }
     const std::optional<catalog::Cursor> cursor = catalog::read_cursor(instance.id, GetActiveSnapshot());
     const capture::OpenChanges* own = capture::own_batch(instance.id);
-    double rows = own == nullptr ? 1 : static_cast<double>(own->changes) + 1;
-    capture::CommitScan commits(instance.id, {.after = pending && cursor ? cursor->lsn : no_lsn}, GetActiveSnapshot());
-    for (int seen = 0; seen < counted; ++seen) {
-        if (!commits.next()) {
-            return rows;
-        }
-        rows += static_cast<double>(commits.row().changes());
+    return (own == nullptr ? 1 : static_cast<double>(own->changes) + 1) +
+           estimate_log(instance, {.after = pending && cursor ? cursor->lsn : no_lsn}).changes;
+}
+
+// Each probe starts a reader, and may pass over other commits for the ends of its changes: see change_ends.hpp.
+Path* commit_lookup_path(PlannerInfo* root, RelOptInfo* relation, Oid table, Relids outer) {
+    constexpr double rows_per_reader = 25;
+    const catalog::Instance& instance = instance_behind(table);
+    const LogSize log = estimate_log(instance, {});
+    const double rows = clamp_row_est(log.changes / std::max(log.commits, 1.0));
+    double read = rows_per_reader + rows;
+    const List* used = columns_used(
+        relation, extract_actual_clauses(list_concat_copy(relation->baserestrictinfo, relation->joininfo), false));
+    if (list_member_int(used, get_attnum(table, column_name(Header::to)) - 1)) {
+        const std::optional<catalog::Cursor> cursor = catalog::read_cursor(instance.id, GetActiveSnapshot());
+        read +=
+            rows + (!cursor || !instance.keeps_history()
+                        ? log.changes
+                        : estimate_log(instance, {.through = std::max(cursor->unversioned_lsn, cursor->history_from)})
+                                  .changes +
+                              estimate_log(instance, {.after = cursor->lsn}).changes);
     }
-    return rows * beyond;
+    return pg::compat::foreign_path(root, relation, rows, 0, read * cpu_tuple_cost, outer);
 }
 
 // A parallel worker doesn't know which pages have the changes of its leader's transaction, and reads the whole change
@@ -255,6 +290,8 @@ void get_paths(PlannerInfo* root, RelOptInfo* relation, Oid table) {
                                       static_cast<int>(relation->relid));
         if (pushdown.is_lookup && !bms_is_empty(outer)) {
             add_path(relation, pg::compat::foreign_path(root, relation, 1, 0, cpu_tuple_cost, outer));
+        } else if (pushdown.is_commit_lookup && !bms_is_empty(outer) && ActiveSnapshotSet()) {
+            add_path(relation, commit_lookup_path(root, relation, table, outer));
         }
     }
 }
