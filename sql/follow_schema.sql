@@ -94,6 +94,17 @@ ALTER TABLE seeded ADD PRIMARY KEY (id);
 SELECT settle('seeded');
 SELECT versions('ods.seeded_history');
 
+-- The dump of a captured table brings its triggers along.
+BEGIN;
+CREATE TABLE restored (id int NOT NULL);
+INSERT INTO restored VALUES (1);
+ALTER TABLE restored ADD PRIMARY KEY (id);
+SELECT replace(pg_get_triggerdef(oid), 'app.stray', 'app.restored') FROM pg_trigger
+WHERE tgrelid = 'stray'::regclass ORDER BY tgname \gexec
+COMMIT;
+INSERT INTO restored VALUES (2);
+SELECT versions('ods.restored_live_history');
+
 -- Another instance has the default names.
 DROP TABLE keyless;
 CREATE TABLE keyless (code text PRIMARY KEY);
