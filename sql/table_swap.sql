@@ -242,3 +242,32 @@ BEGIN; DROP TABLE own; CREATE TABLE own (id int, w int, PRIMARY KEY (id, w)); IN
 SELECT FROM cdc_apply('own');
 SELECT key_of('public_own'), rows_of('ods.own_live');
 RESET ROLE;
+
+-- In a followed schema the new table has been captured under its temporary name, and the backup is left alone.
+CREATE OR REPLACE VIEW test.sources AS SELECT name, source, state FROM cdc.status WHERE name LIKE 'app%' ORDER BY name;
+CREATE SCHEMA app;
+SELECT FROM cdc_enable_schema('app', follow => true);
+CREATE TABLE app.m (id int PRIMARY KEY, v text);
+INSERT INTO app.m VALUES (1, 'a');
+CREATE TABLE app.m_tmp (LIKE app.m INCLUDING ALL);
+INSERT INTO app.m_tmp VALUES (1, 'b');
+BEGIN; ALTER TABLE app.m RENAME TO m_backup; ALTER TABLE app.m_tmp RENAME TO m; COMMIT;
+SELECT settle('app.m', 'm');
+TABLE sources;
+
+-- There the name may be taken later, after a rename or a drop. The renamed table is then captured anew.
+ALTER TABLE app.m RENAME TO kept;
+CREATE TABLE app.m (LIKE app.kept INCLUDING ALL);
+SELECT settle('app.m', 'm'), settle('app.kept', 'kept');
+TABLE sources;
+DROP TABLE app.m;
+CREATE TABLE app.m (id int PRIMARY KEY);
+INSERT INTO app.m VALUES (1);
+SELECT settle('app.m', 'm');
+SELECT versions('ods.m_history');
+
+-- But not if that would capture what was excluded.
+SELECT FROM cdc_alter('app.kept', 'excluded_columns', '{v}');
+ALTER TABLE app.kept RENAME TO private;
+CREATE TABLE app.kept (id int PRIMARY KEY);
+SELECT * FROM cdc.uncaptured_tables WHERE source = 'app.private'::regclass;

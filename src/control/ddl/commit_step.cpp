@@ -32,7 +32,9 @@ void at_ddl_commit(const DdlNotes& notes) {
     keep_former_names(notes, moves);
     Vector<Oid> uncaptured;
     bool has_sources = false;
-    for (const Oid table : notes.tables) {
+    Set<Oid> tables = notes.tables;
+    tables.insert(moves.released.begin(), moves.released.end());
+    for (const Oid table : tables) {
         const ObjectId id = catalog::find_user(table, catalog::role::source);
         if (!moves.instances.contains(id)) {
             settle_key_of(notes, id);

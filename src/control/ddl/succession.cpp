@@ -150,12 +150,27 @@ void displace_holder(const Claim& claim) {
     }
 }
 
+// A followed schema would capture the old table anew with just the schema's own exclusions.
+void keep_private(const catalog::Instance& instance) {
+    const std::optional<store::FollowedSchema> schema = store::find_followed_schema(get_rel_namespace(instance.source));
+    const auto would_show = [&](const pg::Column& column) {
+        return instance.find_column(column.name) == nullptr && !contains(schema->options.excluded_columns, column.name);
+    };
+    if (schema && std::ranges::any_of(pg::columns_of(instance.source), would_show)) {
+        store::leave_uncaptured(instance.source, "it was replaced, and had columns that were not captured");
+    }
+}
+
 // Nobody has seen under the instance's name what was written to its old table after the renaming.
 void move_capture(const Claim& claim) {
     LockRelationOid(claim.table, AccessShareLock);
     const Strings key = successors_key(claim);
+    const catalog::Instance instance = catalog::get_instance(claim.instance);
     if (claim.vacated != nullptr) {
-        store::discard_own_changes(catalog::get_instance(claim.instance), claim.vacated->last_change);
+        store::discard_own_changes(instance, claim.vacated->last_change);
+    }
+    if (pg::relation_exists(instance.source)) {
+        keep_private(instance);
     }
     displace_holder(claim);
     store::take_over(claim.instance, claim.table, key);
@@ -191,9 +206,7 @@ Moves settle_claims(const Vector<Claim>& claims) {
         }
         moves.instances.insert(claim.instance);
         taken.insert(claim.table);
-        if (claim.vacated != nullptr) {
-            moves.left_behind.insert(old_source);
-        }
+        (claim.vacated != nullptr ? moves.left_behind : moves.released).insert(old_source);
         if (is_held) {
             displaced.insert(holder);
         }

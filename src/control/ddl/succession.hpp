@@ -11,6 +11,7 @@ namespace cdc::control {
 struct Moves {
     Set<ObjectId> instances; // that have moved
     Set<Oid> left_behind;    // the tables that have lost their capture in the transaction that renamed them
+    Set<Oid> released;       // and those that had lived on under another name
 };
 
 // A move that fails is a warning.
