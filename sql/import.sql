@@ -65,6 +65,15 @@ SELECT cdc_import_history('t', 'older'), settle('t');
 SELECT cdc_restore('t', '2019-01-15');
 TABLE t ORDER BY id;
 
+-- An imported delete and insert have one LSN, which doesn't make them a key change.
+CREATE TABLE k (id int PRIMARY KEY, v text);
+INSERT INTO k VALUES (2, 'same');
+SELECT cdc_enable_table('k');
+CREATE VIEW k_past (id, v, during) AS VALUES
+    (1, 'first', daterange '[2018-01-01,2019-01-01)'), (1, 'same', '[2019-01-01,2019-02-01)'), (2, 'same', '[2020-01-01,)');
+SELECT cdc_import_history('k', 'k_past');
+SELECT cdc_restore('k', '2019-01-15');
+
 -- The history of another instance, in the session's time zone for times that have none.
 CREATE TABLE copied (LIKE t INCLUDING ALL);
 SELECT cdc_enable_table('copied');
