@@ -93,3 +93,30 @@ SELECT cdc_restore('account', :'before');
 TABLE accounts;
 SELECT count(*) >= 0 AS applied FROM cdc_apply();
 SELECT * FROM cdc_verify('account');
+
+-- A forgotten partition takes the earlier keys of the rows that have left it: one while its changes are retained, and
+-- one after they have expired. The next insert of such a transaction is not taken for the row.
+CREATE TABLE event (id int, day int, name text, PRIMARY KEY (id, day)) PARTITION BY LIST (day);
+CREATE TABLE event_1 PARTITION OF event FOR VALUES IN (1);
+CREATE TABLE event_2 PARTITION OF event FOR VALUES IN (2);
+INSERT INTO event VALUES (1, 1, 'a'), (2, 1, 'b'), (3, 1, 'c');
+SELECT cdc_enable_table('event', on_partition_drop => 'forget', retention => '0');
+SELECT count(*) >= 0 AS applied FROM cdc_apply();
+SELECT clock_timestamp() AS before \gset
+UPDATE event SET day = 2 WHERE id = 1;
+SELECT count(*) >= 0 AS applied FROM cdc_apply();
+SELECT cdc_cleanup() > 0 AS expired;
+BEGIN;
+UPDATE event SET day = 2, name = 'B' WHERE id = 2;
+INSERT INTO event VALUES (4, 2, 'd');
+COMMIT;
+DROP TABLE event_1;
+SELECT count(*) >= 0 AS applied FROM cdc_apply();
+SELECT cdc_restore('event', :'before', 'id = 1');
+SELECT cdc_restore('event', :'before', 'id = 2');
+SELECT cdc_restore('event', :'before', 'id = 4', dry_run => true);
+SELECT count(*) >= 0 AS applied FROM cdc_apply();
+SELECT cdc_cleanup() > 0 AS expired;
+SELECT cdc_restore('event', :'before', 'id = 2');
+SELECT * FROM event ORDER BY id;
+SELECT * FROM cdc_verify('event');

@@ -20,11 +20,23 @@ CDC_FUNCTION(cdc_undo) {
 CDC_FUNCTION(cdc_forget) {
     pg::require_read_committed("cdc_forget()");
     const catalog::Object table = table_argument(call);
-    const int64 erased = control::forget(table, call.get<Strings>("key_values"));
+    const auto key = call.get<Strings>("key_values");
+    const std::optional<Strings> columns = columns_argument(call, "columns");
+    const int64 erased = columns ? control::forget_values(table, key, *columns) : control::forget(table, key);
     if (erased > 0) {
         catalog::log_admin_call("cdc_forget", table.name);
     }
     return call.result(erased);
+}
+
+CDC_FUNCTION(cdc_purge_column) {
+    pg::require_read_committed("cdc_purge_column()");
+    const catalog::Object table = table_argument(call);
+    const int64 purged = control::purge_column(table, pg::parse_identifier(call.get<String>("column_name")));
+    if (purged > 0) {
+        catalog::log_admin_call("cdc_purge_column", table.name);
+    }
+    return call.result(purged);
 }
 
 } // namespace cdc::api

@@ -285,6 +285,15 @@ CREATE FUNCTION cdc_generate_vault(
 RETURNS SETOF text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_generate_vault';
 COMMENT ON FUNCTION cdc_generate_vault IS 'Declares hubs, links and satellites for a schema, from its keys; returns the calls';
 
+ALTER FUNCTION cdc_forget RENAME TO old_cdc_forget;
+CREATE FUNCTION cdc_forget(name text, key_values text[], columns text[] DEFAULT NULL) RETURNS bigint
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_forget';
+COMMENT ON FUNCTION cdc_forget IS 'Erases a deleted key, or a key''s past values in some columns, from changes, history and models, and counts the rows';
+
+CREATE FUNCTION cdc_purge_column(name text, column_name text) RETURNS bigint
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_purge_column';
+COMMENT ON FUNCTION cdc_purge_column IS 'Erases a dropped or excluded column from changes, history and models, and counts the rows';
+
 ALTER FUNCTION cdc_create_cube RENAME TO old_cdc_create_cube;
 CREATE FUNCTION cdc_create_cube(
     name              text,
@@ -356,6 +365,7 @@ BEGIN
     END LOOP;
 END
 $$;
+DROP FUNCTION old_cdc_forget;
 DROP FUNCTION old_cdc_enable_table, old_cdc_enable_schema;
 DROP FUNCTION old_cdc_create_dimension, old_cdc_create_date_dimension, old_cdc_create_hierarchy, old_cdc_create_fact;
 DROP FUNCTION old_cdc_create_hub, old_cdc_create_link, old_cdc_create_satellite, old_cdc_create_pit;

@@ -1,11 +1,14 @@
-// Erasing a deleted key from everything that holds its values.
+// Erasing a deleted key, some of a key's past values, or a dropped column from everything that holds them.
 #pragma once
 
 #include "catalog/object.hpp"
 
 namespace cdc::control {
 
-// `key` has one value for each key column, as text. Returns the number of changes, versions and model rows erased.
-int64 forget(const catalog::Object& table, const Strings& key);
+// `key_values` has one value for each key column, as text. Each returns the number of changes, versions and model rows
+// that it has removed or rewritten.
+int64 forget(const catalog::Object& table, const Strings& key_values);
+int64 forget_values(const catalog::Object& table, const Strings& key_values, const Strings& columns);
+int64 purge_column(const catalog::Object& table, const String& column);
 
 } // namespace cdc::control

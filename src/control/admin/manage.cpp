@@ -1,5 +1,6 @@
 #include "control/admin/manage.hpp"
 
+#include "catalog/relations.hpp"
 #include "control/models/model_ops.hpp"
 #include "catalog/admin_log.hpp"
 #include "pg/error.hpp"

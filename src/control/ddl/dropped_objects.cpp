@@ -9,6 +9,7 @@
 #include "store/lifecycle/disable.hpp"
 #include "store/ddl/follow.hpp"
 #include "store/lifecycle/following.hpp"
+#include "store/schema/erasures.hpp"
 #include "store/schema/shared_values.hpp"
 #include "store/schema/triggers.hpp"
 #include "model/declare/lost_columns.hpp"
@@ -29,7 +30,7 @@ struct Dropped {
 
     bool is_storage() const {
         return contains(std::array{role::table, role::changes, role::prior, role::pending, role::log}, use.role) ||
-               store::is_role_of_runs(use.role);
+               store::is_role_of_runs(use.role) || use.role == store::erasures_role;
     }
 };
 

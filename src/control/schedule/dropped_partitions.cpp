@@ -4,6 +4,7 @@
 #include "catalog/object.hpp"
 #include "store/load/forget_rows.hpp"
 #include "store/schema/marks.hpp"
+#include "store/undo/revert.hpp"
 
 namespace cdc::control {
 
@@ -20,7 +21,9 @@ bool forget_dropped_partitions(const catalog::Instance& instance, store::Pace pa
             read.by_models = std::min(read.by_models, cursor->lsn);
         }
     }
-    return store::forget_partitions(instance, read, pace);
+    return store::forget_partitions(instance, read, pace, [&](const Sql& keys) {
+        store::mark_key_changes(instance, {.query = keys, .is_partition = true});
+    });
 }
 
 } // namespace cdc::control

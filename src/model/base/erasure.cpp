@@ -24,7 +24,7 @@ bool Erasure::takes(TimestampTz from, TimestampTz to) const {
 }
 
 bool Erasure::takes_all() const {
-    return !is_lookup &&
+    return !is_partial &&
            std::all_of(periods.begin(), periods.end(), [](const Period& each) { return each.is_forgotten; });
 }
 

@@ -15,7 +15,7 @@ struct Erasure {
     };
 
     Vector<Period> periods;   // in the order of their start
-    bool is_lookup = false;   // the forgotten row was looked up, and so gave only `values`
+    bool is_partial = false;  // only `values` go: the row was looked up, or some of its columns are erased
     Strings values;           // their names
     TimestampTz history_from; // of the model
 

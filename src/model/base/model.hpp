@@ -41,6 +41,17 @@ Strings remarks(const catalog::Object& model);
 // column, as text. The model has a cursor. Runs as the model's owner. Returns the number of rows removed.
 int64 forget(const catalog::Object& model, ObjectId source, const Strings& key);
 
+// Some columns of a source's key, which lose their values in all its versions before one.
+struct ErasedValues {
+    Strings columns;        // those that the source has
+    Vector<int32> ordinals; // of all, dropped ones included
+    TimestampTz kept_from;  // the start of that version; infinity if there is none
+    Lsn kept_lsn;
+};
+
+// Likewise for those values, which the store has noted as erased but still has. Returns the number of rows written.
+int64 forget_values(const catalog::Object& model, ObjectId source, const Strings& key, ErasedValues values);
+
 // Likewise removes from rows older than the retained history what they have from rows that the vault has forgotten.
 int64 forget_lost_vault_rows(const catalog::Object& model);
 

@@ -41,6 +41,22 @@ struct FormerInput {
     }
 };
 
+// A value that an earlier definition computed from a captured column. The rows that have not been recomputed since may
+// still have it, which erasing that column must know.
+struct FormerValue {
+    String name;
+    String source;
+    int32 ordinal = 0;
+    TimestampTz until = 0; // when the model was replaced
+
+    static void fields(auto& self, const auto& field) {
+        field("name", self.name);
+        field("source", self.source);
+        field("ordinal", self.ordinal);
+        field("until", self.until);
+    }
+};
+
 // The depth of each tree that a parent-child dimension has met, by name.
 using TreeDepths = Map<String, int32>;
 
@@ -60,6 +76,7 @@ struct ModelState {
     // earlier column of that name.
     std::optional<TimestampTz> unknown_until, known_until;
     std::optional<TimestampTz> lost_column_at; // when a column that it reads was dropped or excluded
+    Vector<FormerValue> former_values;
 
     // How far the vault tables that the model reads had come at its last pass, if that was beyond its own cursor.
     std::optional<Lsn> read_until;
@@ -97,6 +114,7 @@ struct ModelState {
         field("unknown_until", self.unknown_until);
         field("known_until", self.known_until);
         field("lost_column_at", self.lost_column_at);
+        field("former_values", self.former_values);
         field("read_until", self.read_until);
         field("keyless_rows", self.keyless_rows);
         field("displaced_rows", self.displaced_rows);

@@ -182,6 +182,7 @@ void restart_dependents(ObjectId model) {
 
 void redefine(catalog::Object& model, const Definition& earlier, Definition definition) {
     keep_known_values(model, earlier, definition);
+    note_former_values(model, earlier, definition);
     const Vector<ObjectId> read_before = catalog::dependencies_of(model.id);
     if (save_definition(model, definition)) {
         catalog::delete_cursor(model.id);

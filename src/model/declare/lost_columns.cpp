@@ -4,6 +4,9 @@
 #include "catalog/cursor.hpp"
 #include "catalog/instance.hpp"
 #include "catalog/relations.hpp"
+#include "model/base/column_uses.hpp"
+#include "model/kind/kinds.hpp"
+#include "store/erase/named.hpp"
 #include "store/schema/gaps.hpp"
 
 namespace cdc::model {
@@ -48,12 +51,49 @@ bool loses_known_values(const Definition& earlier, const Definition& definition)
     return false;
 }
 
+// The values that a definition computes from a stored column.
+Strings values_from(const Definition& definition, const String& source, const catalog::StoredColumn& column) {
+    Strings names;
+    const Input& input = definition.inputs.front();
+    for (std::size_t i = 0; i < input.tables.size(); ++i) {
+        if (input.tables[i].source == source && contains(input.tables[i].ordinals, column.ordinal)) {
+            const Strings more = values_reading(input, i, {store::source_name_of(column)});
+            names.insert(names.end(), more.begin(), more.end());
+        }
+    }
+    return names;
+}
+
 } // namespace
+
+bool has_lost_column(const Definition& definition) {
+    return std::any_of(definition.inputs.begin(), definition.inputs.end(), reads_dropped_column);
+}
+
+// A value that is gone takes its column along, except from an adopted table and from a satellite's hashes.
+void note_former_values(const catalog::Object& model, const Definition& earlier, Definition& definition) {
+    const bool keeps_traces = earlier.state.adopted_at || model.kind == satellite_kind.name;
+    for (const Reading& table : earlier.inputs.empty() ? Vector<Reading>() : earlier.inputs.front().tables) {
+        const std::optional<catalog::Object> source = catalog::find_object(table.source);
+        const std::optional<catalog::Instance> instance = source ? catalog::find_instance(source->id) : std::nullopt;
+        for (const int32 ordinal : instance ? table.ordinals : Vector<int32>()) {
+            if (ordinal > std::ssize(instance->columns)) {
+                continue; // another instance has taken the name
+            }
+            const Strings still = values_from(definition, table.source, instance->columns[ordinal - 1]);
+            for (const String& name : values_from(earlier, table.source, instance->columns[ordinal - 1])) {
+                if (can_be_blank(name) && !contains(still, name) &&
+                    (keeps_traces || definition.inputs.front().find_value(name) != nullptr)) {
+                    definition.state.former_values.push_back({name, table.source, ordinal, GetCurrentTimestamp()});
+                }
+            }
+        }
+    }
+}
 
 void note_lost_column(catalog::Object& model) {
     Definition definition = Definition::of(model);
-    if (!definition.state.lost_column_at &&
-        std::any_of(definition.inputs.begin(), definition.inputs.end(), reads_dropped_column)) {
+    if (!definition.state.lost_column_at && has_lost_column(definition)) {
         definition.state.lost_column_at = GetCurrentTimestamp();
         model.definition = definition.to_json();
     }

@@ -133,6 +133,7 @@ public:
                                                 {fields.begin(), first_of_row_key},
                                                 includes(input.key, source_.key),
                                                 ignores_deletes_});
+            timelines.placing_values = {effective_time};
             timelines.starts_before_change = true;
             timelines.abridges_to_changed_rows = !business_time_->is_one_row;
             timelines.reads_rows_in_full = ignores_deletes_;
@@ -146,8 +147,8 @@ public:
     Vector<View> views() const override { return {current_view(pg::name_of(table_of(model_)))}; }
 
     void open(const Extent& extent) override {
-        forgets_keys_ =
-            extent.forgets_in == source_.object.id && sources->keying.covers_row_key(*sources->inputs.front());
+        forgets_keys_ = sources->forgets_keys(*sources->inputs.front(), extent) &&
+                        sources->keying.covers_row_key(*sources->inputs.front());
         has_lost_events_ = business_time_ && business_time_->needs_history() &&
                            (source_.has_expired() || source_.forgotten_through() != no_lsn);
     }

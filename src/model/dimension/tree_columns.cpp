@@ -201,6 +201,8 @@ void erase_places(const TreeTimelines& timelines, KeyCache<Vector<TreeTimelines:
             }
             if (place.from < to && place.to > from && place.is_gone) {
                 gone.push_back(member.front());
+            } else if (place.from < to && place.to > from && place.has_parent && level > 0) {
+                gone.push_back(path[level - 1]);
             }
         }
     }
@@ -217,7 +219,10 @@ void erase_from_order(const TreeTimelines& timelines, KeyCache<Vector<TreeTimeli
              places.has({&member, 1}) ? places[{&member, 1}] : Vector<TreeTimelines::ForgottenPlace>()) {
             if (place.from < to && place.to > from && place.is_gone) {
                 cut_order_below(timelines, member, others[tree_order_column]);
-            } else if (place.from < to && place.to > from && place.has_sort_order) {
+            } else if (place.from < to && place.to > from && place.has_parent && &member != path.data()) {
+                cut_order_below(timelines, *std::prev(&member), others[tree_order_column]);
+            }
+            if (place.from < to && place.to > from && !place.is_gone && place.has_sort_order) {
                 clear_sort_order(timelines, member, others[tree_order_column]);
             }
         }

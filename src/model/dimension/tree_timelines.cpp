@@ -38,21 +38,36 @@ std::optional<Sql> TreeTimelines::forgotten_places_query(const Extent& extent) c
     }
     const Projection& input = *inputs.front();
     const auto flag = [](bool value) { return value ? Sql("true") : Sql("false"); };
+    const auto flags = [&](bool is_gone, const Strings& values) {
+        return join({flag(is_gone), flag(contains(values, tree_value::label)),
+                     flag(contains(values, tree_value::sort_order)), flag(contains(values, tree_value::parent))});
+    };
+    const auto changes_places = [&](const Strings& values) {
+        return std::ranges::any_of(values, [&](const String& name) { return places_.contains(name); });
+    };
     Vector<Sql> queries;
     if (extent.forgets_in == input.source().object.id && keying.is_row_key(input)) {
-        queries.push_back(sql("SELECT {member}, timestamptz '-infinity', timestamptz 'infinity', true, false, false",
-                              {{"member", cast_to(Literal{extent.forgotten_key.front()}, member().type)}}));
+        const ErasedValues* erased = extent.erased;
+        const Strings values = erased != nullptr ? input.values_erased_in(0, *erased) : Strings();
+        if (erased == nullptr || (changes_places(values) && may_have_older_rows())) {
+            queries.push_back(sql("SELECT {member}, timestamptz '-infinity', {until}, {flags}",
+                                  {{"member", cast_to(Literal{extent.forgotten_key.front()}, member().type)},
+                                   {"until", time_literal(erased != nullptr ? erased->kept_from : DT_NOEND)},
+                                   {"flags", flags(erased == nullptr, values)}}));
+        }
     }
     for (const Traces& traces : traces_in(model_, *this, extent)) {
+        if (extent.erased != nullptr && !traces.removes_rows && !changes_places(traces.values)) {
+            continue;
+        }
         queries.push_back(sql(R"(
-            SELECT {member}, {from}::timestamptz, {to}::timestamptz, {is_gone}, {has_label}, {has_sort_order}
+            SELECT {member}, {from}::timestamptz, least({to}, {until})::timestamptz, {flags}
             FROM {provenance} p WHERE {is_forgotten})",
                               {{"member", cast_to(column_of("p", member().name), member().type)},
                                {"from", column_of("p", provenance_column::from)},
                                {"to", column_of("p", provenance_column::to)},
-                               {"is_gone", flag(traces.table.lookup == 0)},
-                               {"has_label", flag(contains(traces.values, tree_value::label))},
-                               {"has_sort_order", flag(contains(traces.values, tree_value::sort_order))},
+                               {"until", time_literal(traces.until)},
+                               {"flags", flags(traces.removes_rows, traces.values)},
                                {"provenance", traces.provenance},
                                {"is_forgotten", traces.is_forgotten}}));
     }
@@ -69,8 +84,8 @@ KeyCache<Vector<TreeTimelines::ForgottenPlace>>* TreeTimelines::forgotten_places
     Sql rows = *query;
     if (keying.columns.front().has_many_spellings) {
         rows = sql(R"(
-            SELECT DISTINCT ON (CAST(a.member AS text) COLLATE "C", f.a, f.b, f.c, f.d, f.e) a.member, f.a, f.b, f.c, f.d, f.e
-            FROM ({places}) f (member, a, b, c, d, e), {table}, unnest({paths}) a (member) WHERE a.member {equals} f.member)",
+            SELECT DISTINCT ON (CAST(a.member AS text) COLLATE "C", f.a, f.b, f.c, f.d, f.e, f.g) a.member, f.a, f.b, f.c, f.d, f.e, f.g
+            FROM ({places}) f (member, a, b, c, d, e, g), {table}, unnest({paths}) a (member) WHERE a.member {equals} f.member)",
                    {{"places", *query},
                     {"table", pg::name_of(table_of(model_))},
                     {"paths", join_each(
@@ -79,8 +94,8 @@ KeyCache<Vector<TreeTimelines::ForgottenPlace>>* TreeTimelines::forgotten_places
     }
     auto* places = pg::make<KeyCache<Vector<ForgottenPlace>>>(key);
     pg::for_each_row(rows, {}, {.see = pg::See::active}, [&](const pg::Row& row) {
-        (*places)[copy_cells(key, row)].push_back(
-            {row.get<int64>(1), row.get<int64>(2), row.get<bool>(3), row.get<bool>(4), row.get<bool>(5)});
+        (*places)[copy_cells(key, row)].push_back({row.get<int64>(1), row.get<int64>(2), row.get<bool>(3),
+                                                   row.get<bool>(4), row.get<bool>(5), row.get<bool>(6)});
     });
     return places;
 }

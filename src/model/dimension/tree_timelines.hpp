@@ -1,6 +1,7 @@
 // The rows of a parent-child table, with the ways up and down its trees.
 #pragma once
 
+#include "model/base/column_uses.hpp"
 #include "model/dimension/dimension_timelines.hpp"
 
 namespace cdc::model {
@@ -8,9 +9,9 @@ namespace cdc::model {
 // The values that a hierarchy's input has after its attributes. All but the first two are optional.
 namespace tree_value {
 inline constexpr const char* parent = "hdr__parent";
-inline constexpr const char* label = "hdr__label";
+inline constexpr const char* label = label_value;
 inline constexpr const char* tree = "hdr__tree";
-inline constexpr const char* sort_order = "hdr__sort_order";
+inline constexpr const char* sort_order = sort_order_value;
 inline constexpr const char* sign = "hdr__operator";
 } // namespace tree_value
 
@@ -32,13 +33,14 @@ public:
     String tree_of(const Span& span) const;
     bool same_member(Cell a, Cell b) const { return member_order_.compare(0, a, b) == 0; }
 
-    // A time during which a forgotten row was a member, or gave one its label or its sort order through a lookup.
+    // A time during which a forgotten row was a member, or erased values gave one its label, sort order or parent.
     struct ForgottenPlace {
         TimestampTz from;
         TimestampTz to;
         bool is_gone;
         bool has_label;
         bool has_sort_order;
+        bool has_parent; // which is erased while the member stays
     };
 
     // Those of an extent, by member.

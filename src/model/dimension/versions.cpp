@@ -233,7 +233,7 @@ void Versions::clear_values(const Erasure& erasure, Cells row, bool is_taken) co
     const bool has_last = erasure.periods.back().is_forgotten;
     for (std::size_t i = 0; i < attributes_.size(); ++i) {
         const Scd scd = attributes_[i].scd;
-        if (scd == Scd::other || (erasure.is_lookup && !contains(erasure.values, attributes_[i].field.name))) {
+        if (scd == Scd::other || (erasure.is_partial && !contains(erasure.values, attributes_[i].field.name))) {
             continue;
         }
         if (scd == Scd::type0 ? has_first : (scd == Scd::type1 || scd == Scd::type3 ? has_last : is_taken)) {
@@ -251,7 +251,7 @@ Rows Versions::without(const Erasure& erasure, const Rows& stored) {
         const bool is_taken = erasure.takes(time_of(row[*layout.time]), end_of(row));
         if (is_inferred(row)) {
             kept.push_back(row);
-        } else if (erasure.is_lookup || (!is_taken && !erasure.takes_all())) {
+        } else if (erasure.is_partial || (!is_taken && !erasure.takes_all())) {
             clear_values(erasure, kept.emplace_back(layout.copy(row)), is_taken);
         }
     }

@@ -241,7 +241,8 @@ int64 erase_traces(const Plan& plan, const Extent& extent, FunctionRef<int64()> 
 // The key as errors show it, if the forgotten row can have had a part in no other of the model's.
 std::optional<String> sole_key_affected(const Plan& plan, const Extent& extent) {
     const InputTimelines* timelines = plan.design.sources;
-    if (timelines == nullptr || plan.object.kind == hierarchy_kind.name || timelines->inputs.size() != 1) {
+    if (timelines == nullptr || plan.object.kind == hierarchy_kind.name || timelines->inputs.size() != 1 ||
+        timelines->inputs.front()->source().object.is_model()) {
         return std::nullopt;
     }
     const Projection& input = *timelines->inputs.front();
@@ -340,6 +341,49 @@ int64 forget(const catalog::Object& model, ObjectId source, const Strings& key) 
     require_all_traced(plan, source);
     Problems::erase_log(model.id, sole_key_affected(plan, extent));
     return removed;
+}
+
+// The rows that can't be recomputed are blanked first, since later ones carry their values on. A provenance row that
+// lasts into the retained history gets its looked-up keys back from the recomputation.
+int64 forget_values(const catalog::Object& model, ObjectId source, const Strings& key, ErasedValues values) {
+    catalog::Object object = model;
+    Plan plan(object);
+    const Lsn applied = catalog::require_cursor(model.id, GetActiveSnapshot()).lsn;
+    const Extent whole_row{.model = model.id, .through = applied, .forgets_in = source, .forgotten_key = key};
+    Extent extent = whole_row;
+    extent.erased = &values;
+    // A paused model may take an erased version for the open one, and then counts it as having a key.
+    if (applied < values.kept_lsn) {
+        values.kept_from = DT_NOEND;
+        if (model.paused) {
+            plan.definition.state.keyless_rows.reset();
+        }
+    }
+    const Vector<Traces> found = traces_in(model, *plan.design.input_timelines(), extent);
+    int64 written = 0;
+    for (const Traces& traces : found) {
+        written += write_stage(plan, erasing_stage(plan, traces), extent).written;
+    }
+    if (const std::optional<Stage> blanking = blanking_stage(plan, extent)) {
+        written += write_stage(plan, *blanking, whole_row).written;
+    }
+    const auto erase_where = [&](bool removes_rows) {
+        for (const Traces& traces : found) {
+            if (traces.removes_rows == removes_rows) {
+                erase(traces);
+            }
+        }
+    };
+    erase_where(false);
+    written += write_and_grow(object, plan, extent).written;
+    erase_where(true);
+    // A satellite's journal leaves out a row that keeps its time.
+    if (written > 0 && model.kind == satellite_kind.name) {
+        start_readers_over(model.id);
+    }
+    require_all_traced(plan, source);
+    Problems::erase_log(model.id, sole_key_affected(plan, extent));
+    return written;
 }
 
 int64 forget_lost_vault_rows(const catalog::Object& model) {

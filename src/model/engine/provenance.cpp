@@ -3,6 +3,7 @@
 #include "catalog/cursor.hpp"
 #include "catalog/instance.hpp"
 #include "catalog/relations.hpp"
+#include "model/base/column_uses.hpp"
 #include "model/engine/alterations.hpp"
 #include "pg/error.hpp"
 #include "store/schema/imports.hpp"
@@ -10,8 +11,6 @@
 
 namespace cdc::model {
 namespace {
-
-constexpr StringView row_key_prefix = "hdr__table_";
 
 // A name lasts through renaming a column and adding a lookup, since a column that is dropped would lose its values.
 String row_key_column(const Input& input, std::size_t table, ObjectId id, std::size_t part) {

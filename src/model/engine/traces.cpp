@@ -1,5 +1,7 @@
 #include "model/engine/traces.hpp"
 
+#include "model/base/column_uses.hpp"
+
 namespace cdc::model {
 namespace {
 
@@ -29,11 +31,11 @@ Strings values_behind(const Projection& projection, std::size_t lookup) {
     return names;
 }
 
-Sql names_row(const TracedTable& table, const Extent& extent) {
+Sql names_row(const TracedTable& table, const Extent& extent, const Sql& alias = "p") {
     Vector<Sql> tests;
     for (std::size_t i = 0; i < table.key.size(); ++i) {
         const Field& part = table.key[i];
-        tests.push_back(column_of("p", table.columns[i]) + " " + pg::equality_operator(part.type.type) + " " +
+        tests.push_back(column_of(alias, table.columns[i]) + " " + pg::equality_operator(part.type.type) + " " +
                         (extent.forgets_in != 0 ? cast_to(Literal{extent.forgotten_key.at(i)}, part.type)
                                                 : column_of("s", part.name)));
     }
@@ -43,9 +45,51 @@ Sql names_row(const TracedTable& table, const Extent& extent) {
                    {{"key", column_list(table.columns, "p")}, {"is_same", join(tests, " AND ")}});
     }
     return sql("num_nulls({key}) = 0 AND NOT EXISTS (SELECT FROM ({versions}) s WHERE {is_same})",
-               {{"key", column_list(table.columns, "p")},
+               {{"key", column_list(table.columns, alias)},
                 {"versions", table.origin->versions(extent)},
                 {"is_same", join(tests, " AND ")}});
+}
+
+// A key, or an event, that the row still has in its open version is not erased.
+Sql is_still_held(const InputTimelines& sources, const TracedTable& table, const Extent& extent, Oid provenance) {
+    Vector<pg::Column> key;
+    for (const pg::Column& column : pg::columns_of(provenance)) {
+        if (column.name == provenance_column::value || contains(names_of(sources.stored_key()), column.name)) {
+            key.push_back(column);
+        }
+    }
+    return sql("EXISTS (SELECT FROM {provenance} q WHERE {same_key} AND {names_row} AND {to} > {kept_from})",
+               {{"provenance", pg::name_of(provenance)},
+                {"same_key", pg::same_key(key, "q", "p")},
+                {"names_row", names_row(table, extent, "q")},
+                {"to", column_of("q", provenance_column::to)},
+                {"kept_from", time_literal(extent.erased->kept_from)}});
+}
+
+// Erased values take along the rows that are known by them, and are blanked in the others.
+void add_traces_of_values(const catalog::Object& model, const InputTimelines& sources, const TracedTable& table,
+                          const Extent& extent, Vector<Traces>& found) {
+    const Oid provenance = table_of(model, provenance_role);
+    const TimestampTz until = extent.erased->kept_from;
+    const Sql is_past =
+        names_row(table, extent) + " AND " + column_of("p", provenance_column::from) + " < " + time_literal(until);
+    const Projection& first = *sources.inputs.front();
+    const Strings values = first.input().tables[table.lookup].source == table.origin->object.name
+                               ? first.values_erased_in(table.lookup, *extent.erased)
+                               : Strings();
+    const auto forgets_keys = [&](const Projection* input) { return sources.forgets_keys(*input, extent); };
+    const auto is_placing = [&](const String& name) { return contains(sources.placing_values, name); };
+    if (table.lookup == 0 ? std::ranges::any_of(sources.inputs, forgets_keys)
+                          : std::ranges::any_of(values, is_placing)) {
+        found.push_back({table,
+                         pg::name_of(provenance),
+                         is_past + " AND NOT " + is_still_held(sources, table, extent, provenance),
+                         true,
+                         {}});
+    }
+    if (!values.empty()) {
+        found.push_back({table, pg::name_of(provenance), is_past, false, values, until});
+    }
 }
 
 // A span stands for a row of the provenance. Its input is 1 if that names the forgotten row, and its value is the tie.
@@ -73,7 +117,10 @@ private:
             {{"key", join_each(stored_key(), [](const Field& f) { return cast_to(column_of("p", f.name), f.type); })},
              {"from", type == TIMESTAMPTZOID ? traced : column_of("p", provenance_column::from)},
              {"to", type == TIMESTAMPTZOID ? Sql("(") + traced + " + interval '1 microsecond')"
-                                           : column_of("p", provenance_column::to)},
+                                           : sql("least({to}, CASE WHEN {is_forgotten} THEN {until} END)",
+                                                 {{"to", column_of("p", provenance_column::to)},
+                                                  {"is_forgotten", traces_.is_forgotten},
+                                                  {"until", time_literal(traces_.until)}})},
              {"is_forgotten", Sql("(") + traces_.is_forgotten + ")"},
              {"tie", type == BYTEAOID ? traced : Sql("NULL")},
              {"keys", traces_.keys(stored_key())},
@@ -111,6 +158,30 @@ private:
     Erasure erasure_; // without periods
 };
 
+// The keys that name a forgotten row are those whose timelines have no start. All their rows are that row's.
+class BlankingRules final : public Rules {
+public:
+    BlankingRules(Rules& rules, Erasure erasure, TimestampTz until)
+        : rules_(rules), erasure_(std::move(erasure)), until_(until) {
+        layout = rules.layout;
+    }
+
+    Rows rows(Timeline& timeline, const Rows& stored, Vector<Skip>& /*skips*/) override {
+        const TimestampTz first = layout.time && !stored.empty() ? time_of(stored.front()[*layout.time]) : DT_NOBEGIN;
+        if (timeline.since != DT_NOBEGIN || first >= until_) {
+            return stored;
+        }
+        Erasure erasure = erasure_;
+        erasure.periods.push_back({first, until_, true, {0, true}});
+        return rules_.without(erasure, stored);
+    }
+
+private:
+    Rules& rules_;
+    Erasure erasure_; // without periods
+    TimestampTz until_;
+};
+
 } // namespace
 
 Sql Traces::keys(const Fields& stored_key) const {
@@ -122,9 +193,15 @@ Sql Traces::keys(const Fields& stored_key) const {
 Vector<Traces> traces_in(const catalog::Object& model, const InputTimelines& sources, const Extent& extent) {
     Vector<Traces> found;
     for (const TracedTable& table : traced_tables(sources)) {
-        if (extent.forgets_in != 0 ? table.origin->object.id == extent.forgets_in : table.origin->object.is_model()) {
+        if (extent.forgets_in != 0 ? table.origin->object.id != extent.forgets_in : !table.origin->object.is_model()) {
+            continue;
+        }
+        if (extent.erased == nullptr) {
             found.push_back({table, pg::name_of(table_of(model, provenance_role)), names_row(table, extent),
+                             table.lookup == 0,
                              table.lookup == 0 ? Strings() : values_behind(*sources.inputs.front(), table.lookup)});
+        } else if (sources.may_have_older_rows()) {
+            add_traces_of_values(model, sources, table, extent, found);
         }
     }
     return found;
@@ -133,20 +210,45 @@ Vector<Traces> traces_in(const catalog::Object& model, const InputTimelines& sou
 Stage erasing_stage(const Plan& plan, const Traces& traces) {
     const Vector<Rules*>& tables = plan.design.stages.front().tables;
     Stage stage{pg::make<TraceTimelines>(tables.front()->layout, traces), {}};
-    const Erasure erasure{{}, traces.table.lookup != 0, traces.values, plan.history_from()};
+    const Erasure erasure{{}, !traces.removes_rows, traces.values, plan.history_from()};
     for (auto rules = std::next(tables.begin()); rules != tables.end(); ++rules) {
         stage.tables.push_back(pg::make<ErasingRules>(**rules, erasure));
     }
     return stage;
 }
 
+// In business time the rows don't say when they were committed. Those that the open version makes are computed again.
+std::optional<Stage> blanking_stage(const Plan& plan, const Extent& extent) {
+    InputTimelines& sources = *plan.design.input_timelines();
+    const Projection& input = *sources.inputs.front();
+    if (input.source().object.id != extent.forgets_in || input.source().object.is_model() ||
+        !sources.keying.covers_row_key(input) || !sources.may_have_older_rows()) {
+        return std::nullopt;
+    }
+    const Erasure erasure{{}, true, input.values_erased_in(0, *extent.erased), plan.history_from()};
+    if (erasure.values.empty()) {
+        return std::nullopt;
+    }
+    Rules& own = *plan.design.stages.front().tables[provenance_in(plan.design) == nullptr ? 0 : 1];
+    return Stage{
+        &sources,
+        {pg::make<BlankingRules>(own, erasure, plan.design.traced_value ? DT_NOEND : extent.erased->kept_from)}};
+}
+
+// A lookup's values have its own key among them, and those of the lookups that it leads to.
 void erase(const Traces& traces) {
-    const auto cleared = [](const String& name) { return Sql(Identifier{name}) + " = NULL"; };
-    pg::execute(sql(traces.table.lookup == 0 ? "DELETE FROM {provenance} p WHERE {is_forgotten}"
-                                             : "UPDATE {provenance} p SET {columns} WHERE {is_forgotten}",
-                    {{"provenance", traces.provenance},
-                     {"columns", join_each(traces.table.columns, cleared)},
-                     {"is_forgotten", traces.is_forgotten}}));
+    Vector<Sql> blanks;
+    for (const String& name : traces.values) {
+        if (name.view().starts_with(row_key_prefix)) {
+            blanks.push_back(Sql(Identifier{name}) + " = NULL");
+        }
+    }
+    if (traces.removes_rows || !blanks.empty()) {
+        pg::execute(
+            sql(traces.removes_rows ? "DELETE FROM {provenance} p WHERE {is_forgotten}"
+                                    : "UPDATE {provenance} p SET {blanks} WHERE {is_forgotten}",
+                {{"provenance", traces.provenance}, {"blanks", join(blanks)}, {"is_forgotten", traces.is_forgotten}}));
+    }
 }
 
 } // namespace cdc::model

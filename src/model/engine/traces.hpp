@@ -8,9 +8,11 @@ namespace cdc::model {
 // The rows of a model's provenance that name a forgotten row, in one way of reading its table.
 struct Traces {
     TracedTable table;
-    Sql provenance;   // the table
-    Sql is_forgotten; // for its row `p`
-    Strings values;   // of a lookup: the input's values that depend on it
+    Sql provenance;    // the table
+    Sql is_forgotten;  // for its row `p`
+    bool removes_rows; // that the row made, and not just these of the input's values:
+    Strings values;
+    TimestampTz until = DT_NOEND; // the row keeps its values from then on
 
     // A query for the stored keys that have such rows.
     Sql keys(const Fields& stored_key) const;
@@ -22,7 +24,11 @@ Vector<Traces> traces_in(const catalog::Object& model, const InputTimelines& sou
 // A stage that rewrites all stored rows of those keys by the rules' without().
 Stage erasing_stage(const Plan& plan, const Traces& traces);
 
-// Takes the forgotten row out of the provenance itself.
+// Likewise for the erased values in the keys that name the row, which need no provenance. It is run over an extent that
+// forgets the whole row. Nothing if the model has no such keys or values.
+std::optional<Stage> blanking_stage(const Plan& plan, const Extent& extent);
+
+// Takes the forgotten row, or the keys that its erased values have looked up, out of the provenance itself.
 void erase(const Traces& traces);
 
 } // namespace cdc::model

@@ -132,6 +132,7 @@ public:
 
     void open(const Extent& extent) override {
         is_incremental_ = !extent.is_everything();
+        erases_values_ = extent.erased != nullptr;
         members_.clear();
         for (const StarDimension& dimension : timelines_.star.dimensions) {
             members_.push_back(pg::make<Members>(catalog::get_object(dimension.id), dimension, !extent.is_check));
@@ -153,7 +154,9 @@ public:
             return span.from >= timeline.since && !span.values.empty() &&
                    span.from == time_of(span.values[first_value_ - 1]);
         };
-        if (states.empty() &&
+        // Nor has one whose last good state is being erased.
+        const auto is_unknown = [](const Skip& skip) { return skip.sqlstate == unknown_value_sqlstate; };
+        if (states.empty() && !(erases_values_ && std::ranges::any_of(skips, is_unknown)) &&
             (is_incremental_ || std::none_of(timeline.spans.begin(), timeline.spans.end(), is_first))) {
             return stored;
         }
@@ -165,6 +168,23 @@ public:
             summary_->replace(stored, wanted);
         }
         return wanted;
+    }
+
+    InputTimelines* input_timelines() const override { return &timelines_; }
+
+    // Only the row of a forgotten partition stays like this. Any other is computed again.
+    Rows without(const Erasure& erasure, const Rows& stored) override {
+        Rows rows;
+        for (const Cells each : stored) {
+            const Cells row = rows.emplace_back(layout.copy(each));
+            for (std::size_t i = event_time_ + 1; i < row.size(); ++i) {
+                row[i].isnull |= contains(erasure.values, layout.name(i));
+            }
+            if (summary_ != nullptr) {
+                summary_->touch(row);
+            }
+        }
+        return rows;
     }
 
 private:
@@ -230,6 +250,7 @@ private:
     Vector<Members*> members_;
     Summary* summary_ = nullptr;
     bool is_incremental_ = false;
+    bool erases_values_ = false;
 };
 
 // The description lacks the table, which a new fact has yet to get.

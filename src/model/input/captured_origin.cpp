@@ -6,6 +6,7 @@
 #include "catalog/instance.hpp"
 #include "pg/error.hpp"
 #include "pg/memory.hpp"
+#include "store/schema/erasures.hpp"
 #include "store/schema/misfits.hpp"
 #include "store/schema/shared_values.hpp"
 #include "store/schema/stored_versions.hpp"
@@ -36,6 +37,10 @@ public:
             }
         }
         add_gaps();
+        for (const catalog::StoredColumn* stored : store::erased_columns(instance_)) {
+            erased[stored->name] = text("hdr__erased_{}", stored->ordinal);
+            extra_columns.push_back({.name = erased[stored->name], .type = {BOOLOID}});
+        }
     }
 
     Sql versions(const Extent& extent) const override {
@@ -57,8 +62,8 @@ public:
                     {"prior", store::closed_versions(instance_)},
                     {"cut", time_literal(first_time_after(extent.through))},
                     {"through", extent.through},
-                    {"unknown", unknown_values_},
-                    {"is_kept", extent.forgets_in != object.id
+                    {"unknown", unknown_values_ + erased_values(extent)},
+                    {"is_kept", extent.forgets_in != object.id || extent.erased != nullptr
                                     ? Sql("true")
                                     : sql("NOT EXISTS (SELECT FROM ({row}) gone WHERE {same_key})",
                                           {{"row", forgotten_row(extent)},
@@ -151,6 +156,9 @@ public:
         for (const store::SharedColumn& column : store::shared_columns(instance_)) {
             tables.push_back(column.table);
         }
+        if (const Oid erasures = store::erasures_table(instance_); erasures != InvalidOid) {
+            tables.push_back(erasures);
+        }
         Strings names;
         for (const Oid table : tables) {
             names.push_back(pg::display_name(table));
@@ -210,6 +218,17 @@ private:
                                     {"until", time_literal(unknown_until[column_name])},
                                     {"flag", Identifier{unknown[column_name]}}});
         }
+    }
+
+    // The pass that erases values runs while the store still has them.
+    Sql erased_values(const Extent& extent) const {
+        const auto test = extent.erased != nullptr ? store::has_erasure : store::is_erased;
+        Sql flags;
+        for (const auto& [column_name, flag] : erased) {
+            flags += ", " + test(instance_, *instance_.find_column(column_name), "s", "s.hdr__end") + " AS " +
+                     Identifier{flag};
+        }
+        return flags;
     }
 
     // The store isn't locked, so it may be applied or cleaned at any time. Only this cursor fits the rows that are

@@ -141,6 +141,21 @@ bool InputTimelines::may_keep_traces_of(ObjectId table) const {
            std::any_of(all.begin(), all.end(), [](const Origin* origin) { return origin->has_expired(); });
 }
 
+bool InputTimelines::forgets_keys(const Projection& input, const Extent& extent) const {
+    if (input.source().object.id != extent.forgets_in || input.source().object.is_model()) {
+        return false;
+    }
+    return extent.erased == nullptr || input.is_keyed_by(extent.erased->columns) ||
+           std::ranges::any_of(input.values_erased_in(0, *extent.erased),
+                               [&](const String& name) { return contains(placing_values, name); });
+}
+
+bool InputTimelines::may_have_older_rows() const {
+    const ModelState& state = inputs.front()->state();
+    return state.adopted_at || state.converted_until || state.known_until || forgotten_through() != no_lsn ||
+           std::ranges::any_of(origins(), &Origin::has_expired);
+}
+
 bool InputTimelines::can_fail() const {
     return std::any_of(inputs.begin(), inputs.end(), [](const Projection* input) { return input->can_fail(); });
 }
@@ -180,7 +195,7 @@ Vector<Sql> InputTimelines::changed_keys(const Extent& extent) const {
 Vector<Sql> InputTimelines::forgotten_keys(const Extent& extent, const Sql& stored_keys) const {
     Vector<Sql> queries;
     for (const Projection* input : inputs) {
-        if (input->source().object.id == extent.forgets_in && keying.covers_row_key(*input)) {
+        if (forgets_keys(*input, extent) && keying.covers_row_key(*input)) {
             queries.push_back(keys_changed(keying, *input, extent).value());
             if (!keying.is_row_key(*input)) {
                 queries.push_back(keys_once_held(keying, *input, extent, held_keys(stored_keys)));
@@ -253,8 +268,11 @@ std::optional<Sql> InputTimelines::query(const Extent& extent, const Sql& stored
         input_offsets_.push_back(is_shared ? int{input_offsets_[owner]} : next_offset);
         next_offset += is_shared ? 0 : static_cast<int>(input->source_fields().size());
     }
-    kept_through_ =
-        extent.forgets_in == 0 && (extent.is_everything() || reads_all_history) ? forgotten_through() : no_lsn;
+    const bool keeps_keys = extent.erased != nullptr && std::ranges::none_of(inputs, [&](const Projection* input) {
+                                return forgets_keys(*input, extent);
+                            });
+    const bool reads_whole_histories = extent.forgets_in == 0 && (extent.is_everything() || reads_all_history);
+    kept_through_ = keeps_keys || reads_whole_histories ? forgotten_through() : no_lsn;
     if (kept_through_ != no_lsn) {
         const std::optional<catalog::Cursor> read = catalog::read_cursor(extent.model, GetActiveSnapshot());
         kept_through_ = read ? std::min(kept_through_, read->lsn) : kept_through_;

@@ -20,6 +20,15 @@ public:
     Keying keying;
     bool needs_only_presence = false; // nothing matters but whether some row holds a key, and which did first
 
+    Strings placing_values; // those that rows are known by, beside the business key
+
+    // Whether an extent takes away the business keys or the times that a row has given through an input, and not
+    // just values.
+    bool forgets_keys(const Projection& input, const Extent& extent) const;
+
+    // Whether some of the model's rows may be beyond recomputing, or adopted.
+    bool may_have_older_rows() const;
+
     // What the timeline of a changed key has. Rules that can't go on from an abridged one get it in full.
     bool reads_all_history = false;        // in full; abridged, it starts at the first change
     bool starts_before_change = false;     // and so shows what held until then

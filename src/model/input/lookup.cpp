@@ -43,6 +43,12 @@ Lookup::Lookup(const Origin& origin, const pg::Scope& scope, const String& condi
     const pg::Expression expression = read_stored(condition, scope, true);
     const Join join(scope, table_, expression);
     positions_read.merge(expression.positions());
+    for (const int position : expression.positions()) {
+        if (const auto flag = origin.erased.find(scope.column_at(position).name);
+            scope.table_at(position) == table_ && flag != origin.erased.end()) {
+            erased_in_condition_.push_back(flag->second);
+        }
+    }
     columns_ = join.columns;
     tests_ = join.tests;
     for (const pg::Equality& test : tests_) {
@@ -79,6 +85,9 @@ void Lookup::open(const pg::Scope& scope, const Set<int>& positions, const Exten
         if (key_[i].type.base().type == origin_->column(columns_[i]).type.type) {
             known.emplace(columns_[i], value);
         }
+    }
+    for (const String& flag : erased_in_condition_) {
+        condition += "NOT " + column_of("s", flag) + " AND ";
     }
     condition += origin_->ends_after("$1", known);
     const Sql query =

@@ -59,6 +59,7 @@ private:
     const Origin* origin_;
     std::size_t table_;
     Strings columns_;
+    Strings erased_in_condition_; // the flags of its own columns, by which a version matches nothing
     Vector<pg::Equality> tests_;
     Fields key_;
     Vector<ExprState*> key_values_;

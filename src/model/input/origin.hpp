@@ -4,6 +4,7 @@
 
 #include "catalog/object.hpp"
 #include "model/base/cells.hpp"
+#include "model/base/model.hpp"
 
 namespace cdc::model {
 
@@ -14,7 +15,8 @@ struct Extent {
     std::optional<Lsn> changed_after = {}; // only the keys that changed since, and only from their first change on
     ObjectId forgets_in = 0; // only the keys that a row of this captured table affects, as if it had never been
     Strings forgotten_key = {};
-    bool is_check = false; // nothing may be written
+    bool is_check = false;                // nothing may be written
+    const ErasedValues* erased = nullptr; // if set, that row stays, and loses only these
 
     Extent with_every_row() const { return {.model = model, .through = through}; } // the forgotten one too
     bool is_everything() const { return !changed_after && forgets_in == 0; }
@@ -42,6 +44,9 @@ public:
     // And for the columns whose past the store lacks; see store/schema/gaps.hpp.
     Map<String, String> unknown;            // the extra column that says whether a version lacks a column's value
     Map<String, TimestampTz> unknown_until; // the end of the last such version; infinite until the values are read
+
+    // Likewise for the values that cdc_forget has blanked; see store/schema/erasures.hpp.
+    Map<String, String> erased;
 
     const pg::Column& column(const String& column_name) const; // an error if there is none
     bool tells_of_original(const String& column_name) const;   // whether it is in original_changed

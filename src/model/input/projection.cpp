@@ -1,5 +1,6 @@
 #include "model/input/projection.hpp"
 
+#include "model/base/column_uses.hpp"
 #include "model/base/kept_versions.hpp"
 #include "model/base/stored_expression.hpp"
 #include "pg/error.hpp"
@@ -47,6 +48,10 @@ Projection::Projection(const catalog::Object& model, const Definition& definitio
     // A business key that has the source's own keeps the stand-ins of that; see store/schema/stand_ins.hpp.
     const Strings own_key = includes(input.key, source_->row_key) ? source_->row_key : Strings();
     for (String& column : input_.key) {
+        if (source_->erased.contains(column)) {
+            erased_in_key_.insert(
+                erasure_flag(pg::find_column(scope_.tables().front().columns, column)->position).value());
+        }
         if (const auto until = source_->unknown_until.find(column); until != source_->unknown_until.end()) {
             unknown_until_ = std::max(unknown_until_, until->second);
         }
@@ -121,6 +126,15 @@ Projection::Misfits Projection::misfits_among(const Set<int>& positions) const {
     return misfits;
 }
 
+std::optional<int> Projection::erasure_flag(int position) {
+    const std::optional<int> flag = extra_position(position, &Origin::erased);
+    if (flag) {
+        erased_.insert(*flag);
+        positions_.insert(*flag);
+    }
+    return flag;
+}
+
 Projection::Doubts Projection::doubts_about(const Set<int>& positions) {
     Doubts doubts;
     for (const int position : positions) {
@@ -128,6 +142,9 @@ Projection::Doubts Projection::doubts_about(const Set<int>& positions) {
         if (const std::optional<int> flag = extra_position(position, &Origin::unknown)) {
             doubts.flags.insert(*flag);
             doubts.until = std::max(doubts.until, origins_[table]->unknown_until.at(scope_.column_at(position).name));
+        }
+        if (const std::optional<int> flag = erasure_flag(position)) {
+            doubts.flags.insert(*flag);
         }
         if (table > 0) {
             const Doubts& of_row = lookup_doubts_[table - 1];
@@ -295,12 +312,27 @@ std::optional<pg::ColumnType> Projection::kept_key_type(const String& name) cons
     return kept_type(definition_, name);
 }
 
+bool Projection::is_keyed_by(const Strings& columns) const {
+    return std::ranges::any_of(columns, [&](const String& column) {
+        const auto readable = source_->readable.find(column);
+        return contains(input_.key, readable == source_->readable.end() ? column : readable->second);
+    });
+}
+
+Strings Projection::values_erased_in(std::size_t table, const ErasedValues& erased) const {
+    Strings names = values_reading(input_, table, erased.columns);
+    const Strings former = former_values(state(), input_.tables[table].source, erased.ordinals);
+    names.insert(names.end(), former.begin(), former.end());
+    return names;
+}
+
+// An erasure changes no other key's rows, so it must not look like a new type.
 Strings Projection::read_types() const {
     Strings types;
     for (const auto& table : scope_.tables()) {
         for (const pg::Column& column : table.columns) {
             const bool is_key = &table == &scope_.tables().front() && contains(input_.key, column.name);
-            if (is_key || positions_.contains(column.position)) {
+            if (is_key || (positions_.contains(column.position) && !erased_.contains(column.position))) {
                 types.push_back(column.type.declaration().text());
             }
         }
@@ -320,6 +352,10 @@ void Projection::project(const Span& version, const pg::Row& row, int first, Tim
     for (int i = 0; i < static_cast<int>(row_.size()); ++i) {
         row_[i] = {row.datum(first + i), row.is_null(first + i)};
         evaluator_->set(*positions_.nth(i), row_[i]);
+    }
+    // A link would take the NULL of an erased key for a reference to the ghost.
+    if (std::ranges::any_of(erased_in_key_, [&](int flag) { return is_true(evaluator_->get(flag)); })) {
+        return;
     }
     for (Lookup& lookup : lookups_) {
         lookup.trim();
@@ -374,11 +410,11 @@ void Projection::finish(Span span, Vector<Span>& spans) const {
             span.changed_at = std::max(span.changed_at, starts_[scope_.table_at(position)]);
         }
     }
-    // An attribute that is unknown is NULL. Any other value says where the span belongs.
+    // An attribute or a label that is unknown is NULL. Any other value says where the span belongs.
     const auto is_unplaced = [&](const Value& value) {
-        return is_unknown(value) && (&value == &filter_ || is_reserved(fields_[&value - values_.data()].name));
+        return is_unknown(value) && (&value == &filter_ || !can_be_blank(fields_[&value - values_.data()].name));
     };
-    if (unknown_until_ != DT_NOBEGIN &&
+    if ((unknown_until_ != DT_NOBEGIN || !erased_.empty()) &&
         (is_unplaced(filter_) || std::any_of(values_.begin(), values_.end(), is_unplaced))) {
         span.error = data_error(unknown_value_sqlstate, "the store lacks a value");
         spans.push_back(span);

@@ -41,6 +41,12 @@ public:
     // The type of a key column's oldest values, if the model must go on holding those; see model/retype/retyping.hpp.
     std::optional<pg::ColumnType> kept_key_type(const String& name) const;
 
+    // Whether the business key has one of these columns of the source.
+    bool is_keyed_by(const Strings& columns) const;
+
+    // The values that come, or once came, from the erased columns of one of its tables.
+    Strings values_erased_in(std::size_t table, const ErasedValues& erased) const;
+
     // Of the columns that it reads, in the source and the lookups.
     Strings read_types() const;
 
@@ -88,6 +94,7 @@ private:
     std::optional<int> extra_position(int position, Map<String, String> Origin::*kind) const;
     Misfits misfits_among(const Set<int>& positions) const;
     Doubts doubts_about(const Set<int>& positions);
+    std::optional<int> erasure_flag(int position);
     bool is_unknown(const Value& value) const;
     String on_readable_columns(const String& written) const;
     pg::Expression read(const String& written, bool is_condition) const;
@@ -117,6 +124,8 @@ private:
     Vector<Misfits> lookup_misfits_;
     Vector<Doubts> lookup_doubts_; // about which row each finds
     TimestampTz unknown_until_ = DT_NOBEGIN;
+    Set<int> erased_;               // the extra columns that say whether a value is erased,
+    Set<int> erased_in_key_;        // and those of them that are about the business key
     Vector<int> originals_changed_; // the extra columns that say so, for the attributes whose changes make versions
     Vector<TimestampTz> starts_;    // of each table's version at hand
     TimestampTz converted_until_;

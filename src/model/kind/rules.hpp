@@ -67,6 +67,9 @@ public:
     // The first stage's timelines, in a kind that keeps the history of business keys.
     InputTimelines* sources = nullptr;
 
+    // The same in a fact too.
+    virtual InputTimelines* input_timelines() const { return sources; }
+
     // Among a span's values, its business time or its tie, where that says which row of its key it makes.
     std::optional<std::size_t> traced_value;
 

@@ -54,12 +54,17 @@ Sql keys_in(const VaultKey& key, const Holder& holder, const Sql& condition) {
 }
 
 // A key that another table's row was the first to hold is that row's, even if its history has expired.
-Sql keys_of_that_row_alone(const VaultKey& key, const catalog::Instance& table, const Sql& is_forgotten) {
+Sql keys_of_that_row_alone(const VaultKey& key, const catalog::Instance& table, const Sql& is_forgotten,
+                           const Vector<int32>& ordinals) {
     const VaultTable& hub = key.table;
     Vector<Sql> own;
     Vector<Sql> others;
     for (const Holder& holder : holders_of(hub.definition)) {
-        const bool is_its_table = holder.table.id == table.id;
+        const auto is_part = [&](int32 ordinal) {
+            return pg::find_column(holder.columns, table.columns[ordinal - 1].name) != nullptr;
+        };
+        const bool is_its_table =
+            holder.table.id == table.id && (ordinals.empty() || std::ranges::any_of(ordinals, is_part));
         if (is_its_table) {
             own.push_back(keys_in(key, holder, is_forgotten));
         }
@@ -127,9 +132,10 @@ Vector<catalog::Object> hubs_once_fed_by(const catalog::Object& table) {
     return hubs;
 }
 
-int64 forget_former_keys(const catalog::Object& hub, const catalog::Instance& table, const Sql& is_forgotten) {
+int64 forget_former_keys(const catalog::Object& hub, const catalog::Instance& table, const Sql& is_forgotten,
+                         const Vector<int32>& ordinals) {
     const VaultKey key{VaultTable(hub)};
-    const Sql keys = keys_of_that_row_alone(key, table, is_forgotten);
+    const Sql keys = keys_of_that_row_alone(key, table, is_forgotten, ordinals);
     if (keys.empty()) {
         return 0;
     }

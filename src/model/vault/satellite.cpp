@@ -143,6 +143,9 @@ public:
 
     // What came from the forgotten row becomes a time of absence.
     Rows without(const Erasure& erasure, const Rows& stored) override {
+        if (erasure.is_partial) {
+            return without_values(erasure, stored);
+        }
         Rows kept;
         for (auto row = stored.begin(); row != stored.end() && !erasure.takes_all(); ++row) {
             const TimestampTz from = time_of((*row)[load_date_]);
@@ -222,12 +225,33 @@ private:
         row[load_date_] = int64_cell(state.from);
         row[load_date_ + 1] = label_;
         row[is_deleted_] = bool_cell(!is_present);
+        row[hashdiff_] = is_present ? hashdiff_of(row) : zero_hash(profile_);
+        return row;
+    }
+
+    Cell hashdiff_of(Cells row) {
         const Cells texts = make_cells(hashed_.size());
         for (std::size_t i = 0; i < texts.size(); ++i) {
             texts[i] = hashed_[i].second(row[hashed_[i].first]);
         }
-        row[hashdiff_] = is_present ? hashdiff(texts, profile_) : zero_hash(profile_);
-        return row;
+        return hashdiff(texts, profile_);
+    }
+
+    Rows without_values(const Erasure& erasure, const Rows& stored) {
+        Rows rows;
+        std::ranges::transform(stored, std::back_inserter(rows), [&](Cells row) { return layout.copy(row); });
+        for (std::size_t i = 0; i < rows.size(); ++i) {
+            const Cells row = rows[i];
+            const TimestampTz to = i + 1 == rows.size() ? DT_NOEND : time_of(rows[i + 1][load_date_]);
+            if (is_true(row[is_deleted_]) || !erasure.takes(time_of(row[load_date_]), to)) {
+                continue;
+            }
+            for (const auto& [column, cast] : hashed_) {
+                row[column].isnull |= contains(erasure.values, layout.name(column));
+            }
+            row[hashdiff_] = hashdiff_of(row);
+        }
+        return rows;
     }
 
     KeptVersions kept_versions_;

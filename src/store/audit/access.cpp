@@ -3,6 +3,7 @@
 #include "catalog/relations.hpp"
 #include "pg/error.hpp"
 #include "pg/row_store.hpp"
+#include "store/schema/erasures.hpp"
 #include "store/views/objects.hpp"
 #include "store/views/row_security.hpp"
 
@@ -32,7 +33,8 @@ bool has_policies_for_reader(const catalog::Object& table, const catalog::Instan
 class Screen {
 public:
     explicit Screen(const catalog::Instance& instance)
-        : instance_(instance), rows_(columns_for(instance)), passed_(Vector<pg::Column>{{"number", {INT8OID}}}) {}
+        : instance_(instance), erasures_(instance), rows_(columns_for(instance)),
+          passed_(Vector<pg::Column>{{"number", {INT8OID}}}) {}
 
     void add(const Entry& entry) {
         if (entry.before) {
@@ -49,7 +51,7 @@ public:
         pg::QueryOptions options = rows_.as_table("hdr__rows");
         options.see = pg::See::active;
         passed_.add_all(sql("SELECT hdr__number FROM ({visible}) v",
-                            {{"visible", visible_rows(instance_, "hdr__rows", Shown::changes)}}),
+                            {{"visible", visible_rows(instance_, "hdr__rows", Shown::audit_rows)}}),
                         options);
     }
 
@@ -75,7 +77,21 @@ public:
     }
 
 private:
-    enum Field { number, is_second, operation, known_at, changed, time, lsn, sequence, login, actor, first_value };
+    enum Field {
+        number,
+        is_second,
+        operation,
+        known_at,
+        changed,
+        time,
+        lsn,
+        sequence,
+        login,
+        actor,
+        outlasts,
+        erased,
+        first_value
+    };
 
     // The policies' condition takes hdr__from_timestamp for the instant by which it judges a NULL.
     static Vector<pg::Column> columns_for(const catalog::Instance& instance) {
@@ -83,7 +99,8 @@ private:
                                    {"hdr__operation", {CHAROID}}, {"hdr__from_timestamp", {TIMESTAMPTZOID}},
                                    {"hdr__mask", {BYTEAOID}},     {"hdr__time", {TIMESTAMPTZOID}},
                                    {"hdr__lsn", {INT8OID}},       {"hdr__sequence", {INT4OID}},
-                                   {"hdr__user", {TEXTOID}},      {"hdr__actor", {TEXTOID}}};
+                                   {"hdr__user", {TEXTOID}},      {"hdr__actor", {TEXTOID}},
+                                   {"hdr__outlasts", {BOOLOID}},  {"hdr__erased", {INT4ARRAYOID}}};
         for (const catalog::StoredColumn& column : instance.columns) {
             columns.push_back(column.column());
         }
@@ -108,6 +125,8 @@ private:
         set(sequence, {Int32GetDatum(entry.sequence), false});
         set(login, entry.login);
         set(actor, entry.actor);
+        set(outlasts, {BoolGetDatum(state.outlasts), false});
+        set(erased, {pg::Value(erasures_.lacking_in(state.image, state.held_until())).datum, false});
         std::copy_n(state.image.values, count, row.values + first_value);
         std::copy_n(state.image.nulls, count, row.nulls + first_value);
         rows_.add(row.values, row.nulls);
@@ -122,11 +141,12 @@ private:
                     .login = {row.datum(login), row.is_null(login)},
                     .actor = {row.datum(actor), row.is_null(actor)}};
         RowState& state = entry.operation == capture::operation::remove ? entry.before : entry.after;
-        state = {image_in(instance_, row, first_value), row.get<int64>(known_at)};
+        state = {image_in(instance_, row, first_value), row.get<int64>(known_at), row.get<bool>(outlasts)};
         return entry;
     }
 
     const catalog::Instance& instance_;
+    Erasures erasures_;
     pg::RowStore rows_;
     pg::RowStore passed_; // the numbers of the rows that the reader may see
 };

@@ -48,11 +48,11 @@ private:
     Lsn last_asked_ = last_lsn;
 };
 
-Entry entry_of(const Change& change) {
+Entry entry_of(const Change& change, bool is_last) {
     const Commit& commit = change.commit;
     return {.operation = capture::operation::fired(change.operation),
             .before = {change.before, commit.time},
-            .after = {change.after, commit.time},
+            .after = {change.after, commit.time, is_last},
             .mask = change.mask,
             .time = commit.time,
             .lsn = commit.lsn,
@@ -87,7 +87,8 @@ int64 read_change_entries(const Wanted& wanted, capture::Range range, EntryVisit
         for (const Change& change : reader.changes()) {
             per_row.reset();
             const pg::InContext visiting(per_row);
-            if (const Entry entry = entry_of(change); !change.lacks_values && wanted.passes(entry)) {
+            if (const Entry entry = entry_of(change, &change == &reader.changes().back());
+                !change.lacks_values && wanted.passes(entry)) {
                 visit(entry);
             }
         }

@@ -9,7 +9,9 @@ namespace cdc::store::audit {
 struct RowState {
     capture::Image image = {};
     TimestampTz known_at = 0; // its NULLs are true ones if their columns' gaps had ended before this: see gaps.hpp
+    bool outlasts = false;    // the row still had these values after that instant
 
+    TimestampTz held_until() const { return known_at + (outlasts ? 1 : 0); }
     explicit operator bool() const { return static_cast<bool>(image); }
 };
 

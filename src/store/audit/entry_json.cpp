@@ -26,7 +26,7 @@ struct EntryConverter::Values {
 };
 
 EntryConverter::EntryConverter(const catalog::Instance& instance)
-    : instance_(instance), conversions_(instance.columns.size()) {
+    : instance_(instance), erasures_(instance), conversions_(instance.columns.size()) {
     const Vector<Gap> gaps = gaps_of(instance.id);
     for (const catalog::StoredColumn& column : instance.columns) {
         Conversion& conversion = conversions_[column.ordinal - 1];
@@ -82,12 +82,16 @@ Datum EntryConverter::json_of(int index, Datum value) {
     return json;
 }
 
-// A NULL is left out where it may stand for another value, and in a dropped column that the entry didn't change.
-// `earlier` has the conversions of the entry's old row.
+// A NULL is left out where it may stand for another value, as an erased one does, and in a dropped column that the
+// entry didn't change. `earlier` has the conversions of the entry's old row.
 EntryConverter::Values EntryConverter::values_of(const RowState& row, const Entry& entry, const Values* earlier) {
     Values values{Vector<Values::Value>(members_.size())};
+    const Vector<int32> erased = erasures_.lacking_in(row.image, row.held_until());
     for (std::size_t i = 0; i < members_.size(); ++i) {
         const Member& member = members_[i];
+        if (contains(erased, member.column->ordinal)) {
+            continue;
+        }
         const auto place = std::ranges::find_if(member.places, [&](int each) { return !row.image.nulls[each]; });
         if (place == member.places.end()) {
             values.members[i].is_shown =

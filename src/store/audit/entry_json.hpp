@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/audit/entry.hpp"
+#include "store/schema/erasures.hpp"
 
 namespace cdc::store::audit {
 
@@ -42,6 +43,7 @@ private:
     pg::Value object_of(const Values& values, bool only_key) const;
 
     const catalog::Instance& instance_;
+    Erasures erasures_;
     Vector<Conversion> conversions_; // for each stored column
     Vector<Member> members_;
 };

@@ -54,7 +54,7 @@ public:
             entry.before = {entry.before ? entry.before.image : own, instant};
             entry.sequence = -2;
         } else {
-            entry.after = {own, instant};
+            entry.after = {own, instant, true};
         }
         return entry;
     }

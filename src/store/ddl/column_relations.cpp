@@ -2,6 +2,7 @@
 
 #include "capture/change_table.hpp"
 #include "generated/generate.hpp"
+#include "store/schema/erasures.hpp"
 #include "store/schema/shared_values.hpp"
 #include "store/views/objects.hpp"
 #include "store/remote/remote_feed.hpp"
@@ -47,7 +48,7 @@ Vector<ColumnRelation> column_relations_of(const catalog::Instance& instance) {
         if (const char kind = get_rel_relkind(use.relation); has_stored_columns(use) && kind != RELKIND_VIEW) {
             relations.push_back({use.relation, kind == RELKIND_RELATION, kind == RELKIND_COMPOSITE_TYPE,
                                  use.relation == instance.change_table, use.role == role::as_of_type,
-                                 is_role_of_runs(use.role)});
+                                 is_role_of_runs(use.role) || use.role == erasures_role});
         }
     }
     return relations;

@@ -12,7 +12,7 @@ struct ColumnRelation {
     bool is_type;
     bool has_old_values;
     bool only_live_columns;
-    bool holds_runs; // it has just the key and one shared column
+    bool holds_runs; // or erasures: of the stored columns it has just the key, and perhaps a shared one
 
     Sql word() const { return is_type ? Sql("ATTRIBUTE") : Sql("COLUMN"); }
 

@@ -12,6 +12,7 @@
 #include "store/ddl/unshare.hpp"
 #include "store/load/first_versions.hpp"
 #include "store/load/sweep.hpp"
+#include "store/schema/erasures.hpp"
 #include "store/schema/source.hpp"
 
 namespace cdc::store {
@@ -163,6 +164,7 @@ void rekey(Instance& instance, const Strings& key) {
     drop_key_constraints(change);
     rekey_versions(change);
     add_key_constraints(change);
+    rekey_erasures(change.to, change.common_key());
     instance.columns = change.to.columns;
     for (const int i : change.lost()) {
         if (instance.columns[i].dropped) {

@@ -7,6 +7,7 @@
 #include "store/ddl/columns.hpp"
 #include "generated/dependents.hpp"
 #include "generated/generate.hpp"
+#include "store/schema/erasures.hpp"
 #include "store/schema/misfits.hpp"
 #include "store/schema/method.hpp"
 #include "store/load/sweep.hpp"
@@ -56,6 +57,7 @@ public:
 
     void run() {
         complete_inputs();
+        follow_erasures();
         relations_ = column_relations_of(instance_);
         const generated::Generating owner(instance_.owner());
         owner.settings().set("max_parallel_workers_per_gather", "0");
@@ -115,6 +117,30 @@ private:
         columns.erase(std::remove_if(columns.begin(), columns.end(), stays), columns.end());
         if (does_work) {
             complete_rows(instance_, columns);
+        }
+    }
+
+    // The table of erasures has nothing but the key to convert a key from.
+    void follow_erasures() const {
+        for (const Retyping& retyping : retypings_) {
+            const StoredColumn& column = column_of(retyping);
+            Vector<int32> others;
+            for (const StoredColumn& input : inputs_of(retyping)) {
+                if (input.key_position == 0 && input.ordinal != column.ordinal) {
+                    others.push_back(input.ordinal);
+                }
+            }
+            if (others.empty() || erasures_table(instance_) == InvalidOid) {
+                continue;
+            }
+            if (column.key_position > 0) {
+                pg::fail(ERRCODE_CANNOT_COERCE,
+                         text("cannot retype key column \"{}\" of {} from other columns, because values in its history "
+                              "have been forgotten",
+                              column.name, pg::display_name(instance_.source)),
+                         {.hint = new_key_hint});
+            }
+            inherit_erasures(instance_, column.ordinal, others);
         }
     }
 

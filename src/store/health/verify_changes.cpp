@@ -1,6 +1,7 @@
 #include "store/health/verify_changes.hpp"
 
 #include "catalog/cursor.hpp"
+#include "store/schema/erasures.hpp"
 #include "store/schema/key.hpp"
 #include "store/schema/version.hpp"
 #include "store/views/view_queries.hpp"
@@ -39,6 +40,15 @@ Sql net_changes(const catalog::Instance& instance) {
                 {"deleted", feed_operation::deleted}});
 }
 
+// The change `c` that made a key's open version keeps the values that cdc_forget takes from the version before.
+Sql is_blanked(const catalog::Instance& instance) {
+    Sql any = "false";
+    for (const catalog::StoredColumn* column : erased_columns(instance)) {
+        any += " OR " + has_erasure(instance, *column, "c", "c.hdr__time");
+    }
+    return any;
+}
+
 // Each version with the one before it.
 Sql paired_versions(const catalog::Instance& instance) {
     return sql(R"(
@@ -71,7 +81,7 @@ void verify_changes(const catalog::Instance& instance, FunctionRef<void(const St
                 WHEN v.hdr__deleted = c.hdr__is_there OR c.hdr__is_there AND NOT record_image_eq(v.hdr__row, c.hdr__after)
                 THEN 'the version at ' || v.hdr__from_timestamp || ' differs from the change that made it'
                 WHEN c.hdr__lsn > $3 AND c.hdr__was_there AND NOT v.hdr__previous_deleted
-                     AND NOT record_image_eq(v.hdr__previous, c.hdr__before)
+                     AND NOT record_image_eq(v.hdr__previous, c.hdr__before) AND NOT ({is_blanked})
                 THEN 'the version at ' || v.hdr__previous_from || ' differs from the row that the next change replaced'
                 END AS hdr__problem
             FROM ({changes}) c
@@ -79,6 +89,7 @@ void verify_changes(const catalog::Instance& instance, FunctionRef<void(const St
                    ON {same_key} AND c.hdr__lsn = v.hdr__lsn) problems
         WHERE hdr__problem IS NOT NULL)",
                           {{"key", join_each(instance.key_names(), either)},
+                           {"is_blanked", is_blanked(instance)},
                            {"changes", net_changes(instance)},
                            {"versions", paired_versions(instance)},
                            {"same_key", pg::same_key(instance.key(), "c", "v")}});

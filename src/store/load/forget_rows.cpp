@@ -91,7 +91,8 @@ void note_loss(ObjectId instance, const Mark& mark) {
 
 enum class Forgetting { waits, goes_on, is_done };
 
-Forgetting forget_piece(const catalog::Instance& instance, Mark mark, Lsn read_by_models, Pace pace) {
+Forgetting forget_piece(const catalog::Instance& instance, Mark mark, Lsn read_by_models, Pace pace,
+                        KeyVisitor before) {
     const pg::RunAs owner(instance.owner());
     owner.settings().pin_formats();
     Sweep sweep(instance, Sweep::forgetting);
@@ -101,6 +102,9 @@ Forgetting forget_piece(const catalog::Instance& instance, Mark mark, Lsn read_b
     plan_for_pieces(owner.settings());
     if (sweep.is_new && has_unread_changes(instance, mark, read_by_models)) {
         return Forgetting::waits;
+    }
+    if (sweep.is_new) {
+        before(departed_versions(instance, mark, mark.scope.condition));
     }
     const Sql rest = mark.scope.condition + " AND " + order.above(sweep.last_key);
     sweep.last_key = pace == Pace::one_piece && works_in_pieces(instance)
@@ -124,10 +128,10 @@ Forgetting forget_piece(const catalog::Instance& instance, Mark mark, Lsn read_b
 
 } // namespace
 
-bool forget_partitions(const catalog::Instance& instance, ReadThrough read, Pace pace) {
+bool forget_partitions(const catalog::Instance& instance, ReadThrough read, Pace pace, KeyVisitor before) {
     for (const Mark& mark : marks_to_forget(instance.id)) {
         const Forgetting outcome = mark.lsn != no_lsn && mark.lsn <= read.by_store
-                                       ? forget_piece(instance, mark, read.by_models, pace)
+                                       ? forget_piece(instance, mark, read.by_models, pace, before)
                                        : Forgetting::waits;
         if (outcome == Forgetting::is_done) {
             clear_mark_to_forget(instance.id, mark);

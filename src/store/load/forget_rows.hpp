@@ -13,8 +13,11 @@ struct ReadThrough {
     Lsn by_models;
 };
 
+// Gets a query for the keys of a partition, before the first of them goes.
+using KeyVisitor = FunctionRef<void(const Sql& keys)>;
+
 // Forgets the partitions whose last changes are applied and read. Returns whether another piece can follow now. The
 // caller holds the instance's lock.
-bool forget_partitions(const catalog::Instance& instance, ReadThrough read, Pace pace);
+bool forget_partitions(const catalog::Instance& instance, ReadThrough read, Pace pace, KeyVisitor before);
 
 } // namespace cdc::store

@@ -3,6 +3,7 @@
 #include "pg/error.hpp"
 #include "store/past/past_checks.hpp"
 #include "store/past/past_statistics.hpp"
+#include "store/schema/erasures.hpp"
 #include "store/schema/misfits.hpp"
 #include "store/schema/stored_versions.hpp"
 #include "store/views/row_security.hpp"
@@ -151,6 +152,8 @@ private:
         if (!read.empty() && *read.begin() < 0) {
             refuse_condition("a system column");
         }
+        const Vector<const catalog::StoredColumn*> erased =
+            read.empty() ? Vector<const catalog::StoredColumn*>() : erased_columns(instance_);
         Sql checks;
         for (const pg::Column& column : columns_) {
             if (!read.contains(column.position + 1) && !read.contains(InvalidAttrNumber)) {
@@ -162,6 +165,9 @@ private:
             }
             if (const Sql known = is_known(column, true); !known.empty()) {
                 checks += " AND " + known;
+            }
+            if (contains(erased, &instance_.columns[kept->ordinal - 1])) {
+                checks += " AND NOT " + is_erased(instance_, *kept, "v", "$1 + interval '1 microsecond'");
             }
             checks += " AND NOT " + is_misfit(instance_, *kept, [](const catalog::StoredColumn& each) {
                           return column_of("v", each.name);

@@ -110,8 +110,9 @@ int64 restore_table(const catalog::Object& table, const RestoreRequest& request)
         revert::columns_with_gap(instance, [&](const Gap& gap) { return request.as_of < gap.ended; });
     const revert::StatementSnapshot snapshot;
     revert::Plans plans(text("restore {}", pg::display_name(instance.source)));
-    revert::KeyEvents events(instance, {.after = request.as_of});
-    const revert::Plan& plan = revert::add_plan(plans, instance, unknown, events, states, [](const pg::RowStore&) {});
+    revert::KeyEvents events(instance, capture::Range{.after = request.as_of});
+    const revert::Plan& plan =
+        revert::add_plan(plans, instance, request.as_of, unknown, events, states, [](const pg::RowStore&) {});
     revert::check_deletes(plan, request.max_deleted);
     return revert::carry_out(plans, request.dry_run, "cdc_restore");
 }

@@ -18,8 +18,14 @@ struct RestoreRequest {
 int64 restore_table(const catalog::Object& table, const RestoreRequest& request);
 int64 undo_transaction(Lsn lsn, bool dry_run);
 
-// Before a key is erased: notes on the rows that had it before or after another key that half of that change is gone.
-// `transactions` are the retained ones that inserted or deleted the key.
-void mark_key_changes(const catalog::Instance& instance, const Sql& is_key, const Set<Lsn>& transactions);
+// Keys that are about to leave the store with their history.
+struct LeavingKeys {
+    Sql query;
+    bool is_partition = false; // their changes stay, and the query reads the source as its owner
+};
+
+// Notes on the rows that had one of those keys before or after another that half of that change is gone.
+// `transactions` are retained ones that inserted or deleted such a key, beside those that the history shows.
+void mark_key_changes(const catalog::Instance& instance, const LeavingKeys& leaving, Set<Lsn> transactions = {});
 
 } // namespace cdc::store

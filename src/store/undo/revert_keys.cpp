@@ -6,6 +6,7 @@
 #include "pg/role.hpp"
 #include "store/read/change_scan.hpp"
 #include "store/read/preceding_row.hpp"
+#include "store/schema/erasures.hpp"
 #include "store/schema/key.hpp"
 #include "store/schema/stored_versions.hpp"
 #include "store/schema/method.hpp"
@@ -59,16 +60,17 @@ KeyEvents::KeyEvents(const Instance& instance, capture::Range range)
     const Lsn retained = catalog::read_cursor(instance.id, GetActiveSnapshot()).value_or(catalog::Cursor{}).min_lsn;
     const Lsn expired = std::max(instance.start_lsn, retained - 1);
     if (range.through == last_lsn && range.after < expired) {
-        read_history(range.after, expired);
+        read_history(sql("hdr__lsn > {after} AND hdr__lsn <= {through}",
+                         {{"after", std::max(range.after, no_lsn)}, {"through", expired}}));
         range.after = expired;
     }
     read_changes(range);
     pair_deletes_with_inserts();
 }
 
-KeyEvents::KeyEvents(const Instance& instance, Lsn expired)
+KeyEvents::KeyEvents(const Instance& instance, const Set<Lsn>& expired)
     : instance_(instance), key_(instance.key_indexes()), rows_(event_columns(instance)) {
-    read_history(expired - 1, expired);
+    read_history("hdr__lsn = ANY ('{" + join_each(expired, [](Lsn lsn) { return Sql(lsn); }) + "}'::bigint[])");
     pair_deletes_with_inserts();
 }
 
@@ -123,19 +125,36 @@ void KeyEvents::read_changes(capture::Range range) {
 }
 
 // Imported versions have the LSN of the first load, and show no key changes.
-void KeyEvents::read_history(Lsn after, Lsn through) {
+// A value that is blanked under one key of a transaction is left out under all, so that a row's halves stay alike.
+void KeyEvents::read_history(const Sql& is_wanted) {
     const Strings names = instance_.live_names();
-    const auto versions_in = [&](Oid table) {
+    const auto versions_in = [&](Oid table, const Sql& end) {
         return sql(R"(
-            SELECT {lsn}, hdr__operation::text, length(hdr__mask) > 0 IS TRUE, {columns} FROM {table}
-            WHERE {lsn} > {after} AND {lsn} <= {through} AND hdr__operation IN ('I', 'i', 'D', 'd'))",
+            SELECT {lsn} AS hdr__lsn, hdr__operation, hdr__mask, {columns},
+                   CASE WHEN hdr__operation IN ('D', 'd') THEN hdr__from_timestamp ELSE {end} END AS hdr__held_until
+            FROM {table})",
                    {{"lsn", stored_header(instance_, table, Header::lsn)},
                     {"columns", column_list(names)},
-                    {"table", table == instance_.prior_table ? closed_versions(instance_) : Sql(pg::name_of(table))},
-                    {"after", std::max(after, instance_.start_lsn)},
-                    {"through", through}});
+                    {"end", end},
+                    {"table", table == instance_.prior_table ? closed_versions(instance_) : Sql(pg::name_of(table))}});
     };
-    const Sql versions = versions_in(instance_.current_table) + " UNION ALL " + versions_in(instance_.prior_table);
+    const Vector<const catalog::StoredColumn*> erased = erased_columns(instance_);
+    const auto value = [&](const String& name) {
+        const catalog::StoredColumn* column = instance_.find_column(name);
+        return !contains(erased, column)
+                   ? column_of("v", name)
+                   : sql("CASE WHEN NOT bool_or({is_erased}) OVER (PARTITION BY hdr__lsn) THEN {value} END",
+                         {{"is_erased", is_erased(instance_, *column, "v", "v.hdr__held_until")},
+                          {"value", column_of("v", name)}});
+    };
+    const Sql versions = sql(R"(
+        SELECT hdr__lsn, hdr__operation::text, length(hdr__mask) > 0 IS TRUE, {values} FROM ({open} UNION ALL {closed}) v
+        WHERE {is_wanted} AND hdr__lsn > {loaded} AND hdr__operation IN ('I', 'i', 'D', 'd'))",
+                             {{"values", join_each(names, value)},
+                              {"open", versions_in(instance_.current_table, "'infinity'")},
+                              {"closed", versions_in(instance_.prior_table, "hdr__to_timestamp")},
+                              {"is_wanted", is_wanted},
+                              {"loaded", instance_.start_lsn}});
     Vector<int> indexes;
     for (const String& name : names) {
         indexes.push_back(instance_.find_column(name)->ordinal - 1);
@@ -287,15 +306,21 @@ std::optional<String> KeyEvents::row_without_origin(const Plan& plan) const {
     return std::nullopt;
 }
 
-void KeyEvents::mark_other_halves(const Sql& is_erased) {
+void KeyEvents::mark_other_halves(const LeavingKeys& leaving) {
     if (!has_moves_) {
         return;
     }
     Set<int32> erased;
     const Sql successors = sql(R"(
-        SELECT hdr__event, {is_erased}, lead(hdr__event) OVER (PARTITION BY {key} ORDER BY hdr__sequence) FROM events)",
-                               {{"is_erased", is_erased}, {"key", column_list(instance_.key_names())}});
-    pg::for_each_row(successors, {}, rows_.as_table("events"), [&](const pg::Row& row) {
+        SELECT hdr__event, EXISTS (SELECT FROM ({keys}) k WHERE {same_key}),
+               lead(hdr__event) OVER (PARTITION BY {key}, hdr__lsn ORDER BY hdr__sequence)
+        FROM events e ORDER BY 1)",
+                               {{"keys", leaving.query},
+                                {"same_key", pg::same_key(instance_.key(), "k", "e")},
+                                {"key", column_list(instance_.key_names())}});
+    pg::QueryOptions options = rows_.as_table("events");
+    options.as_table_owner = leaving.is_partition;
+    pg::for_each_row(successors, {}, options, [&](const pg::Row& row) {
         if (row.get<bool>(1)) {
             erased.insert(row.get<int32>(0));
         }
@@ -319,8 +344,10 @@ void KeyEvents::mark_other_halves(const Sql& is_erased) {
         if (event.fate != Fate::moved || event.next == nowhere || erased.contains(i) == erased.contains(event.next)) {
             continue;
         }
-        if (!erased.contains(i)) {
+        if (!erased.contains(i) || leaving.is_partition) {
             set_fate(event, capture::flag::ends_row);
+        }
+        if (!erased.contains(i)) {
             continue;
         }
         set_fate(events_[event.next], capture::flag::changes_key);
@@ -330,22 +357,21 @@ void KeyEvents::mark_other_halves(const Sql& is_erased) {
     }
     completer.finish();
     if (inserts.size() > 0 && instance_.keeps_history()) {
-        mark_versions(inserts, events_.front().lsn);
+        mark_versions(inserts);
     }
 }
 
-void KeyEvents::mark_versions(const pg::RowStore& inserts, Lsn lsn) const {
+void KeyEvents::mark_versions(const pg::RowStore& inserts) const {
     const pg::RunAs owner(instance_.owner());
     for (const Oid table : {instance_.current_table, instance_.prior_table}) {
         pg::execute(sql(R"(
             UPDATE {table} v SET hdr__mask = decode('00', 'hex')
-            FROM (SELECT {key} FROM inserts JOIN events e ON e.hdr__event = inserts.event) e
-            WHERE {same_key} AND hdr__operation IN ('I', 'i') AND {made_by} = {lsn})",
+            FROM (SELECT {key}, e.hdr__lsn AS hdr__made_by FROM inserts JOIN events e ON e.hdr__event = inserts.event) e
+            WHERE {same_key} AND hdr__operation IN ('I', 'i') AND {made_by} = e.hdr__made_by)",
                         {{"table", pg::name_of(table)},
                          {"key", column_list(instance_.key_names(), "e")},
                          {"same_key", pg::same_key(instance_.key(), "v", "e")},
-                         {"made_by", stored_header(instance_, table, Header::lsn)},
-                         {"lsn", lsn}}),
+                         {"made_by", stored_header(instance_, table, Header::lsn)}}),
                     {}, reading({{"inserts", &inserts}, {"events", &rows_}}));
     }
 }
@@ -354,32 +380,41 @@ void KeyEvents::mark_versions(const pg::RowStore& inserts, Lsn lsn) const {
 
 namespace cdc::store {
 
-void mark_key_changes(const catalog::Instance& instance, const Sql& is_key, const Set<Lsn>& transactions) {
+// A key that one row left and another took has an update for that transaction. Only retained changes tell of it.
+void mark_key_changes(const catalog::Instance& instance, const LeavingKeys& leaving, Set<Lsn> transactions) {
     if (instance.source == InvalidOid || !method_of(instance).sees_writes()) {
         return;
     }
     const pg::LatestSnapshot snapshot;
+    const Lsn retained = catalog::require_cursor(instance.id, snapshot).min_lsn;
+    const bool may_guess = !revert::has_fixed_key(instance);
+    const pg::RunAs owner(instance.owner());
+    const auto versions_in = [&](Oid table) {
+        return sql("SELECT {lsn} AS hdr__lsn, hdr__operation FROM {table} v WHERE {same_key}",
+                   {{"lsn", stored_header(instance, table, Header::lsn)},
+                    {"table", pg::name_of(table)},
+                    {"same_key", pg::same_key(instance.key(), "v", "k")}});
+    };
+    Set<Lsn> expired;
+    if (instance.keeps_history()) {
+        const Sql departures = sql(R"(
+            SELECT DISTINCT v.hdr__lsn FROM ({keys}) k, LATERAL ({open} UNION ALL {closed} OFFSET 0) v
+            WHERE v.hdr__operation = 'D' OR (v.hdr__operation = 'U' AND v.hdr__lsn >= $1) ORDER BY 1)",
+                                   {{"keys", leaving.query},
+                                    {"open", versions_in(instance.current_table)},
+                                    {"closed", versions_in(instance.prior_table)}});
+        pg::for_each_row(departures, {leaving.is_partition ? retained : last_lsn},
+                         {.as_table_owner = leaving.is_partition}, [&](const pg::Row& row) {
+                             (row.get<int64>(0) < retained ? expired : transactions).insert(row.get<int64>(0));
+                         });
+    }
     for (const Lsn lsn : transactions) {
         const pg::Scratch memory;
         const pg::InContext scope(memory);
-        revert::KeyEvents(instance, {lsn - 1, lsn}).mark_other_halves(is_key);
+        revert::KeyEvents(instance, capture::Range{lsn - 1, lsn}).mark_other_halves(leaving);
     }
-    if (!instance.keeps_history() || revert::has_fixed_key(instance)) {
-        return;
-    }
-    const pg::RunAs owner(instance.owner());
-    const auto expired_deletes = [&](Oid table) {
-        return sql("SELECT {lsn} FROM {table} WHERE {is_key} AND hdr__operation = 'D' AND {lsn} < {retained}",
-                   {{"lsn", stored_header(instance, table, Header::lsn)},
-                    {"table", pg::name_of(table)},
-                    {"is_key", is_key},
-                    {"retained", catalog::require_cursor(instance.id, snapshot).min_lsn}});
-    };
-    for (const pg::Row& row :
-         pg::query(expired_deletes(instance.current_table) + " UNION " + expired_deletes(instance.prior_table))) {
-        const pg::Scratch memory;
-        const pg::InContext scope(memory);
-        revert::KeyEvents(instance, row.get<int64>(0)).mark_other_halves(is_key);
+    if (may_guess && !expired.empty()) {
+        revert::KeyEvents(instance, expired).mark_other_halves(leaving);
     }
 }
 

@@ -4,12 +4,14 @@
 // the two, they are one row if one command wrote one straight after the other. Where a dump has lost the commands, or
 // only the history is left, they are one row if all their other values are equal.
 //
-// Where cdc_forget erases one half of a key change, it marks the other. A delete then ends its row. An insert has lost
-// its origin: its change row gets the flag of a key change, and its version gets a mask, which no other insert has.
+// Where cdc_forget or a forgotten partition takes one half of a key change, the other is marked. A delete then ends its
+// row. An insert has lost its origin: its change row gets the flag of a key change, and its version gets a mask, which
+// no other insert has.
 #pragma once
 
 #include "capture/change_table.hpp"
 #include "capture/commit_log.hpp"
+#include "store/undo/revert.hpp"
 #include "store/undo/revert_plan.hpp"
 
 namespace cdc::store::revert {
@@ -20,8 +22,8 @@ public:
     // It keeps none if no key has changed.
     KeyEvents(const catalog::Instance& instance, capture::Range range);
 
-    // Reads those of one applied transaction from the history, which must be kept.
-    KeyEvents(const catalog::Instance& instance, Lsn expired);
+    // Reads those of some applied transactions from the history, which must be kept.
+    KeyEvents(const catalog::Instance& instance, const Set<Lsn>& expired);
 
     // The key of each, among other columns.
     const pg::RowStore& rows() const { return rows_; }
@@ -32,8 +34,8 @@ public:
     // After find_moves(): the present key, as text, of a row that the plan would change and whose origin is forgotten.
     std::optional<String> row_without_origin(const Plan& plan) const;
 
-    // Of one transaction: marks the halves of key changes that are left once the keys that meet a condition are erased.
-    void mark_other_halves(const Sql& is_erased);
+    // Marks the halves of key changes that are left once some keys have gone from the store.
+    void mark_other_halves(const LeavingKeys& leaving);
 
 private:
     enum class Fate : uint8 { inserted, deleted, moved, unknown };
@@ -53,11 +55,11 @@ private:
     };
 
     void read_changes(capture::Range range);
-    void read_history(Lsn after, Lsn through);
+    void read_history(const Sql& is_wanted); // a condition on hdr__lsn
     void add(Event event, const capture::Image& image, bool may_guess);
     void pair_deletes_with_inserts();
     int32 last_event(int32 event) const;
-    void mark_versions(const pg::RowStore& inserts, Lsn lsn) const;
+    void mark_versions(const pg::RowStore& inserts) const;
     bool is_one_row(const Event& removal, const Event& insertion) const;
 
     const catalog::Instance& instance_;

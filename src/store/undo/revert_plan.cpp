@@ -2,6 +2,7 @@
 
 #include "capture/change_table.hpp"
 #include "pg/memory.hpp"
+#include "store/schema/erasures.hpp"
 
 extern "C" {
 #include "catalog/pg_am.h"
@@ -24,6 +25,7 @@ void add_key_copy(Vector<pg::Column>& columns, const Instance& instance, const c
 Vector<pg::Column> with_values(Vector<pg::Column> columns, const Instance& instance) {
     const Vector<pg::Column> values = stored_columns(instance, instance.live_names());
     columns.insert(columns.end(), values.begin(), values.end());
+    columns.push_back({"hdr__erased", {INT4ARRAYOID}});
     return columns;
 }
 
@@ -38,6 +40,14 @@ Vector<pg::Column> plan_columns(const Instance& instance) {
     return with_values(std::move(columns), instance);
 }
 
+Strings names_of_erased(const Instance& instance) {
+    Strings names;
+    for (const catalog::StoredColumn* column : erased_columns(instance)) {
+        names.push_back(column->name);
+    }
+    return names;
+}
+
 // A role that may read only some columns may not read ctid.
 bool can_read_positions(Oid source, const Vector<Oid>& leaves) {
     const auto is_heap = [](Oid leaf) { return pg::OpenRelation(leaf, NoLock)->rd_rel->relam == HEAP_TABLE_AM_OID; };
@@ -48,9 +58,11 @@ bool can_read_positions(Oid source, const Vector<Oid>& leaves) {
 // Where the wanted value of plan row `w` is unknown, source row `s` keeps its own.
 Sql wanted_value(const Plan& plan, const String& name) {
     const Sql value = stored_values(plan.instance, {name}, "w");
-    return contains(plan.unknown, name)
-               ? Sql("coalesce(") + value + ", " + stored_values(plan.instance, {name}, "s") + ")"
-               : value;
+    return plan.may_lack(name) ? sql("CASE WHEN {lacks} THEN {present} ELSE {value} END",
+                                     {{"lacks", plan.lacks(name)},
+                                      {"present", stored_values(plan.instance, {name}, "s")},
+                                      {"value", value}})
+                               : value;
 }
 
 // A row that has moved goes from its present key to its origin. What is left of each key is compared by itself.
@@ -62,21 +74,22 @@ Sql plan_query(const Plan& plan) {
     return sql(R"(
         WITH moved AS (
             SELECT origin.hdr__wanted_matches OR present.hdr__there_matches AS hdr__matches, present.hdr__expected,
-                   {moved_keys}, {moved_vias}, {origin_values}
+                   {moved_keys}, {moved_vias}, {origin_values}, origin.hdr__erased
             FROM moves m CROSS JOIN {origin_key} o CROSS JOIN {present_key} p
             JOIN states origin ON {is_origin} AND origin.hdr__is_wanted
             JOIN states present ON {is_present} AND present.hdr__is_there),
         unmoved AS (
             SELECT s.hdr__is_there AND p.hdr__matches IS NULL AS hdr__is_there, s.hdr__is_wanted AND o.hdr__matches IS NULL AS hdr__is_wanted,
-                   s.hdr__there_matches, s.hdr__wanted_matches, s.hdr__expected, {state_values}
+                   s.hdr__there_matches, s.hdr__wanted_matches, s.hdr__expected, {state_values}, s.hdr__erased
             FROM states s LEFT JOIN moved o ON {at_origin}
             LEFT JOIN (SELECT m.hdr__matches, p.* FROM moved m, {present_key} p) p ON {at_present}),
-        changed (hdr__is_there, hdr__is_wanted, hdr__expected, {keys}, {vias}, {values}) AS (
-            SELECT true, true, hdr__expected, {keys}, {vias}, {values} FROM moved WHERE hdr__matches
+        changed (hdr__is_there, hdr__is_wanted, hdr__expected, {keys}, {vias}, {values}, hdr__erased) AS (
+            SELECT true, true, hdr__expected, {keys}, {vias}, {values}, hdr__erased FROM moved WHERE hdr__matches
             UNION ALL
-            SELECT hdr__is_there, hdr__is_wanted, hdr__expected, {key}, {no_vias}, {values} FROM unmoved
+            SELECT hdr__is_there, hdr__is_wanted, hdr__expected, {key}, {no_vias}, {values}, hdr__erased FROM unmoved
             WHERE (hdr__is_there AND hdr__there_matches) OR (hdr__is_wanted AND hdr__wanted_matches))
-        SELECT w.hdr__is_there, w.hdr__is_wanted, {position}, w.hdr__expected, {changed_keys}, {changed_vias}, {wanted}
+        SELECT w.hdr__is_there, w.hdr__is_wanted, {position}, w.hdr__expected, {changed_keys}, {changed_vias}, {wanted},
+               w.hdr__erased
         FROM changed w CROSS JOIN {changed_key} p {source}
         WHERE w.hdr__is_there <> w.hdr__is_wanted OR NOT pg_catalog.record_image_eq(ROW({wanted}), w.hdr__expected))",
                {{"moved_keys", column_list(keys, "m")},
@@ -99,7 +112,7 @@ Sql plan_query(const Plan& plan) {
                 {"changed_vias", column_list(vias, "w")},
                 {"wanted", wanted},
                 {"changed_key", as_key(instance, "w", "key")},
-                {"source", plan.has_positions || !plan.unknown.empty()
+                {"source", plan.has_positions || !plan.unknown.empty() || !plan.erased.empty()
                                ? Sql("LEFT JOIN ") + plan.source() + " s ON w.hdr__is_there AND " +
                                      pg::same_key(instance.key(), "s", "p")
                                : Sql()}});
@@ -201,9 +214,9 @@ std::optional<pg::RowVersion> version_in(const pg::Row& row, int column) {
 }
 
 Plan::Plan(const Instance& planned, Strings unknown_columns, const pg::RowStore& states, const pg::RowStore& moves)
-    : instance(planned), unknown(std::move(unknown_columns)), leaves(pg::leaves_of(planned.source, AccessShareLock)),
-      has_positions(can_read_positions(planned.source, leaves)), rows(plan_columns(planned)),
-      changes_keys(moves.size() > 0), name_(text("plan_{}", planned.id)) {
+    : instance(planned), unknown(std::move(unknown_columns)), erased(names_of_erased(planned)),
+      leaves(pg::leaves_of(planned.source, AccessShareLock)), has_positions(can_read_positions(planned.source, leaves)),
+      rows(plan_columns(planned)), changes_keys(moves.size() > 0), name_(text("plan_{}", planned.id)) {
     fill(rows, plan_query(*this), reading({{"states", &states}, {"moves", &moves}}));
     rows.rewind();
     while (TupleTableSlot* slot = rows.next()) {
@@ -224,7 +237,7 @@ Sql Plan::finds_expected() const {
 // The server computes a generated column, and gives an inserted row its defaults.
 Sql Plan::outcome(const String& column) const {
     Sql wanted = stored_values(instance, {column}, "w");
-    if (!contains(unknown, column)) {
+    if (!may_lack(column)) {
         return wanted;
     }
     return contains(writable_columns(instance, false), column)
@@ -232,11 +245,27 @@ Sql Plan::outcome(const String& column) const {
                : stored_values(instance, {column}, "s");
 }
 
+Sql Plan::lacks(const String& column) const {
+    Vector<Sql> tests;
+    if (contains(unknown, column)) {
+        tests.push_back("pg_catalog.num_nulls(" + column_of("w", column) + ") = 1");
+    }
+    if (contains(erased, column)) {
+        tests.push_back(Sql(instance.find_column(column)->ordinal) + " = ANY (w.hdr__erased) IS TRUE");
+    }
+    return "(" + join(tests, " OR ") + ")";
+}
+
 Strings Plan::lacking_in(const pg::Row& row) const {
     Strings lacking;
-    for (const String& name : unknown) {
-        if (row.is_null(SPI_fnumber(rows.shape(), name.c_str()) - 1)) {
-            lacking.push_back(name);
+    if (unknown.empty() && erased.empty()) {
+        return lacking;
+    }
+    const auto ordinals = row.get<Vector<int32>>(rows.shape()->natts - 1);
+    for (const catalog::StoredColumn& column : instance.columns) {
+        if (contains(ordinals, column.ordinal) || (!column.dropped && contains(unknown, column.name) &&
+                                                   row.is_null(SPI_fnumber(rows.shape(), column.name.c_str()) - 1))) {
+            lacking.push_back(column.name);
         }
     }
     return lacking;

@@ -28,6 +28,7 @@ Strings writable_columns(const catalog::Instance& instance, bool by_update);
 
 // Keys, each with these columns before the values that its row is to have: whether the row is there now and whether it
 // is wanted, whether the filter matches the present and the wanted row, and hdr__expected, the row that is there.
+// After the values comes hdr__erased, with the ordinals of those that cdc_forget has blanked.
 Vector<pg::Column> state_columns(const catalog::Instance& instance);
 
 // Rows that have changed their keys: hdr__origin_<n>, hdr__key_<n>, and hdr__via_<n>, a key that the row had between.
@@ -43,7 +44,7 @@ Sql as_key(const catalog::Instance& instance, const Sql& alias, const char* stem
 std::optional<pg::RowVersion> version_in(const pg::Row& row, int column);
 
 // One row for each row to change, with the columns of Plan::Column, hdr__key_<n> (the key that the row has now),
-// hdr__via_<n>, and the wanted values. A row that is to be deleted has its key among those.
+// hdr__via_<n>, the wanted values and hdr__erased. A row that is to be deleted has its key among the values.
 class Plan {
 public:
     enum Column { is_there, is_wanted, table, position, expected, first_key };
@@ -61,11 +62,16 @@ public:
     // The value that source row `s` must have in a column once plan row `w` is carried out.
     Sql outcome(const String& column) const;
 
-    // The unknown columns for which a plan row has no value. An insert leaves them to their defaults.
+    // Whether the store may lack a column's wanted value, and whether it does for plan row `w`.
+    bool may_lack(const String& column) const { return contains(unknown, column) || contains(erased, column); }
+    Sql lacks(const String& column) const;
+
+    // The columns for which a plan row has no value. An insert leaves them to their defaults.
     Strings lacking_in(const pg::Row& row) const;
 
     const catalog::Instance instance;
     const Strings unknown; // the columns in which a wanted NULL stands for a value that the store lacks
+    const Strings erased;  // those that cdc_forget has blanked for some keys
     const Vector<Oid> leaves;
     const bool has_positions; // not if the source is a view or a foreign table
     pg::RowStore rows;

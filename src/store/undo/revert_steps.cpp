@@ -2,6 +2,8 @@
 
 #include "catalog/admin_log.hpp"
 #include "pg/error.hpp"
+#include "pg/role.hpp"
+#include "store/schema/erasures.hpp"
 #include "store/schema/method.hpp"
 #include "store/undo/revert_check.hpp"
 #include "store/undo/revert_write.hpp"
@@ -44,16 +46,39 @@ bool order_may_help(const Plans& plans, const ErrorData& error) {
            (is_conflict_in_plan(plans, error) || any([](const Plan* plan) { return hands_keys_on(*plan); }));
 }
 
+// The caller may have no right on the store's own tables.
+void read_erasures(const Instance& instance, TimestampTz instant, pg::RowStore& erasures) {
+    if (erasures_table(instance) != InvalidOid) {
+        const pg::RunAs owner(instance.owner());
+        owner.settings().pin_formats();
+        fill(erasures, erasures_after(instance, instant), {.see = pg::See::active});
+    }
+}
+
+// The ordinals of the values that state `w` lacks, given its key's row `x` of those erasures.
+Sql erased_in_state(const Instance& instance) {
+    const auto ordinal_if_erased = [&](const catalog::StoredColumn* column) {
+        return sql("CASE WHEN {ordinal} = ANY (x.hdr__ordinals) AND {looks_erased} THEN {ordinal} END",
+                   {{"ordinal", column->ordinal}, {"looks_erased", looks_erased(instance, *column, "w")}});
+    };
+    return sql("CASE WHEN x.hdr__ordinals IS NOT NULL THEN pg_catalog.array_remove(ARRAY[{ordinals}]::int[], NULL) END",
+               {{"ordinals", join_each(erased_columns(instance), ordinal_if_erased)}});
+}
+
 // Of the states of keys, keeps those that differ or that a row may have moved from or to.
 Sql relevant_states(const Instance& instance, const Sql& states) {
     return sql(R"(
-        SELECT w.hdr__is_there, w.hdr__is_wanted, w.hdr__there_matches, w.hdr__wanted_matches, w.hdr__expected, {values}
+        SELECT w.hdr__is_there, w.hdr__is_wanted, w.hdr__there_matches, w.hdr__wanted_matches, w.hdr__expected, {values},
+               {erased}
         FROM ({states}) w LEFT JOIN (SELECT DISTINCT true AS hdr__found, {key} FROM hdr__events) e ON {same_key}
+        LEFT JOIN hdr__erasures x ON {has_erasures}
         WHERE (w.hdr__is_there OR w.hdr__is_wanted)
           AND (e.hdr__found OR ((w.hdr__there_matches OR w.hdr__wanted_matches)
                                 AND (w.hdr__is_there <> w.hdr__is_wanted OR NOT pg_catalog.record_image_eq({row}, w.hdr__expected)))))",
                {{"values", stored_values(instance, instance.live_names(), "w")},
                 {"states", states},
+                {"erased", erased_in_state(instance)},
+                {"has_erasures", pg::same_key(instance.key(), "x", "w")},
                 {"key", column_list(instance.key_names())},
                 {"same_key", pg::same_key(instance.key(), "e", "w")},
                 {"row", image_of(instance, "w")}});
@@ -89,12 +114,16 @@ Strings columns_with_gap(const Instance& instance, FunctionRef<bool(const Gap&)>
     return names;
 }
 
-const Plan& add_plan(Plans& plans, const Instance& instance, const Strings& unknown, KeyEvents& events,
-                     const Sql& query, FunctionRef<void(const pg::RowStore& states)> check) {
+const Plan& add_plan(Plans& plans, const Instance& instance, TimestampTz instant, const Strings& unknown,
+                     KeyEvents& events, const Sql& query, FunctionRef<void(const pg::RowStore& states)> check) {
     const pg::LocalSettings settings;
     settings.set("jit", "off"); // row stores have no statistics, so their joins look far costlier than they are
     pg::RowStore states(state_columns(instance));
-    pg::QueryOptions options = events.rows().as_table("hdr__events");
+    Vector<pg::Column> erasure_columns = stored_columns(instance, instance.key_names());
+    erasure_columns.push_back({"hdr__ordinals", {INT4ARRAYOID}});
+    pg::RowStore erasures(erasure_columns);
+    read_erasures(instance, instant, erasures);
+    pg::QueryOptions options = reading({{"hdr__events", &events.rows()}, {"hdr__erasures", &erasures}});
     options.see = pg::See::active; // as the events were read
     fill(states, relevant_states(instance, query), options);
     check(states);

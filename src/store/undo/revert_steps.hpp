@@ -25,9 +25,10 @@ catalog::Instance writable_instance(const catalog::Object& table);
 // The columns that have a gap for which `matters` holds.
 Strings columns_with_gap(const catalog::Instance& instance, FunctionRef<bool(const Gap&)> matters);
 
-// `query` gives state_columns(). `check` sees the states that the plan is made from.
-const Plan& add_plan(Plans& plans, const catalog::Instance& instance, const Strings& unknown, KeyEvents& events,
-                     const Sql& query, FunctionRef<void(const pg::RowStore& states)> check);
+// `query` gives state_columns() without hdr__erased, for the rows as they were at `instant`. `check` sees the states
+// that the plan is made from.
+const Plan& add_plan(Plans& plans, const catalog::Instance& instance, TimestampTz instant, const Strings& unknown,
+                     KeyEvents& events, const Sql& query, FunctionRef<void(const pg::RowStore& states)> check);
 
 // Returns the number of rows changed, and logs the SQL function `call` for each table that has any.
 int64 carry_out(const Plans& plans, bool dry_run, const char* call);

@@ -35,9 +35,10 @@ Sql insert_statement(const Plan& plan, const Sql& rows, const Strings& lacking, 
     columns.erase(
         std::remove_if(columns.begin(), columns.end(), [&](const String& name) { return contains(lacking, name); }),
         columns.end());
-    for (const String& name : plan.unknown) {
-        condition += sql(" AND pg_catalog.num_nulls({value}) = {count}",
-                         {{"value", column_of("w", name)}, {"count", contains(lacking, name) ? 1 : 0}});
+    for (const String& name : plan.instance.live_names()) {
+        if (plan.may_lack(name)) {
+            condition += (contains(lacking, name) ? Sql(" AND ") : Sql(" AND NOT ")) + plan.lacks(name);
+        }
     }
     return sql(
         R"(

@@ -142,9 +142,9 @@ int64 undo_transaction(Lsn lsn, bool dry_run) {
     revert::Plans plans(text("undo transaction {}", lsn));
     for (const ObjectId id : revert::tables_changed_by(lsn)) {
         const catalog::Instance instance = revert::writable_instance(catalog::get_object(id));
-        revert::KeyEvents events(instance, {lsn - 1, lsn});
+        revert::KeyEvents events(instance, capture::Range{lsn - 1, lsn});
         const Strings unknown = revert::unknown_in_transaction(instance, lsn);
-        revert::add_plan(plans, instance, unknown, events, revert::states_to_undo(instance, unknown, lsn),
+        revert::add_plan(plans, instance, lsn - 1, unknown, events, revert::states_to_undo(instance, unknown, lsn),
                          [&](const pg::RowStore& states) { revert::require_unchanged(plans, instance, states, lsn); });
     }
     return revert::carry_out(plans, dry_run, "cdc_undo");

@@ -5,6 +5,7 @@
 #include "pg/error.hpp"
 #include "generated/ddl_locks.hpp"
 #include "generated/generate.hpp"
+#include "store/schema/erasures.hpp"
 #include "store/schema/gaps.hpp"
 #include "store/schema/misfits.hpp"
 #include "store/views/objects.hpp"
@@ -89,7 +90,8 @@ Sql held_until(Shown shown) {
     if (shown == Shown::applied_versions || shown == Shown::live_versions) {
         return "CASE WHEN v.hdr__deleted THEN v.hdr__from_timestamp ELSE v.hdr__to_timestamp END";
     }
-    return shown == Shown::changes ? Sql("v.hdr__from_timestamp") : Sql("timestamptz 'infinity'");
+    return shown == Shown::changes || shown == Shown::audit_rows ? Sql("v.hdr__from_timestamp")
+                                                                 : Sql("timestamptz 'infinity'");
 }
 
 // The conditions under which a NULL in row `v` stands for another value. Live rows have neither misfits nor gaps, since
@@ -121,6 +123,18 @@ Vector<Sql> doubts_about(const Instance& instance, const catalog::StoredColumn& 
                  {"once_applied", is_applied ? Sql("true") : Sql("false")}}));
     }
     return doubts;
+}
+
+// The row that a key's last erased change left is the open version, whose NULLs are true ones.
+Sql is_erased_in(const Instance& instance, const catalog::StoredColumn& column, Shown shown) {
+    if (shown == Shown::audit_rows) {
+        return Sql(column.ordinal) + " OPERATOR(pg_catalog.=) ANY (v.hdr__erased)";
+    }
+    return is_erased(
+        instance, column, "v",
+        shown != Shown::changes
+            ? held_until(shown)
+            : Sql("CASE WHEN v.hdr__feed_operation IN (2, 4) THEN v.hdr__to_timestamp ELSE v.hdr__from_timestamp END"));
 }
 
 constexpr const char* way_to_see_all =
@@ -162,18 +176,24 @@ void protect_like_store(const Instance& instance, Oid table) {
 Sql visible_rows(const Instance& instance, const Sql& relation, Shown shown) {
     const Strings names = instance.live_names();
     const Vector<Gap> gaps = gaps_of(instance.id);
+    const bool shows_past = shown != Shown::current_rows && shown != Shown::live_rows;
+    const Vector<const catalog::StoredColumn*> erased = erased_columns(instance);
     const auto field = [&](const String& name) {
-        return shown == Shown::current_rows || shown == Shown::live_rows
-                   ? column_of("v", name)
-                   : without_stand_in(instance, *instance.find_column(name), "v");
+        return shows_past ? without_stand_in(instance, *instance.find_column(name), "v") : column_of("v", name);
     };
     Sql fields = join_each(names, field);
     for (int position = 0; position < static_cast<int>(names.size()); ++position) {
-        if (const Vector<Sql> doubts = doubts_about(instance, *instance.find_column(names[position]), gaps, shown);
-            !doubts.empty()) {
-            fields += sql(
-                ", {position}, pg_catalog.num_nulls({value}) OPERATOR(pg_catalog.=) 1 AND ({doubts})",
-                {{"position", position}, {"value", column_of("v", names[position])}, {"doubts", join(doubts, " OR ")}});
+        const catalog::StoredColumn& column = *instance.find_column(names[position]);
+        Vector<Sql> is_unknown;
+        if (const Vector<Sql> doubts = doubts_about(instance, column, gaps, shown); !doubts.empty()) {
+            is_unknown.push_back(sql("pg_catalog.num_nulls({value}) OPERATOR(pg_catalog.=) 1 AND ({doubts})",
+                                     {{"value", column_of("v", column.name)}, {"doubts", join(doubts, " OR ")}}));
+        }
+        if (shows_past && contains(erased, &column)) {
+            is_unknown.push_back(is_erased_in(instance, column, shown));
+        }
+        if (!is_unknown.empty()) {
+            fields += ", " + Sql(position) + ", " + join(is_unknown, " OR ");
         }
     }
     return sql("SELECT * FROM {relation} v WHERE cdc.is_visible({table}::pg_catalog.regclass, ROW({fields}))",

@@ -20,8 +20,8 @@ bool has_protection(const catalog::Instance& instance);
 // For a table that the store gains later.
 void protect_like_store(const catalog::Instance& instance, Oid table);
 
-// What the rows of a view are.
-enum class Shown { current_rows, live_rows, applied_versions, live_versions, changes };
+// What the rows of a view are. Those of the audit log are like changes, and list their erased columns in hdr__erased.
+enum class Shown { current_rows, live_rows, applied_versions, live_versions, changes, audit_rows };
 
 // The rows of `relation` that the reader may see. It has the instance's columns. cdc.is_visible() gets their values,
 // and then two fields for each column whose NULL may stand for another value: its position, and whether the NULL does.

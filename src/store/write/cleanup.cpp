@@ -8,6 +8,7 @@
 #include "store/read/change_scan.hpp"
 #include "generated/generate.hpp"
 #include "store/read/page_hints.hpp"
+#include "store/schema/erasures.hpp"
 #include "store/schema/version.hpp"
 #include "store/schema/prior_key.hpp"
 #include "store/schema/imports.hpp"
@@ -196,6 +197,10 @@ CleanupStep clean_up(const catalog::Object& table) {
     // Only the changes that triggers write rely on runs, and their commit times are their LSNs.
     step.has_more |=
         remove_runs(instance, method_of(instance).sees_writes() ? cursor.min_lsn - 1 : DT_NOEND, versions_gone);
+    if (step.removed > 0 && method_of(instance).can_compare()) {
+        expire_erasures(instance,
+                        std::min(cursor.min_lsn, instance.keeps_history() ? cursor.history_from + 1 : DT_NOEND));
+    }
     if (cursor != *before) {
         catalog::write_cursor(table.id, cursor);
     }

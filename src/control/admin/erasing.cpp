@@ -1,0 +1,213 @@
+#include "control/admin/erasing.hpp"
+
+#include "catalog/cursor.hpp"
+#include "catalog/lifecycle.hpp"
+#include "control/models/restate.hpp"
+#include "control/schedule/model_graph.hpp"
+#include "control/schedule/run.hpp"
+#include "cube/maintain/cube.hpp"
+#include "model/engine/journal.hpp"
+#include "model/engine/problems.hpp"
+#include "model/engine/provenance.hpp"
+#include "model/fact/references.hpp"
+#include "model/kind/kinds.hpp"
+#include "model/vault/former_inputs.hpp"
+#include "pg/error.hpp"
+#include "pg/role.hpp"
+
+namespace cdc::control {
+namespace {
+
+Models models_behind(ObjectId table) {
+    Models models;
+    for (const ObjectId id : ModelGraph().built_on(table)) {
+        if (std::optional<catalog::Object> model = catalog::find_object(id)) {
+            models.push_back(std::move(*model));
+        }
+    }
+    return models;
+}
+
+bool has_rows(const catalog::Object& model) {
+    const pg::RunAs owner(catalog::owner_of(model));
+    const bool has_ghost = model.kind != cube::kind && model::kind_of(model).origin != nullptr;
+    return pg::execute(sql("SELECT FROM {table} OFFSET {ghosts} LIMIT 1",
+                           {{"table", pg::name_of(model::table_of(model))}, {"ghosts", has_ghost ? 1 : 0}})) > 0;
+}
+
+// Names the model in any error, except one that a second try may not meet.
+void name_in_errors(const catalog::Object& model, const char* task, FunctionRef<void()> work) {
+    ErrorData* error = pg::attempt(work);
+    if (error == nullptr) {
+        return;
+    }
+    if (ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_TRANSACTION_ROLLBACK ||
+        error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE) {
+        ReThrowError(error);
+    }
+    pg::fail(error->sqlerrcode, text("cannot {} in {}: {}", task, model.display(), error->message),
+             {.detail = error->detail == nullptr ? "" : error->detail,
+              .hint = error->hint == nullptr ? "Mend that, or remove the model with cdc_drop(drop_data => true)."
+                                             : error->hint});
+}
+
+// `erased_from` has the vault's tables that may have lost rows.
+int64 follow_vault(catalog::Object dimension, const Models& erased_from) {
+    const int64 erased = model::forget_lost_vault_rows(dimension);
+    const model::Plan plan(dimension);
+    for (const catalog::Object& each : erased_from) {
+        model::require_all_traced(plan, each.id);
+    }
+    return erased;
+}
+
+} // namespace
+
+// A model that is declared meanwhile is found by the second look, since it takes the table's lock too.
+Models lock_with_models(ObjectId table) {
+    Models models;
+    catalog::lock_listed([&] {
+        models = models_behind(table);
+        Set<ObjectId> wanted{table};
+        for (const catalog::Object& model : models) {
+            wanted.merge(catalog::with_input_models(model.id));
+        }
+        for (const catalog::Object& hub : model::hubs_once_fed_by(catalog::get_object(table))) {
+            wanted.insert(hub.id);
+        }
+        return wanted;
+    });
+    return models;
+}
+
+Models with_readers(const Models& models, FunctionRef<bool(const catalog::Object&)> is_concerned) {
+    Models chosen;
+    Set<ObjectId> ids;
+    for (const catalog::Object& model : models) {
+        if (std::ranges::any_of(catalog::dependencies_of(model.id), [&](ObjectId id) { return ids.contains(id); }) ||
+            is_concerned(model)) {
+            chosen.push_back(model);
+            ids.insert(model.id);
+        }
+    }
+    return chosen;
+}
+
+Models apply_models(const Models& models) {
+    Run run(Run::Mode::caller);
+    Models filled;
+    for (const catalog::Object& each : models) {
+        run.apply_model(catalog::get_object(each.id));
+        const catalog::Object model = catalog::get_object(each.id);
+        if (catalog::read_cursor(model.id)) {
+            filled.push_back(model);
+        } else if (model.kind != cube::kind && has_rows(model)) {
+            pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                     text("cannot {}: {} has yet to be recomputed", forgetting, model.display()),
+                     {.hint = "cdc.status says what it waits for. Resume or mend that, or remove it with "
+                              "cdc_drop(drop_data => true)."});
+        }
+    }
+    for (const catalog::Object& model : filled) {
+        if (model.paused || model.due) {
+            catch_up(model, forgetting);
+        }
+    }
+    return filled;
+}
+
+int64 erase_in(const catalog::Object& model, const char* task, FunctionRef<int64(const catalog::Object&)> work) {
+    int64 erased = 0;
+    name_in_errors(model, task, [&] {
+        const pg::RunAs owner(catalog::owner_of(model));
+        owner.settings().pin_formats();
+        catalog::hold_tables(model.id);
+        const pg::LatestSnapshot snapshot;
+        erased = work(catalog::get_object(model.id));
+    });
+    return erased;
+}
+
+bool catch_up(const catalog::Object& model, const char* task) {
+    bool is_sound = false;
+    name_in_errors(model, task, [&] { is_sound = apply_in_place(model).problem.empty(); });
+    return is_sound;
+}
+
+int64 erase_from_former_hubs(const catalog::Instance& table, const char* task, const Sql& is_erased,
+                             const Vector<int32>& ordinals) {
+    int64 erased = 0;
+    for (const catalog::Object& hub : model::hubs_once_fed_by(catalog::get_object(table.id))) {
+        const int64 removed = erase_in(hub, task, [&](const catalog::Object& model) {
+            return model::forget_former_keys(model, table, is_erased, ordinals);
+        });
+        if (removed > 0) {
+            restate_readers(hub);
+            model::trim_journal(hub.id);
+        }
+        erased += removed;
+    }
+    return erased;
+}
+
+int64 follow_erasure(const Models& models, ObjectId table) {
+    int64 erased = 0;
+    for (const catalog::Object& each : models) {
+        if (each.kind != cube::kind && model::kind_of(each).is_dimension) {
+            erased +=
+                erase_in(each, forgetting, [&](const catalog::Object& model) { return follow_vault(model, models); });
+        }
+        // A fact's row with bad data has kept the key of a member that is gone.
+        if (!catch_up(each, forgetting) && each.kind == model::fact_kind.name) {
+            restate_fact(each, true);
+        }
+        if (!contains(catalog::dependencies_of(each.id), table)) {
+            model::Problems::erase_log(each.id, std::nullopt);
+        }
+    }
+    for (const catalog::Object& each : models) {
+        model::trim_journal(each.id);
+    }
+    return erased;
+}
+
+// Nothing says which inferred members the forgotten row once referred to, and those that no fact needs can all go.
+int64 erase_inferred_members(const Models& models) {
+    Set<ObjectId> ids;
+    for (const catalog::Object& model : models) {
+        ids.merge(catalog::with_input_models(model.id));
+    }
+    int64 erased = 0;
+    for (const ObjectId id : ids) {
+        const catalog::Object model = catalog::get_object(id);
+        if (model.kind == cube::kind || !model::kind_of(model).is_dimension) {
+            continue;
+        }
+        const int64 removed = model::remove_unused_members(model);
+        for (const ObjectId fact : removed > 0 ? catalog::dependents_of(id) : Vector<ObjectId>()) {
+            restate_readers(catalog::get_object(fact));
+        }
+        erased += removed;
+    }
+    return erased;
+}
+
+void erase_errors(ObjectId table, const Strings& key) {
+    catalog::execute(R"(
+        DELETE FROM cdc.errors
+        WHERE object_id = $1 AND EXISTS (SELECT FROM unnest($2) part WHERE strpos(concat(message, row_data), part) > 0))",
+                     {table, key});
+}
+
+Vector<catalog::Object> consumers_behind(ObjectId table, Lsn lsn) {
+    Vector<catalog::Object> consumers;
+    for (const ObjectId id : catalog::dependents_of(table)) {
+        if (catalog::Object reader = catalog::get_object(id);
+            reader.kind == catalog::kind::consumer && catalog::read_cursor(id).value_or(catalog::Cursor{}).lsn < lsn) {
+            consumers.push_back(std::move(reader));
+        }
+    }
+    return consumers;
+}
+
+} // namespace cdc::control

@@ -1,0 +1,76 @@
+// cdc_purge_column. It applies nothing, so it serves for a paused table and for models that the drop has put in error.
+#include "catalog/cursor.hpp"
+#include "catalog/lifecycle.hpp"
+#include "catalog/version.hpp"
+#include "control/admin/erasing.hpp"
+#include "control/admin/forget.hpp"
+#include "model/declare/lost_columns.hpp"
+#include "model/engine/journal.hpp"
+#include "model/engine/problems.hpp"
+#include "model/erase/purge.hpp"
+#include "model/kind/kinds.hpp"
+#include "store/erase/named.hpp"
+#include "store/erase/purge.hpp"
+
+namespace cdc::control {
+namespace {
+
+constexpr const char* purging = "purge the column";
+
+// A model may have the values without reading the table any more. One that has lost a column follows once it is
+// replaced.
+int64 purge_models(const catalog::Instance& instance, const Set<int>& indexes) {
+    int64 purged = 0;
+    for (const catalog::Object& each : catalog::all_models()) {
+        const Strings names = model::names_to_purge(each, instance, indexes);
+        if (names.empty()) {
+            continue;
+        }
+        const Models readers = lock_with_models(each.id);
+        purged += erase_in(catalog::lock_with_dependencies(each), purging,
+                           [&](const catalog::Object& model) { return model::purge_values(model, instance, indexes); });
+        for (const catalog::Object& reader : each.kind == model::satellite_kind.name ? readers : Models()) {
+            if (model::has_inputs(reader) && model::kind_of(reader).is_dimension) {
+                purged += erase_in(reader, purging, [&](const catalog::Object& model) {
+                    return model::purge_copies(model, each, names);
+                });
+            }
+        }
+        for (const catalog::Object& reader : readers) {
+            if (model::has_unread(reader.id) && catalog::read_cursor(reader.id) &&
+                !model::has_lost_column(model::Definition::of(reader))) {
+                catch_up(reader, purging);
+            }
+        }
+        for (const catalog::Object& reader : readers) {
+            model::trim_journal(reader.id);
+        }
+        model::trim_journal(each.id);
+    }
+    return purged;
+}
+
+} // namespace
+
+int64 purge_column(const catalog::Object& table, const String& column) {
+    catalog::require_own_version();
+    catalog::require_owner(table);
+    const Models models = lock_with_models(table.id);
+    catalog::reread(table);
+    const catalog::Instance instance = catalog::get_instance(table.id);
+    const Set<int> indexes = store::columns_to_purge(instance, table.name, column);
+    Vector<int32> ordinals;
+    for (const int i : indexes) {
+        ordinals.push_back(i + 1);
+    }
+    int64 purged = purge_models(instance, indexes);
+    purged += erase_from_former_hubs(instance, purging, "true", ordinals);
+    purged += store::purge_columns(instance, indexes);
+    catalog::execute("DELETE FROM cdc.errors WHERE object_id = $1", {table.id});
+    for (const catalog::Object& model : models) {
+        model::Problems::erase_log(model.id, std::nullopt);
+    }
+    return purged;
+}
+
+} // namespace cdc::control
