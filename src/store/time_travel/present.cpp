@@ -179,8 +179,9 @@ void watch_present_work() {
 }
 
 Oid catalog_function(const char* name) {
+    const Oid unused_types = InvalidOid; // the server asserts that there are some
     return LookupFuncName(lappend(lappend(NIL, makeString(pstrdup(catalog::schema))), makeString(pstrdup(name))), -1,
-                          nullptr, false);
+                          &unused_types, false);
 }
 
 } // namespace cdc::store
