@@ -92,6 +92,7 @@ ALTER TABLE note NO FORCE ROW LEVEL SECURITY;
 ALTER TABLE note ADD hidden boolean GENERATED ALWAYS AS (id = 1) STORED;
 ALTER POLICY own ON note USING (hidden IS NOT TRUE);
 SELECT count(*) FROM cdc_apply();
+UPDATE note SET v = 'later' WHERE id = 2;
 CREATE FUNCTION num_nulls(boolean) RETURNS int LANGUAGE sql RETURN 0;
 SET ROLE reader;
 SELECT * FROM entries();

@@ -70,3 +70,20 @@ SELECT count(*) FROM cdc_apply();
 SELECT op, changed, old_row->'c900', new_row->'c900' FROM entries('wide');
 CALL expire('wide');
 SELECT op, changed, old_row->'c900', new_row->'c900' FROM entries('wide');
+
+-- A value that is read for the first time is no change, whether an import lacked its column or it was excluded.
+CREATE TABLE lacking (id int PRIMARY KEY, v text, w text, hidden text);
+INSERT INTO lacking VALUES (1, 'same', 'w', 'h'), (2, 'new', 'w', 'h'), (3, NULL, NULL, NULL);
+SELECT cdc_enable_table('lacking', excluded_columns => '{hidden}');
+CREATE TABLE snapshot AS
+SELECT id, v, date '2020-01-01' AS valid_from, NULL::date AS valid_to FROM (VALUES (1, 'same'), (2, 'old'), (3, 'old')) s (id, v);
+SELECT cdc_import_history('lacking', 'snapshot'), cdc_alter('lacking', 'excluded_columns', '{}');
+SELECT count(*) > 0 AS applied FROM cdc_apply();
+SELECT * FROM cdc_diff('lacking', '2021-01-01');
+UPDATE lacking SET w = 'set', hidden = 'set' WHERE id = 3;
+SELECT op, old_row, new_row, changed FROM entries('lacking');
+SELECT count(*) FROM cdc_apply();
+CALL expire('lacking');
+SELECT op, key, changed FROM entries('lacking');
+CALL expire('lacking', 'history_retention');
+SELECT op, key, changed FROM entries('lacking');

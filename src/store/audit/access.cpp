@@ -4,6 +4,7 @@
 #include "pg/error.hpp"
 #include "pg/row_store.hpp"
 #include "store/schema/erasures.hpp"
+#include "store/audit/known_changes.hpp"
 #include "store/views/objects.hpp"
 #include "store/views/row_security.hpp"
 
@@ -189,12 +190,20 @@ void show_entries(const catalog::Object& table, const catalog::Instance& instanc
                   FunctionRef<void(const Entry&, const EntryJson&)> show) {
     EntryConverter converter(instance);
     const auto convert = [&](const Entry& entry) { show(entry, converter.convert(entry)); };
+    const KnownChanges known_changes(instance);
+    const auto read_known = [&](EntryVisitor visit) {
+        read([&](const Entry& entry) {
+            if (const std::optional<Entry> known = known_changes.of(entry)) {
+                visit(*known);
+            }
+        });
+    };
     if (!has_policies_for_reader(table, instance)) {
-        as_owner(instance, [&] { read(convert); });
+        as_owner(instance, [&] { read_known(convert); });
         return;
     }
     Screen screen(instance);
-    as_owner(instance, [&] { read([&](const Entry& entry) { screen.add(entry); }); });
+    as_owner(instance, [&] { read_known([&](const Entry& entry) { screen.add(entry); }); });
     screen.judge();
     as_owner(instance, [&] { screen.visit_passed(convert); });
 }

@@ -54,6 +54,7 @@ Entry entry_of(const Change& change, bool is_last) {
             .before = {change.before, commit.time},
             .after = {change.after, commit.time, is_last},
             .mask = change.mask,
+            .is_compared = change.operation != capture::operation::fired(change.operation),
             .time = commit.time,
             .lsn = commit.lsn,
             .sequence = change.sequence,

@@ -129,6 +129,7 @@ private:
     // Sets an update's mask, and returns whether any column differs.
     bool note_differences(Entry& update) const {
         update.mask = {pg::zeroed_bytea(mask::size_for(static_cast<int>(instance_.columns.size()))), false};
+        update.is_compared = true;
         bool differs = false;
         for (const catalog::StoredColumn& column : instance_.columns) {
             if (!capture::same_value(column, update.before.image, update.after.image)) {

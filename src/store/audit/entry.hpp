@@ -20,6 +20,7 @@ struct Entry {
     RowState before = {};        // absent for an insert, and for an update whose earlier version has expired
     RowState after = {};         // absent for a delete
     NullableDatum mask{0, true}; // of an update
+    bool is_compared = false;    // the mask comes from a comparison of two rows, and not from a statement
     TimestampTz time = 0;        // this and the following are for the log only
     Lsn lsn = no_lsn;            // no_lsn for what was imported
     int32 sequence = 0;          // the place in the transaction

@@ -95,7 +95,7 @@ EntryConverter::Values EntryConverter::values_of(const RowState& row, const Entr
         const auto place = std::ranges::find_if(member.places, [&](int each) { return !row.image.nulls[each]; });
         if (place == member.places.end()) {
             values.members[i].is_shown =
-                row.known_at > member.gap_end && (!member.column->dropped || has_changed(member, entry));
+                row.held_until() > member.gap_end && (!member.column->dropped || has_changed(member, entry));
             continue;
         }
         const Datum stored = row.image.values[*place];

@@ -44,6 +44,7 @@ public:
         const capture::Image own = image_in(instance_, row, first_value);
         if (entry.operation == capture::operation::update) {
             entry.mask = {row.datum(changed), row.is_null(changed)};
+            entry.is_compared = row.get<char>(operation) != entry.operation;
             entry.sequence = -1;
         }
         if (!row.is_null(earlier)) {
