@@ -81,3 +81,17 @@ SELECT clock_timestamp() AS still_sound \gset
 ALTER TABLE t DISABLE TRIGGER ALL;
 SELECT operation, key FROM cdc_diff('t', :'sound', :'still_sound');
 SELECT left(refusal(format('SELECT cdc_diff(''t'', %L)', :'sound')), 44);
+
+-- Nothing is known of the time in which a table was disabled, but the difference across that time is.
+CREATE TABLE resting (id int PRIMARY KEY);
+SELECT cdc_enable_table('resting');
+SELECT clock_timestamp() AS before \gset
+SELECT cdc_disable_table('resting');
+INSERT INTO resting VALUES (1);
+SELECT clock_timestamp() AS during \gset
+SELECT left(refusal(format('SELECT cdc_diff(''resting'', %L)', :'before')), 72);
+SELECT cdc_enable_table('resting');
+SELECT count(*) FROM cdc_apply('resting');
+SELECT left(refusal(format('SELECT cdc_diff(''resting'', %L, %L)', a, b)), 72)
+FROM (VALUES (:'before', :'during'), (:'during', 'infinity')) v (a, b);
+SELECT operation, key FROM cdc_diff('resting', :'before');

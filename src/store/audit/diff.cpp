@@ -7,6 +7,7 @@
 #include "store/audit/commit_span.hpp"
 #include "store/live/foreign_rows.hpp"
 #include "store/live/live_check.hpp"
+#include "store/past/past_checks.hpp"
 #include "store/views/view_queries.hpp"
 #include "store/schema/stand_ins.hpp"
 
@@ -160,7 +161,10 @@ void write_diff(const catalog::Object& table, TimestampTz from_time, TimestampTz
     }
     const catalog::Instance instance = catalog::get_instance(table.id);
     audit::require_sure_at(instance, to_time);
-    pg::execute("SELECT cdc.require_history($1, $2)", {table.id, pg::Timestamp{from_time}}, {.see = pg::See::active});
+    require_history(table.id, from_time);
+    for (const TimestampTz instant : {from_time, to_time}) {
+        require_enabled_at(table.id, instant, [&] { return table.display(); });
+    }
     const audit::Diff diff(instance, from_time, to_time);
     audit::show_entries(
         table, instance, [&](audit::EntryVisitor visit) { diff.read(visit); },

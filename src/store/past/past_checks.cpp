@@ -48,17 +48,22 @@ void require_history(ObjectId instance, TimestampTz instant) {
              {.detail = text("Its history starts at {}.", instant_text(start))});
 }
 
-void require_captured(Oid table, TimestampTz instant) {
-    const RelationPast& past = past_of(table);
-    require_history(past.instance->id, instant);
-    for (const Gap& gap : past.has_gaps ? gaps_of(past.instance->id, GetActiveSnapshot()) : Vector<Gap>()) {
+void require_enabled_at(ObjectId instance, TimestampTz instant, FunctionRef<String()> describe) {
+    for (const Gap& gap : gaps_of(instance, GetActiveSnapshot())) {
         if (gap.ordinal == Gap::whole_table && gap.began < instant && (instant < gap.ended || gap.ended == last_lsn)) {
-            pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                     text("{} was not captured at that instant", describe_relation(table)),
+            pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, text("{} was not captured at that instant", describe()),
                      {.hint = gap.ended == last_lsn ? text("Choose an instant up to {}.", instant_text(gap.began))
                                                     : text("Choose an instant up to {}, or from {} on.",
                                                            instant_text(gap.began), instant_text(gap.ended))});
         }
+    }
+}
+
+void require_captured(Oid table, TimestampTz instant) {
+    const RelationPast& past = past_of(table);
+    require_history(past.instance->id, instant);
+    if (past.has_gaps) {
+        require_enabled_at(past.instance->id, instant, [table] { return describe_relation(table); });
     }
 }
 

@@ -12,7 +12,10 @@ const RelationPast& require_history_right(Oid table, Oid role);
 // Refuses an instant before an instance's retained history, and any instant before its first load.
 void require_history(ObjectId instance, TimestampTz instant);
 
-// Refuses those for a table that has a history, and also an instant at which its capture was disabled.
+// Refuses an instant at which an instance's capture was disabled. `describe` names it for the message.
+void require_enabled_at(ObjectId instance, TimestampTz instant, FunctionRef<String()> describe);
+
+// Both of those, for a table that has a history.
 void require_captured(Oid table, TimestampTz instant);
 
 // The first instant at which the store has a column's values. It is infinite if the store has none, or has yet to read
