@@ -26,6 +26,16 @@ EXECUTE q;
 SELECT cdc_set_as_of(NULL);
 EXECUTE q;
 
+-- The planner puts the result of a function that is declared IMMUTABLE into the plan.
+CREATE FUNCTION fixed_v(int) RETURNS text LANGUAGE sql IMMUTABLE AS 'SELECT v FROM t WHERE id = $1';
+CREATE FUNCTION calls_fixed_v() RETURNS text LANGUAGE plpgsql AS $$ BEGIN RETURN fixed_v(1); END $$;
+PREPARE folded AS SELECT v, fixed_v(1), calls_fixed_v() FROM t WHERE id = 1;
+CALL go('first');
+EXECUTE folded;
+CALL go('second');
+EXECUTE folded;
+SELECT cdc_set_as_of(NULL);
+
 -- Transactions and savepoints.
 BEGIN; SELECT cdc_set_as_of(at('first'), true); EXECUTE q; COMMIT;
 EXECUTE q;

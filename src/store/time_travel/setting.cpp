@@ -15,6 +15,7 @@ constexpr const char* as_of_setting = "pg_cdc.as_of";
 char* as_of_text = nullptr; // empty, or the three fields of AsOf as numbers
 std::optional<AsOf> as_of_now;
 bool is_assigning = false;
+bool are_plans_tied = false;
 void (*prepare_session)() = nullptr;
 
 // SET would be ignored wherever the library is not yet loaded, so it is refused everywhere.
@@ -27,7 +28,7 @@ bool check_as_of(char** value, void** /*extra*/, GucSource /*source*/) {
     return false;
 }
 
-// Plans read the instant as they run, so only the other parts discard them.
+// Plans read the instant as they run, so as a rule only the other parts discard them.
 void follow_as_of(const char* value, void* /*extra*/) {
     std::optional<AsOf> as_of;
     if (*value != '\0') {
@@ -38,7 +39,9 @@ void follow_as_of(const char* value, void* /*extra*/) {
             prepare();
         }
     }
-    if (as_of.has_value() != as_of_now.has_value() || (as_of && as_of->uncaptured != as_of_now->uncaptured)) {
+    if (as_of.has_value() != as_of_now.has_value() || (as_of && as_of->uncaptured != as_of_now->uncaptured) ||
+        (are_plans_tied && as_of != as_of_now)) {
+        are_plans_tied = false;
         ResetPlanCache();
     }
     as_of_now = as_of;
@@ -56,6 +59,10 @@ void assign_as_of(const std::optional<AsOf>& as_of, GucAction action) {
     pg::with_value(is_assigning, true, [&] {
         set_config_option(as_of_setting, value.c_str(), PGC_USERSET, PGC_S_SESSION, action, true, 0, false);
     });
+}
+
+void tie_plans_to_instant() {
+    are_plans_tied = true;
 }
 
 void define_as_of_setting(void (*prepare)()) {

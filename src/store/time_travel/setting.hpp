@@ -22,6 +22,10 @@ const std::optional<AsOf>& session_as_of();
 
 void assign_as_of(const std::optional<AsOf>& as_of, GucAction action);
 
+// Has the saved plans discarded at the next change of the instant, since one of them may hold what was read at this
+// one.
+void tie_plans_to_instant();
+
 // `prepare` is called once, as the session first gets an instant.
 void define_as_of_setting(void (*prepare)());
 

@@ -20,6 +20,8 @@ planner_hook_type next_as_of_planner = nullptr;
 ExecutorStart_hook_type next_as_of_start = nullptr;
 ExecutorRun_hook_type next_as_of_run = nullptr;
 
+bool is_planning_as_of = false;
+
 // What a plan was made from, and for. It travels in a last entry of the range table, which nothing reads, in a field
 // that the server copies with the plan but doesn't send to parallel workers.
 struct PlanOrigin {
@@ -128,7 +130,11 @@ std::optional<AsOf> as_of_at_start(MemoryContext memory) {
     return bound != nullptr ? std::optional(bound->as_of) : std::nullopt;
 }
 
+// The planner runs a function that is declared IMMUTABLE and keeps its result, even if the function reads tables.
 void start_as_of(QueryDesc* statement, int flags) {
+    if (is_planning_as_of && effective_as_of()) {
+        tie_plans_to_instant();
+    }
     fit_plan(statement);
     next_as_of_start(statement, flags);
     if (const std::optional<AsOf>& as_of = session_as_of()) {
@@ -165,8 +171,13 @@ TimestampTz instant_of_statement(MemoryContext memory) {
 void watch_statements_as_of() {
     next_as_of_planner = planner_hook != nullptr ? planner_hook : standard_planner;
     planner_hook = [](Query* query, const char* source, int options, ParamListInfo parameters) {
-        return session_as_of() ? pg::guard([&] { return plan_as_of(query, source, options, parameters); })
-                               : next_as_of_planner(query, source, options, parameters);
+        if (!session_as_of()) {
+            return next_as_of_planner(query, source, options, parameters);
+        }
+        PlannedStmt* plan = nullptr;
+        pg::with_value(is_planning_as_of, true,
+                       [&] { plan = pg::guard([&] { return plan_as_of(query, source, options, parameters); }); });
+        return plan;
     };
     next_as_of_start = ExecutorStart_hook != nullptr ? ExecutorStart_hook : standard_ExecutorStart;
     ExecutorStart_hook = [](QueryDesc* statement, int flags) { pg::guard([=] { start_as_of(statement, flags); }); };
