@@ -117,3 +117,13 @@ RESET ROLE;
 DELETE FROM cdc.admin_log WHERE logged_at < :'instant';
 SELECT cdc_cleanup() >= 0 AS cleaned;
 TABLE visible;
+
+-- Nor can an owner remove a history or a model unseen, by dropping its tables.
+SELECT count(*) > 0 AS has_news FROM news();
+SET ROLE bob;
+SET client_min_messages = warning;
+CREATE TABLE doomed (id int PRIMARY KEY, v text);
+SELECT cdc_create_dimension('dim_doomed', 'doomed');
+DROP TABLE dim_doomed CASCADE;
+DROP TABLE doomed, ods_internal.doomed__current, ods_internal.doomed__prior CASCADE;
+SELECT news();

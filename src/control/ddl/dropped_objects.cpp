@@ -1,6 +1,7 @@
 #include "control/ddl/dropped_objects.hpp"
 
 #include "capture/route.hpp"
+#include "catalog/admin_log.hpp"
 #include "catalog/object.hpp"
 #include "catalog/relations.hpp"
 #include "model/retype/retyping.hpp"
@@ -72,6 +73,7 @@ void lose_storage(const Dropped& dropped) {
     }
     generated::lock_object_for_ddl(object->id);
     recheck_dependents(object->id);
+    catalog::log_admin_call("cdc_drop", object->name);
     catalog::delete_object(object->id);
 }
 
