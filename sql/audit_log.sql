@@ -125,3 +125,9 @@ SELECT cdc_disable_table('compared');
 DROP TABLE state CASCADE;
 SELECT * FROM entries();
 SELECT wrong_filters();
+
+-- A partition has no log of its own.
+CREATE TABLE parted (id int PRIMARY KEY) PARTITION BY RANGE (id);
+CREATE TABLE one_part PARTITION OF parted DEFAULT;
+SELECT cdc_enable_table('parted');
+SELECT refusal($$SELECT cdc_audit_log('one_part')$$);

@@ -29,6 +29,11 @@ Object find_named(const String& name, std::span<const char* const> wanted) {
     if (object) {
         return std::move(*object);
     }
+    if (const ObjectId id = find_user(relation, role::partition); id != 0) {
+        pg::fail(ERRCODE_WRONG_OBJECT_TYPE,
+                 text("{} is captured as a partition of {}", pg::display_name(relation), get_object(id).display()),
+                 {.hint = "Name the partitioned table."});
+    }
     if (relation != InvalidOid) {
         pg::fail(ERRCODE_UNDEFINED_OBJECT, text("{} is not captured", pg::display_name(relation)),
                  {.hint = "Call cdc_enable_table first."});
