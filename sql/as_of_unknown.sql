@@ -113,3 +113,42 @@ EXECUTE body;
 SELECT cdc_alter('document', 'retention', '0'), cdc_alter('document', 'history_retention', '0');
 SELECT FROM cdc_cleanup();
 SELECT error('EXECUTE body');
+SELECT cdc_set_as_of(NULL);
+
+-- The time without triggers stays unknown once the table has been mended, also if it was disabled in between.
+CREATE TABLE unwatched (id int PRIMARY KEY, v int);
+INSERT INTO unwatched VALUES (1, 0);
+SELECT cdc_enable_table('unwatched');
+CALL mark('watched');
+ALTER TABLE unwatched DISABLE TRIGGER ALL;
+UPDATE unwatched SET v = 1;
+CALL mark('unwatched');
+ALTER TABLE unwatched ENABLE TRIGGER ALL;
+CALL go('watched');
+SELECT answer('TABLE unwatched');
+SELECT count(*) FROM cdc_apply('unwatched');
+CALL go('unwatched');
+SELECT error('TABLE unwatched');
+SELECT cdc_set_as_of(NULL);
+CALL mark('mended');
+DROP TRIGGER pg_cdc_capture ON unwatched;
+UPDATE unwatched SET v = 2;
+CALL mark('unwatched again');
+SELECT cdc_disable_table('unwatched');
+SELECT cdc_enable_table('unwatched');
+SELECT count(*) FROM cdc_apply('unwatched');
+CALL go('unwatched again');
+SELECT error('TABLE unwatched');
+CALL go('mended');
+SELECT answer('TABLE unwatched');
+SELECT cdc_set_as_of('infinity');
+SELECT answer('TABLE unwatched');
+SELECT cdc_set_as_of(NULL);
+
+-- A captured view can't be written through, although the table beneath it isn't captured.
+CREATE TABLE beneath (id int PRIMARY KEY);
+CREATE VIEW above AS TABLE beneath;
+SELECT cdc_enable_table('above', capture => 'compare', key_columns => '{id}');
+SELECT cdc_set_as_of(clock_timestamp(), uncaptured => 'current');
+SELECT error(q) FROM unnest(ARRAY['INSERT INTO above VALUES (1)', 'DELETE FROM above']) q;
+INSERT INTO beneath SELECT id + 1 FROM above;

@@ -39,12 +39,12 @@ SELECT state FROM cdc.status;
 SELECT piece('t');
 ALTER TABLE t ADD serial int GENERATED ALWAYS AS IDENTITY;
 SELECT piece('t', 10000);
-SELECT state, (SELECT ended IS NULL FROM cdc.gaps) AS has_open_gap FROM cdc.status;
+SELECT state, (SELECT ended IS NULL FROM cdc.gaps WHERE ordinal > 0) AS has_open_gap FROM cdc.status;
 
 -- cdc_apply does what is left
 SELECT piece('t');
 SELECT settle('t');
-SELECT (SELECT ended IS NULL FROM cdc.gaps) AS has_open_gap, (SELECT count(*) FROM cdc.sweeps) AS sweeps;
+SELECT (SELECT ended IS NULL FROM cdc.gaps WHERE ordinal > 0) AS has_open_gap, (SELECT count(*) FROM cdc.sweeps) AS sweeps;
 
 -- So does cdc_reload, and disabling ends it
 ALTER TABLE t DISABLE TRIGGER USER;

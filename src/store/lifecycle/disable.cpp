@@ -7,6 +7,7 @@
 #include "store/schema/gaps.hpp"
 #include "store/schema/method.hpp"
 #include "store/load/sweep.hpp"
+#include "store/load/trigger_gap.hpp"
 #include "store/views/gate.hpp"
 
 namespace cdc::store {
@@ -29,6 +30,7 @@ bool stop_capture(ObjectId id) {
     const bool was_enabled = catalog::instance_state(id).enabled; // another call may have held the lock
     if (std::exchange(instance.enabled, false)) {
         catalog::note_new_state(id);
+        keep_trigger_gap(instance);
         begin_gap(instance, Gap::whole_table);
     }
     catalog::save_instance(instance);

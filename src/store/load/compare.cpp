@@ -6,6 +6,7 @@
 #include "catalog/cursor.hpp"
 #include "pg/error.hpp"
 #include "pg/role.hpp"
+#include "store/load/trigger_gap.hpp"
 #include "store/read/change_reader.hpp"
 #include "store/schema/gaps.hpp"
 #include "store/schema/key.hpp"
@@ -227,6 +228,9 @@ std::optional<int64> record_keys(const Instance& instance, const std::optional<S
 // A gap that began during the comparison has a mark of its own, and ends with the next one.
 void finish_comparison(const Instance& instance, MarkCause cause, Stamp stamp) {
     if (cause != MarkCause::other || method_of(instance).is_attached(instance)) {
+        if (cause == MarkCause::other) {
+            keep_trigger_gap(instance);
+        }
         clear_taken_marks(instance.id);
         const Vector<Mark> later = marks_to_compare(instance.id);
         if (cause == MarkCause::other && (later.empty() || later.front().cause != MarkCause::other)) {

@@ -12,7 +12,7 @@ const RelationPast& require_history_right(Oid table, Oid role);
 // Refuses an instant before an instance's retained history, and any instant before its first load.
 void require_history(ObjectId instance, TimestampTz instant);
 
-// Refuses an instant at which an instance's capture was disabled. `describe` names it for the message.
+// Refuses an instant at which an instance's capture was disabled or its triggers were off. `describe` names it.
 void require_enabled_at(ObjectId instance, TimestampTz instant, FunctionRef<String()> describe);
 
 // Both of those, for a table that has a history.

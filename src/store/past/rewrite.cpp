@@ -96,6 +96,13 @@ void check_writes(const Query* query) {
     if (query->resultRelation != 0) {
         require_uncaptured(rt_fetch(query->resultRelation, query->rtable)->relid, "change");
     }
+    // The server has turned a write to a view into one to its table. The view's entry is left, with a writer's lock.
+    for (int index = 1; query->resultRelation != 0 && index <= list_length(query->rtable); ++index) {
+        if (const RangeTblEntry* view = pg::compat::relation_entry(rt_fetch(index, query->rtable));
+            view != nullptr && view->relkind == RELKIND_VIEW && view->rellockmode == RowExclusiveLock) {
+            require_uncaptured(view->relid, "change");
+        }
+    }
     for (int i = 0; i < list_length(query->rowMarks); ++i) {
         const Index locked = static_cast<RowMarkClause*>(list_nth(query->rowMarks, i))->rti;
         if (const RangeTblEntry* table = pg::compat::relation_entry(rt_fetch(locked, query->rtable))) {
