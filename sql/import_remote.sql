@@ -76,6 +76,35 @@ SELECT count(*) > 0 AS applied FROM cdc_apply();
 SELECT versions('ods.item_history') LIMIT 1;
 SELECT name, problem FROM cdc.status, cdc_verify(name);
 
+-- A misfit there is unknown here, and so is a time without capture. The load waits until no present row has a misfit.
+\c :shop
+CREATE TABLE retyped (id int PRIMARY KEY, code text);
+INSERT INTO retyped VALUES (1, 'x'), (2, '2');
+SELECT cdc_enable_table('retyped');
+SELECT clock_timestamp() AS with_misfit \gset
+UPDATE retyped SET code = '1' WHERE id = 1;
+SELECT clock_timestamp() AS after_misfit \gset
+ALTER TABLE retyped ALTER code TYPE int USING code::int;
+SELECT cdc_disable_table('retyped');
+SELECT clock_timestamp() AS disabled \gset
+SELECT cdc_enable_table('retyped');
+\c warehouse
+IMPORT FOREIGN SCHEMA public LIMIT TO (retyped) FROM SERVER shop INTO public;
+SELECT cdc_enable_table('retyped', capture => 'remote');
+\c :shop
+SELECT count(*) FROM cdc_apply('retyped');
+\c warehouse
+SET search_path = public, test;
+SELECT cdc_enable_table('retyped', capture => 'remote');
+SELECT FROM cdc_set_as_of(:'with_misfit');
+SELECT count(id), left(refusal('SELECT count(code) FROM retyped'), 70) FROM retyped;
+SELECT FROM cdc_set_as_of(:'after_misfit');
+SELECT * FROM retyped ORDER BY id;
+SELECT FROM cdc_set_as_of(:'disabled');
+SELECT left(refusal('TABLE retyped'), 67);
+SELECT FROM cdc_set_as_of(NULL);
+SELECT old_row, new_row, changed_columns FROM cdc_audit_log('retyped');
+
 -- Version 0.1.0 has no view that says where a history is, or where it starts.
 \c :shop
 ALTER VIEW cdc.remote_histories RENAME TO hidden;

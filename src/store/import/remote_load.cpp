@@ -81,6 +81,7 @@ int64 load_versions(const catalog::Instance& instance, const RemoteFeed& feed, c
     finish_load(instance, lsn, history.from);
     for (const Gap& gap : history.gaps) {
         add_past_gap(instance.id, gap);
+        CacheInvalidateRelcacheByRelid(instance.current_table); // time travel caches whether a table has gaps
     }
     return written.live_keys;
 }

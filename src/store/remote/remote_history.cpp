@@ -24,18 +24,61 @@ const catalog::StoredColumn* column_called_there(const catalog::Instance& instan
     return found == instance.columns.end() ? nullptr : &*found;
 }
 
+// The end of the last version in which a column is NULL in place of a misfit; DT_NOBEGIN if there is none.
+TimestampTz end_of_misfits(const catalog::Instance& instance, const QualifiedName& view, const String& column,
+                           const String& misfit_column) {
+    const Sql value = Identifier{column};
+    const Sql misfit = Identifier{misfit_column};
+    const Sql declarations =
+        "hdr__to_timestamp timestamptz, hdr__deleted boolean, " + value + " text, " + misfit + " text";
+    TimestampTz end = DT_NOBEGIN;
+    with_remote_view(instance, view, declarations, [&](Oid table) {
+        const pg::RunAs owner(instance.owner());
+        const Sql query = sql(R"(
+            SELECT max(hdr__to_timestamp) FROM {table}
+            WHERE pg_catalog.num_nulls({value}) = 1 AND pg_catalog.num_nulls({misfit}) = 0 AND NOT hdr__deleted)",
+                              {{"table", pg::name_of(table)}, {"value", value}, {"misfit", misfit}});
+        end = pg::query(query).front().optional<int64>(0).value_or(DT_NOBEGIN);
+    });
+    return end;
+}
+
+// Nothing here would end a gap that is still open there.
+void note_unknown_column(const catalog::Instance& instance, const catalog::StoredColumn& column, TimestampTz until,
+                         RemoteHistory& history) {
+    if (until == DT_NOEND) {
+        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                 text("the other database has yet to read the present values of column \"{}\" of {}", column.name,
+                      pg::display_name(instance.source)),
+                 {.hint = "Call cdc_apply there, or wait for its worker."});
+    }
+    if (const auto known = std::ranges::find(history.gaps, column.ordinal, &Gap::ordinal);
+        known != history.gaps.end()) {
+        known->ended = std::max<Lsn>(known->ended, until);
+    } else if (until > history.from) {
+        history.gaps.push_back({column.ordinal, history.from, until});
+    }
+}
+
+// A misfit has no form in the foreign table's column either, so it counts as unknown here.
 std::optional<RemoteHistory> listed_history(const catalog::Instance& instance, const RemoteFeed& feed) {
-    enum Field { schema, view, from, is_rewritten, unknown_column, unknown_until };
+    enum Field { schema, view, from, is_rewritten, unknown_column, unknown_from, unknown_until, misfit_column };
     std::optional<RemoteHistory> history;
     for (const pg::Row& row : ask_about_table(instance, feed, "remote_histories", R"(
             history_schema text, history_view text, history_from timestamptz, is_rewritten boolean,
-            unknown_column text, unknown_until timestamptz)")) {
+            unknown_column text, unknown_from timestamptz, unknown_until timestamptz, misfit_column text)")) {
         if (!history) {
             history = RemoteHistory{
                 {row.get<String>(schema), row.get<String>(view)}, row.get<int64>(from), row.get<bool>(is_rewritten)};
         }
         if (const catalog::StoredColumn* column = column_called_there(instance, row.get<String>(unknown_column))) {
-            history->gaps.push_back({column->ordinal, history->from, row.get<int64>(unknown_until)});
+            const TimestampTz until = row.is_null(misfit_column)
+                                          ? row.get<int64>(unknown_until)
+                                          : end_of_misfits(instance, history->view, row.get<String>(unknown_column),
+                                                           row.get<String>(misfit_column));
+            note_unknown_column(instance, *column, until, *history);
+        } else if (row.is_null(unknown_column) && !row.is_null(unknown_from)) {
+            history->gaps.push_back({Gap::whole_table, row.get<int64>(unknown_from), row.get<int64>(unknown_until)});
         }
     }
     return history;

@@ -10,7 +10,7 @@ struct RemoteHistory {
     QualifiedName view;
     TimestampTz from = DT_NOBEGIN; // the first instant whose state it has
     bool is_rewritten = false;     // its prior table, since this transaction's snapshot there
-    Vector<Gap> gaps = {};         // of the instance's own columns
+    Vector<Gap> gaps = {};         // of the whole table, and one at most for each of the instance's own columns
 };
 
 // Nothing if it keeps none that this user may read, or if its periods need not tile under the instance's key.

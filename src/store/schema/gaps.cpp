@@ -43,7 +43,7 @@ void begin_gap(const catalog::Instance& instance, int ordinal) {
 
 bool add_past_gap(ObjectId instance, const Gap& gap) {
     return catalog::execute("INSERT INTO cdc.gaps SELECT $1, $2, $3, $4 "
-                            "WHERE NOT EXISTS (SELECT FROM cdc.gaps WHERE object_id = $1 AND ordinal = $2)",
+                            "WHERE $2 = 0 OR NOT EXISTS (SELECT FROM cdc.gaps WHERE object_id = $1 AND ordinal = $2)",
                             {instance, gap.ordinal, gap.began, gap.ended}) > 0;
 }
 
