@@ -11,6 +11,7 @@
 #include "job/context/runs.hpp"
 #include "job/run/schedule.hpp"
 #include "monitor/report.hpp"
+#include "store/lifecycle/uncaptured.hpp"
 #include "store/load/sweep.hpp"
 #include "store/schema/task.hpp"
 #include "store/write/cleanup.hpp"
@@ -139,6 +140,13 @@ void check_tables_and_models(Report& report) {
     }
 }
 
+// A table that has no key, or is excepted, is how its owner wants it.
+void check_followed_schemas(Report& report) {
+    for (const QualifiedName& table : store::tables_that_fail(report.overdue())) {
+        report.add_for_table(table, "it could not be captured; cdc.uncaptured_tables gives the reason");
+    }
+}
+
 // The owner of a consumer is told, and so is whoever may read a table that it holds. A model that holds one lags.
 void check_consumers(Report& report) {
     Set<ObjectId> shown;
@@ -187,8 +195,8 @@ void check_jobs(Report& report) {
 }
 
 // Another kind of problem is one more function in this list.
-constexpr std::array checks{check_version_and_worker, check_horizon, check_tables_and_models, check_consumers,
-                            check_jobs};
+constexpr std::array checks{check_version_and_worker, check_horizon,   check_tables_and_models,
+                            check_followed_schemas,   check_consumers, check_jobs};
 
 } // namespace
 

@@ -42,6 +42,10 @@ void Report::add(const catalog::Object& object, const String& description) {
     }
 }
 
+void Report::add_for_table(const QualifiedName& table, const String& description) {
+    problems_.push_back({pg::display_name(table), description});
+}
+
 void Report::add_for_database(const String& description) {
     problems_.push_back({std::nullopt, description});
 }

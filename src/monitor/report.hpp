@@ -21,6 +21,7 @@ public:
 
     // Nothing is locked, so an object may look broken because it is being dropped. Such an object is left out.
     void add(const catalog::Object& object, const String& description);
+    void add_for_table(const QualifiedName& table, const String& description);
     void add_for_database(const String& description);
 
     const Vector<Problem>& problems() const { return problems_; }

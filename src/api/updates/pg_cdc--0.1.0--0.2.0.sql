@@ -384,10 +384,11 @@ CREATE TABLE cdc.follows (
 COMMENT ON TABLE cdc.follows IS 'Internal: see cdc.followed_schemas';
 
 CREATE TABLE cdc.skipped_tables (
-    relation regclass NOT NULL,
-    reason   text NOT NULL,
-    retry_at timestamptz,  -- NULL if the table is left alone until a user enables it
-    failures int NOT NULL
+    relation      regclass NOT NULL,
+    reason        text NOT NULL,
+    retry_at      timestamptz,  -- NULL if the table is left alone until a user enables it
+    failures      int NOT NULL,
+    failing_since timestamptz   -- NULL unless the table could be captured, but enabling it fails
 );
 CREATE INDEX skipped_tables_relation_idx ON cdc.skipped_tables (relation);
 CREATE INDEX skipped_tables_retry_idx ON cdc.skipped_tables (retry_at);

@@ -96,7 +96,7 @@ public:
             }
         });
         if (error != nullptr) {
-            note_failure(*error, has_defect && is_about_table(error->sqlerrcode) && !has_subclass(table_));
+            note_failure(*error, has_defect && is_about_table(error->sqlerrcode));
         }
     }
 
@@ -130,11 +130,16 @@ private:
 
     void note_failure(const ErrorData& error, bool has_defect) const {
         constexpr int32 most_doublings = 10;
-        const int32 failures = has_defect ? 0 : find_skip(table_).value_or(Skip{}).failures;
-        const int64 pause = has_defect
-                                ? pause_for_defect
-                                : std::min(USECS_PER_SEC << std::min(failures, most_doublings), longest_retry_pause);
-        note_skip(table_, {reason_in(error, table_), GetCurrentTimestamp() + pause, has_defect ? 0 : failures + 1});
+        const String reason = reason_in(error, table_);
+        const TimestampTz now = GetCurrentTimestamp();
+        if (has_defect && !has_subclass(table_)) {
+            note_skip(table_, {reason, now + pause_for_defect});
+            return;
+        }
+        const Skip last = find_skip(table_).value_or(Skip{});
+        const int64 pause = std::min(USECS_PER_SEC << std::min(last.failures, most_doublings), longest_retry_pause);
+        note_skip(table_, {reason, now + pause, last.failures + 1,
+                           has_defect ? std::nullopt : std::optional(last.failing_since.value_or(now))});
     }
 
     Oid table_;
@@ -220,13 +225,13 @@ bool follow_or_end(ObjectId id, FunctionRef<void()> follow) {
     if (!is_for_sake_of_capture(*error)) {
         ReThrowError(error);
     }
-    const String reason = reason_in(*error, source);
     stop_capture(id);
     catalog::log_admin_call("cdc_disable_table", catalog::get_object(id).name);
-    note_skip(source, {reason, GetCurrentTimestamp()});
-    pg::report(WARNING, ERRCODE_WARNING, text("the capture of {} has ended", pg::display_name(source)),
-               {.detail = text("Outside a followed schema, this would have been refused: {}.", reason),
-                .hint = "Its history is kept, and capture starts again once the table allows it."});
+    note_skip(source, {reason_in(*error, source), GetCurrentTimestamp()});
+    pg::report(
+        WARNING, ERRCODE_WARNING, text("the capture of {} has ended", pg::display_name(source)),
+        {.detail = text("Outside a followed schema, this would have been refused: {}.", message_about(*error, source)),
+         .hint = "Its history is kept, and capture starts again once the table allows it."});
     return false;
 }
 
@@ -243,6 +248,17 @@ std::optional<String> reason_left_uncaptured(Oid table) {
     }
     const bool is_disabled = catalog::find_user(table, catalog::role::source) != 0 && !is_captured(table);
     return is_disabled ? std::optional<String>(disabled_by_user) : std::nullopt;
+}
+
+void note_until_altered(Oid table, const char* reason) {
+    if (is_followed_schema(get_rel_namespace(table)) && !reason_left_uncaptured(table)) {
+        note_skip(table, {reason, at_next_ddl});
+    }
+}
+
+bool is_interrupted(Oid table) {
+    return catalog::find_user(table, catalog::role::source) != 0 && !is_captured(table) &&
+           !reason_left_uncaptured(table);
 }
 
 bool is_captured(Oid table) {

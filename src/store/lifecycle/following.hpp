@@ -22,6 +22,12 @@ void leave_uncaptured(Oid table, const char* reason);
 // Why a table is kept so; nothing if it isn't.
 std::optional<String> reason_left_uncaptured(Oid table);
 
+// Says why a table of a followed schema isn't captured, without keeping its next DDL from changing that.
+void note_until_altered(Oid table, const char* reason);
+
+// Whether pg_cdc, and no user, has ended a table's capture. Its instance may still move to a successor.
+bool is_interrupted(Oid table);
+
 bool is_captured(Oid table);
 
 } // namespace cdc::store

@@ -18,6 +18,21 @@ void visit_skips(Oid table, FunctionRef<void(const pg::IndexScan&)> visit) {
     }
 }
 
+pg::Value time_or_null(std::optional<TimestampTz> time) {
+    return {TIMESTAMPTZOID, TimestampTzGetDatum(time.value_or(0)), !time};
+}
+
+bool speaks_only_of_objects(int sqlstate) {
+    constexpr std::array categories{ERRCODE_FEATURE_NOT_SUPPORTED,
+                                    ERRCODE_DEPENDENT_PRIVILEGE_DESCRIPTORS_STILL_EXIST,
+                                    ERRCODE_TRANSACTION_ROLLBACK,
+                                    ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION,
+                                    ERRCODE_INSUFFICIENT_RESOURCES,
+                                    ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+                                    ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE};
+    return contains(categories, ERRCODE_TO_CATEGORY(sqlstate)) || sqlstate == ERRCODE_INVALID_PARAMETER_VALUE;
+}
+
 } // namespace
 
 std::optional<Skip> find_skip(Oid table) {
@@ -25,7 +40,7 @@ std::optional<Skip> find_skip(Oid table) {
     visit_skips(table, [&](const pg::IndexScan& skips) {
         const pg::Row row = skips.row();
         if (!found || found->retry_at) {
-            found = {row.get<String>(1), row.optional<int64>(2), row.get<int32>(3)};
+            found = {row.get<String>(1), row.optional<int64>(2), row.get<int32>(3), row.optional<int64>(4)};
         }
     });
     return found;
@@ -33,8 +48,8 @@ std::optional<Skip> find_skip(Oid table) {
 
 void note_skip(Oid table, const Skip& skip) {
     clear_skip(table);
-    const pg::Value retry_at(TIMESTAMPTZOID, TimestampTzGetDatum(skip.retry_at.value_or(0)), !skip.retry_at);
-    catalog::insert("skipped_tables", {pg::Reference{table}, skip.reason, retry_at, skip.failures});
+    catalog::insert("skipped_tables", {pg::Reference{table}, skip.reason, time_or_null(skip.retry_at), skip.failures,
+                                       time_or_null(skip.failing_since)});
     CommandCounterIncrement();
 }
 
@@ -71,11 +86,31 @@ Vector<Oid> tables_to_retry(std::size_t limit) {
     return tables;
 }
 
-String reason_in(const ErrorData& error, Oid table) {
+Vector<Oid> tables_failing_since(TimestampTz instant) {
+    Vector<Oid> tables;
+    if (catalog::has_column("skipped_tables", "relation")) {
+        for (const pg::Row& row : catalog::query(
+                 "SELECT DISTINCT relation::oid FROM cdc.skipped_tables WHERE failing_since <= $1 ORDER BY 1",
+                 {pg::Timestamp{instant}})) {
+            tables.push_back(row.get<Oid>(0));
+        }
+    }
+    return tables;
+}
+
+String message_about(const ErrorData& error, Oid table) {
     const StringView message = error.message;
     const std::optional<QualifiedName> name = pg::find_name(table);
     const String prefix = name ? text("cannot capture {}: ", pg::display_name(*name)) : String();
     return message.starts_with(prefix.view()) ? message.substr(prefix.size()) : message;
+}
+
+String reason_in(const ErrorData& error, Oid table) {
+    if (!speaks_only_of_objects(error.sqlerrcode)) {
+        return text("enabling it fails with SQLSTATE {}; cdc_enable_table gives the message",
+                    unpack_sql_state(error.sqlerrcode));
+    }
+    return message_about(error, table);
 }
 
 } // namespace cdc::store

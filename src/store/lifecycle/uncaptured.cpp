@@ -32,11 +32,18 @@ String reason_for(Oid table, bool is_locked) {
     return reason_left_uncaptured(table).value_or(is_locked ? defect_of(table) : "another transaction is altering it");
 }
 
+// Whether the role $1 is told of the table c in the schema n.
+Sql is_shown_to_user() {
+    return R"((pg_has_role($1, c.relowner, 'USAGE') OR pg_has_role($1, n.nspowner, 'USAGE')
+               OR pg_has_role($1, 'pg_monitor', 'USAGE')
+               OR has_table_privilege($1, c.oid, 'SELECT, INSERT, UPDATE, DELETE')))";
+}
+
 } // namespace
 
 // It waits for no migration, and keeps no lock. So a table may be dropped while it is looked at.
 void for_each_uncaptured_table(FunctionRef<void(Oid table, const String& reason)> visit) {
-    const Vector<pg::Row> tables = catalog::query(R"(
+    const Vector<pg::Row> tables = catalog::query(sql(R"(
         WITH captured AS (
             SELECT relation::oid FROM cdc.relations JOIN cdc.instances USING (object_id) WHERE role = 'source' AND enabled)
         SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -44,10 +51,9 @@ void for_each_uncaptured_table(FunctionRef<void(Oid table, const String& reason)
           AND NOT EXISTS (SELECT FROM captured WHERE relation = c.oid)
           AND n.oid IN (SELECT relnamespace FROM pg_class JOIN captured ON relation = oid
                         UNION SELECT oid FROM pg_namespace JOIN cdc.follows ON schema_name = nspname::text)
-          AND (pg_has_role($1, c.relowner, 'USAGE') OR pg_has_role($1, n.nspowner, 'USAGE')
-               OR pg_has_role($1, 'pg_monitor', 'USAGE')
-               OR has_table_privilege($1, c.oid, 'SELECT, INSERT, UPDATE, DELETE'))
+          AND {is_shown}
         ORDER BY n.nspname, c.relname)",
+                                                      {{"is_shown", is_shown_to_user()}}),
                                                   {pg::Reference{GetUserId()}});
     for (const pg::Row& row : tables) {
         const pg::Scratch memory;
@@ -67,6 +73,22 @@ void for_each_uncaptured_table(FunctionRef<void(Oid table, const String& reason)
             visit(table, *reason);
         }
     }
+}
+
+Vector<QualifiedName> tables_that_fail(TimestampTz since) {
+    const Sql name_if_shown =
+        "SELECT nspname::text, relname::text FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace "
+        "WHERE c.oid = $2 AND " +
+        is_shown_to_user();
+    Vector<QualifiedName> names;
+    for (const Oid table : tables_failing_since(since)) {
+        for (const pg::Row& row : catalog::query(name_if_shown, {pg::Reference{GetUserId()}, pg::Reference{table}})) {
+            if (schema_following(table) && !is_captured(table)) {
+                names.push_back({row.get<String>(0), row.get<String>(1)});
+            }
+        }
+    }
+    return names;
 }
 
 } // namespace cdc::store
