@@ -190,6 +190,43 @@ SELECT key_of('public_big');
 SELECT settle('big');
 SELECT key_of('public_big'), (SELECT count(*) FROM ods.big_history), (SELECT count(*) FROM cdc.awaited);
 
+-- A small table's difference is recorded by the swap itself, so no swap is missed and the past is right at once.
+CREATE TABLE mart (id int PRIMARY KEY, v text);
+INSERT INTO mart VALUES (1, 'a');
+SELECT cdc_enable_table('mart');
+BEGIN; DROP TABLE mart; CREATE TABLE mart AS SELECT 1 AS id, text 'b' AS v; ALTER TABLE mart ADD PRIMARY KEY (id); COMMIT;
+SELECT clock_timestamp() AS after_small \gset
+BEGIN;
+DROP TABLE mart;
+CREATE TABLE mart (id int PRIMARY KEY, v text);
+INSERT INTO mart VALUES (1, 'c');
+SELECT cdc_enable_table('mart');
+COMMIT;
+SELECT rows_of('ods.mart_live');
+
+-- Where the next apply records it, the time until then is unknown, and doesn't show the old table's rows.
+BEGIN ISOLATION LEVEL REPEATABLE READ;
+ALTER TABLE mart RENAME TO mart_old;
+CREATE TABLE mart (LIKE mart_old INCLUDING ALL);
+COMMIT;
+SELECT clock_timestamp() AS while_stale \gset
+SELECT settle('mart'), versions('ods.mart_history');
+SELECT FROM cdc_set_as_of(:'after_small');
+TABLE mart;
+SELECT FROM cdc_set_as_of(:'while_stale');
+\set VERBOSITY terse
+TABLE mart;
+\set VERBOSITY default
+SELECT FROM cdc_set_as_of(NULL);
+
+-- A large history whose key has another kind of type stays with the old table, and loses none of its writes.
+BEGIN;
+ALTER TABLE big RENAME TO big_kept;
+DELETE FROM big_kept WHERE id = 2;
+CREATE TABLE big (id uuid, part int, PRIMARY KEY (id, part));
+COMMIT;
+SELECT settle('big_kept', 'big');
+
 -- Under capture => 'compare', views and tables without constraints
 CREATE VIEW report AS SELECT 1 AS id, 10 AS total;
 SELECT cdc_enable_table('report', capture => 'compare', key_columns => '{id}');

@@ -8,9 +8,11 @@
 #include "model/retype/new_key.hpp"
 #include "pg/memory.hpp"
 #include "store/ddl/follow.hpp"
+#include "store/lifecycle/followed_schemas.hpp"
 #include "store/lifecycle/following.hpp"
 #include "store/ddl/key_change.hpp"
 #include "store/ddl/takeover.hpp"
+#include "store/health/replaced_source.hpp"
 
 namespace cdc::control {
 namespace {
@@ -22,8 +24,13 @@ bool can_settle() {
 }
 
 void settle_key_of(const DdlNotes& notes, ObjectId id) {
-    if (const auto found = notes.had_primary.find(id); id != 0 && store::followed_instance(id)) {
-        store::follow_or_end(id, [&] { store::settle_key(id, found != notes.had_primary.end() && found->second); });
+    if (const std::optional<catalog::Instance> instance = id == 0 ? std::nullopt : store::followed_instance(id)) {
+        const auto found = notes.had_primary.find(id);
+        // In a followed schema, any primary key is better than the end of the history.
+        const bool follows_primary =
+            (found != notes.had_primary.end() && found->second) ||
+            (store::is_followed_table(instance->source) && !store::key_for(*instance, instance->source, false));
+        store::follow_or_end(id, [&] { store::settle_key(id, follows_primary); });
     }
 }
 
@@ -41,11 +48,19 @@ void at_ddl_commit(const DdlNotes& notes) {
         }
         if (catalog::instance_state(id).enabled) {
             has_sources = true;
-        } else if (pg::relation_exists(table) && !moves.left_behind.contains(table)) {
+        } else if (pg::relation_exists(table) && moves.left_behind.contains(table)) {
+            store::note_until_altered(table, "its capture has moved to the table that took its name");
+        } else if (pg::relation_exists(table)) {
             uncaptured.push_back(table);
         }
     }
     store::capture_followed_tables(uncaptured);
+    // A comparison holds the horizon, so it comes last. cdc_enable_table may have made a move earlier.
+    Set<ObjectId> moved = moves.instances;
+    for (const VacatedName& left : notes.vacated) {
+        moved.insert(left.instance);
+    }
+    std::ranges::for_each(moved, store::date_takeover);
     if (has_sources) {
         work_callback();
     }

@@ -356,6 +356,9 @@ bool on_ddl_event(FunctionCallInfo call) {
     }
     bool made_work = on_event_in_followed_schemas(event->event, event->parsetree);
     store::with_running_command(event->parsetree, [&] { made_work |= on_event(event->event, event->parsetree); });
+    if (StringView(event->event) == "sql_drop") {
+        forget_dropped_in_followed_schemas();
+    }
     return made_work;
 }
 

@@ -4,6 +4,7 @@
 #include "catalog/instance.hpp"
 #include "catalog/relations.hpp"
 #include "pg/memory.hpp"
+#include "store/lifecycle/following.hpp"
 
 namespace cdc::control {
 namespace {
@@ -18,10 +19,10 @@ DdlNotes& open_notes() {
     return *current_notes;
 }
 
-// 0 unless a table is the source of an enabled instance.
+// 0 unless a table is the source of an instance that is enabled, or that no user has disabled.
 ObjectId capturing(Oid table) {
     const ObjectId id = catalog::find_user(table, catalog::role::source);
-    return id != 0 && catalog::instance_state(id).enabled ? id : 0;
+    return id != 0 && (catalog::instance_state(id).enabled || store::is_interrupted(table)) ? id : 0;
 }
 
 // The command has yet to lock the table, so this opens neither the table nor its store.

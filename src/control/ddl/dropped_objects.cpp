@@ -101,7 +101,8 @@ void lose_part_of_source(const Dropped& dropped, bool is_alter_table) {
         return;
     }
     if (dropped.use.role == role::source) {
-        instance->enabled ? note_dropped_source(id, dropped.name) : forget_former_names(id);
+        instance->enabled || store::is_interrupted(dropped.use.relation) ? note_dropped_source(id, dropped.name)
+                                                                         : forget_former_names(id);
         store::stop_capture(id);
     } else if (store::is_followed(*instance)) {
         store::mark_removed(*instance, dropped.use.relation, "a partition was dropped");

@@ -15,11 +15,14 @@ namespace cdc::control {
 namespace {
 
 // A partition is captured with its parent, so one that was captured as a new table keeps only the history so far.
+// The note lets that history go on if the parent takes the partition's name.
 void before_attaching(Oid parent, Oid partition) {
-    if (store::is_captured(partition) && store::is_followed_table(partition) && pg::acts_for(pg::owner_of(partition)) &&
+    if ((store::is_captured(partition) || store::is_interrupted(partition)) && store::is_followed_table(partition) &&
+        pg::acts_for(pg::owner_of(partition)) &&
         (capture::instance_of(parent) != 0 || store::is_followed_schema(get_rel_namespace(parent)))) {
         LockRelationOid(parent, ShareUpdateExclusiveLock); // before the partition, as the command will
         store::stop_capture(catalog::find_user(partition, catalog::role::source));
+        store::note_skip(partition, {"it is a partition", store::at_next_ddl});
     }
 }
 
@@ -43,7 +46,12 @@ void before_partition_move(const AlterTableStmt& alter) {
     }
 }
 
-void forget_dropped_schemas_and_tables() {
+} // namespace
+
+void forget_dropped_in_followed_schemas() {
+    if (!store::has_followed_schemas()) {
+        return;
+    }
     for (const pg::Row& row : catalog::query(R"(
             SELECT classid, objid, object_name FROM pg_event_trigger_dropped_objects()
             WHERE object_type IN ('schema', 'table', 'foreign table') AND NOT is_temporary)")) {
@@ -52,8 +60,6 @@ void forget_dropped_schemas_and_tables() {
     }
 }
 
-} // namespace
-
 bool on_event_in_followed_schemas(StringView event, Node* statement) {
     if (!store::has_followed_schemas()) {
         return false;
@@ -61,8 +67,6 @@ bool on_event_in_followed_schemas(StringView event, Node* statement) {
     const auto* rename = reinterpret_cast<RenameStmt*>(statement);
     if (event == "ddl_command_start" && IsA(statement, AlterTableStmt)) {
         before_partition_move(*castNode(AlterTableStmt, statement));
-    } else if (event == "sql_drop") {
-        forget_dropped_schemas_and_tables();
     } else if (event == "ddl_command_end" && IsA(statement, RenameStmt) && rename->renameType == OBJECT_SCHEMA) {
         store::rename_followed_schema(rename->subname, rename->newname);
     }

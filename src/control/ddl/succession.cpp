@@ -37,11 +37,12 @@ bool had_primary_key(const DdlNotes& notes, ObjectId instance) {
     return found == notes.had_primary.end() || found->second;
 }
 
-// An instance that a user has disabled stays so. One whose source was dropped waits for another.
+// An instance that a user has disabled stays so. One whose source was dropped, or could no longer be captured, waits
+// for another.
 bool can_move(ObjectId id) {
     const Oid source = catalog::find_relation(id, catalog::role::source);
     return catalog::find_object(id) && store::method_of(id).can_compare() &&
-           (catalog::instance_state(id).enabled || source == InvalidOid);
+           (catalog::instance_state(id).enabled || source == InvalidOid || store::is_interrupted(source));
 }
 
 // A table that was captured under this very name keeps its instance.

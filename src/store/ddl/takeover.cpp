@@ -7,11 +7,16 @@
 #include "pg/error.hpp"
 #include "store/ddl/follow.hpp"
 #include "store/ddl/key_change.hpp"
+#include "store/ddl/retype.hpp"
 #include "store/load/load.hpp"
 #include "store/read/change_scan.hpp"
 #include "store/schema/source.hpp"
 #include "store/views/policies.hpp"
 #include "store/views/row_security.hpp"
+
+extern "C" {
+#include "parser/parse_coerce.h"
+}
 
 namespace cdc::store {
 namespace {
@@ -40,7 +45,7 @@ void replace_source(ObjectId id, Oid table) {
     for (const Oid relation : {instance.change_table, instance.current_table, instance.pending_table}) {
         CacheInvalidateRelcacheByRelid(relation);
     }
-    catalog::mark_stale(id, "another table has taken its name");
+    catalog::mark_stale(id, replaced_source);
     CommandCounterIncrement();
 }
 
@@ -69,7 +74,27 @@ bool is_quick_to_reshape(const catalog::Instance& instance) {
     return bytes <= largest_quick_store;
 }
 
+// Whether a key column has become another kind of value, as from an integer to a UUID. Text may spell anything.
+bool has_other_kind_of_key(const catalog::Instance& instance) {
+    return std::ranges::any_of(instance.key_indexes(), [&](int index) {
+        const catalog::StoredColumn& column = instance.columns[index];
+        const Oid type = get_atttype(instance.source, get_attnum(instance.source, column.name.c_str()));
+        if (type == InvalidOid) {
+            return false;
+        }
+        const TYPCATEGORY before = TypeCategory(column.type.type);
+        const TYPCATEGORY after = TypeCategory(type);
+        return before != after && before != TYPCATEGORY_STRING && after != TYPCATEGORY_STRING;
+    });
+}
+
+[[noreturn]] void refuse_successor(const String& reason) {
+    pg::fail(ERRCODE_INVALID_TABLE_DEFINITION, reason,
+             {.hint = "Enable it under another capture_instance and view_name."});
+}
+
 // The caller holds the source, so the store's readers get no more time than a worker needs to give way.
+// A history that can't take the table's key would stay stale for ever, so that refuses the move.
 void reshape_if_quick(const catalog::Instance& instance) {
     const ErrorData* error = pg::attempt([&] {
         const pg::LocalSettings settings;
@@ -78,6 +103,12 @@ void reshape_if_quick(const catalog::Instance& instance) {
             finish_takeover(instance.id);
         }
     });
+    if (error != nullptr && error->hint != nullptr && StringView(error->hint) == new_key_hint) {
+        refuse_successor(error->message);
+    }
+    if (catalog::awaits_reshaping(instance.id) && has_other_kind_of_key(instance)) {
+        refuse_successor("its key has another type");
+    }
     if (error != nullptr && error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE) {
         pg::report(WARNING, error->sqlerrcode,
                    text("{} stays stale: {}", catalog::get_object(instance.id).display(), error->message),

@@ -9,6 +9,9 @@
 
 namespace cdc::store {
 
+// The stale mark of an instance that has moved.
+inline constexpr const char* replaced_source = "another table has taken its name";
+
 // The caller has found that the table has the instance's owner, no other instance, and this key.
 void take_over(ObjectId id, Oid table, const Strings& key);
 

@@ -119,6 +119,18 @@ private:
         outcome.skipped = error->message;
         if (follows_ && pg::acts_for(pg::owner_of(table)) && !is_captured(table)) {
             note_skip(table, {reason_in(*error, table), GetCurrentTimestamp()});
+            if (error->sqlerrcode == ERRCODE_DUPLICATE_OBJECT) {
+                enable_under_free_names(outcome);
+            }
+        }
+    }
+
+    static void enable_under_free_names(SchemaOutcome& outcome) {
+        capture_followed_tables({outcome.source});
+        if (is_captured(outcome.source)) {
+            outcome.capture_instance =
+                catalog::get_object(catalog::find_user(outcome.source, catalog::role::source)).name;
+            outcome.skipped.reset();
         }
     }
 

@@ -1,0 +1,98 @@
+-- Migrations in a followed schema, as applications write them, keep one history for one name.
+\i sql/include/store.sql
+\i sql/include/instants.sql
+\i sql/include/following.sql
+SELECT FROM cdc_enable_schema('public', follow => true);
+
+-- Partitioning by time, with the old table as the first partition
+CREATE TABLE event (id int PRIMARY KEY, day date NOT NULL);
+INSERT INTO event VALUES (1, '2020-01-01');
+SELECT remember('event');
+BEGIN;
+ALTER TABLE event RENAME TO event_old;
+ALTER TABLE event_old DROP CONSTRAINT event_pkey;
+CREATE TABLE event (id int, day date, PRIMARY KEY (id, day)) PARTITION BY RANGE (day);
+ALTER TABLE event ATTACH PARTITION event_old DEFAULT;
+COMMIT;
+INSERT INTO event VALUES (1, '2021-01-01');
+SELECT key_of('public_event'), settle('event'), past('event');
+
+-- The same, a step in each transaction, so that capture has ended before the name is taken
+CREATE TABLE visit (id int PRIMARY KEY, day date NOT NULL);
+INSERT INTO visit VALUES (1, '2020-01-01');
+SELECT remember('visit');
+ALTER TABLE visit DROP CONSTRAINT visit_pkey;
+ALTER TABLE visit RENAME TO visit_old;
+CREATE TABLE visit (id int, day date, PRIMARY KEY (id, day)) PARTITION BY RANGE (day);
+ALTER TABLE visit ATTACH PARTITION visit_old DEFAULT;
+SELECT key_of('public_visit'), settle('visit'), past('visit');
+
+-- A table whose capture has ended is dropped and made again.
+ALTER TABLE visit DROP CONSTRAINT visit_pkey;
+DROP TABLE visit;
+CREATE TABLE visit (id int, day date, PRIMARY KEY (id, day));
+SELECT settle('visit'), past('visit');
+
+-- A join table gets an id, and later loses the unique index that was its key.
+CREATE TABLE tagging (post int NOT NULL, tag int NOT NULL, CONSTRAINT pair UNIQUE (post, tag));
+INSERT INTO tagging VALUES (1, 1), (1, 2);
+SELECT remember('tagging', 'post, tag');
+ALTER TABLE tagging ADD id serial PRIMARY KEY;
+SELECT settle('tagging');
+ALTER TABLE tagging DROP CONSTRAINT pair;
+INSERT INTO tagging VALUES (1, 2);
+SELECT key_of('public_tagging'), settle('tagging'), past('tagging', 'post, tag');
+TABLE captured;
+
+-- A key of another type, or one that two rows have shared, is another key.
+CREATE TABLE token (id int PRIMARY KEY);
+INSERT INTO token VALUES (1);
+DROP TABLE token;
+CREATE TABLE token (id uuid PRIMARY KEY);
+INSERT INTO token VALUES ('00000000-0000-0000-0000-000000000001');
+BEGIN; DROP TABLE event; CREATE TABLE event (id int PRIMARY KEY, day date); COMMIT;
+SELECT settle('token', 'token_2'), settle('event', 'event_2');
+SELECT * FROM captured WHERE name ~ 'token|event';
+
+-- The table that a swap leaves behind says why it isn't captured, until it is altered.
+BEGIN; ALTER TABLE visit RENAME TO visit_old; CREATE TABLE visit (LIKE visit_old INCLUDING ALL); COMMIT;
+TABLE cdc.uncaptured_tables;
+ALTER TABLE visit_old ADD note text;
+TABLE cdc.uncaptured_tables;
+
+-- The call that starts following numbers a name that is taken, as following itself does.
+CREATE SCHEMA tenant CREATE TABLE t (id int PRIMARY KEY);
+SELECT * FROM cdc_enable_schema('tenant', follow => true);
+ALTER SCHEMA tenant RENAME TO archived;
+CREATE SCHEMA tenant CREATE TABLE t (id int PRIMARY KEY);
+SELECT * FROM cdc_enable_schema('tenant', follow => true);
+
+-- Monitors read the reasons, so those quote no message that may have a row's value.
+CREATE SCHEMA landing;
+SELECT FROM cdc_enable_schema('landing', follow => true, capture => 'compare', key_columns => '{name}');
+CREATE TABLE landing.twins AS SELECT text 'secret' AS name FROM generate_series(1, 2);
+TABLE cdc.uncaptured_tables;
+DROP TABLE landing.twins;
+
+-- cdc_health lists a table whose enabling fails, but none that is merely keyless.
+SET client_min_messages = error;
+CREATE PUBLICATION everything FOR ALL TABLES;
+SET client_min_messages = warning;
+CREATE TABLE published (id int PRIMARY KEY);
+DROP PUBLICATION everything;
+CREATE TABLE keyless (id int);
+CREATE TABLE keyless_parted (id int) PARTITION BY RANGE (id);
+CREATE TABLE keyless_part PARTITION OF keyless_parted DEFAULT;
+TABLE cdc.uncaptured_tables;
+SELECT * FROM cdc_health('0') WHERE name IS NOT NULL AND problem NOT LIKE 'it lags%';
+SELECT * FROM cdc_health('1 hour') WHERE name IS NOT NULL;
+CREATE ROLE regress_stranger;
+SET ROLE regress_stranger;
+SELECT * FROM cdc_health('0') WHERE name IS NOT NULL;
+RESET ROLE;
+GRANT pg_monitor TO regress_stranger;
+SET ROLE regress_stranger;
+SELECT name FROM cdc_health('0') WHERE problem LIKE 'it could not%';
+RESET ROLE;
+SELECT cdc_enable_table('published');
+SELECT name FROM cdc_health('0') WHERE problem LIKE 'it could not%';
