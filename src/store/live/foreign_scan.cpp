@@ -159,6 +159,9 @@ private:
             refuse_if_in_doubt();
             return;
         }
+        if (is_first) {
+            require_same_shape_since(cached_, snapshot());
+        }
         prepare();
         const capture::Range range = conditions_->range();
         if (is_first || range.after != selection_.range.after || range.through != selection_.range.through) {

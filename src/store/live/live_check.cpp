@@ -79,12 +79,16 @@ void require_same_key_since(const catalog::Instance& instance, Snapshot snapshot
 
 } // namespace
 
+void require_same_shape_since(const catalog::Instance& instance, Snapshot snapshot) {
+    require_not_retyped_since(instance, snapshot);
+    require_same_key_since(instance, snapshot);
+}
+
 std::optional<Doubt> find_doubt(const catalog::Instance& instance, Snapshot snapshot, bool open_only) {
     if (!seen_cursor(instance.id, snapshot)) {
         return Doubt{DT_NOBEGIN, "its first load is still to come", "Call cdc_apply(), or wait for the worker."};
     }
-    require_not_retyped_since(instance, snapshot);
-    require_same_key_since(instance, snapshot);
+    require_same_shape_since(instance, snapshot);
     if (!instance.enabled) {
         return open_only ? std::optional(Doubt{DT_NOBEGIN, "it is disabled",
                                                "To resume it, repeat the cdc_enable_table call that enabled it. Its "

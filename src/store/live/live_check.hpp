@@ -13,6 +13,9 @@ struct Doubt {
     String hint = {};
 };
 
+// Refuses a snapshot from before the store was converted to other types or another key.
+void require_same_shape_since(const catalog::Instance& instance, Snapshot snapshot);
+
 // `open_only` is for a query of the present rows alone: the history of a disabled table is still right.
 std::optional<Doubt> find_doubt(const catalog::Instance& instance, Snapshot snapshot, bool open_only);
 

@@ -31,6 +31,7 @@ session reader
 step read     { BEGIN; SELECT id, v FROM ods.t_history; }
 step snapshot { BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1 AS one; }
 step live     { SELECT id, v FROM ods.t_live ORDER BY id; }
+step changes  { SELECT hdr__operation, id, v FROM ods.t_changes; }
 step release  { COMMIT; }
 
 session applier
@@ -52,3 +53,4 @@ permutation read swap_wider commit begin write release apply end live apply hist
 # An older snapshot sees the old table's rows after a swap, and is refused after a change of key.
 permutation snapshot swap commit apply live release
 permutation update snapshot rekey live release apply history verify
+permutation update apply snapshot rekey changes release
