@@ -96,3 +96,20 @@ SELECT name FROM cdc_health('0') WHERE problem LIKE 'it could not%';
 RESET ROLE;
 SELECT cdc_enable_table('published');
 SELECT name FROM cdc_health('0') WHERE problem LIKE 'it could not%';
+
+-- A migration's new table was captured under its temporary name too. Erasing reaches that copy.
+CREATE TABLE person (id int PRIMARY KEY, email text, ssn text);
+INSERT INTO person VALUES (1, 'ann@x', 's1'), (2, 'bob@x', 's2'), (3, 'cy@x', 's3');
+CREATE TABLE person_new (LIKE person INCLUDING ALL);
+INSERT INTO person_new TABLE person;
+BEGIN; DROP TABLE person; ALTER TABLE person_new RENAME TO person; COMMIT;
+DELETE FROM person WHERE id = 1;
+UPDATE person SET email = NULL WHERE id = 2;
+ALTER TABLE person DROP ssn;
+SELECT cdc_forget('person', '{1}') > 0, cdc_forget('person', '{2}', columns => '{email}') > 0;
+SELECT cdc_purge_column('person', 'ssn') > 0;
+SELECT id, email, ssn FROM ods.person_new_history UNION SELECT id, email, ssn FROM ods.person_new_changes ORDER BY 1;
+
+-- Where that copy has another key, the call says what it leaves.
+ALTER TABLE person RENAME id TO person_id;
+SELECT cdc_forget('person', '{2}', columns => '{email}');

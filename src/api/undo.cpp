@@ -1,6 +1,7 @@
 // Putting rows back, and erasing them.
 #include "api/names.hpp"
 #include "catalog/admin_log.hpp"
+#include "control/admin/erase_displaced.hpp"
 #include "control/admin/forget.hpp"
 #include "store/undo/revert.hpp"
 
@@ -22,7 +23,8 @@ CDC_FUNCTION(cdc_forget) {
     const catalog::Object table = table_argument(call);
     const auto key = call.get<Strings>("key_values");
     const std::optional<Strings> columns = columns_argument(call, "columns");
-    const int64 erased = columns ? control::forget_values(table, key, *columns) : control::forget(table, key);
+    int64 erased = columns ? control::forget_values(table, key, *columns) : control::forget(table, key);
+    erased += control::forget_in_displaced(table, key, columns);
     if (erased > 0) {
         catalog::log_admin_call("cdc_forget", table.name);
     }
@@ -32,7 +34,9 @@ CDC_FUNCTION(cdc_forget) {
 CDC_FUNCTION(cdc_purge_column) {
     pg::require_read_committed("cdc_purge_column()");
     const catalog::Object table = table_argument(call);
-    const int64 purged = control::purge_column(table, pg::parse_identifier(call.get<String>("column_name")));
+    const String column = pg::parse_identifier(call.get<String>("column_name"));
+    int64 purged = control::purge_column(table, column);
+    purged += control::purge_in_displaced(table, column);
     if (purged > 0) {
         catalog::log_admin_call("cdc_purge_column", table.name);
     }

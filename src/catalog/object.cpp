@@ -101,10 +101,11 @@ void update_object(const Object& object) {
 }
 
 void delete_object(ObjectId id) {
-    for (const char* table : {"relations", "dependencies", "instances",      "columns", "cursors",       "stale_marks",
-                              "gaps",      "sweeps",       "forgotten",      "imports", "remote_delays", "commits",
-                              "ddl_log",   "errors",       "problems",       "awaited", "former_names",  "formulas",
-                              "schedules", "runs",         "finished_steps", "traces",  "step_counts",   "objects"}) {
+    for (const char* table :
+         {"relations",      "dependencies", "instances",    "columns",       "cursors",  "stale_marks", "gaps",
+          "sweeps",         "forgotten",    "imports",      "remote_delays", "commits",  "ddl_log",     "errors",
+          "problems",       "awaited",      "former_names", "displaced",     "formulas", "schedules",   "runs",
+          "finished_steps", "traces",       "step_counts",  "objects"}) {
         if (has_column(table, "object_id")) {
             execute(sql("DELETE FROM cdc.{table} WHERE object_id = $1", {{"table", Identifier{table}}}), {id});
         }

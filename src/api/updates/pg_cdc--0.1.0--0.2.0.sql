@@ -60,6 +60,13 @@ CREATE TABLE cdc.former_names (
 );
 COMMENT ON TABLE cdc.former_names IS 'Internal: the names under which a later table takes over the capture of an instance';
 
+CREATE TABLE cdc.displaced (
+    object_id    int,
+    displaced_id int,  -- it had captured that table under another name
+    PRIMARY KEY (object_id, displaced_id)
+);
+COMMENT ON TABLE cdc.displaced IS 'Internal: the instances that ended when another one moved to their table';
+
 CREATE TABLE cdc.awaited (
     object_id int,
     step      "char",  -- the table's columns, its key, or its row security

@@ -148,6 +148,7 @@ void displace_holder(const Claim& claim) {
         inherit_exclusions(claim.instance, catalog::get_instance(holder).excluded_columns);
         store::stop_capture(holder);
         catalog::remove_relation(holder, claim.table);
+        catalog::execute("INSERT INTO cdc.displaced VALUES ($1, $2) ON CONFLICT DO NOTHING", {claim.instance, holder});
     }
 }
 

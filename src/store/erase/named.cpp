@@ -100,7 +100,7 @@ Set<int> columns_to_forget(const Instance& instance, const Strings& names) {
 Set<int> columns_to_purge(const Instance& instance, const String& instance_name, const String& name) {
     const StoredColumn& column = stored_column(instance, name);
     const StoredColumn& own = column.misfit_of != 0 ? instance.columns[column.misfit_of - 1] : column;
-    if (!own.dropped || own.key_position > 0) {
+    if ((!own.dropped && pg::relation_exists(instance.source)) || own.key_position > 0) {
         const String way_out =
             own.key_position > 0
                 ? text("It is part of the key. cdc_drop({}, drop_data => true) removes all that is stored.",
