@@ -110,6 +110,28 @@ SELECT cdc_forget('person', '{1}') > 0, cdc_forget('person', '{2}', columns => '
 SELECT cdc_purge_column('person', 'ssn') > 0;
 SELECT id, email, ssn FROM ods.person_new_history UNION SELECT id, email, ssn FROM ods.person_new_changes ORDER BY 1;
 
--- Where that copy has another key, the call says what it leaves.
+-- That copy follows the renaming of columns, also to the name of one that has been dropped.
 ALTER TABLE person RENAME id TO person_id;
-SELECT cdc_forget('person', '{2}', columns => '{email}');
+ALTER TABLE person RENAME email TO ssn;
+ALTER TABLE person RENAME ssn TO mail;
+UPDATE person SET mail = NULL WHERE person_id = 3;
+SELECT cdc_forget('person', '{3}', columns => '{mail}') > 0;
+SELECT count(*) FROM ods.person_new_history h WHERE h::text LIKE '%cy@x%';
+
+-- A dropped column that has given way to a namesake is found there under its old name.
+CREATE TABLE card (id int PRIMARY KEY, pin text, code text);
+CREATE TABLE card_new (LIKE card INCLUDING ALL);
+INSERT INTO card_new VALUES (1, 'secret pin', 'secret code');
+BEGIN; DROP TABLE card; ALTER TABLE card_new RENAME TO card; COMMIT;
+ALTER TABLE card DROP pin;
+ALTER TABLE card ADD pin text;
+ALTER TABLE card RENAME code TO cvc;
+ALTER TABLE card DROP cvc;
+SELECT FROM cdc_purge_column('card', 'pin__2') a, cdc_purge_column('card', 'cvc') b;
+SELECT count(*) AS versions, count(*) FILTER (WHERE h::text LIKE '%secret%') AS secrets FROM ods.card_new_live_history h;
+
+-- Where that copy has another key, the call says what it leaves.
+ALTER TABLE person ADD n serial;
+ALTER TABLE person DROP CONSTRAINT person_new_pkey, ADD PRIMARY KEY (person_id, n);
+ALTER TABLE person DROP CONSTRAINT person_pkey, ADD PRIMARY KEY (n);
+SELECT FROM cdc_forget('person', '{1}', columns => '{mail}');

@@ -3,34 +3,15 @@
 #include "catalog/instance.hpp"
 #include "catalog/relations.hpp"
 #include "control/admin/forget.hpp"
+#include "control/ddl/displaced.hpp"
 #include "pg/error.hpp"
+#include "store/erase/named.hpp"
 #include "store/lifecycle/enable.hpp"
 
 namespace cdc::control {
 namespace {
 
 using Eraser = FunctionRef<int64(const catalog::Object&, const catalog::Instance&)>;
-
-// One that has a source again captures another table, whose owner makes calls of their own.
-Vector<catalog::Object> displaced_by(ObjectId id) {
-    Vector<catalog::Object> found;
-    if (!catalog::has_column("displaced", "object_id")) {
-        return found;
-    }
-    for (const pg::Row& row : catalog::query(R"(
-            WITH RECURSIVE chain (id) AS (
-                SELECT $1
-                UNION
-                SELECT displaced_id FROM chain JOIN cdc.displaced ON object_id = id
-                WHERE NOT EXISTS (SELECT FROM cdc.relations r WHERE r.object_id = displaced_id AND role = 'source'))
-            SELECT id FROM chain WHERE id <> $1 ORDER BY id)",
-                                             {id})) {
-        if (std::optional<catalog::Object> object = catalog::find_object(row.get<int32>(0))) {
-            found.push_back(std::move(*object));
-        }
-    }
-    return found;
-}
 
 // Trying the call again would not mend such an error.
 bool is_lasting(int sqlstate) {
@@ -68,29 +49,50 @@ Strings values_for(const Strings& other_key, const Strings& key, const Strings& 
     return found;
 }
 
+// The copy's columns for one of the table's. A dropped column that has given way to a namesake has its ordinal in its
+// name. In the copy it has another ordinal, or still has its old name.
+Strings counterparts(const catalog::Instance& copy, const catalog::Instance& table, const String& name) {
+    const auto named = std::ranges::find(table.columns, name, &catalog::StoredColumn::name);
+    const String old_name = named == table.columns.end() ? name : store::source_name_of(*named);
+    Strings found;
+    for (const catalog::StoredColumn& column : copy.columns) {
+        if (old_name != name && column.name != old_name && store::source_name_of(column) == old_name &&
+            column.original_of == 0 && column.misfit_of == 0) {
+            found.push_back(column.name);
+        }
+    }
+    if (found.empty() && contains(copy.all_names(), old_name)) {
+        found.push_back(old_name);
+    }
+    return found;
+}
+
 } // namespace
 
 int64 forget_in_displaced(const catalog::Object& table, const Strings& key_values,
                           const std::optional<Strings>& columns) {
-    const Strings key = catalog::get_instance(table.id).key_names();
+    const catalog::Instance own = catalog::get_instance(table.id);
     return erase_in_each(table, [&](const catalog::Object& other, const catalog::Instance& instance) -> int64 {
         Strings stored;
         for (const String& name : columns.value_or(Strings())) {
-            if (contains(instance.all_names(), name)) {
-                stored.push_back(name);
-            }
+            std::ranges::copy(counterparts(instance, own, name), std::back_inserter(stored));
         }
         if (columns && stored.empty()) {
             return 0;
         }
-        const Strings values = values_for(instance.key_names(), key, key_values);
+        const Strings values = values_for(instance.key_names(), own.key_names(), key_values);
         return columns ? forget_values(other, values, stored) : forget(other, values);
     });
 }
 
 int64 purge_in_displaced(const catalog::Object& table, const String& column) {
+    const catalog::Instance own = catalog::get_instance(table.id);
     return erase_in_each(table, [&](const catalog::Object& other, const catalog::Instance& instance) -> int64 {
-        return contains(instance.all_names(), column) ? purge_column(other, column) : 0;
+        int64 purged = 0;
+        for (const String& name : counterparts(instance, own, column)) {
+            purged += purge_column(other, name);
+        }
+        return purged;
     });
 }
 

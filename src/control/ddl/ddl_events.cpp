@@ -1,5 +1,6 @@
 #include "control/ddl/ddl_events.hpp"
 
+#include "control/ddl/displaced.hpp"
 #include "control/ddl/dropped_objects.hpp"
 #include "control/ddl/extension_drop.hpp"
 #include "control/ddl/followed_ddl.hpp"
@@ -115,6 +116,32 @@ void check_generated_below(Oid relation) {
     std::for_each(tree.begin(), tree.end(), check_generated);
 }
 
+void rename_in_models(ObjectId id, const RenameStmt& rename) {
+    for (const ObjectId dependent : catalog::dependents_of(id)) {
+        generated::lock_object_for_ddl(dependent);
+        if (const catalog::Object object = catalog::get_object(dependent); object.is_model()) {
+            model::rename_source_column(object, id, rename.subname, rename.newname);
+        }
+    }
+}
+
+// Erasing finds a displaced instance's columns by name. One that has the new name is gone from the table, and gives
+// way.
+void rename_in_displaced(ObjectId id, const RenameStmt& rename) {
+    const catalog::Instance copy = catalog::get_instance(id);
+    const catalog::StoredColumn* column = copy.find_column(rename.subname);
+    if (column == nullptr) {
+        return;
+    }
+    if (store::follow_dropped_column(id, rename.newname, store::KeyColumns::may_go)) {
+        recheck_dependents(id);
+    }
+    store::change_columns(id, store::Views::keep, [&](catalog::Instance& instance) {
+        store::rename_column(instance, column->ordinal - 1, rename.newname);
+    });
+    rename_in_models(id, rename);
+}
+
 void follow_rename(ObjectId id, const RenameStmt& rename) {
     const bool was_captured = catalog::get_instance(id).find_column(rename.subname) != nullptr;
     if (!store::follow_renamed_column(id, rename.subname, rename.newname)) {
@@ -123,11 +150,9 @@ void follow_rename(ObjectId id, const RenameStmt& rename) {
         }
         return;
     }
-    for (const ObjectId dependent : catalog::dependents_of(id)) {
-        generated::lock_object_for_ddl(dependent);
-        if (const catalog::Object object = catalog::get_object(dependent); object.is_model()) {
-            model::rename_source_column(object, id, rename.subname, rename.newname);
-        }
+    rename_in_models(id, rename);
+    for (const catalog::Object& copy : displaced_by(id)) {
+        rename_in_displaced(copy.id, rename);
     }
 }
 
