@@ -96,3 +96,27 @@ DELETE FROM person WHERE id = 3;
 SELECT cdc_forget('person', '{3}') > 0;
 SELECT name, mail FROM dw.dim_shop ORDER BY version;
 SELECT settled();
+
+-- A misfit keeps the old rows from being recomputed, and their business key doesn't say whose they are.
+CREATE TYPE rank AS ENUM ('trial', 'paid', 'gold');
+CREATE TABLE member (id int PRIMARY KEY, code text, name text, rank rank);
+INSERT INTO member VALUES (1, 'a', 'secret', 'trial'), (2, 'b', 'secret too', 'trial');
+SELECT cdc_create_dimension('dw.dim_member', 'member', '{code}', $${name, "rank > 'paid' AS is_top"}$$);
+UPDATE member SET name = 'anonymous', rank = 'paid';
+SELECT settled();
+BEGIN;
+ALTER TYPE rank RENAME TO old_rank;
+CREATE TYPE rank AS ENUM ('paid', 'gold');
+ALTER TABLE member ALTER rank TYPE rank USING rank::text::rank;
+COMMIT;
+DELETE FROM member WHERE id = 2;
+SELECT settled();
+SELECT cdc_forget('member', '{1}', columns => '{name}') > 0;
+SELECT cdc_forget('member', '{2}') > 0;
+-- A provenance that begins now knows no more of them.
+SELECT FROM cdc_alter('member', 'history_retention', '1 year');
+SELECT settled();
+SELECT cdc_forget('member', '{1}', columns => '{name}') > 0;
+SELECT code, name FROM dw.dim_member WHERE name LIKE 'secret%' ORDER BY 1;
+SELECT cdc_drop('dw.dim_member', drop_data => true);
+SELECT cdc_forget('member', '{1}', columns => '{name}') > 0, cdc_forget('member', '{2}') > 0;

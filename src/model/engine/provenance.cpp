@@ -49,6 +49,13 @@ bool needs_provenance(const catalog::Object& model, const Definition& definition
            std::any_of(definition.inputs.begin(), definition.inputs.end(), hides_its_rows);
 }
 
+// Whether a misfit keeps the model's old rows from being recomputed, although their history may be retained.
+bool is_held_by_misfit(const Design& design) {
+    return design.sources != nullptr && std::ranges::any_of(design.sources->inputs, [](const Projection* input) {
+               return input->computable_from() != DT_NOBEGIN;
+           });
+}
+
 // It comes first in its stage, and takes the row keys off the spans' values before other rules see them.
 class Provenance final : public Rules {
 public:
@@ -311,17 +318,21 @@ void note_untraced_rows(Plan& plan, const Definition& earlier) {
     const Layout& main = *plan.layouts().front();
     const std::optional<std::size_t> age = main.time ? main.time : main.first_seen;
     if (age &&
-        std::any_of(tables.begin(), tables.end(), [](const auto& table) { return table.origin->has_expired(); }) &&
+        (is_held_by_misfit(plan.design) ||
+         std::any_of(tables.begin(), tables.end(), [](const auto& table) { return table.origin->has_expired(); })) &&
         has_expired_rows(plan, main, main.name(*age))) {
         plan.definition.state.has_untraced_rows = true;
     }
 }
 
 void require_all_traced(const Plan& plan, ObjectId source) {
-    if (!plan.definition.state.has_untraced_rows || !plan.design.stages.front().timelines->may_keep_traces_of(source)) {
+    const Layout& main = *plan.layouts().front();
+    const bool is_held = is_held_by_misfit(plan.design) && (main.time || main.first_seen);
+    const bool may_be_untraced =
+        plan.definition.state.has_untraced_rows || (is_held && provenance_in(plan.design) == nullptr);
+    if (!may_be_untraced || !plan.design.stages.front().timelines->may_keep_traces_of(source)) {
         return;
     }
-    const Layout& main = *plan.layouts().front();
     const Sql untraced =
         sql(R"(
         SELECT count(*) FROM {table} m WHERE m.{age} < $1 AND m.{age} > '1900-01-02' AND NOT {is_traced})",
@@ -330,13 +341,16 @@ void require_all_traced(const Plan& plan, ObjectId source) {
              {"is_traced", provenance_in(plan.design) == nullptr ? Sql("false") : is_traced(plan, main)}});
     const pg::LatestSnapshot snapshot;
     if (const auto rows = pg::query(untraced, {pg::Timestamp{plan.history_from()}}).front().get<int64>(0); rows > 0) {
-        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                 text("{} of its rows may have the key's values, and cannot be traced", rows),
-                 {.detail = "Their history expired under pg_cdc 0.1.0, or under an earlier key of the source, with no "
-                            "record of the source rows behind them.",
-                  .hint =
-                      "Remove the model with cdc_drop(drop_data => true), and declare it again. It then has only what "
-                      "the retained history gives it."});
+        pg::fail(
+            ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+            text("{} of its rows may have the key's values, and cannot be traced", rows),
+            {.detail = is_held
+                           ? "An old value that doesn't fit its column's new type keeps them from being recomputed, "
+                             "and there is no record of the source rows behind them."
+                           : "Their history expired under pg_cdc 0.1.0, or under an earlier key of the source, with no "
+                             "record of the source rows behind them.",
+             .hint = "Remove the model with cdc_drop(drop_data => true), and declare it again. It then has only what "
+                     "the retained history gives it."});
     }
 }
 

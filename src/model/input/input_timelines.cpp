@@ -138,7 +138,9 @@ bool InputTimelines::may_keep_traces_of(ObjectId table) const {
     };
     const Vector<const Origin*> all = origins();
     return std::any_of(inputs.begin(), inputs.end(), hides_its_rows) &&
-           std::any_of(all.begin(), all.end(), [](const Origin* origin) { return origin->has_expired(); });
+           (std::any_of(all.begin(), all.end(), [](const Origin* origin) { return origin->has_expired(); }) ||
+            std::ranges::any_of(inputs,
+                                [](const Projection* input) { return input->computable_from() != DT_NOBEGIN; }));
 }
 
 bool InputTimelines::forgets_keys(const Projection& input, const Extent& extent) const {
