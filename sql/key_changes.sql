@@ -35,6 +35,9 @@ COMMIT;
 SELECT key_of('public_t'), past('t'), settle('t'), past('t');
 SELECT versions('ods.t_history', 'id, day');
 SELECT feed('public_t');
+SELECT count(DISTINCT hdr__change_identifier) = count(*) AS is_unique,
+       string_agg(hdr__operation || day, ' ' ORDER BY hdr__change_identifier) AS changes FROM ods.t_changes;
+SELECT cdc_enable_table('t');
 SELECT hdr__operation, day FROM ods.t_history WHERE hdr__actor = 'ann' ORDER BY 1;
 SELECT bool_and(hdr__key_hash = cdc.key_hash(id || E'\b' || day)) FROM ods.t_history;
 SELECT t_key, id, day, v FROM dim_before EXCEPT SELECT t_key, id, day, v FROM dim_t;

@@ -1,10 +1,12 @@
 // The retained and pending changes under another key.
 #include "capture/transaction.hpp"
+#include "catalog/object.hpp"
 #include "core/mask.hpp"
 #include "pg/row_store.hpp"
 #include "store/ddl/rekeying.hpp"
 #include "store/read/change_reader.hpp"
 #include "store/schema/misfits.hpp"
+#include "store/schema/split_updates.hpp"
 
 namespace cdc::store {
 namespace {
@@ -28,6 +30,7 @@ public:
         }
         if (replaced_.size() > 0) {
             replace_rows();
+            note_split_updates();
         }
         // The rows of this transaction are no longer just on the pages that it has noted.
         if (capture::own_batch(change_.to.id) != nullptr) {
@@ -46,6 +49,14 @@ private:
     }
 
     Sql table() const { return pg::name_of(change_.to.change_table); }
+
+    void note_split_updates() const {
+        if (!gained_.empty()) {
+            catalog::Object object = catalog::get_object(change_.to.id);
+            object.options.set(has_split_updates, true);
+            catalog::update_object(object);
+        }
+    }
 
     bool updates_new_key() const {
         const auto is_updated = [&](int i) { return is_in_mask(change_.from.columns[i]); };

@@ -1,3 +1,4 @@
+#include "store/schema/split_updates.hpp"
 #include "store/lifecycle/request.hpp"
 
 #include "pg/compat.hpp"
@@ -182,6 +183,9 @@ void require_same(EnableRequest request, const catalog::Object& object, catalog:
     repeated.set("capture_instance", request.capture_instance.value_or(object.name));
     repeated.set("view_name", request.view_name.value_or(object.options.text("view_name")));
     repeated.set("task", request.task);
+    if (existing.has(has_split_updates)) {
+        repeated.set(has_split_updates, true);
+    }
     existing.require_same(repeated, object.display(),
                           "cdc_alter changes retention, history_retention, role_name, row_security, "
                           "excluded_columns and on_partition_drop. For anything else, call "

@@ -1,5 +1,7 @@
 #include "store/views/view_queries.hpp"
 
+#include "catalog/object.hpp"
+#include "store/schema/split_updates.hpp"
 #include "store/schema/stored_versions.hpp"
 
 extern "C" {
@@ -134,14 +136,23 @@ Sql live_history_query(const Instance& instance) {
                         "WHERE hdr__is_shown");
 }
 
+// The delete of a split update has the insert's sequence number, so it sorts between that number and the one before.
+// No delete sorts later than it did, and a reader who goes on after an identifier gets none of them twice.
 Sql changes_query(const Instance& instance, const Sql& log) {
+    const Sql place = catalog::get_object(instance.id).options.has(has_split_updates)
+                          ? Sql("CASE hdr__feed_operation WHEN 1 THEN lpad((hdr__seqval - 1)::text, 10, '0') || '5' "
+                                "ELSE lpad(hdr__seqval::text, 10, '0') END")
+                          : Sql("lpad(hdr__seqval::text, 10, '0')");
     return sql(R"(
         SELECT hdr__key_hash, hdr__operation::text AS hdr__operation, hdr__from_timestamp, hdr__to_timestamp,
-               lpad(hdr__lsn::text, 19, '0') || lpad(hdr__seqval::text, 10, '0') AS hdr__change_identifier,
+               lpad(hdr__lsn::text, 19, '0') || {place} AS hdr__change_identifier,
                hdr__from_timestamp AS hdr__timestamp, {changed} AS hdr__changed_columns,
                hdr__lsn, hdr__user, hdr__actor, {columns}
         FROM {log} v WHERE hdr__feed_operation <> 3 AND hdr__lsn IS NOT NULL)",
-               {{"changed", changed_columns(instance)}, {"columns", column_list(instance.all_names())}, {"log", log}});
+               {{"changed", changed_columns(instance)},
+                {"columns", column_list(instance.all_names())},
+                {"log", log},
+                {"place", place}});
 }
 
 void comment_on_headers(Oid view) {
