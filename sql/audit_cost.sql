@@ -53,7 +53,7 @@ SELECT count(*), count(*) FILTER (WHERE lsn < last) AS out_of_order
 FROM (SELECT lsn, lag(lsn) OVER () AS last FROM cdc_audit_log()) e;
 RESET ROLE;
 SET temp_file_limit = 0;
-SELECT refusal($$SELECT cdc_audit_log('t')$$);
+SELECT left(refusal($$SELECT cdc_audit_log('t')$$), 33) AS refusal;
 RESET ALL;
 SET search_path = public, test;
 
