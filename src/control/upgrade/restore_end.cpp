@@ -70,7 +70,9 @@ void finish_restore() {
         const pg::Scratch memory;
         const pg::InContext scope(memory);
         if (const ErrorData* error = pg::attempt([&] { finish_table(table.id, !is_one_transaction); })) {
-            catalog::mark_stale(table.id, text("it could not be checked after a restore: {}", error->message));
+            // The message may quote a row, and readers whom row security restricts see a stale mark's reason.
+            pg::report(WARNING, error->sqlerrcode, text("could not check {}: {}", table.display(), error->message));
+            catalog::mark_stale(table.id, "it could not be checked after a restore");
         }
     }
 }
