@@ -125,13 +125,16 @@ INSERT INTO card_new VALUES (1, 'secret pin', 'secret code');
 BEGIN; DROP TABLE card; ALTER TABLE card_new RENAME TO card; COMMIT;
 ALTER TABLE card DROP pin;
 ALTER TABLE card ADD pin text;
+ALTER TABLE card RENAME pin TO puk;
 ALTER TABLE card RENAME code TO cvc;
 ALTER TABLE card DROP cvc;
 SELECT FROM cdc_purge_column('card', 'pin__2') a, cdc_purge_column('card', 'cvc') b;
 SELECT count(*) AS versions, count(*) FILTER (WHERE h::text LIKE '%secret%') AS secrets FROM ods.card_new_live_history h;
 
--- Where that copy has another key, the call says what it leaves.
+-- Where that copy has another key, the call is refused until the copy is dropped.
 ALTER TABLE person ADD n serial;
 ALTER TABLE person DROP CONSTRAINT person_new_pkey, ADD PRIMARY KEY (person_id, n);
 ALTER TABLE person DROP CONSTRAINT person_pkey, ADD PRIMARY KEY (n);
+SELECT FROM cdc_forget('person', '{1}', columns => '{mail}');
+SELECT FROM cdc_drop('public_person_new', drop_data => true);
 SELECT FROM cdc_forget('person', '{1}', columns => '{mail}');

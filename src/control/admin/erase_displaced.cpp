@@ -27,11 +27,10 @@ int64 erase_in_each(const catalog::Object& table, Eraser erase) {
             ReThrowError(error);
         }
         if (error != nullptr) {
-            pg::report(
-                WARNING, error->sqlerrcode,
-                text("{} has an earlier copy of the table, and was left as it is: {}", other.display(), error->message),
-                {.hint = text("Erase there too, or call cdc_drop({}, drop_data => true).",
-                              Sql(Literal{other.name}).text())});
+            pg::fail(
+                error->sqlerrcode,
+                text("cannot erase in {}, which has an earlier copy of the table: {}", other.display(), error->message),
+                {.hint = text("Call cdc_drop({}, drop_data => true) first.", Sql(Literal{other.name}).text())});
         }
     }
     return erased;

@@ -1,5 +1,6 @@
 #include "control/ddl/dropped_objects.hpp"
 
+#include "control/ddl/displaced.hpp"
 #include "capture/route.hpp"
 #include "catalog/admin_log.hpp"
 #include "catalog/object.hpp"
@@ -97,6 +98,12 @@ void lose_part_of_source(const Dropped& dropped, bool is_alter_table) {
                     recheck_dependents(id);
                 }
             });
+            // Erasing finds a displaced instance's columns by name, so a later namesake must not pass for this one.
+            for (const catalog::Object& copy : displaced_by(id)) {
+                if (store::follow_dropped_column(copy.id, *dropped.column, store::KeyColumns::may_go)) {
+                    recheck_dependents(copy.id);
+                }
+            }
         }
         return;
     }
