@@ -1,0 +1,27 @@
+// A transform's query, ready to be run.
+#pragma once
+
+#include "transform/query/input.hpp"
+
+namespace cdc::transform {
+
+struct ResolvedQuery {
+    // A SELECT that gives the same rows whatever the plan, and means the same to everybody under pin_settings(). Its
+    // views are expanded, and the only relations that it reads are named by input_name().
+    Sql text;
+    Vector<const Input*> inputs;
+
+    Vector<pg::Column> columns; // of the result; `not_null` is set only where no row can ever have a NULL
+    Vector<int> key;            // into `columns`; empty if the query gives at most one row
+    String time_zone;
+
+    static String input_name(std::size_t input) { return cdc::text("hdr__input_{}", input + 1); }
+
+    // The settings under which the text, and any part of it, is parsed and run.
+    void pin_settings(const pg::LocalSettings& settings) const;
+
+    // The plain query over its inputs as they were at an instant.
+    Sql rows_at(const Sql& instant) const;
+};
+
+} // namespace cdc::transform
