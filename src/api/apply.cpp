@@ -43,7 +43,7 @@ CDC_FUNCTION(cdc_scan) {
 
 CDC_FUNCTION(cdc_reload) {
     pg::require_read_committed("cdc_reload()");
-    const catalog::Object table = table_argument(call);
+    const catalog::Object table = own_table_argument(call, "reload");
     catalog::require_owner(table);
     return call.result(control::reload(table, share_argument(call, "max_deleted")));
 }

@@ -93,7 +93,7 @@ CDC_FUNCTION(cdc_uncaptured_rows) {
 
 CDC_FUNCTION(cdc_disable_table) {
     pg::require_read_committed("cdc_disable_table()");
-    control::disable_table(table_argument(call), call.get<bool>("keep_history"));
+    control::disable_table(own_table_argument(call, "disable"), call.get<bool>("keep_history"));
     return Datum{};
 }
 

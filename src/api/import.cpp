@@ -13,7 +13,8 @@ CDC_FUNCTION(cdc_import_history) {
         const std::optional<String> name = call.optional<String>(argument);
         return name ? std::optional(pg::parse_identifier(*name)) : std::nullopt;
     };
-    return call.result(control::import_history(table_argument(call), call.get<Oid>("source"),
+    return call.result(control::import_history(own_table_argument(call, "import a history into"),
+                                               call.get<Oid>("source"),
                                                {column("valid_from"), column("valid_to"), column("period")}));
 }
 

@@ -8,6 +8,10 @@ catalog::Object table_argument(const pg::Call& call) {
     return catalog::find_table(call.get<String>("name"));
 }
 
+catalog::Object own_table_argument(const pg::Call& call, const char* action) {
+    return catalog::find_own_table(call.get<String>("name"), action);
+}
+
 catalog::Object readable_table(const String& name) {
     catalog::Object object = catalog::find_table(name);
     store::require_readable(object.id);

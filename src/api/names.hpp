@@ -11,6 +11,9 @@ using catalog::find_named;
 // The captured table that the argument `name` names.
 catalog::Object table_argument(const pg::Call& call);
 
+// The same for an action that a transform doesn't allow.
+catalog::Object own_table_argument(const pg::Call& call, const char* action);
+
 // A captured table that the current user may read.
 catalog::Object readable_table(const String& name);
 

@@ -8,7 +8,8 @@
 namespace cdc::api {
 
 CDC_FUNCTION(cdc_restore) {
-    return call.result(store::restore_table(table_argument(call), {.as_of = call.get<int64>("as_of"),
+    return call.result(
+        store::restore_table(own_table_argument(call, "restore"), {.as_of = call.get<int64>("as_of"),
                                                                    .filter = call.optional<String>("filter"),
                                                                    .max_deleted = share_argument(call, "max_deleted"),
                                                                    .dry_run = call.get<bool>("dry_run")}));
@@ -20,7 +21,7 @@ CDC_FUNCTION(cdc_undo) {
 
 CDC_FUNCTION(cdc_forget) {
     pg::require_read_committed("cdc_forget()");
-    const catalog::Object table = table_argument(call);
+    const catalog::Object table = own_table_argument(call, "forget a key of");
     const auto key = call.get<Strings>("key_values");
     const std::optional<Strings> columns = columns_argument(call, "columns");
     int64 erased = columns ? control::forget_values(table, key, *columns) : control::forget(table, key);
@@ -33,7 +34,7 @@ CDC_FUNCTION(cdc_forget) {
 
 CDC_FUNCTION(cdc_purge_column) {
     pg::require_read_committed("cdc_purge_column()");
-    const catalog::Object table = table_argument(call);
+    const catalog::Object table = own_table_argument(call, "purge a column of");
     const String column = pg::parse_identifier(call.get<String>("column_name"));
     int64 purged = control::purge_column(table, column);
     purged += control::purge_in_displaced(table, column);

@@ -57,7 +57,7 @@ Frontier find_frontier(std::optional<ObjectId> instance, Lsn after, Lsn through)
     return frontier;
 }
 
-Frontier publish_horizon(WaitPolicy patience) {
+Frontier publish_horizon(WaitPolicy patience, TimestampTz instant) {
     const Lsn previous = read_horizon(pg::LatestSnapshot());
     const Lsn drawn = clock::settle();
     Frontier frontier = find_frontier(std::nullopt, previous, drawn);
@@ -66,6 +66,9 @@ Frontier publish_horizon(WaitPolicy patience) {
         frontier = find_frontier(std::nullopt, frontier.highest, drawn);
     }
     Assert(!frontier.blocker || frontier.highest <= frontier.blocker->lsn);
+    if (!frontier.blocker && frontier.highest < instant && instant <= drawn) {
+        frontier.highest = drawn;
+    }
     if (frontier.highest > previous) {
         store(frontier.highest, previous);
     }

@@ -27,7 +27,9 @@ enum class WaitPolicy { wait, go_on };
 
 // Raises the horizon to the last commit before this call, or to just below a prepared transaction. With `go_on`, it
 // also stops below an open transaction that has taken an LSN early. Writes nothing if there is no new commit.
-Frontier publish_horizon(WaitPolicy patience);
+// For work that waits for an instant rather than a commit: if the clock has passed `instant` and no commit has, the
+// horizon rises to the clock.
+Frontier publish_horizon(WaitPolicy patience, TimestampTz instant = DT_NOBEGIN);
 
 // Says which prepared transaction holds the horizon back.
 String describe(const BlockingTransaction& blocker);

@@ -75,6 +75,21 @@ bool reads(ObjectId reader, ObjectId input) {
     return !edges_where("dependencies_pkey", {id_is(0, reader), id_is(1, input)}).empty();
 }
 
+ObjectId store_of(ObjectId transform) {
+    Instances instances;
+    for (const Dependency& edge : edges_to(transform)) {
+        if (instances.contain(edge.reader)) {
+            return edge.reader;
+        }
+    }
+    return 0;
+}
+
+ObjectId transform_of(ObjectId instance) {
+    const Vector<Dependency> edges = edges_from(instance);
+    return !edges.empty() && Instances().contain(instance) ? edges.front().input : 0;
+}
+
 Set<ObjectId> tables_feeding(ObjectId object) {
     return tables_above(object, [](const Dependency& edge) { return edge.is_following; });
 }
@@ -122,6 +137,9 @@ Vector<ObjectId> dependents_of(ObjectId id) {
 Set<ObjectId> with_input_models(ObjectId id) {
     Instances instances;
     Set<ObjectId> ids{id};
+    if (const ObjectId store = instances.contain(id) ? 0 : store_of(id); store != 0) {
+        ids.insert(store);
+    }
     for (const ObjectId input : dependencies_of(id)) {
         if (const std::optional<Object> object = instances.contain(input) ? std::nullopt : find_object(input);
             object && object->is_model()) {

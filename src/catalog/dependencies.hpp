@@ -22,7 +22,13 @@ Vector<Dependency> edges_to(ObjectId input);
 
 bool reads(ObjectId reader, ObjectId input);
 
-// The captured tables that feed an object, directly or through models; for a captured table, itself.
+// A transform's history is kept by a capture instance, its store, which is the only kind of instance that reads another
+// object. Each gives 0 if there is none.
+ObjectId store_of(ObjectId transform);
+ObjectId transform_of(ObjectId instance);
+
+// The instances that feed an object, directly or through models; for an instance, itself. A transform's store counts,
+// and what feeds that transform doesn't.
 Set<ObjectId> tables_feeding(ObjectId object);
 
 } // namespace cdc::catalog

@@ -1,5 +1,6 @@
 #include "catalog/lifecycle.hpp"
 
+#include "catalog/dependencies.hpp"
 #include "pg/error.hpp"
 
 namespace cdc::catalog {
@@ -34,6 +35,9 @@ Object lock_with_dependencies(const Object& object) {
         const Vector<ObjectId> reads = dependencies_of(object.id);
         Set<ObjectId> ids(reads.begin(), reads.end());
         ids.insert(object.id);
+        if (const ObjectId store = object.is_transform() ? store_of(object.id) : 0; store != 0) {
+            ids.insert(store);
+        }
         return ids;
     });
     return get_object(object.id);

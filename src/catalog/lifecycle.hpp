@@ -29,7 +29,7 @@ private:
 // Locks the objects that `wanted` lists, all or none, and asks again in case the list has changed during the wait.
 void lock_listed(FunctionRef<Set<ObjectId>()> wanted);
 
-// Locks an object and the objects that it reads. Returns the object as it is then.
+// Locks an object, the objects that it reads, and a transform's store. Returns the object as it is then.
 Object lock_with_dependencies(const Object& object);
 
 } // namespace cdc::catalog

@@ -19,8 +19,10 @@ inline constexpr const char* workflow = "workflow";
 inline constexpr const char* job = "job";
 inline constexpr const char* configuration = "configuration";
 
-// The one kind of model that the timeline engine doesn't run.
+// The kinds of model that the timeline engine doesn't run.
 inline constexpr const char* cube = "cube";
+inline constexpr const char* transform = "transform";
+inline constexpr const char* check = "check"; // a transform whose rows are violations
 
 // Those of src/job.
 inline constexpr std::array of_jobs{file_format, flow, workflow, job, configuration};
@@ -42,6 +44,7 @@ struct Object {
     bool is_model() const {
         return kind != kind::task && kind != kind::table && kind != kind::consumer && !serves_jobs();
     }
+    bool is_transform() const { return kind == kind::transform || kind == kind::check; }
     String display() const { return text("{} \"{}\"", kind == kind::table ? "capture instance" : kind.view(), name); }
 };
 
@@ -102,7 +105,7 @@ void set_dependencies(ObjectId id, const Vector<ObjectId>& reads);
 Vector<ObjectId> dependencies_of(ObjectId id);
 Vector<ObjectId> dependents_of(ObjectId id);
 
-// The object and the models that it reads: what must be locked to apply or drop it.
+// The object, the models that it reads, and a transform's store: what must be locked to apply or drop it.
 Set<ObjectId> with_input_models(ObjectId id);
 
 // The captured tables that an object reads, directly or through models; for a captured table, itself.

@@ -20,10 +20,6 @@
 namespace cdc::monitor {
 namespace {
 
-bool is_applied(const catalog::Object& object) {
-    return object.kind == catalog::kind::table || object.is_model();
-}
-
 // No worker runs until the update, so that problem stands for both.
 void check_version_and_worker(Report& report) {
     const Vector<catalog::Object>& objects = report.objects();
@@ -35,7 +31,7 @@ void check_version_and_worker(Report& report) {
     }
     const Map<ObjectId, job::ScheduledRun> scheduled = job::scheduled_runs_by_job();
     const auto needs_worker = [&](const catalog::Object& each) {
-        return is_applied(each) || (scheduled.contains(each.id) && !each.paused);
+        return control::has_state(each) || (scheduled.contains(each.id) && !each.paused);
     };
     if (const String absence = worker::lasting_absence(report.overdue());
         !absence.empty() && std::any_of(objects.begin(), objects.end(), needs_worker)) {
@@ -45,7 +41,7 @@ void check_version_and_worker(Report& report) {
 
 // A standby can't tell which transactions are open. There, the changes that wait behind one show as lag.
 void check_horizon(Report& report) {
-    if (RecoveryInProgress() || std::none_of(report.objects().begin(), report.objects().end(), is_applied)) {
+    if (RecoveryInProgress() || std::none_of(report.objects().begin(), report.objects().end(), control::has_state)) {
         return;
     }
     const Lsn horizon = capture::read_horizon(report.snapshot());
@@ -80,8 +76,7 @@ public:
         if (state.since && *state.since < overdue) {
             return text("is stale: {}", state.reason);
         }
-        return has_changes_in(object, {cursor->lsn, overdue}) ? text("lags by more than {}", report_.max_lag())
-                                                              : String();
+        return has_changes_before(object, overdue) ? text("lags by more than {}", report_.max_lag()) : String();
     }
 
 private:
@@ -113,9 +108,9 @@ private:
     }
 
     // It stops at the first, whatever the size of the backlog.
-    bool has_changes_in(const catalog::Object& object, capture::Range range) const {
-        for (const ObjectId table : catalog::tables_feeding(object.id)) {
-            for (capture::CommitScan commits(table, range, report_.snapshot()); commits.next();) {
+    bool has_changes_before(const catalog::Object& object, Lsn overdue) const {
+        for (const auto& [table, position] : control::positions_of(object.id, report_.snapshot())) {
+            for (capture::CommitScan commits(table, {position, overdue}, report_.snapshot()); commits.next();) {
                 if (commits.row().changes() > 0) {
                     return true;
                 }
@@ -134,7 +129,7 @@ void check_tables_and_models(Report& report) {
     Diagnosis diagnosis(report);
     for (const catalog::Object& object : report.objects()) {
         CHECK_FOR_INTERRUPTS();
-        if (const String problem = is_applied(object) ? diagnosis.of(object) : String(); !problem.empty()) {
+        if (const String problem = control::has_state(object) ? diagnosis.of(object) : String(); !problem.empty()) {
             report.add(object, text("it {}{}", control::is_paused(object) ? "is paused and " : "", problem));
         }
     }
@@ -161,7 +156,7 @@ void check_consumers(Report& report) {
             const std::optional<catalog::Object> table =
                 shown.contains(consumer.id) || shown.contains(id) ? catalog::find_object(id) : std::nullopt;
             if (table && store::has_expired_changes(*table, position, grace)) {
-                held.push_back(table->name);
+                held.push_back(catalog::find_object(catalog::transform_of(id)).value_or(*table).name);
             }
         }
         if (!held.empty()) {

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "catalog/dependencies.hpp"
 #include "catalog/instance.hpp"
 #include "catalog/relations.hpp"
 #include "control/status/monitors.hpp"
@@ -29,7 +30,12 @@ Map<ObjectId, Vector<StoredRelation>> stored_relations() {
                 UNION ALL SELECT indexrelid, false FROM pg_index WHERE indrelid = c.reltoastrelid) f (relation, is_index)
             WHERE r.role <> 'partition' AND r.role <> 'source' AND c.relkind = 'r' ORDER BY r.object_id)")) {
         if (!row.is_null(3)) {
-            relations[row.get<int32>(0)].push_back({row.get<String>(1), row.get<bool>(2), row.get<String>(3)});
+            // A transform's store counts towards the transform, and its open versions as history.
+            const ObjectId transform = catalog::transform_of(row.get<int32>(0));
+            const auto role = row.get<String>(1);
+            relations[transform != 0 ? transform : row.get<int32>(0)].push_back(
+                {transform != 0 && role == catalog::role::table ? catalog::role::prior : role, row.get<bool>(2),
+                 row.get<String>(3)});
         }
     }
     return relations;

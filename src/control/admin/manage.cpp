@@ -1,5 +1,6 @@
 #include "control/admin/manage.hpp"
 
+#include "catalog/dependencies.hpp"
 #include "catalog/relations.hpp"
 #include "control/models/model_ops.hpp"
 #include "catalog/admin_log.hpp"
@@ -24,15 +25,20 @@ namespace kind = catalog::kind;
 Vector<catalog::Object> tables_of(const catalog::Object& task) {
     Vector<catalog::Object> tables = catalog::objects_of_kind(kind::table);
     tables.erase(std::remove_if(tables.begin(), tables.end(),
-                                [&](const catalog::Object& table) { return table.task != task.id; }),
+                                [&](const catalog::Object& table) {
+                                    return table.task != task.id || catalog::transform_of(table.id) != 0;
+                                }),
                  tables.end());
     return tables;
 }
 
 Vector<catalog::Object> users_of(const catalog::Object& object) {
     Vector<catalog::Object> users = object.kind == kind::task ? tables_of(object) : Vector<catalog::Object>();
+    const ObjectId own_store = catalog::store_of(object.id);
     for (const ObjectId id : catalog::dependents_of(object.id)) {
-        users.push_back(catalog::get_object(id));
+        for (const ObjectId user : id == own_store ? catalog::dependents_of(id) : Vector<ObjectId>{id}) {
+            users.push_back(catalog::get_object(user));
+        }
     }
     return users;
 }
@@ -149,7 +155,9 @@ void disable_database() {
     pg::require_owner(ROLE_PG_DATABASE_OWNER, "the database");
     store::end_all_following();
     for (const catalog::Object& table : catalog::objects_of_kind(kind::table)) {
-        end_capture("cdc_disable_db", table);
+        if (catalog::transform_of(table.id) == 0) {
+            end_capture("cdc_disable_db", table);
+        }
     }
 }
 

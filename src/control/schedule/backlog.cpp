@@ -18,20 +18,97 @@ Lsn first_unapplied(const Set<ObjectId>& tables, Lsn after, Snapshot snapshot) {
     return first;
 }
 
-// `tables` are those that feed the object.
-std::optional<Lsn> complete_through(ObjectId object, const Set<ObjectId>& tables, Lsn horizon, Snapshot snapshot) {
-    const std::optional<catalog::Cursor> cursor = catalog::read_cursor(object, snapshot);
-    if (!cursor) {
-        return std::nullopt;
+// The next instant at which a transform with `every` is evaluated; infinity for any other object.
+TimestampTz next_instant(const catalog::Object& object) {
+    const std::optional<pg::JsonNode> state = object.is_transform() ? object.definition.member("state") : std::nullopt;
+    TimestampTz instant = DT_NOEND;
+    if (state) {
+        state->for_each_member(
+            [&](StringView key, pg::JsonNode value) { instant = key == "next_run" ? value.integer() : instant; });
     }
-    const Lsn next = first_unapplied(tables, cursor->lsn, snapshot);
-    return std::max(cursor->lsn, std::min(next - 1, horizon));
+    return instant;
+}
+
+// How far objects are complete, by one snapshot. A transform's store gets its commits only as the transform is applied,
+// so it is complete only as far as that is.
+class Completeness {
+public:
+    explicit Completeness(Snapshot snapshot) : snapshot_(snapshot), horizon_(capture::read_horizon(snapshot)) {}
+
+    Lsn horizon() const { return horizon_; }
+
+    std::optional<Lsn> of(ObjectId object) {
+        check_stack_depth();
+        const std::optional<catalog::Cursor> cursor = catalog::read_cursor(object, snapshot_);
+        if (!cursor) {
+            return std::nullopt;
+        }
+        if (const ObjectId transform = catalog::transform_of(object); transform != 0) {
+            return of_transform(transform);
+        }
+        const Set<ObjectId> tables = catalog::tables_feeding(object);
+        Lsn through = std::min(first_unapplied(tables, cursor->lsn, snapshot_) - 1, horizon_);
+        for (const ObjectId table : tables) {
+            if (const ObjectId transform = table == object ? 0 : catalog::transform_of(table); transform != 0) {
+                through = std::min(through, of_transform(transform).value_or(no_lsn));
+            }
+        }
+        return std::max(cursor->lsn, through);
+    }
+
+    std::optional<Lsn> of_transform(ObjectId id) {
+        if (const auto known = transforms_.find(id); known != transforms_.end()) {
+            return known->second;
+        }
+        // The definition is the latest, and may be that of an apply which the snapshot doesn't see.
+        const std::optional<catalog::Object> transform = catalog::find_object(id);
+        const std::optional<catalog::Cursor> cursor = catalog::read_cursor(id, snapshot_);
+        std::optional<Lsn> through = transform ? of(id) : std::nullopt;
+        if (through && next_instant(*transform) != DT_NOEND) {
+            const bool has_moved = catalog::read_cursor(id) != cursor;
+            through = std::max(cursor->lsn, has_moved ? no_lsn : std::min(*through, next_instant(*transform) - 1));
+        }
+        return transforms_[id] = through;
+    }
+
+private:
+    Snapshot snapshot_;
+    Lsn horizon_;
+    Map<ObjectId, std::optional<Lsn>> transforms_;
+};
+
+void add_positions(ObjectId object, Snapshot snapshot, Set<ObjectId>& seen, Map<ObjectId, Lsn>& positions) {
+    check_stack_depth();
+    const Lsn position = catalog::read_cursor(object, snapshot).value_or(catalog::Cursor{}).lsn;
+    for (const ObjectId table : catalog::tables_feeding(object)) {
+        Lsn& lowest = positions.try_emplace(table, position).first->second;
+        lowest = std::min(lowest, position);
+        if (const ObjectId transform = catalog::transform_of(table); transform != 0 && seen.insert(transform).second) {
+            add_positions(transform, snapshot, seen, positions);
+        }
+    }
 }
 
 } // namespace
 
 std::optional<Lsn> applied_through(const catalog::Object& object, Snapshot snapshot) {
-    return complete_through(object.id, catalog::tables_feeding(object.id), capture::read_horizon(snapshot), snapshot);
+    Completeness completeness(snapshot);
+    return object.is_transform() ? completeness.of_transform(object.id) : completeness.of(object.id);
+}
+
+Map<ObjectId, Lsn> positions_of(ObjectId object, Snapshot snapshot) {
+    Set<ObjectId> seen;
+    Map<ObjectId, Lsn> positions;
+    add_positions(object, snapshot, seen, positions);
+    return positions;
+}
+
+TimestampTz last_due_instant() {
+    const Vector<pg::Row> rows = catalog::query(R"(
+        SELECT max(next_run) FROM cdc.objects, CAST(options -> 'state' ->> 'next_run' AS bigint) next_run
+        WHERE kind = $1 AND NOT paused AND next_run <= $2)",
+                                                {catalog::kind::transform, int64{GetCurrentTimestamp()}});
+    return rows.front().optional<int64>(0).value_or(DT_NOBEGIN);
 }
 
 Lsn task_position(ObjectId task) {
@@ -51,7 +128,7 @@ ApplyBatch next_batch(const catalog::Object& task, Lsn through, BatchLimit limit
     const auto own_table = [&](ObjectId id) -> const std::optional<catalog::Object>& {
         const auto [place, is_new] = candidates.try_emplace(id);
         if (std::optional<catalog::Object> table = is_new ? catalog::find_object(id) : std::nullopt;
-            table && table->kind == catalog::kind::table && table->task == task.id) {
+            table && table->kind == catalog::kind::table && table->task == task.id && catalog::transform_of(id) == 0) {
             place->second = std::move(table);
         }
         return place->second;
@@ -109,12 +186,11 @@ Piece first_piece(const Vector<ObjectId>& tables, Lsn after, Lsn through, int64 
 
 std::optional<Lsn> model_bound(const catalog::Object& model) {
     const pg::LatestSnapshot snapshot;
-    const Lsn horizon = capture::read_horizon(snapshot);
+    Completeness completeness(snapshot);
     const Set<ObjectId> tables = catalog::tables_feeding(model.id);
-    Lsn through = last_lsn;
+    Lsn through = model.is_transform() ? completeness.horizon() : last_lsn;
     for (const ObjectId id : catalog::dependencies_of(model.id)) {
-        const std::optional<Lsn> applied = complete_through(
-            id, tables.contains(id) ? Set<ObjectId>{id} : catalog::tables_feeding(id), horizon, snapshot);
+        const std::optional<Lsn> applied = completeness.of(id);
         if (!applied) {
             return std::nullopt;
         }
@@ -130,7 +206,7 @@ std::optional<Lsn> model_bound(const catalog::Object& model) {
         through = cursor ? cursor->lsn : no_lsn;
     }
     if (cursor && !model.due && first_unapplied(tables, cursor->lsn, snapshot) > through &&
-        !ops_of(model).has_work(model)) {
+        next_instant(model) > through && !ops_of(model).has_work(model)) {
         return std::nullopt;
     }
     return cursor ? std::max(through, cursor->lsn) : through;
@@ -141,8 +217,10 @@ Set<ObjectId> tables_to_fetch() {
     for (const pg::Row& row : catalog::query(R"(
             SELECT object_id FROM cdc.objects WHERE due AND kind = 'table'
             UNION ALL SELECT object_id FROM cdc.stale_marks
-            UNION ALL SELECT object_id FROM cdc.instances WHERE capture <> 'trigger' AND enabled)")) {
-        tables.insert(row.get<int32>(0));
+            UNION ALL SELECT object_id FROM cdc.instances WHERE capture <> 'trigger' AND capture <> 'transform' AND enabled)")) {
+        if (catalog::transform_of(row.get<int32>(0)) == 0) {
+            tables.insert(row.get<int32>(0));
+        }
     }
     return tables;
 }

@@ -10,6 +10,14 @@ namespace cdc::control {
 // the horizon. Nothing before its first load.
 std::optional<Lsn> applied_through(const catalog::Object& object, Snapshot snapshot);
 
+// The instances that feed an object or the transforms that it reads, each with the LSN after which its commits have yet
+// to reach the object.
+Map<ObjectId, Lsn> positions_of(ObjectId object, Snapshot snapshot);
+
+// The latest instant that has passed and that a transform with `every` has yet to be evaluated at. The horizon must
+// reach it, even if nothing commits.
+TimestampTz last_due_instant();
+
 // Where to start looking for a task's changed tables. One that is behind this is paused or due.
 Lsn task_position(ObjectId task);
 

@@ -1,5 +1,6 @@
 #include "control/schedule/checks.hpp"
 
+#include "catalog/dependencies.hpp"
 #include "pg/error.hpp"
 #include "pg/memory.hpp"
 #include "pg/scan.hpp"
@@ -39,7 +40,9 @@ Vector<ObjectId> next_tables() {
 void check_table(ObjectId table) {
     const pg::Scratch memory;
     const pg::InContext scope(memory);
-    store::check_health(table);
+    if (catalog::transform_of(table) == 0) {
+        store::check_health(table);
+    }
 }
 
 void check_next_tables() {

@@ -139,8 +139,9 @@ private:
 
     void apply_model() {
         // A new model needs a horizon past its sources' loads, whatever their schedule.
-        if (object_.due) {
-            capture::publish_horizon(capture::WaitPolicy::go_on);
+        const TimestampTz instant = object_.is_transform() ? last_due_instant() : DT_NOBEGIN;
+        if (object_.due || instant > capture::read_horizon(pg::LatestSnapshot())) {
+            capture::publish_horizon(capture::WaitPolicy::go_on, instant);
         }
         result_.ends_transaction = run_.apply_model(object_, turn_.size.changes());
         const bool is_applied = run_.results().contains(object_.id);

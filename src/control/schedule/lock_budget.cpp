@@ -192,8 +192,9 @@ bool LockBudget::spend(int64 need) {
     return !is_spent_;
 }
 
-bool LockBudget::admit(ObjectId object, const Vector<ObjectId>& inputs, bool reads_all) {
-    const int64 need = need_of({object}, &Need::to_apply) +
+bool LockBudget::admit(ObjectId object, const Vector<ObjectId>& inputs, bool reads_all, ObjectId own_store) {
+    const Set<ObjectId> written{object, own_store != 0 ? own_store : object};
+    const int64 need = need_of(written, &Need::to_apply) +
                        need_of({inputs.begin(), inputs.end()}, reads_all ? &Need::to_apply : &Need::to_read);
     if (need > 0 && !spend(need)) {
         if (!admitted_.empty()) {
@@ -201,7 +202,7 @@ bool LockBudget::admit(ObjectId object, const Vector<ObjectId>& inputs, bool rea
         }
         used_ += need;
     }
-    admitted_.insert(object);
+    admitted_.insert(written.begin(), written.end());
     read_.insert(inputs.begin(), inputs.end());
     return true;
 }

@@ -25,7 +25,8 @@ public:
 
     // Whether there is room to apply an object that reads `inputs`. There always is for a transaction's first object,
     // and for one that it has applied before. With `reads_all`, as in a fill, each input counts as if it were applied.
-    bool admit(ObjectId object, const Vector<ObjectId>& inputs, bool reads_all);
+    // A transform's store, `own_store`, is written with it.
+    bool admit(ObjectId object, const Vector<ObjectId>& inputs, bool reads_all, ObjectId own_store = 0);
 
     // Whether there is room for the lock of one more object that won't be applied.
     bool admit_lock();

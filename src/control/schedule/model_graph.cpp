@@ -8,12 +8,17 @@ namespace cdc::control {
 ModelGraph::ModelGraph() {
     catalog::hold_positions();
     const TimestampTz now = GetCurrentTimestamp();
+    Set<ObjectId> transforms;
     for (const pg::Row& row : catalog::query(R"(
             SELECT object_id, kind,
                    (SELECT lsn FROM cdc.cursors c WHERE c.object_id = o.object_id ORDER BY lsn DESC LIMIT 1),
                    due OR last_error IS NOT NULL, (options -> 'state' ->> 'next_run')::bigint
             FROM cdc.objects o WHERE kind < 'table' OR kind > 'table' ORDER BY object_id)")) {
-        if (catalog::Object{.name = {}, .kind = row.get<String>(1), .options = {}, .last_error = {}}.is_model()) {
+        const catalog::Object object{.name = {}, .kind = row.get<String>(1), .options = {}, .last_error = {}};
+        if (object.is_transform()) {
+            transforms.insert(row.get<int32>(0));
+        }
+        if (object.is_model()) {
             const TimestampTz run = row.optional<int64>(4).value_or(DT_NOEND);
             models_.emplace(row.get<int32>(0), Model{row.optional<int64>(2), row.get<bool>(3) || run <= now});
             next_run_ = run > now ? std::min(next_run_, run) : next_run_;
@@ -21,6 +26,12 @@ ModelGraph::ModelGraph() {
     }
     if (!models_.empty()) {
         edges_ = catalog::all_dependencies();
+    }
+    for (const catalog::Dependency& edge : edges_) {
+        if (transforms.contains(edge.input) && !models_.contains(edge.reader) &&
+            catalog::transform_of(edge.reader) != 0) {
+            transforms_.emplace(edge.reader, edge.input);
+        }
     }
     Set<ObjectId> seen;
     for (const auto& [id, model] : models_) {
@@ -35,11 +46,16 @@ std::span<const catalog::Dependency> ModelGraph::inputs_of(ObjectId model) const
     return {first, std::partition_point(first, all.end(), [&](const auto& edge) { return edge.reader == model; })};
 }
 
+ObjectId ModelGraph::maker_of(ObjectId input) const {
+    const auto store = transforms_.find(input);
+    return store == transforms_.end() ? input : store->second;
+}
+
 void ModelGraph::add_in_order(ObjectId model, Set<ObjectId>& seen) {
     check_stack_depth();
     if (models_.contains(model) && seen.insert(model).second) {
         for (const catalog::Dependency& edge : inputs_of(model)) {
-            add_in_order(edge.input, seen);
+            add_in_order(maker_of(edge.input), seen);
         }
         order_.push_back(model);
     }
@@ -71,7 +87,7 @@ Vector<ObjectId> ModelGraph::with_work(ObjectId named) const {
         const auto brings_work = [&](const catalog::Dependency& edge) {
             const auto input = models_.find(edge.input);
             if (input == models_.end()) {
-                return commits.at(edge.input) > model.cursor;
+                return commits.at(edge.input) > model.cursor || found.contains(maker_of(edge.input));
             }
             return edge.is_following &&
                    (edge.has_unread || found.contains(edge.input) || input->second.cursor > model.cursor);
@@ -91,7 +107,9 @@ Vector<ObjectId> ModelGraph::built_on(ObjectId object) const {
     Vector<ObjectId> ordered;
     for (const ObjectId id : order_) {
         const std::span<const catalog::Dependency> inputs = inputs_of(id);
-        if (std::any_of(inputs.begin(), inputs.end(), [&](const auto& edge) { return found.contains(edge.input); })) {
+        if (std::any_of(inputs.begin(), inputs.end(), [&](const auto& edge) {
+                return found.contains(edge.input) || found.contains(maker_of(edge.input));
+            })) {
             found.insert(id);
             ordered.push_back(id);
         }

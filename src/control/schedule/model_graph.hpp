@@ -28,11 +28,13 @@ private:
     };
 
     std::span<const catalog::Dependency> inputs_of(ObjectId model) const;
+    ObjectId maker_of(ObjectId input) const; // the transform of a store; any other object itself
     void add_in_order(ObjectId model, Set<ObjectId>& seen);
     Map<ObjectId, Lsn> last_commits() const;
 
     Map<ObjectId, Model> models_;
     Vector<catalog::Dependency> edges_;
+    Map<ObjectId, ObjectId> transforms_; // by their stores
     Vector<ObjectId> order_;
     TimestampTz next_run_ = DT_NOEND;
 };

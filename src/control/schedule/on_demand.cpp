@@ -133,7 +133,7 @@ void require_whole_database() {
 
 Lsn scan_now() {
     require_whole_database();
-    const capture::Frontier frontier = capture::publish_horizon(capture::WaitPolicy::wait);
+    const capture::Frontier frontier = capture::publish_horizon(capture::WaitPolicy::wait, last_due_instant());
     if (frontier.blocker) {
         pg::report(WARNING, ERRCODE_WARNING, text("changes are held back by {}", capture::describe(*frontier.blocker)),
                    {.hint = "They follow once it is resolved by COMMIT PREPARED or ROLLBACK PREPARED."});

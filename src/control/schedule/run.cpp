@@ -1,5 +1,6 @@
 #include "control/schedule/run.hpp"
 
+#include "catalog/dependencies.hpp"
 #include "control/models/model_ops.hpp"
 #include "control/models/restate.hpp"
 #include "control/schedule/lock_budget.hpp"
@@ -52,9 +53,9 @@ bool is_recalled(ObjectId id) {
 
 } // namespace
 
-bool Run::admit(ObjectId id, const Vector<ObjectId>& inputs, bool reads_all) {
+bool Run::admit(ObjectId id, const Vector<ObjectId>& inputs, bool reads_all, ObjectId own_store) {
     const bool has_room =
-        (!locked_ || locked_->contains(id)) && LockBudget::of_transaction().admit(id, inputs, reads_all);
+        (!locked_ || locked_->contains(id)) && LockBudget::of_transaction().admit(id, inputs, reads_all, own_store);
     if (!has_room) {
         put_off_.insert(id);
     }
@@ -256,7 +257,8 @@ bool Run::apply_model(const catalog::Object& model, int64 most_changes) {
     const bool was_locked = std::all_of(locks.begin(), locks.end(), [](ObjectId id) {
         return pg::compat::holds_lock(catalog::lock_tag(id), ExclusiveLock);
     });
-    if (!admit(model.id, catalog::dependencies_of(model.id), model.due) ||
+    const ObjectId own_store = model.is_transform() ? catalog::store_of(model.id) : 0;
+    if (!admit(model.id, catalog::dependencies_of(model.id), model.due, own_store) ||
         !std::all_of(locks.begin(), locks.end(), [&](ObjectId id) { return lock(id); })) {
         return true;
     }

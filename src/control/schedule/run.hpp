@@ -60,7 +60,7 @@ public:
     const Map<ObjectId, Applied>& results() const { return results_; }
 
 private:
-    bool admit(ObjectId id, const Vector<ObjectId>& inputs = {}, bool reads_all = false);
+    bool admit(ObjectId id, const Vector<ObjectId>& inputs = {}, bool reads_all = false, ObjectId own_store = 0);
     bool lock(ObjectId id) const;
     Lsn end_of_piece(const catalog::Object& model, Lsn after, Lsn through, int64 most_changes);
 

@@ -35,7 +35,7 @@ void Scope::add_with_inputs(const catalog::Object& object) {
     if (!listed_.insert(object.id).second) {
         return;
     }
-    if (object.kind == catalog::kind::table) {
+    if (object.kind == catalog::kind::table && catalog::transform_of(object.id) == 0) {
         tables_.insert(object.id);
     }
     for (const ObjectId input : catalog::dependencies_of(object.id)) {

@@ -1,5 +1,6 @@
 #include "control/status/states.hpp"
 
+#include "catalog/dependencies.hpp"
 #include "control/schedule/run.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/restore.hpp"
@@ -23,6 +24,10 @@ Map<ObjectId, catalog::Staleness> earliest_marks() {
 }
 
 } // namespace
+
+bool has_state(const catalog::Object& object) {
+    return object.is_model() || (object.kind == catalog::kind::table && catalog::transform_of(object.id) == 0);
+}
 
 States::States(Snapshot snapshot, Pauses pauses) : snapshot_(snapshot), pauses_(pauses), marks_(earliest_marks()) {}
 
@@ -79,7 +84,8 @@ std::optional<States::Delay> States::delay_by(ObjectId id) {
     }
     std::optional<Delay> delay = delay_by_inputs(id);
     const std::optional<catalog::Object> input = catalog::find_object(id);
-    if (const State state = input && !delay ? own_state(*input) : State(); StringView(state.name) != "streaming") {
+    if (const State state = input && !delay && has_state(*input) ? own_state(*input) : State();
+        StringView(state.name) != "streaming") {
         const ObjectId halted = StringView(state.name) == "paused" && !input->paused ? input->task : id;
         delay = {text("{}, which is {}", input->display(), StringView(state.name) == "error" ? "in error" : state.name),
                  state.since ? *state.since : catalog::state_since(halted).value_or(GetCurrentTimestamp())};

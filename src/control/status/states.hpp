@@ -15,6 +15,9 @@ struct State {
     bool is_reason_of_mark = false;        // `reason` is that of a stale mark, which may quote an error
 };
 
+// Whether users know an object as a captured table or a model. A transform's store is neither.
+bool has_state(const catalog::Object& object);
+
 // Works out each state once. It takes no lock on a source or a store, so that it answers while DDL or a rebuild holds
 // one.
 class States {

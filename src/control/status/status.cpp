@@ -19,9 +19,9 @@
 namespace cdc::control {
 namespace {
 
-void count_pending(Status& status, const Set<ObjectId>& tables, Lsn after, Snapshot snapshot) {
+void count_pending(Status& status, ObjectId object, Snapshot snapshot) {
     const TimestampTz now = GetCurrentTimestamp();
-    for (const ObjectId table : tables) {
+    for (const auto& [table, after] : positions_of(object, snapshot)) {
         for (capture::CommitScan commits(table, {.after = after}, snapshot); commits.next();) {
             CHECK_FOR_INTERRUPTS();
             if (const capture::CommitRow commit = commits.row(); commit.changes() > 0) {
@@ -44,6 +44,12 @@ std::optional<String> sources_of(const catalog::Object& object) {
         }
     }
     return names.empty() ? std::nullopt : std::optional(join(names));
+}
+
+Strings holding_back_cleanup(const catalog::Object& object) {
+    const std::optional<catalog::Object> table =
+        object.is_transform() ? catalog::find_object(catalog::store_of(object.id)) : object;
+    return table && !table->is_model() ? store::holding_back_cleanup(*table) : Strings();
 }
 
 // Nothing is locked, so an object can be dropped while its row is put together, which then describes no real state.
@@ -76,7 +82,7 @@ Vector<Status> statuses(const String& no_worker) {
     const bool monitors = is_monitor();
     Vector<Status> rows;
     for (const catalog::Object& object : catalog::all_objects()) {
-        if (object.kind != catalog::kind::table && !object.is_model()) {
+        if (!has_state(object)) {
             continue;
         }
         const bool may_read = store::may_read(object.id);
@@ -96,7 +102,7 @@ Vector<Status> statuses(const String& no_worker) {
         }
         status.state = state.name;
         status.lag_microseconds = state.since ? std::max<int64>(GetCurrentTimestamp() - *state.since, 0) : 0;
-        count_pending(status, catalog::tables_feeding(object.id), cursor ? cursor->lsn : no_lsn, snapshot);
+        count_pending(status, object.id, snapshot);
         status.applied_lsn = applied_through(object, snapshot);
         status.last_execution = cursor ? std::optional(cursor->applied_at) : std::nullopt;
         const std::optional<store::SweepProgress> sweep = store::sweep_progress(object.id, snapshot);
@@ -115,8 +121,7 @@ Vector<Status> statuses(const String& no_worker) {
         if (sweep && (monitors || sees_values())) {
             details.push_back(sweep->description);
         }
-        if (const Strings holders = object.is_model() ? Strings() : store::holding_back_cleanup(object);
-            !holders.empty()) {
+        if (const Strings holders = holding_back_cleanup(object); !holders.empty()) {
             details.push_back(text("cleanup waits for {}", join(holders)));
         }
         for (String& remark : object.is_model() ? model::remarks(object) : Strings()) {

@@ -1,5 +1,6 @@
 #include "job/declare/lineage.hpp"
 
+#include "catalog/dependencies.hpp"
 #include "catalog/relations.hpp"
 #include "cube/maintain/cube.hpp"
 #include "job/context/identity.hpp"
@@ -61,7 +62,8 @@ public:
         }
         diagram_.add_node(node);
         for (const ObjectId id : catalog::dependencies_of(object.id)) {
-            if (const std::optional<catalog::Object> used = catalog::find_object(id)) {
+            const ObjectId transform = catalog::transform_of(id);
+            if (const std::optional<catalog::Object> used = catalog::find_object(transform != 0 ? transform : id)) {
                 add_dependency(object, *used);
             }
         }

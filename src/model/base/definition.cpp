@@ -47,7 +47,7 @@ Strings Input::attribute_names() const {
 }
 
 ModelState ModelState::of(const catalog::Object& model) {
-    if (is_stored_flat(model)) {
+    if (model.is_transform() || is_stored_flat(model)) {
         return Definition::of(model).state;
     }
     const std::optional<pg::JsonNode> state = model.definition.member("state");
@@ -55,7 +55,7 @@ ModelState ModelState::of(const catalog::Object& model) {
 }
 
 Definition Definition::of(const catalog::Object& model) {
-    if (model.kind == catalog::kind::cube) {
+    if (model.kind == catalog::kind::cube || model.is_transform()) {
         return {};
     }
     return is_stored_flat(model) ? from_flat(catalog::Options::from_jsonb(model.definition.value().datum))
