@@ -7,6 +7,9 @@
 #include "store/past/past_checks.hpp"
 #include "store/time_travel/present.hpp"
 #include "store/time_travel/statements.hpp"
+#include "store/read/derived_progress.hpp"
+#include "store/views/grants.hpp"
+#include "store/live/standing.hpp"
 
 namespace cdc::api {
 namespace {
@@ -57,6 +60,26 @@ CDC_FUNCTION(cdc_require_past) {
     store::require_right_to_past(DatumGetObjectId(call.at(0)));
     store::require_captured(DatumGetObjectId(call.at(0)), DatumGetTimestampTz(call.at(1)));
     return BoolGetDatum(true);
+}
+
+CDC_FUNCTION(cdc_is_applied) {
+    const ObjectId id = DatumGetInt32(call.at(0));
+    const TimestampTz instant = DatumGetTimestampTz(call.at(1));
+    const TimestampTz unapplied =
+        kept_instant(call, [id] { return store::first_unapplied_instant(id, GetActiveSnapshot()); });
+    const bool is_applied = instant < unapplied || unapplied == DT_NOEND;
+    if (is_applied || store::seen_cursor(id, GetActiveSnapshot())) {
+        store::require_history(id, instant);
+    }
+    return BoolGetDatum(is_applied);
+}
+
+CDC_FUNCTION(cdc_computed_rows) {
+    const ObjectId id = DatumGetInt32(call.at(0));
+    store::require_readable(id);
+    pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+             text("{} is not applied up to that instant", catalog::get_object(id).display()),
+             {.hint = "Call cdc_apply(), or wait for the worker."});
 }
 
 CDC_FUNCTION(cdc_knows_column) {

@@ -46,6 +46,17 @@ void read_columns(Instance& instance) {
     });
 }
 
+void read_null_keys(Instance& instance) {
+    for (StoredColumn& column : instance.columns) {
+        HeapTuple entry =
+            column.key_position > 0 ? SearchSysCacheAttName(instance.current_table, column.name.c_str()) : nullptr;
+        if (entry != nullptr) {
+            column.null_is_value = !reinterpret_cast<Form_pg_attribute>(GETSTRUCT(entry))->attnotnull;
+            ReleaseSysCache(entry);
+        }
+    }
+}
+
 void invalidate(const Instance& instance) {
     CacheInvalidateRelcacheByRelid(instance.change_table);
     CommandCounterIncrement();
@@ -142,6 +153,9 @@ std::optional<Instance> find_instance(ObjectId id) {
         instance.excluded_columns = row.get<Strings>(5);
         instance.deferrable_key = row.get<bool>(6);
     });
+    if (instance.is_derived()) {
+        read_null_keys(instance);
+    }
     return found ? std::optional(std::move(instance)) : std::nullopt;
 }
 

@@ -11,6 +11,9 @@ namespace cdc::catalog {
 // The default way to capture; store/schema/method.hpp has them all.
 inline constexpr const char* trigger_capture = "trigger";
 
+// That of a transform's store: see store/derived/derived_store.hpp.
+inline constexpr const char* transform_capture = "transform";
+
 // The generated relations that hold or serve rows; the views have roles too, in store/views/objects.hpp.
 namespace role {
 inline constexpr const char* changes = "changes";
@@ -35,7 +38,10 @@ struct StoredColumn {
     int16 length = 0;
     bool by_value = false;
 
-    pg::Column column() const { return {.name = name, .type = type}; }
+    // Only a transform's key can have NULLs. From the current table, and not saved either.
+    bool null_is_value = false;
+
+    pg::Column column() const { return {.name = name, .type = type, .null_is_value = null_is_value}; }
 };
 
 struct Instance {
@@ -57,6 +63,7 @@ struct Instance {
 
     Oid owner() const { return pg::owner_of(current_table); }
     bool keeps_history() const { return prior_table != InvalidOid; }
+    bool is_derived() const { return capture == transform_capture; }
     const StoredColumn* find_column(StringView name) const; // not a dropped one
     Vector<int> key_indexes() const;                        // into `columns`, in key order
     Vector<pg::Column> key() const;

@@ -74,6 +74,13 @@ void unlock(ObjectId id) {
 
 } // namespace
 
+String Object::display() const {
+    if (kind != kind::table) {
+        return text("{} \"{}\"", kind, name);
+    }
+    return options.has("transform") ? options.text("transform") : text("capture instance \"{}\"", name);
+}
+
 void insert_object(Object& object) {
     if (object.name.size() > longest_name) {
         pg::fail(ERRCODE_NAME_TOO_LONG, text("a name in pg_cdc must not be longer than {} bytes", longest_name));

@@ -45,7 +45,7 @@ struct Object {
         return kind != kind::task && kind != kind::table && kind != kind::consumer && !serves_jobs();
     }
     bool is_transform() const { return kind == kind::transform || kind == kind::check; }
-    String display() const { return text("{} \"{}\"", kind == kind::table ? "capture instance" : kind.view(), name); }
+    String display() const; // a transform's store goes by its transform
 };
 
 // Gives the object its id. An error if the name is taken.

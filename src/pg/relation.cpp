@@ -268,12 +268,24 @@ Sql equality_operator(Oid type) {
     return operator_name(entry->eq_opr);
 }
 
+Sql key_term(const Column& column, const Sql& value) {
+    return column.null_is_value ? "(ARRAY[" + value + "])" : value;
+}
+
+// An array of arrays is one array, which is empty for a NULL too.
+Sql same_value(const Column& column, const Sql& left, const Sql& right) {
+    if (!column.null_is_value) {
+        return left + " " + equality_operator(column.type.type) + " " + right;
+    }
+    const Sql same = key_term(column, left) + " OPERATOR(pg_catalog.=) " + key_term(column, right);
+    return type_is_array(column.type.type) ? same + " AND (" + left + " IS NULL) = (" + right + " IS NULL)" : same;
+}
+
 Sql same_key(const Vector<Column>& key, const Sql& left, const Sql& right) {
     const auto equal = [&](const Column& column) {
-        return column_of(left, column.name) + " " + equality_operator(column.type.type) + " " +
-               column_of(right, column.name);
+        return same_value(column, column_of(left, column.name), column_of(right, column.name));
     };
-    return join_each(key, equal, " AND ");
+    return key.empty() ? Sql("true") : join_each(key, equal, " AND ");
 }
 
 } // namespace cdc::pg

@@ -24,6 +24,7 @@ struct Column {
     bool has_default = false;
     bool is_identity = false;
     bool is_generated = false;
+    bool null_is_value = false; // as a part of a key, in which one NULL equals another
 
     Sql declaration() const { return Sql(Identifier{name}) + " " + type.declaration(); }
 };
@@ -101,7 +102,12 @@ inline void require_orderable(Oid type) {
     equality_operator(type);
 }
 
-// `left.a = right.a AND left.b = right.b`, each by its type's own equality.
+// `left = right` by a column's own equality. Where NULL is a value, it compares arrays of one element, which can be
+// hashed, merged and looked up in an index on key_term().
+Sql same_value(const Column& column, const Sql& left, const Sql& right);
+Sql key_term(const Column& column, const Sql& value);
+
+// `left.a = right.a AND left.b = right.b`, each as same_value() has it.
 Sql same_key(const Vector<Column>& key, const Sql& left, const Sql& right);
 
 } // namespace cdc::pg

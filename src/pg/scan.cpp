@@ -107,7 +107,13 @@ void IndexScan::seek(std::span<const Bound> bounds) {
         scan_ = compat::begin_index_scan(table_, index_, snapshot_, count);
     }
     for (int i = 0; i < count; ++i) {
-        const auto [column, strategy, value] = bounds[i];
+        const auto [column, strategy, value, is_null] = bounds[i];
+        if (is_null) {
+            Assert(strategy == BTEqualStrategyNumber);
+            ScanKeyEntryInitialize(&keys_[i], SK_ISNULL | SK_SEARCHNULL, static_cast<AttrNumber>(column + 1),
+                                   InvalidStrategy, InvalidOid, InvalidOid, InvalidOid, 0);
+            continue;
+        }
         if (keys_[i].sk_attno != column + 1 || keys_[i].sk_strategy != strategy) {
             const Oid type = index_->rd_opcintype[column];
             const Oid comparison =

@@ -26,6 +26,7 @@ struct Bound {
     int column;
     StrategyNumber strategy;
     Datum value;
+    bool is_null = false; // with the equal strategy: the column IS NULL
 };
 
 class IndexScan {

@@ -22,6 +22,14 @@ CREATE FUNCTION cdc.require_past(source regclass, as_of timestamptz) RETURNS boo
 LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'cdc_require_past';
 COMMENT ON FUNCTION cdc.require_past IS 'Internal: refuses a reader without the right to a history, and an instant without capture';
 
+CREATE FUNCTION cdc.is_applied(instance int, as_of timestamptz) RETURNS boolean
+LANGUAGE c STABLE STRICT PARALLEL RESTRICTED AS 'MODULE_PATHNAME', 'cdc_is_applied';
+COMMENT ON FUNCTION cdc.is_applied IS 'Internal: whether the store of a transform has its rows at an instant';
+
+CREATE FUNCTION cdc.computed_rows(instance int, as_of timestamptz) RETURNS SETOF record
+LANGUAGE c STABLE STRICT ROWS 1 AS 'MODULE_PATHNAME', 'cdc_computed_rows';
+COMMENT ON FUNCTION cdc.computed_rows IS 'Internal: the rows of a transform at an instant that it has yet to apply';
+
 CREATE FUNCTION cdc.knows_column(source regclass, column_name text, as_of timestamptz, is_required boolean) RETURNS boolean
 LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'cdc_knows_column';
 COMMENT ON FUNCTION cdc.knows_column IS 'Internal: whether a store has a column''s values at an instant';

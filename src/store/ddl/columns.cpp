@@ -72,11 +72,13 @@ StoredColumn add_null_flag(Instance& instance, int index) {
     if (const StoredColumn* flag = null_flag_of(instance, instance.columns[index])) {
         return *flag;
     }
-    StoredColumn flag = new_stored_column(instance, {.name = "flag", .type = {BOOLOID}});
-    flag.name = null_flag_name(instance.columns[index]);
-    flag.dropped = true;
-    add_to_relations(instance, flag, std::nullopt);
-    return flag;
+    return add_hidden_column(instance, null_flag_name(instance.columns[index]));
+}
+
+StoredColumn add_hidden_column(Instance& instance, const String& name) {
+    StoredColumn column = new_hidden_column(instance, name);
+    add_to_relations(instance, column, std::nullopt);
+    return column;
 }
 
 // A view may be in a schema that its owner can't use, and renaming its column evaluates nothing.

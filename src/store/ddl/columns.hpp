@@ -15,6 +15,9 @@ int add_kept_column(catalog::Instance& instance, int index);
 // Gives a column its flag for stand-ins, unless it has one, and returns that: see store/schema/stand_ins.hpp.
 catalog::StoredColumn add_null_flag(catalog::Instance& instance, int index);
 
+// See new_hidden_column().
+catalog::StoredColumn add_hidden_column(catalog::Instance& instance, const String& name);
+
 void rename_column(catalog::Instance& instance, int index, const String& name);
 
 [[noreturn]] void refuse_drop_of_key(const catalog::Instance& instance, const catalog::StoredColumn& column);

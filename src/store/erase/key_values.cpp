@@ -21,7 +21,7 @@ namespace cdc::store {
 namespace {
 
 void give_erasures_table(const catalog::Object& object, const catalog::Instance& instance) {
-    const catalog::Object task = catalog::get_object(object.task);
+    const catalog::Object task = naming_task(object);
     String part = erasures_role;
     const auto name = [&] { return internal_name(task, object.options.text("view_name"), part.c_str()); };
     while (pg::find_relation(name()) != InvalidOid) {

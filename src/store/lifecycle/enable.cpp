@@ -193,8 +193,8 @@ catalog::Object enable(const EnableRequest& request, FunctionRef<Lsn()> stamp) {
     std::optional<catalog::Object> object = existing_object(request);
     // Repeating the call locks nobody out.
     if (!object || !is_capturing(catalog::get_instance(object->id))) {
-        check_capturable(request.source, method_named(request.capture));
-        method_named(request.capture).lock_source(request.source);
+        check_capturable(request.source, method_for_users(request.capture));
+        method_for_users(request.capture).lock_source(request.source);
         object = existing_object(request);
         clear_skip(request.source);
     }

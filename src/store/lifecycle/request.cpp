@@ -42,7 +42,7 @@ Strings key_of(const EnableRequest& request) {
     if (request.key_columns) {
         return *request.key_columns;
     }
-    return method_named(request.capture).default_key(request.source);
+    return method_for_users(request.capture).default_key(request.source);
 }
 
 void assign_roles(catalog::Instance& instance, const Strings& key, const Strings& ignored) {
@@ -111,7 +111,7 @@ void check_options(const EnableRequest& request) {
 }
 
 catalog::Instance describe_instance(const EnableRequest& request) {
-    check_capturable(request.source, method_named(request.capture));
+    check_capturable(request.source, method_for_users(request.capture));
     const Vector<pg::Column> columns = pg::columns_of(request.source);
     const Strings key = key_of(request);
     check_list(request.source, columns, "key_columns", key);

@@ -34,10 +34,10 @@ CurrentRows::CurrentRows(const catalog::Instance& instance, Snapshot snapshot)
 
 std::optional<Version> CurrentRows::find(const capture::Image& image) {
     for (int part = 0; const int i : key_) {
-        if (image.nulls[i]) {
+        if (image.nulls[i] && !instance_.columns[i].null_is_value) {
             pg::fail(ERRCODE_NOT_NULL_VIOLATION, text("a change has the key {}", describe_key(instance_, image)));
         }
-        bounds_[part] = {part, BTEqualStrategyNumber, image.values[i]};
+        bounds_[part] = {part, BTEqualStrategyNumber, image.values[i], image.nulls[i]};
         ++part;
     }
     rows_.seek({bounds_.data(), bounds_.size()});

@@ -104,7 +104,7 @@ String describe_key(const catalog::Instance& instance, const pg::Row& row) {
 
 void require_whole_key(const catalog::Instance& instance, const capture::Image& image) {
     for (const catalog::StoredColumn& column : instance.columns) {
-        if (column.key_position != 0 && image.nulls[column.ordinal - 1]) {
+        if (column.key_position != 0 && !column.null_is_value && image.nulls[column.ordinal - 1]) {
             pg::fail(ERRCODE_NOT_NULL_VIOLATION,
                      text("{} has the NULL key {}", pg::display_name(instance.source), describe_key(instance, image)),
                      {.hint = bad_key_hint});

@@ -19,8 +19,18 @@ const CaptureMethod& method_named(StringView name) {
             return each->method_;
         }
     }
+    return method_for_users(name);
+}
+
+const CaptureMethod& method_for_users(StringView name) {
     Set<String> others;
     for (const MethodRegistration* each = last_registration; each != nullptr; each = each->next_) {
+        if (!each->method_.is_for_users()) {
+            continue;
+        }
+        if (name == each->method_.name()) {
+            return each->method_;
+        }
         others.insert(each->method_.name());
     }
     others.erase(catalog::trigger_capture);

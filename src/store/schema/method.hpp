@@ -11,6 +11,7 @@ enum class ChangeOrigin {
     writers,     // the source's own transactions record them as they write
     comparisons, // comparing the source with the store finds them, on a schedule
     elsewhere,   // they come with their own commit times from another history, so comparing must add none
+    computed,    // a transform writes them, under the LSNs and times of its inputs' commits
 };
 
 // What is wrong with a table that may look well.
@@ -36,7 +37,11 @@ public:
     const char* name() const { return name_; }
     bool sees_writes() const { return origin_ == ChangeOrigin::writers; }
     bool compares_on_schedule() const { return origin_ == ChangeOrigin::comparisons; }
-    bool can_compare() const { return origin_ != ChangeOrigin::elsewhere; }
+    bool can_compare() const { return sees_writes() || compares_on_schedule(); }
+    bool is_for_users() const { return origin_ != ChangeOrigin::computed; }
+
+    // Whether an instance's commit times are its LSNs, and not another server's times.
+    virtual bool has_local_times(ObjectId /*instance*/) const { return origin_ != ChangeOrigin::elsewhere; }
 
     // Checking. `table` is the source or one of its partitions; the caller has locked it.
     virtual void check_source(Oid /*source*/, Oid /*table*/) const {}
@@ -89,6 +94,9 @@ private:
 // An error if there is none of that name.
 const CaptureMethod& method_named(StringView name);
 
+// The same for a name that a user gives.
+const CaptureMethod& method_for_users(StringView name);
+
 inline const CaptureMethod& method_of(const catalog::Instance& instance) {
     return method_named(instance.capture);
 }
@@ -98,6 +106,10 @@ inline const CaptureMethod& method_of(ObjectId instance) {
     return method_named(catalog::instance_state(instance).capture);
 }
 
+inline bool has_local_times(ObjectId instance) {
+    return method_of(instance).has_local_times(instance);
+}
+
 // A method's file has a static one of these, which makes the method known as the library is loaded.
 class MethodRegistration {
 public:
@@ -105,6 +117,7 @@ public:
 
 private:
     friend const CaptureMethod& method_named(StringView name);
+    friend const CaptureMethod& method_for_users(StringView name);
 
     const CaptureMethod& method_;
     const MethodRegistration* next_;

@@ -279,6 +279,13 @@ catalog::StoredColumn new_stored_column(const catalog::Instance& instance, const
     return stored;
 }
 
+catalog::StoredColumn new_hidden_column(const catalog::Instance& instance, const String& name) {
+    catalog::StoredColumn column = new_stored_column(instance, {.name = "hidden", .type = {BOOLOID}});
+    column.name = name;
+    column.dropped = true;
+    return column;
+}
+
 void check_row_width(const catalog::Instance& instance) {
     constexpr int room = MaxHeapTupleSize - 400;
     int width = 0;

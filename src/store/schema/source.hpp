@@ -47,6 +47,9 @@ void check_column_name(const catalog::Instance& instance, const String& name);
 // The next stored column of an instance. Refuses a reserved name, and one column too many.
 catalog::StoredColumn new_stored_column(const catalog::Instance& instance, const pg::Column& column);
 
+// The same for a boolean of the store's own, which counts as dropped.
+catalog::StoredColumn new_hidden_column(const catalog::Instance& instance, const String& name);
+
 // Refuses columns whose values can fill a page, leaving no room for the headers.
 void check_row_width(const catalog::Instance& instance);
 

@@ -4,6 +4,7 @@
 #include "generated/generate.hpp"
 #include "store/schema/shared_values.hpp"
 #include "pg/storage.hpp"
+#include "core/names.hpp"
 
 namespace cdc::store {
 namespace {
@@ -41,7 +42,7 @@ Sql stored_declarations(const catalog::Instance& instance, const Headers& header
                              not_null ? column + " NOT NULL" : column);
     };
     for (const catalog::StoredColumn& column : instance.columns) {
-        add(column.type.type, column.column().declaration(), column.key_position > 0);
+        add(column.type.type, column.column().declaration(), column.key_position > 0 && !column.null_is_value);
     }
     for (const Header header : headers) {
         if (!is_derived(header)) {
@@ -58,6 +59,35 @@ Sql stored_declarations(const catalog::Instance& instance, const Headers& header
         }
     }
     return join(ordered);
+}
+
+bool has_null_keys(const catalog::Instance& instance) {
+    return std::ranges::any_of(instance.columns, &catalog::StoredColumn::null_is_value);
+}
+
+// A transform's key may come to have NULLs.
+void create_key_index(const catalog::Instance& instance, Oid table, const Sql& end) {
+    generated::run_as_extension(sql("CREATE UNIQUE INDEX ON {table} ({key} {end}) {nulls}",
+                                    {{"table", pg::name_of(table)},
+                                     {"key", column_list(instance.key_names())},
+                                     {"end", end},
+                                     {"nulls", instance.is_derived() ? Sql("NULLS NOT DISTINCT") : Sql()}}));
+}
+
+String terms_index_name(Oid table) {
+    return generated_name("", pg::name_of(table).name, "_null_key_idx");
+}
+
+enum class IndexKind { unique, on_terms };
+
+void drop_indexes(Oid table, IndexKind kind) {
+    for (const pg::Row& row :
+         catalog::query(R"(
+            SELECT indexrelid FROM pg_index JOIN pg_class c ON c.oid = indexrelid
+            WHERE indrelid = $1 AND CASE WHEN $2 THEN indisunique ELSE relname = $3::name END)",
+                        {pg::Reference{table}, kind == IndexKind::unique, terms_index_name(table)})) {
+        generated::run_as_owner(table, Sql("DROP INDEX ") + pg::name_of(row.get<Oid>(0)));
+    }
 }
 
 } // namespace
@@ -96,9 +126,7 @@ void create_tables(const catalog::Object& object, catalog::Instance& instance, O
     if (object.options.flag("history")) {
         instance.prior_table = table("prior", catalog::role::prior, stored_declarations(instance, prior_headers()), {},
                                      "The closed versions of {}");
-        generated::run_as_extension(
-            sql("CREATE UNIQUE INDEX ON {table} ({key}, hdr__to_timestamp)",
-                {{"table", pg::name_of(instance.prior_table)}, {"key", column_list(instance.key_names())}}));
+        index_prior_table(instance);
     }
     instance.pending_table = foreign_table(catalog::role::pending, pending_headers(), "The unapplied versions of {}");
     instance.log_table =
@@ -107,9 +135,33 @@ void create_tables(const catalog::Object& object, catalog::Instance& instance, O
 
 void index_current_table(const catalog::Instance& instance) {
     if (key_index_of(instance) == InvalidOid) {
-        generated::run_as_extension(
-            sql("CREATE UNIQUE INDEX ON {table} ({key})",
-                {{"table", pg::name_of(instance.current_table)}, {"key", column_list(instance.key_names())}}));
+        create_key_index(instance, instance.current_table, {});
+    }
+}
+
+void index_prior_table(const catalog::Instance& instance) {
+    create_key_index(instance, instance.prior_table, ", hdr__to_timestamp");
+}
+
+void index_null_keys(const catalog::Instance& instance) {
+    if (!has_null_keys(instance)) {
+        return;
+    }
+    const auto term = [](const pg::Column& part) { return pg::key_term(part, Identifier{part.name}); };
+    for (const Oid table : {instance.current_table, instance.prior_table}) {
+        drop_indexes(table, IndexKind::on_terms);
+        generated::run_as_extension(sql("CREATE INDEX {name} ON {table} ({terms} {end})",
+                                        {{"name", Identifier{terms_index_name(table)}},
+                                         {"table", pg::name_of(table)},
+                                         {"terms", join_each(instance.key(), term)},
+                                         {"end", table == instance.prior_table ? Sql(", hdr__to_timestamp") : Sql()}}));
+    }
+}
+
+void drop_key_indexes(const catalog::Instance& instance) {
+    for (const Oid table : {instance.current_table, instance.prior_table}) {
+        drop_indexes(table, IndexKind::unique);
+        drop_indexes(table, IndexKind::on_terms);
     }
 }
 

@@ -186,6 +186,14 @@ void close_task(ObjectId task) {
     lock_membership(task, ExclusiveLock);
 }
 
+catalog::Object naming_task(const catalog::Object& table) {
+    if (table.task != 0) {
+        return catalog::get_object(table.task);
+    }
+    const String schema = table.options.text("internal_schema");
+    return describe({.name = default_task, .schema_name = schema, .internal_schema = schema}, InvalidOid);
+}
+
 QualifiedName view_name(const catalog::Object& task, const String& stem, const char* view) {
     return {task.options.text("schema_name"),
             generated_name(task.options.text("prefix"), stem, task.options.text(suffix_option(view)))};

@@ -29,6 +29,9 @@ void note_shared_schemas(const catalog::Object& task);
 // Waits for the tables that are joining a task, and keeps others out until this transaction ends.
 void close_task(ObjectId task);
 
+// The task that names a table's generated objects. A transform's store has none, and keeps them all in one schema.
+catalog::Object naming_task(const catalog::Object& table);
+
 // The name of one of a table's views, such as "live", or of something in the internal schema.
 QualifiedName view_name(const catalog::Object& task, const String& stem, const char* view);
 QualifiedName internal_name(const catalog::Object& task, const String& stem, const char* part);

@@ -13,6 +13,7 @@
 #include "store/views/as_of.hpp"
 #include "store/schema/method.hpp"
 #include "store/views/gate.hpp"
+#include "store/views/derived_views.hpp"
 
 namespace cdc::store {
 namespace {
@@ -36,13 +37,26 @@ Sql over_log(const Instance& instance, bool is_protected) {
     return Query(instance, is_protected ? visible_log(instance) : Sql(pg::name_of(instance.log_table)));
 }
 
+Sql over_derived_versions(const Instance& instance, bool is_protected) {
+    return derived_history_query(instance,
+                                 over_versions<history_query, Shown::applied_versions>(instance, is_protected));
+}
+
+Strings live_names(const Instance& instance) {
+    return instance.live_names();
+}
+
+Strings all_names(const Instance& instance) {
+    return instance.all_names();
+}
+
 struct Function {
     const char* role;
     QualifiedName name;
     QualifiedName type;
     const char* reads; // the role of a view
     Sql header_columns;
-    Strings (Instance::*columns)() const;
+    Strings (*columns)(const Instance&);
     Sql arguments;
     Sql attributes;
     Sql (*query)(const Instance&, const QualifiedName& view);
@@ -51,8 +65,7 @@ struct Function {
 
 // What an instance's options call for.
 struct Plan {
-    explicit Plan(const catalog::Object& object)
-        : task(catalog::get_object(object.task)), stem(object.options.text("view_name")) {
+    explicit Plan(const catalog::Object& object) : task(naming_task(object)), stem(object.options.text("view_name")) {
         const bool live = object.options.flag("live_views");
         const bool history = object.options.flag("history");
         const auto in_feed = [&](const char* prefix, const char* suffix) {
@@ -67,7 +80,9 @@ struct Plan {
             views.push_back({role::live_view, shown("live"), over_versions<live_query, Shown::live_rows>,
                              "The rows of {} now, unapplied changes included"});
         }
-        if (history) {
+        if (object.options.has("transform")) {
+            add_beside_transform(object);
+        } else if (history) {
             views.push_back({role::history_view, shown("history"),
                              over_versions<history_query, Shown::applied_versions>,
                              "Every applied version of the rows of {}"});
@@ -79,7 +94,7 @@ struct Plan {
                                  internal("row"),
                                  role::live_history_view,
                                  {},
-                                 &Instance::live_names,
+                                 live_names,
                                  "as_of timestamptz",
                                  "STABLE PARALLEL SAFE",
                                  as_of_query,
@@ -88,13 +103,26 @@ struct Plan {
         // Volatile, so that they see a horizon that the calling statement has just published.
         const Sql range = "from_lsn bigint, to_lsn bigint, row_filter_option text DEFAULT 'all'";
         functions.push_back({role::all_changes_type, in_feed("fn_cdc_get_all_changes_", ""), internal("change"),
-                             role::feed_view, all_changes_headers(), &Instance::all_names, range, "VOLATILE",
-                             all_changes_query, "Each change to {} in a range of LSNs, in order"});
+                             role::feed_view, all_changes_headers(), all_names, range, "VOLATILE", all_changes_query,
+                             "Each change to {} in a range of LSNs, in order"});
         if (object.options.flag("supports_net_changes")) {
             functions.push_back({role::net_changes_type, in_feed("fn_cdc_get_net_changes_", ""), internal("net_change"),
-                                 role::feed_view, net_changes_headers(), &Instance::all_names, range, "VOLATILE",
+                                 role::feed_view, net_changes_headers(), all_names, range, "VOLATILE",
                                  net_changes_query, "The net change to each key of {} in a range of LSNs"});
         }
+    }
+
+    // The function may run the transform's query as its owner, which no parallel plan can.
+    void add_beside_transform(const catalog::Object& object) {
+        const auto beside = [&](const char* suffix) {
+            return QualifiedName{object.options.text("schema_name"),
+                                 generated_name("", object.options.text("table_name"), suffix)};
+        };
+        views.push_back(
+            {role::history_view, beside("_history"), over_derived_versions, "Every applied version of the rows of {}"});
+        functions.push_back({role::as_of_type, beside("_as_of"), internal("row"), role::history_view, Sql(),
+                             derived_columns, "as_of timestamptz", "STABLE", derived_as_of_query,
+                             "The rows of {} at an instant"});
     }
 
     QualifiedName shown(const char* view) const { return view_name(task, stem, view); }
@@ -106,10 +134,17 @@ struct Plan {
     Vector<Function> functions;
 };
 
-const char* name_hint(const QualifiedName& name) {
+const char* name_hint(const catalog::Object& object, const QualifiedName& name) {
+    if (object.options.has("transform")) {
+        return "Choose another name for the transform.";
+    }
     return name.schema == catalog::schema
                ? "Choose another name with capture_instance => '...'."
                : "Choose another stem for the views with view_name => '...', or another task.";
+}
+
+String subject_of(const catalog::Object& object) {
+    return object.options.has("transform") ? object.display() : object.name;
 }
 
 bool shows_applied_rows(const View& view) {
@@ -119,7 +154,8 @@ bool shows_applied_rows(const View& view) {
 void define(const View& view, const catalog::Object& object, const Instance& instance, bool is_protected) {
     const Sql query = view.query(instance, is_protected);
     generated::define_view(instance.id, view.role, instance.owner(), view.name,
-                           shows_applied_rows(view) ? gated(object, query) : query, text(view.comment, object.name));
+                           shows_applied_rows(view) ? gated(object, query) : query,
+                           text(view.comment, subject_of(object)));
     comment_on_headers(catalog::find_relation(instance.id, view.role));
 }
 
@@ -128,7 +164,7 @@ void define(const Function& function, const catalog::Object& object, const Insta
     const Oid view = catalog::find_relation(instance.id, function.reads);
     const Sql query = stub ? generated::stub_query(type) : function.query(instance, pg::name_of(view));
     generated::define_function(type, function.name, function.arguments, function.attributes, query,
-                               text(function.comment, object.name));
+                               text(function.comment, subject_of(object)));
 }
 
 void create_type(const Function& function, const Instance& instance) {
@@ -136,7 +172,7 @@ void create_type(const Function& function, const Instance& instance) {
     if (!function.header_columns.empty()) {
         columns.push_back(function.header_columns);
     }
-    for (const String& name : (instance.*function.columns)()) {
+    for (const String& name : function.columns(instance)) {
         const auto stored = std::find_if(instance.columns.begin(), instance.columns.end(),
                                          [&](const auto& c) { return c.name == name; });
         columns.push_back(stored->column().declaration());
@@ -160,10 +196,10 @@ bool is_function_name(const QualifiedName& name) {
                 .empty();
 }
 
-void require_free_function_name(const QualifiedName& name) {
+void require_free_function_name(const catalog::Object& object, const QualifiedName& name) {
     if (is_function_name(name)) {
         pg::fail(ERRCODE_DUPLICATE_FUNCTION, text("the name {} is already taken", name.display()),
-                 {.hint = name_hint(name)});
+                 {.hint = name_hint(object, name)});
     }
 }
 
@@ -175,7 +211,7 @@ bool has_columns(Oid type, const Function& function, const Instance& instance) {
             names.push_back(stored != nullptr && stored->type == column.type ? column.name : String());
         }
     }
-    return names == (instance.*function.columns)();
+    return names == function.columns(instance);
 }
 
 // Views and functions are taken over, so that grants and users' views stay. They let go of the old tables.
@@ -204,13 +240,13 @@ void create_objects(const catalog::Object& object, Instance& instance, Oid owner
     adopt(leftovers, plan, object, instance);
     for (const View& view : plan.views) {
         if (catalog::find_relation(instance.id, view.role) == InvalidOid) {
-            generated::require_free_name(view.name, name_hint(view.name));
+            generated::require_free_name(view.name, name_hint(object, view.name));
         }
     }
     const auto free_name = [&](const char* part) {
         QualifiedName name = plan.internal(part);
         leftovers.drop_table(name);
-        generated::require_free_name(name, name_hint(name));
+        generated::require_free_name(name, name_hint(object, name));
         return name;
     };
     create_tables(object, instance, owner, free_name);
@@ -223,8 +259,8 @@ void create_objects(const catalog::Object& object, Instance& instance, Oid owner
     set_protection(instance, is_protected);
     for (const Function& function : plan.functions) {
         if (catalog::find_relation(instance.id, function.role) == InvalidOid) {
-            require_free_function_name(function.name);
-            generated::require_free_name(function.type, name_hint(function.type));
+            require_free_function_name(object, function.name);
+            generated::require_free_name(function.type, name_hint(object, function.type));
             create_type(function, instance);
         }
         define(function, object, instance, false);
@@ -259,6 +295,24 @@ void stub_views(const catalog::Object& object, const Instance& instance) {
             generated::stub_view(relation);
         }
     }
+}
+
+bool has_as_of_columns(const Instance& instance) {
+    const Oid type = catalog::find_relation(instance.id, role::as_of_type);
+    return type == InvalidOid ||
+           std::ranges::equal(pg::columns_of(type), derived_columns(instance), {}, &pg::Column::name);
+}
+
+void renew_as_of_type(const catalog::Object& object, const Instance& instance) {
+    if (has_as_of_columns(instance)) {
+        return;
+    }
+    const Plan plan(object);
+    const Function& function = *std::ranges::find(plan.functions, StringView(role::as_of_type), &Function::role);
+    generated::drop_relations({{catalog::find_relation(instance.id, function.role), instance.id, function.role}},
+                              false);
+    create_type(function, instance);
+    define(function, object, instance, true);
 }
 
 void refresh_applied_views(const catalog::Object& object, const Instance& instance) {

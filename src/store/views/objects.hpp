@@ -28,6 +28,11 @@ bool is_stem_taken(const catalog::Object& object, Oid owner);
 // Frees the tables and types from the views and functions over them, so that a column can be dropped or retyped.
 void stub_views(const catalog::Object& object, const catalog::Instance& instance);
 
+// A transform's as-of function has its columns in the order of the transform's table. If they aren't, the second makes
+// it anew, as a stub.
+bool has_as_of_columns(const catalog::Instance& instance);
+void renew_as_of_type(const catalog::Object& object, const catalog::Instance& instance);
+
 // Makes the views and functions that still exist match the instance's columns and its source's row security.
 void refresh_views(const catalog::Object& object, const catalog::Instance& instance);
 

@@ -127,9 +127,11 @@ RunWriter::Column* RunWriter::add(const SharedColumn& shared) {
     return columns_.emplace_back(pg::make<Column>(instance_, shared, snapshot_));
 }
 
-// An ignored column changes between versions, and only commit times of this server order that safely among them.
+// An ignored column changes between versions, and only commit times of this server order that safely among them. A
+// transform rewrites its versions, which is why those hold their own values.
 bool RunWriter::may_share(const catalog::StoredColumn& column) const {
-    return column.length == -1 && !column.dropped && (!column.ignored || method_of(instance_).can_compare());
+    return column.length == -1 && !column.dropped && !instance_.is_derived() &&
+           (!column.ignored || method_of(instance_).can_compare());
 }
 
 RunWriter::Column* RunWriter::column_for(int index, bool is_worth_sharing) {
