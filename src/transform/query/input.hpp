@@ -30,14 +30,30 @@ public:
     // conditions and joins down to the indexes.
     virtual Sql rows_at(const Sql& instant) const = 0;
 
-    // A SELECT of what changed in a period: the columns, hdr__time and hdr__is_new. For each key and instant at which one
-    // of the columns changed, it has the row that ended then, if there was one, and the row that began then. It costs in
-    // proportion to the changes. Nothing if there surely are none.
+    // The same with the changes that are not yet applied.
+    virtual Sql live_rows_at(const Sql& instant) const = 0;
+
+    // A SELECT of what changed in a period: the columns, hdr__time and hdr__is_new. For each key and instant at which
+    // one of the columns changed, it has the row that ended then, if there was one, and the row that began then. It
+    // costs in proportion to the changes. Nothing if there surely are none.
     virtual std::optional<Sql> changes(Period period) const = 0;
 
     // Makes lookups by these columns cheap, and tells whether they are. Only the last may be compared by a range.
     virtual void index(const Vector<int>& positions) const = 0;
     virtual bool is_indexed(const Vector<int>& positions) const = 0;
+
+    // The first instant from which it has all values of the columns. Infinity until it is loaded, or until a comparison
+    // has read the values that it lacks.
+    virtual TimestampTz history_from() const = 0;
+
+    // The last instant, at or below an LSN, whose rows it has. That is the LSN itself, if it is applied that far and
+    // its times are those of this server's commits.
+    virtual TimestampTz complete_through(Lsn lsn) const = 0;
+
+    // The earliest instant at which it has been changed since the transform read it up to an LSN, where that may be an
+    // instant that was complete then. mark_read() ends the reading, by the same snapshot.
+    virtual std::optional<TimestampTz> changed_from(Lsn read_through) const = 0;
+    virtual void mark_read() const {}
 
 protected:
     ~Input() = default;

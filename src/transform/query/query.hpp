@@ -14,6 +14,10 @@ struct ResolvedQuery {
     Vector<pg::Column> columns; // of the result; `not_null` is set only where no row can ever have a NULL
     Vector<int> key;            // into `columns`; empty if the query gives at most one row
     String time_zone;
+    Map<String, String> locale = {};
+
+    // What the result depends on besides the inputs' rows. The transform must be restated when this changes.
+    String basis = {};
 
     static String input_name(std::size_t input) { return cdc::text("hdr__input_{}", input + 1); }
 
@@ -22,6 +26,15 @@ struct ResolvedQuery {
 
     // The plain query over its inputs as they were at an instant.
     Sql rows_at(const Sql& instant) const;
+
+    // The same with the inputs' unapplied changes.
+    Sql live_rows_at(const Sql& instant) const;
+
+    // As Input has them, over all inputs. A query without inputs has history from minus infinity.
+    TimestampTz history_from() const;
+    TimestampTz complete_through(Lsn lsn) const;
+    std::optional<TimestampTz> changed_from(Lsn read_through) const;
+    void mark_read() const;
 };
 
 } // namespace cdc::transform

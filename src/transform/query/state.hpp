@@ -1,0 +1,18 @@
+// The part of a transform's definition that pg_cdc has found since the declaration.
+#pragma once
+
+#include "catalog/object.hpp"
+
+namespace cdc::transform {
+
+struct State {
+    std::optional<TimestampTz> next_run; // with `every`: the first instant that is yet to be evaluated
+    std::optional<int64> rows;           // of the table
+
+    static void fields(auto& self, const auto& field) {
+        field("next_run", self.next_run);
+        field("rows", self.rows);
+    }
+};
+
+} // namespace cdc::transform
