@@ -14,11 +14,30 @@ void require_times_in_order(TimestampTz from, TimestampTz to) {
     }
 }
 
+// Only a transform's key can have a NULL.
+std::optional<Vector<std::optional<String>>> key_argument(const pg::Call& call, bool may_have_nulls) {
+    const std::optional<pg::Value> given = call.value("key_values");
+    if (!given) {
+        return std::nullopt;
+    }
+    if (!may_have_nulls) {
+        const auto values = pg::from_datum<Strings>(given->datum);
+        return Vector<std::optional<String>>(values.begin(), values.end());
+    }
+    Vector<std::optional<String>> values;
+    ArrayIterator elements = array_create_iterator(DatumGetArrayTypeP(given->datum), 0, nullptr);
+    for (NullableDatum each{}; array_iterate(elements, &each.value, &each.isnull);) {
+        values.push_back(each.isnull ? std::nullopt : std::optional(pg::from_datum<String>(each.value)));
+    }
+    return values;
+}
+
 } // namespace
 
 CDC_FUNCTION(cdc_audit_log) {
-    const store::AuditRequest request{.table = call.value("name") ? std::optional(table_argument(call)) : std::nullopt,
-                                      .key_values = call.optional<Strings>("key_values"),
+    const auto table = call.value("name") ? std::optional(table_argument(call)) : std::nullopt;
+    const store::AuditRequest request{.table = table,
+                                      .key_values = key_argument(call, table && table->options.has("transform")),
                                       .from_time = call.optional<int64>("from_time").value_or(DT_NOBEGIN),
                                       .to_time = call.optional<int64>("to_time").value_or(DT_NOEND),
                                       .lsn = call.optional<int64>("lsn"),

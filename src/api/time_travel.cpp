@@ -9,7 +9,13 @@
 #include "store/time_travel/statements.hpp"
 #include "store/read/derived_progress.hpp"
 #include "store/views/grants.hpp"
-#include "store/live/standing.hpp"
+#include "store/views/lifted_filter.hpp"
+
+extern "C" {
+#include "nodes/makefuncs.h"
+#include "nodes/pathnodes.h"
+#include "nodes/supportnodes.h"
+}
 
 namespace cdc::api {
 namespace {
@@ -24,6 +30,31 @@ TimestampTz kept_instant(const pg::Call& call, const Find& find) {
         function.fn_extra = pg::make<TimestampTz>(instant);
     }
     return *static_cast<TimestampTz*>(function.fn_extra);
+}
+
+// For a call whose arguments are a transform's store and an instant.
+bool is_applied(const pg::Call& call) {
+    struct Known {
+        ObjectId store = 0;
+        TimestampTz first_unapplied = DT_NOBEGIN;
+        TimestampTz has_history_from = DT_NOEND; // the earliest instant that has passed the check
+    };
+    FmgrInfo& function = *call.info()->flinfo;
+    if (function.fn_extra == nullptr) {
+        const pg::InContext scope(function.fn_mcxt);
+        function.fn_extra = pg::make<Known>();
+    }
+    Known& known = *static_cast<Known*>(function.fn_extra);
+    const ObjectId id = DatumGetInt32(call.at(0));
+    const TimestampTz instant = DatumGetTimestampTz(call.at(1));
+    if (known.store != id) {
+        known = {id, store::first_unapplied_instant(id, GetActiveSnapshot())};
+    }
+    if (instant < known.has_history_from) {
+        store::require_derived_history(id, instant);
+        known.has_history_from = instant;
+    }
+    return instant < known.first_unapplied || known.first_unapplied == DT_NOEND;
 }
 
 } // namespace
@@ -63,23 +94,26 @@ CDC_FUNCTION(cdc_require_past) {
 }
 
 CDC_FUNCTION(cdc_is_applied) {
-    const ObjectId id = DatumGetInt32(call.at(0));
-    const TimestampTz instant = DatumGetTimestampTz(call.at(1));
-    const TimestampTz unapplied =
-        kept_instant(call, [id] { return store::first_unapplied_instant(id, GetActiveSnapshot()); });
-    const bool is_applied = instant < unapplied || unapplied == DT_NOEND;
-    if (is_applied || store::seen_cursor(id, GetActiveSnapshot())) {
-        store::require_history(id, instant);
-    }
-    return BoolGetDatum(is_applied);
+    return BoolGetDatum(is_applied(call));
 }
 
 CDC_FUNCTION(cdc_computed_rows) {
-    const ObjectId id = DatumGetInt32(call.at(0));
-    store::require_readable(id);
-    pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-             text("{} is not applied up to that instant", catalog::get_object(id).display()),
-             {.hint = "Call cdc_apply(), or wait for the worker."});
+    const pg::ResultSet result(call);
+    if (!is_applied(call)) {
+        const ObjectId id = DatumGetInt32(call.at(0));
+        store::require_readable(id);
+        store::refuse_unapplied(id, {});
+    }
+    return Datum{};
+}
+
+CDC_FUNCTION(cdc_plan_history_filter) {
+    const auto* request = reinterpret_cast<SupportRequestSimplify*>(DatumGetPointer(call.at(0)));
+    if (!IsA(request, SupportRequestSimplify) || request->root == nullptr || request->root->parse == nullptr) {
+        return PointerGetDatum(nullptr);
+    }
+    store::lift_history_filter(request->root->parse);
+    return PointerGetDatum(makeBoolConst(true, false));
 }
 
 CDC_FUNCTION(cdc_knows_column) {

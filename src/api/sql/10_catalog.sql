@@ -163,7 +163,7 @@ COMMENT ON TABLE cdc.remote_delays IS 'Internal: remote tables whose other datab
 CREATE TABLE cdc.commits (
     lsn         bigint,
     object_id   int,
-    tables      int NOT NULL DEFAULT 1,  -- how many instances the transaction changed
+    tables      int NOT NULL DEFAULT 1,  -- how many instances the transaction changed; 0 in a transform's row
     tx          bigint NOT NULL,
     changes     bigint NOT NULL,
     commit_time timestamptz NOT NULL,

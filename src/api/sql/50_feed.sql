@@ -56,7 +56,8 @@ SELECT DISTINCT ON (lsn) lsn AS start_lsn, least(cdc.lsn_time(tx), commit_time) 
        commit_time AS tran_end_time, tx AS tran_id, login AS tran_user, actor AS tran_actor
 FROM cdc.commits
 WHERE changes > 0 AND object_id = ANY (ARRAY(SELECT object_id FROM cdc.instances
-                                            WHERE cdc.may_read(object_id) AND cdc.sees_all_rows(object_id)));
+                                            WHERE cdc.may_read(object_id) AND cdc.sees_all_rows(object_id)))
+ORDER BY lsn, tables = 0;  -- a transform's row only repeats what it has of the transaction's own
 COMMENT ON VIEW cdc.lsn_time_mapping IS 'One row for each transaction that has retained changes';
 COMMENT ON COLUMN cdc.lsn_time_mapping.start_lsn IS 'Joins to __$start_lsn';
 COMMENT ON COLUMN cdc.lsn_time_mapping.tran_begin_time IS 'When it made its first captured change';

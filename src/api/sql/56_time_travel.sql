@@ -30,6 +30,14 @@ CREATE FUNCTION cdc.computed_rows(instance int, as_of timestamptz) RETURNS SETOF
 LANGUAGE c STABLE STRICT ROWS 1 AS 'MODULE_PATHNAME', 'cdc_computed_rows';
 COMMENT ON FUNCTION cdc.computed_rows IS 'Internal: the rows of a transform at an instant that it has yet to apply';
 
+CREATE FUNCTION cdc.plan_history_filter(request internal) RETURNS internal
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'cdc_plan_history_filter';
+COMMENT ON FUNCTION cdc.plan_history_filter IS 'Internal: does the work of cdc.lift_history_filter while a query is planned';
+
+CREATE FUNCTION cdc.lift_history_filter() RETURNS boolean
+LANGUAGE sql STABLE PARALLEL SAFE SUPPORT cdc.plan_history_filter RETURN true;
+COMMENT ON FUNCTION cdc.lift_history_filter IS 'Internal: lets joins reach the indexes under a transform''s as-of function';
+
 CREATE FUNCTION cdc.knows_column(source regclass, column_name text, as_of timestamptz, is_required boolean) RETURNS boolean
 LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'cdc_knows_column';
 COMMENT ON FUNCTION cdc.knows_column IS 'Internal: whether a store has a column''s values at an instant';

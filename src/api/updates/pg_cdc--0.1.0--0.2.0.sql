@@ -569,7 +569,8 @@ SELECT DISTINCT ON (lsn) lsn AS start_lsn, least(cdc.lsn_time(tx), commit_time) 
        commit_time AS tran_end_time, tx AS tran_id, login AS tran_user, actor AS tran_actor
 FROM cdc.commits
 WHERE changes > 0 AND object_id = ANY (ARRAY(SELECT object_id FROM cdc.instances
-                                            WHERE cdc.may_read(object_id) AND cdc.sees_all_rows(object_id)));
+                                            WHERE cdc.may_read(object_id) AND cdc.sees_all_rows(object_id)))
+ORDER BY lsn, tables = 0;
 
 CREATE OR REPLACE VIEW cdc.remote_feeds WITH (security_barrier) AS
 SELECT t.source_schema, t.source_table, t.capture_instance, c.relname::text AS feed_view, t.key_columns,
@@ -746,6 +747,14 @@ COMMENT ON FUNCTION cdc.is_applied IS 'Internal: whether the store of a transfor
 CREATE FUNCTION cdc.computed_rows(instance int, as_of timestamptz) RETURNS SETOF record
 LANGUAGE c STABLE STRICT ROWS 1 AS 'MODULE_PATHNAME', 'cdc_computed_rows';
 COMMENT ON FUNCTION cdc.computed_rows IS 'Internal: the rows of a transform at an instant that it has yet to apply';
+
+CREATE FUNCTION cdc.plan_history_filter(request internal) RETURNS internal
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'cdc_plan_history_filter';
+COMMENT ON FUNCTION cdc.plan_history_filter IS 'Internal: does the work of cdc.lift_history_filter while a query is planned';
+
+CREATE FUNCTION cdc.lift_history_filter() RETURNS boolean
+LANGUAGE sql STABLE PARALLEL SAFE SUPPORT cdc.plan_history_filter RETURN true;
+COMMENT ON FUNCTION cdc.lift_history_filter IS 'Internal: lets joins reach the indexes under a transform''s as-of function';
 
 CREATE FUNCTION cdc.knows_column(source regclass, column_name text, as_of timestamptz, is_required boolean) RETURNS boolean
 LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'cdc_knows_column';

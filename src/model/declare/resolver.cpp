@@ -4,6 +4,7 @@
 #include "model/input/lookup.hpp"
 #include "pg/error.hpp"
 #include "store/lifecycle/enable.hpp"
+#include "catalog/lookup.hpp"
 
 extern "C" {
 #include "parser/parse_coerce.h"
@@ -18,11 +19,11 @@ String quoted_name(const String& name) {
     return Sql(Identifier{name}).text();
 }
 
-// The object behind a source: a model, or a captured table, which is enabled if need be.
+// The object behind a source: a model, a transform's store, or a captured table, which is enabled if need be.
 catalog::Object source_object(Oid relation) {
     if (const ObjectId id = catalog::find_user(relation, catalog::role::table); id != 0) {
         if (catalog::Object model = catalog::get_object(id); model.is_model()) {
-            return model;
+            return model.is_transform() ? catalog::find_table(model.name) : model;
         }
     }
     return store::ensure_captured(relation);

@@ -285,7 +285,7 @@ Vector<TracedTable> traced_tables(const InputTimelines& sources) {
                 traced.key.emplace_back(part.name, part.type);
             }
             const auto is_same = [&](const TracedTable& other) { return other.columns == traced.columns; };
-            if (input->input().find_value(traced.columns.front()) != nullptr &&
+            if (!traced.columns.empty() && input->input().find_value(traced.columns.front()) != nullptr &&
                 std::none_of(tables.begin(), tables.end(), is_same)) {
                 tables.push_back(std::move(traced));
             }

@@ -29,8 +29,14 @@ public:
         key = row_key = instance_.key_names();
         for (const catalog::StoredColumn& stored : instance_.columns) {
             if (!stored.dropped) {
-                columns.push_back({.name = stored.name, .type = stored.type.base()});
                 add_extra_columns(stored);
+            }
+            if (!stored.dropped || stored.null_is_value) {
+                columns.push_back(
+                    {.name = stored.name, .type = stored.type.base(), .null_is_value = stored.null_is_value});
+            }
+            if (stored.dropped && stored.null_is_value) {
+                key.clear(); // the column stands in for a transform's key of none
             }
             if (!stored.dropped && !stored.ignored) {
                 attributes.push_back(stored.name);
@@ -55,7 +61,8 @@ public:
                        hdr__to_timestamp, true, {prior_headers}
                 FROM {prior}) s
             WHERE hdr__lsn <= {through} AND hdr__operation <> 'D' AND hdr__operation <> 'd' AND {is_kept})",
-                   {{"columns", column_list(instance_.live_names()) + extra_values_},
+                   {{"columns", join_each(columns, [](const pg::Column& each) { return Sql(Identifier{each.name}); }) +
+                                    extra_values_},
                     {"current_headers", headers_of(instance_.current_table)},
                     {"prior_headers", headers_of(instance_.prior_table)},
                     {"current", pg::name_of(instance_.current_table)},
@@ -74,7 +81,7 @@ public:
         return Sql("s.hdr__end >= ") + time_literal(first_time_after(extent.through));
     }
 
-    bool has_local_times() const override { return store::method_of(instance_).can_compare(); }
+    bool has_local_times() const override { return has_local_times_; }
 
     std::optional<Sql> changes(const Extent& extent) const override {
         if (extent.forgets_in == object.id) {
@@ -105,17 +112,17 @@ public:
 
     // A constraint may have gone since a model relied on it, so this is asked only when one is declared.
     bool is_unique(const Strings& names) const override {
-        return includes(names, row_key) || !catalog::query(R"(
+        return includes(names, key) || !catalog::query(R"(
             SELECT FROM pg_index i
             WHERE indrelid = $1 AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL
               AND NOT EXISTS (SELECT FROM pg_attribute
                               WHERE attrelid = $1 AND attnum = ANY (indkey[:indnkeyatts - 1]) AND attname <> ALL ($2)))",
-                                                           {pg::Reference{instance_.source}, names})
-                                                .empty();
+                                                       {pg::Reference{instance_.source}, names})
+                                            .empty();
     }
 
     void index(const Strings& names, const Sql& terms) const override {
-        if ((terms.empty() && includes(names, row_key)) || !includes(instance_.live_names(), names)) {
+        if ((terms.empty() && includes(names, key)) || !includes(instance_.live_names(), names)) {
             return;
         }
         const auto require_owner = [&] {
@@ -127,6 +134,9 @@ public:
 
     std::optional<int32> use(const String& column_name) const override {
         const catalog::StoredColumn* stored = instance_.find_column(column_name);
+        if (stored == nullptr) {
+            return std::nullopt;
+        }
         if (stored->ignored) {
             pg::fail(ERRCODE_INVALID_OBJECT_DEFINITION,
                      text("column \"{}\" of {} has no history", column_name, name.display()),
@@ -248,7 +258,7 @@ private:
 
     // A commit's time is its LSN, except where it was taken from another server.
     TimestampTz first_time_after(Lsn lsn) const {
-        if (store::method_of(instance_).can_compare()) {
+        if (has_local_times_) {
             return lsn + 1;
         }
         const Sql first =
@@ -259,6 +269,7 @@ private:
 
     catalog::Instance instance_;
     std::optional<store::ImportedPast> imported_;
+    bool has_local_times_ = store::has_local_times(instance_.id);
     Sql extra_values_;
     Sql unknown_values_;
 };

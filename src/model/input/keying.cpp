@@ -69,7 +69,8 @@ Sql Keying::is_keyless(const Projection& input) const {
     for (const std::size_t i : group) {
         const KeyColumn& column = columns[i];
         const String& name = input.input().key[i];
-        const bool is_given = contains(input.source().row_key, name) || contains(input.source().key, name);
+        const bool is_given = (contains(input.source().row_key, name) || contains(input.source().key, name)) &&
+                              !input.source().column(name).null_is_value;
         all.push_back(if_exact(column.normal(own_value(input, i, "s")), column.field.type, column.stored_type));
         if (!column.may_be_null && (!is_given || column.sameness == Sameness::folded_text ||
                                     may_round(column.field.type, column.stored_type))) {
@@ -117,7 +118,7 @@ Vector<std::size_t> Keying::indexed(const Projection& input) const {
 bool Keying::is_plain(const Projection& input, std::size_t column) const {
     const KeyColumn& key = columns[column];
     const pg::Column& own = input.source().column(input.input().key[column]);
-    const bool is_nullable = key.may_be_null && !contains(input.source().row_key, own.name);
+    const bool is_nullable = key.may_be_null && (own.null_is_value || !contains(input.source().row_key, own.name));
     return !is_nullable && key.is_plain_in(own.type);
 }
 

@@ -74,8 +74,7 @@ public:
 
     bool has_local_times() const override {
         const Set<ObjectId> tables = catalog::tables_behind(object);
-        return std::all_of(tables.begin(), tables.end(),
-                           [](ObjectId id) { return store::method_of(catalog::get_instance(id)).can_compare(); });
+        return std::all_of(tables.begin(), tables.end(), [](ObjectId id) { return store::has_local_times(id); });
     }
 
     std::optional<Sql> changes(const Extent& extent) const override {

@@ -7,6 +7,7 @@
 #include "store/audit/known_changes.hpp"
 #include "store/views/objects.hpp"
 #include "store/views/row_security.hpp"
+#include "catalog/dependencies.hpp"
 
 namespace cdc::store::audit {
 namespace {
@@ -176,7 +177,7 @@ Rights::Rights(ObjectId table) {
     const bool reads_versions = may_name_and_select(relation(role::history_view)) || may_name_and_select(live_history);
     reads_changes = may_name_and_select(relation(role::changes_view));
     reads_log = relation(catalog::role::prior) == InvalidOid ? reads_changes : reads_versions;
-    reads_instants = reads_versions && may_select(live_history);
+    reads_instants = reads_versions && (may_select(live_history) || catalog::transform_of(table) != 0);
 }
 
 void refuse_past(const catalog::Object& table, const char* view) {

@@ -10,7 +10,7 @@ namespace cdc::store {
 // An entry must meet each condition that is given. Both times are included.
 struct AuditRequest {
     std::optional<catalog::Object> table;
-    std::optional<Strings> key_values; // only with a table
+    std::optional<Vector<std::optional<String>>> key_values; // only with a table
     TimestampTz from_time = DT_NOBEGIN;
     TimestampTz to_time = DT_NOEND;
     std::optional<Lsn> lsn;

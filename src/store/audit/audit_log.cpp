@@ -5,6 +5,7 @@
 #include "store/audit/table_log.hpp"
 #include "store/live/live_check.hpp"
 #include "store/schema/method.hpp"
+#include "catalog/dependencies.hpp"
 
 extern "C" {
 #include "catalog/pg_collation.h"
@@ -97,7 +98,7 @@ Set<ObjectId> tables_active_in(capture::Range range, bool is_one_lsn) {
     std::size_t expected = 0;
     for (capture::CommitScan commits(std::nullopt, range, GetActiveSnapshot()); commits.next();) {
         CHECK_FOR_INTERRUPTS();
-        if (commits.row().changes() > 0) {
+        if (commits.row().changes() > 0 && commits.row().tables() > 0) {
             tables.insert(commits.row().instance());
             expected = std::max<std::size_t>(expected, commits.row().tables());
         }
@@ -112,7 +113,7 @@ Set<ObjectId> tables_active_in(capture::Range range, bool is_one_lsn) {
     if (!is_one_lsn) {
         for (const pg::Row& row :
              catalog::query("SELECT object_id, capture FROM cdc.instances WHERE capture <> 'trigger'")) {
-            if (!method_named(row.get<String>(1)).can_compare()) {
+            if (!method_named(row.get<String>(1)).has_local_times(row.get<int32>(0))) {
                 tables.insert(row.get<int32>(0));
             }
         }
@@ -142,6 +143,9 @@ Vector<catalog::Object> tables_to_read(const AuditRequest& request) {
 // A stale table's log is right as far as it goes, so the doubt is of no interest. Looking for one refuses a snapshot
 // from which a schema change has hidden the store.
 void add_table(const catalog::Object& table, const AuditRequest& request, SortedLog& log) {
+    if (!request.table && catalog::transform_of(table.id) != 0) {
+        return; // nobody has changed its rows
+    }
     const Rights rights(table.id);
     if (!rights.reads_log) {
         if (request.table) {

@@ -9,7 +9,7 @@ namespace cdc::store::audit {
 CommitSpan commits_between(const catalog::Instance& instance, const std::optional<catalog::Cursor>& cursor,
                            TimestampTz from, TimestampTz to) {
     const Lsn expired = std::max(instance.start_lsn, cursor ? cursor->min_lsn - 1 : no_lsn);
-    if (method_of(instance).can_compare()) {
+    if (has_local_times(instance.id)) {
         const bool has_only_load = !cursor || (expired == instance.start_lsn && cursor->history_from == expired);
         return {{std::max(expired, std::max(from, no_lsn) - 1), to}, has_only_load || from > expired};
     }

@@ -10,6 +10,7 @@
 #include "store/past/past_checks.hpp"
 #include "store/views/view_queries.hpp"
 #include "store/schema/stand_ins.hpp"
+#include "store/read/derived_progress.hpp"
 
 extern "C" {
 #include "storage/bufmgr.h"
@@ -22,6 +23,10 @@ namespace {
 // As the as-of function does: the versions may differ from the source from the time of a doubt on.
 void require_sure_at(const catalog::Instance& instance, TimestampTz instant) {
     Snapshot snapshot = GetActiveSnapshot();
+    if (const TimestampTz unapplied = instance.is_derived() ? first_unapplied_instant(instance.id, snapshot) : DT_NOEND;
+        unapplied != DT_NOEND && instant >= unapplied) {
+        refuse_unapplied(instance.id, "cdc_diff compares stored versions.");
+    }
     std::optional<Doubt> doubt = find_doubt(instance, snapshot, false);
     if (!doubt && instance.enabled && instant >= GetCurrentTransactionStartTimestamp()) {
         if (const std::optional<Selection> unapplied = unapplied_selection(instance, snapshot)) {
@@ -77,9 +82,10 @@ private:
     // the store. This transaction's own changes belong to no commit.
     std::optional<capture::Range> few_commits() const {
         constexpr int64 changes_per_page = 5;
-        const CommitSpan span =
-            commits_between(instance_, catalog::read_cursor(instance_.id, GetActiveSnapshot()), from_ + 1, to_);
-        if (!span.is_whole ||
+        const std::optional<catalog::Cursor> cursor = catalog::read_cursor(instance_.id, GetActiveSnapshot());
+        const CommitSpan span = commits_between(instance_, cursor, from_ + 1, to_);
+        const bool is_restated = instance_.is_derived() && cursor && span.range.after < cursor->compared_lsn;
+        if (!span.is_whole || is_restated ||
             (capture::own_batch(instance_.id) != nullptr && to_ >= GetCurrentStatementStartTimestamp())) {
             return std::nullopt;
         }
@@ -102,7 +108,8 @@ private:
             SELECT hdr__from_timestamp, hdr__to_timestamp, {columns} FROM ({history}) h
             WHERE NOT hdr__deleted AND hdr__to_timestamp > $1 AND hdr__from_timestamp <= $2
               AND (hdr__from_timestamp > $1) = (hdr__to_timestamp > $2))",
-                {{"columns", column_list(instance_.all_names())}, {"history", live_history_query(instance_)}});
+                {{"columns", column_list(instance_.all_names())},
+                 {"history", instance_.is_derived() ? history_query(instance_) : live_history_query(instance_)}});
         const Sql from = by_changed_keys ? sql(R"(
             (SELECT DISTINCT {key} FROM {log} WHERE hdr__lsn > $3 AND hdr__lsn <= $4) k,
             LATERAL ({versions} AND {same_key} OFFSET 0))",
@@ -157,7 +164,7 @@ void write_diff(const catalog::Object& table, TimestampTz from_time, TimestampTz
                  {.hint = "cdc_audit_log shows its retained changes."});
     }
     if (!audit::Rights(table.id).reads_instants) {
-        audit::refuse_past(table, "_live_history");
+        audit::refuse_past(table, table.options.has("transform") ? "_history" : "_live_history");
     }
     const catalog::Instance instance = catalog::get_instance(table.id);
     audit::require_sure_at(instance, to_time);

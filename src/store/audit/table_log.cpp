@@ -96,7 +96,8 @@ private:
 
 void read_table_log(const Wanted& wanted, bool reads_changes, EntryVisitor visit) {
     TableLog log(wanted, visit);
-    reads_changes ? log.read_all() : log.read_applied_versions();
+    // Restating rewrites a transform's versions, and leaves its changes as the feed has told them.
+    reads_changes && !wanted.instance.is_derived() ? log.read_all() : log.read_applied_versions();
     if (log.missing_rows() > 0) {
         pg::report(WARNING, ERRCODE_DATA_CORRUPTED,
                    text("the audit log lacks {} rows that were removed from {}", log.missing_rows(),

@@ -74,9 +74,8 @@ private:
             conditions.push_back(stored_header(instance_, table, Header::actor) + " = $6");
         }
         for (const pg::Column& part : wanted_.key ? instance_.key() : Vector<pg::Column>()) {
-            conditions.push_back(
-                sql("{part} {equals} (SELECT k.{part} FROM hdr__key k)",
-                    {{"part", Identifier{part.name}}, {"equals", pg::equality_operator(part.type.type)}}));
+            conditions.push_back(pg::same_value(part, Identifier{part.name},
+                                                "(SELECT " + column_of("k", part.name) + " FROM hdr__key k)"));
         }
         return sql(R"(
             SELECT hdr__operation, {lsn} AS hdr__lsn, hdr__from_timestamp, hdr__mask, hdr__user, {actor} AS hdr__actor,
@@ -123,7 +122,7 @@ void read_version_entries(const Wanted& wanted, Lsn through, bool any_author, En
     if (request.lsn) {
         first = std::max(*request.lsn, wanted.instance.start_lsn + 1);
         through = std::min(*request.lsn, through);
-        if (method_of(wanted.instance).can_compare()) {
+        if (has_local_times(wanted.instance.id)) {
             from = std::max(from, *request.lsn);
             to = std::min(to, *request.lsn);
         }

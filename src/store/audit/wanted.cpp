@@ -6,15 +6,21 @@ Wanted::Wanted(const catalog::Instance& table, const AuditRequest& call) : insta
     if (!request.key_values) {
         return;
     }
-    const Vector<int> indexes = instance.key_indexes();
+    Vector<int> indexes = instance.key_indexes();
+    if (instance.is_derived() && instance.columns[indexes.front()].dropped) {
+        indexes.clear();
+    }
     if (request.key_values->size() != indexes.size()) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
-                 text("key_values must have one value for each of ({})", join(instance.key_names())));
+                 indexes.empty() ? String("key_values must be empty, since the key has no columns")
+                                 : text("key_values must have one value for each of ({})", join(instance.key_names())));
     }
     key = capture::Image::allocate(instance.columns.size());
     for (std::size_t part = 0; const int i : indexes) {
-        key.values[i] = pg::from_text(instance.columns[i].type.base().type, (*request.key_values)[part++]);
-        key.nulls[i] = false;
+        if (const std::optional<String>& value = (*request.key_values)[part++]) {
+            key.values[i] = pg::from_text(instance.columns[i].type.base().type, *value);
+            key.nulls[i] = false;
+        }
     }
 }
 

@@ -192,6 +192,7 @@ ObjectId create_derived_store(const catalog::Object& transform, Oid table, const
     create_objects(object, instance, pg::owner_of(table));
     index_current_table(instance);
     index_null_keys(instance);
+    CacheInvalidateRelcacheByRelid(table); // it has a past now
     return object.id;
 }
 
@@ -253,6 +254,7 @@ void set_derived_history(ObjectId store, TimestampTz history_from, Lsn through,
     cursor.applied_at = GetCurrentTimestamp();
     cursor.history_from = history_from;
     cursor.unversioned_lsn = last_lsn;
+    cursor.compared_lsn = cursor.lsn; // the versions up to here may no longer be those that the changes made
     set_next_instant(cursor, next_instant);
     catalog::write_cursor(store, cursor);
 

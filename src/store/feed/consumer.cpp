@@ -5,6 +5,7 @@
 #include "catalog/cursor.hpp"
 #include "catalog/instance.hpp"
 #include "pg/error.hpp"
+#include "store/feed/feed.hpp"
 
 extern "C" {
 #include "tcop/utility.h"
@@ -64,6 +65,14 @@ catalog::Object create_consumer(const String& name, const Vector<ObjectId>& sour
     }
     catalog::insert_object(consumer);
     catalog::set_dependencies(consumer.id, sources);
+    // It must get whatever a transform's table has yet to show.
+    for (const ObjectId source : sources) {
+        if (catalog::get_instance(source).is_derived()) {
+            const pg::LatestSnapshot snapshot;
+            catalog::require_cursor(source, snapshot);
+            start = max_lsn(source, start, snapshot);
+        }
+    }
     for (const ObjectId source : sources) {
         const Lsn enabled_at = catalog::get_instance(source).start_lsn;
         if (enabled_at == no_lsn) {
@@ -79,12 +88,15 @@ catalog::Object create_consumer(const String& name, const Vector<ObjectId>& sour
 
 capture::Range next_range(const catalog::Object& consumer) {
     PreventCommandIfReadOnly("cdc_next_range()");
-    const Lsn horizon = capture::read_horizon(GetActiveSnapshot());
+    Lsn through = capture::read_horizon(GetActiveSnapshot());
     const Lsn position = lock_position(consumer);
-    if (horizon > position) {
-        catalog::advance_cursor(consumer.id, horizon);
+    for (const ObjectId source : catalog::dependencies_of(consumer.id)) {
+        through = max_lsn(source, through, GetActiveSnapshot());
     }
-    return {position, std::max(position, horizon)};
+    if (through > position) {
+        catalog::advance_cursor(consumer.id, through);
+    }
+    return {position, std::max(position, through)};
 }
 
 void acknowledge(const String& name, ObjectId source, Lsn lsn) {

@@ -9,7 +9,8 @@ namespace cdc::store {
 // Creates one for the current user that has read up to `start`, or checks that theirs has these sources.
 catalog::Object create_consumer(const String& name, const Vector<ObjectId>& sources, Lsn start);
 
-// Moves a consumer to the horizon that the calling statement sees, so that it also sees all of the range.
+// Moves a consumer to the horizon that the calling statement sees, so that it also sees all of the range. It stops
+// where a transform among its sources does.
 capture::Range next_range(const catalog::Object& consumer);
 
 // Creates or moves the consumer that stands for another database.

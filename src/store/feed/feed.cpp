@@ -6,12 +6,19 @@
 #include "catalog/instance.hpp"
 #include "catalog/object.hpp"
 #include "pg/error.hpp"
+#include "store/read/derived_progress.hpp"
 
 namespace cdc::store {
 
 Lsn min_lsn(ObjectId instance) {
     const std::optional<catalog::Cursor> cursor = catalog::read_cursor(instance, GetActiveSnapshot());
     return cursor ? cursor->min_lsn : catalog::get_instance(instance).start_lsn + 1;
+}
+
+Lsn max_lsn(ObjectId instance, Lsn horizon, Snapshot snapshot) {
+    return catalog::instance_state(instance).capture == catalog::transform_capture
+               ? derived_bound(instance, horizon, snapshot).value_or(no_lsn)
+               : horizon;
 }
 
 void check_feed_range(ObjectId instance, Lsn from, Lsn to) {
@@ -26,8 +33,14 @@ void check_feed_range(ObjectId instance, Lsn from, Lsn to) {
     if (const Lsn lowest = min_lsn(instance); from < lowest) {
         refuse("reaches below cdc_get_min_lsn", text("Changes are retained from LSN {}.", lowest));
     }
-    if (const Lsn horizon = capture::read_horizon(GetActiveSnapshot()); to > horizon) {
+    const Lsn horizon = capture::read_horizon(GetActiveSnapshot());
+    if (to > horizon) {
         refuse("reaches above cdc_get_max_lsn", text("The horizon is at LSN {}; cdc_scan() moves it.", horizon));
+    }
+    if (const Lsn highest = max_lsn(instance, horizon, GetActiveSnapshot()); to > highest) {
+        refuse(
+            "reaches beyond what it has applied",
+            text("It is complete up to LSN {}. cdc_apply() moves it on, and cdc_next_range never passes it.", highest));
     }
     if (from > to) {
         refuse("ends before it starts", "An empty range has from_lsn = to_lsn + 1. cdc_scan() moves the horizon.");
@@ -43,9 +56,16 @@ void check_row_filter(const String& option, const Strings& allowed) {
 }
 
 std::optional<TimestampTz> time_of(Lsn lsn) {
-    if (capture::CommitScan commits(std::nullopt, {std::max(lsn, no_lsn) - 1, lsn}, GetActiveSnapshot());
-        commits.next()) {
-        return commits.row().time();
+    std::optional<TimestampTz> of_transform;
+    for (capture::CommitScan commits(std::nullopt, {std::max(lsn, no_lsn) - 1, lsn}, GetActiveSnapshot());
+         commits.next();) {
+        if (commits.row().tables() > 0) {
+            return commits.row().time();
+        }
+        of_transform = commits.row().time();
+    }
+    if (of_transform) {
+        return of_transform;
     }
     return catalog::query("SELECT FROM cdc.instances WHERE start_lsn = $1", {lsn}).empty() ? std::nullopt
                                                                                            : std::optional(lsn);

@@ -8,6 +8,9 @@ namespace cdc::store {
 // The lowest LSN from which every change of an instance is retained, by the active snapshot.
 Lsn min_lsn(ObjectId instance);
 
+// The highest LSN up to which an instance has all its changes: the horizon, unless it is a transform's store.
+Lsn max_lsn(ObjectId instance, Lsn horizon, Snapshot snapshot);
+
 // Refuses a range that would give a short answer.
 void check_feed_range(ObjectId instance, Lsn from, Lsn to);
 

@@ -158,7 +158,7 @@ private:
     // unless it comes from another database.
     void add_bound(Expr* clause, const Comparison& comparison, bool is_time) {
         const bool is_log = table_ == instance_.log_table;
-        const bool is_bound = is_log ? !is_time || method_of(instance_).can_compare() : is_time;
+        const bool is_bound = is_log ? !is_time || has_local_times(instance_.id) : is_time;
         if (is_bound) {
             expressions[bound_values] = lappend(expressions[bound_values], comparison.value);
             strategies = lappend_int(strategies, comparison.strategy);

@@ -5,6 +5,7 @@
 #include "store/live/standing.hpp"
 #include "store/schema/gaps.hpp"
 #include "store/views/grants.hpp"
+#include "store/views/row_security.hpp"
 
 namespace cdc::store {
 namespace {
@@ -48,6 +49,29 @@ void require_history(ObjectId instance, TimestampTz instant) {
              {.detail = text("Its history starts at {}.", instant_text(start))});
 }
 
+void require_derived_history(ObjectId store, TimestampTz instant) {
+    if (seen_cursor(store, GetActiveSnapshot())) {
+        require_history(store, instant);
+    }
+}
+
+void require_right_to_compute(const catalog::Instance& store) {
+    const Oid role = GetUserId();
+    if (!may_select(store.current_table, role) || !may_select(store.prior_table, role)) {
+        require_history_right(store.source, role);
+    }
+    if (!sees_all_rows(store.id)) {
+        refuse_unapplied(store.id,
+                         "Row security hides some of its rows from this role, and applies only to stored rows.");
+    }
+}
+
+void refuse_unapplied(ObjectId store, const String& detail) {
+    pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+             text("{} is not applied up to that instant", catalog::get_object(store).display()),
+             {.detail = detail, .hint = "Call cdc_apply(), or wait for the worker."});
+}
+
 void require_enabled_at(ObjectId instance, TimestampTz instant, FunctionRef<String()> describe) {
     for (const Gap& gap : gaps_of(instance, GetActiveSnapshot())) {
         if (gap.ordinal == Gap::whole_table && gap.began < instant && (instant < gap.ended || gap.ended == last_lsn)) {
@@ -61,7 +85,8 @@ void require_enabled_at(ObjectId instance, TimestampTz instant, FunctionRef<Stri
 
 void require_captured(Oid table, TimestampTz instant) {
     const RelationPast& past = past_of(table);
-    require_history(past.instance->id, instant);
+    past.instance->is_derived() ? require_derived_history(past.instance->id, instant)
+                                : require_history(past.instance->id, instant);
     if (past.has_gaps) {
         require_enabled_at(past.instance->id, instant, [table] { return describe_relation(table); });
     }

@@ -12,6 +12,15 @@ const RelationPast& require_history_right(Oid table, Oid role);
 // Refuses an instant before an instance's retained history, and any instant before its first load.
 void require_history(ObjectId instance, TimestampTz instant);
 
+// The same for a transform, whose query can be computed before its first fill too.
+void require_derived_history(ObjectId store, TimestampTz instant);
+
+// Refuses a current user who could not read all of a transform's rows from its history, were they applied.
+void require_right_to_compute(const catalog::Instance& store);
+
+// The error for an instant that a transform has yet to apply. `detail` says why its query can't stand in.
+[[noreturn]] void refuse_unapplied(ObjectId store, const String& detail);
+
 // Refuses an instant at which an instance's capture was disabled or its triggers were off. `describe` names it.
 void require_enabled_at(ObjectId instance, TimestampTz instant, FunctionRef<String()> describe);
 

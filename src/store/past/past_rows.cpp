@@ -8,6 +8,8 @@
 #include "store/schema/stored_versions.hpp"
 #include "store/views/row_security.hpp"
 #include "store/schema/stand_ins.hpp"
+#include "store/views/derived_views.hpp"
+#include "store/schema/source.hpp"
 
 extern "C" {
 #include "nodes/makefuncs.h"
@@ -192,25 +194,47 @@ private:
         }
         return sql(R"(
             SELECT {values} FROM (
-                SELECT {stored} FROM (
-                    SELECT {as_they_were}, hdr__from_timestamp, cdc.is_live({instance}, ctid, hdr__operation) AS hdr__is_shown
-                    FROM {current}
-                    UNION ALL
-                    SELECT {as_they_were}, hdr__from_timestamp, hdr__to_timestamp > $1 AND {exists} FROM {closed}
-                    UNION ALL
-                    SELECT {as_they_were}, hdr__from_timestamp, hdr__to_timestamp > {finite} AND {exists} FROM {pending}) v
+                SELECT {stored} FROM ({versions}) v
                 WHERE cdc.require_past({table}, $1) AND hdr__from_timestamp <= $1 AND hdr__is_shown {checks}) v)",
                    {{"values", join(values)},
                     {"stored", column_list(stored_names_)},
-                    {"as_they_were", join(stored_values_)},
+                    {"versions", versions()},
+                    {"table", table_constant()},
+                    {"checks", checks}});
+    }
+
+    // A transform has no pending changes. Beyond what it has applied, its query takes the place of its store.
+    Sql versions() const {
+        const auto computed_value = [&](const String& name) {
+            const auto column = std::ranges::find(instance_.columns, name, &catalog::StoredColumn::name);
+            return stored_value(*column);
+        };
+        constexpr const char* captured = R"(
+            SELECT {as_they_were}, hdr__from_timestamp, cdc.is_live({instance}, ctid, hdr__operation) AS hdr__is_shown
+            FROM {current}
+            UNION ALL
+            SELECT {as_they_were}, hdr__from_timestamp, hdr__to_timestamp > $1 AND {exists} FROM {closed}
+            UNION ALL
+            SELECT {as_they_were}, hdr__from_timestamp, hdr__to_timestamp > {finite} AND {exists} FROM {pending})";
+        constexpr const char* derived = R"(
+            SELECT {as_they_were}, hdr__from_timestamp, cdc.is_applied({instance}, $1) AND {exists} AS hdr__is_shown
+            FROM {current}
+            UNION ALL
+            SELECT {as_they_were}, hdr__from_timestamp,
+                   cdc.is_applied({instance}, $1) AND hdr__to_timestamp > $1 AND {exists} FROM {closed}
+            UNION ALL
+            SELECT {computed_values}, timestamptz '-infinity', NOT cdc.is_applied({instance}, $1) FROM {computed})";
+        const bool is_derived = instance_.is_derived();
+        return sql(is_derived ? derived : captured,
+                   {{"as_they_were", join(stored_values_)},
                     {"instance", instance_.id},
                     {"current", pg::name_of(instance_.current_table)},
                     {"closed", closed_versions(instance_)},
                     {"pending", pg::name_of(instance_.pending_table)},
                     {"exists", "hdr__operation <> 'D' AND hdr__operation <> 'd'"},
                     {"finite", request_.is_finite ? Sql("$1") : Sql("LEAST($1, timestamptz '290000-01-01 UTC')")},
-                    {"table", table_constant()},
-                    {"checks", checks}});
+                    {"computed_values", is_derived ? join_each(stored_names_, computed_value) : Sql()},
+                    {"computed", is_derived ? computed_rows(instance_) : Sql()}});
     }
 
     // A column may be stored without its domain, whose checks are not run again.

@@ -4,6 +4,7 @@
 #include "catalog/relations.hpp"
 #include "store/schema/gaps.hpp"
 #include "store/views/objects.hpp"
+#include "catalog/object.hpp"
 
 extern "C" {
 #include "catalog/dependency.h"
@@ -39,7 +40,13 @@ void add_candidate(RelationPast& past, ObjectId id, Vector<Oid>& watched) {
     }
 }
 
+// A transform's table stands for a query over tables that have a past.
 bool is_timeless(Oid relation) {
+    if (const ObjectId id = catalog::find_user(relation, catalog::role::table); id != 0) {
+        if (const std::optional<catalog::Object> object = catalog::find_object(id); object && object->is_transform()) {
+            return false;
+        }
+    }
     return get_rel_persistence(relation) == RELPERSISTENCE_TEMP ||
            get_rel_namespace(relation) == get_namespace_oid(catalog::schema, false) ||
            std::ranges::any_of(catalog::uses_of(relation), &catalog::RelationUse::is_generated) ||
@@ -61,7 +68,9 @@ const RelationPast* find_past(Oid relation, Vector<Oid>& watched) {
         return past;
     }
     past->history_view = catalog::find_relation(past->instance->id, role::history_view);
-    past->live_history_view = catalog::find_relation(past->instance->id, role::live_history_view);
+    past->live_history_view = past->instance->is_derived()
+                                  ? past->history_view
+                                  : catalog::find_relation(past->instance->id, role::live_history_view);
     past->has_gaps = !gaps_of(past->instance->id, SnapshotSelf).empty();
     return past;
 }

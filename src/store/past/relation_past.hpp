@@ -12,8 +12,8 @@ struct RelationPast {
     // The instance that captures the relation, or a partitioned table above it. Null if there is none.
     const catalog::Instance* instance = nullptr;
     Oid history_view = InvalidOid;
-    Oid live_history_view = InvalidOid;
-    bool has_gaps = false; // see store/schema/gaps.hpp
+    Oid live_history_view = InvalidOid; // for a transform, which has none, its history view
+    bool has_gaps = false;              // see store/schema/gaps.hpp
 
     bool is_captured() const { return instance != nullptr; }
     bool is_kept() const { return is_captured() && instance->keeps_history(); }

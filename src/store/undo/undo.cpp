@@ -118,7 +118,8 @@ Vector<ObjectId> tables_changed_by(Lsn lsn) {
     std::size_t expected = 0;
     for (capture::CommitScan commits(std::nullopt, {std::max(lsn, no_lsn) - 1, lsn}, GetActiveSnapshot());
          commits.next();) {
-        if (commits.row().changes() > 0 && lsn > catalog::get_instance(commits.row().instance()).start_lsn) {
+        if (commits.row().changes() > 0 && commits.row().tables() > 0 &&
+            lsn > catalog::get_instance(commits.row().instance()).start_lsn) {
             tables.push_back(commits.row().instance());
             expected = std::max<std::size_t>(expected, commits.row().tables());
         }

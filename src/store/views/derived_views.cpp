@@ -22,25 +22,26 @@ Sql derived_history_query(const catalog::Instance& instance, const Sql& history)
                {{"columns", column_list(derived_columns(instance))}, {"history", history}});
 }
 
-// Each branch is a bare SELECT, so that the planner can push conditions and joins into the first.
-Sql stored_or_computed(const catalog::Instance& instance, const Sql& stored) {
-    const Strings names = derived_columns(instance);
+Sql computed_rows(const catalog::Instance& instance) {
     const auto declaration = [&](const String& name) { return instance.find_column(name)->column().declaration(); };
-    return sql(R"(
-        SELECT {columns} FROM ({stored}) v WHERE cdc.is_applied({instance}, $1)
-        UNION ALL
-        SELECT {columns} FROM cdc.computed_rows({instance}, $1) v ({declarations})
-        WHERE NOT cdc.is_applied({instance}, $1))",
-               {{"columns", column_list(names)},
-                {"stored", stored},
-                {"instance", instance.id},
-                {"declarations", join_each(names, declaration)}});
+    return sql("cdc.computed_rows({instance}, $1) c ({declarations})",
+               {{"instance", instance.id}, {"declarations", join_each(derived_columns(instance), declaration)}});
 }
 
+// lifted_filter.hpp relies on this shape.
 Sql derived_as_of_query(const catalog::Instance& instance, const QualifiedName& history) {
-    return stored_or_computed(instance, sql(R"(
-        SELECT * FROM {history} WHERE valid_from <= $1 AND valid_to > LEAST($1, timestamptz '290000-01-01 UTC'))",
-                                            {{"history", history}}));
+    return sql(R"(
+        SELECT {columns} FROM (
+            SELECT {columns}, valid_from, valid_to, true AS hdr__is_stored, true AS hdr__is_shown FROM {history}
+            UNION ALL
+            SELECT {columns}, timestamptz '-infinity', timestamptz 'infinity', false, true FROM {computed}) v,
+            cdc.lift_history_filter() hdr__lifted
+        WHERE cdc.is_applied({instance}, $1) IS NOT NULL AND hdr__is_stored = cdc.is_applied({instance}, $1)
+          AND valid_from <= $1 AND valid_to > LEAST($1, timestamptz '290000-01-01 UTC'))",
+               {{"columns", column_list(derived_columns(instance))},
+                {"history", history},
+                {"computed", computed_rows(instance)},
+                {"instance", instance.id}});
 }
 
 } // namespace cdc::store

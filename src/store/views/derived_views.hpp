@@ -11,9 +11,9 @@ Strings derived_columns(const catalog::Instance& instance);
 // <name>_history, over the query of a captured table's history view.
 Sql derived_history_query(const catalog::Instance& instance, const Sql& history);
 
-// A SELECT of derived_columns() at the instant $1. It reads `stored`, which has those columns, as far as the transform
-// is applied, and otherwise has the transform's query computed.
-Sql stored_or_computed(const catalog::Instance& instance, const Sql& stored);
+// A FROM item with derived_columns(): the transform's query over its inputs at the instant $1. It has no rows where
+// cdc.is_applied() says that the store has them.
+Sql computed_rows(const catalog::Instance& instance);
 
 // The body of <name>_as_of.
 Sql derived_as_of_query(const catalog::Instance& instance, const QualifiedName& history);

@@ -7,6 +7,7 @@
 #include "pg/error.hpp"
 #include "store/schema/version.hpp"
 #include "store/views/history_scan.hpp"
+#include "catalog/instance.hpp"
 
 extern "C" {
 #include "catalog/pg_am.h"
@@ -256,16 +257,22 @@ bool ends_with_version_end(const IndexOptInfo& index, Oid table) {
                column_name(Header::to);
 }
 
-// A prior table's key, which is its other columns that are NOT NULL; nothing for any other table.
+// A prior table's key, which is its other columns that are NOT NULL unless it is a transform's; nothing for any
+// other table.
 const Vector<pg::Column>& key_of_prior(Oid table) {
     static const catalog::Cache<Vector<pg::Column>> keys;
     return *keys.get(table, [table](Vector<Oid>&) {
         auto* key = pg::make<Vector<pg::Column>>();
-        if (catalog::find_user(table, catalog::role::prior) != 0) {
-            std::ranges::copy_if(pg::columns_of(table), std::back_inserter(*key), [](const pg::Column& column) {
-                return column.not_null && !column.name.view().starts_with("hdr__");
-            });
+        const ObjectId id = catalog::find_user(table, catalog::role::prior);
+        if (id == 0) {
+            return key;
         }
+        const bool is_derived = catalog::instance_state(id).capture == catalog::transform_capture;
+        const Strings names = is_derived ? catalog::get_instance(id).key_names() : Strings();
+        std::ranges::copy_if(pg::columns_of(table), std::back_inserter(*key), [&](const pg::Column& column) {
+            return is_derived ? contains(names, column.name)
+                              : column.not_null && !column.name.view().starts_with("hdr__");
+        });
         return key;
     });
 }
