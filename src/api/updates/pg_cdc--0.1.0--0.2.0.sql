@@ -760,6 +760,14 @@ CREATE FUNCTION cdc.knows_column(source regclass, column_name text, as_of timest
 LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'cdc_knows_column';
 COMMENT ON FUNCTION cdc.knows_column IS 'Internal: whether a store has a column''s values at an instant';
 
+CREATE FUNCTION cdc_instant() RETURNS timestamptz
+LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'cdc_instant';
+COMMENT ON FUNCTION cdc_instant IS 'In the query of a transform with every, the instant as of which it is evaluated';
+
+CREATE FUNCTION cdc.fixed_time(value text) RETURNS text
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'cdc_fixed_time';
+COMMENT ON FUNCTION cdc.fixed_time IS 'Internal: refuses a text such as ''now'' that a transform casts to a date or a time';
+
 CREATE FUNCTION cdc.enter_policy(unused internal) RETURNS internal
 LANGUAGE c STABLE PARALLEL RESTRICTED AS 'MODULE_PATHNAME', 'cdc_enter_policy';
 COMMENT ON FUNCTION cdc.enter_policy IS 'Internal: has the functions of a policy read the present';

@@ -59,9 +59,11 @@ public:
 
     Vector<View> views(const Strings& column_names) const;
 
-private:
+    // The table that has the starts of the periods, and its columns that tell which row each is of.
     Sql period_table() const { return is_satellite() ? table() : Sql(pg::name_of(table_of(object, validity_role))); }
     Vector<pg::Column> row_columns() const;
+
+private:
     Sql same_row(const Sql& a, const Sql& b) const;
 };
 

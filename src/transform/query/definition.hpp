@@ -23,6 +23,8 @@ struct InputReading {
     String source; // the name of a capture instance, of another transform's store or of a table of the vault
     Vector<ColumnReading> columns;
 
+    catalog::Object object() const; // an error if it is gone
+
     static void fields(auto& self, const auto& field) {
         field("source", self.source);
         field("columns", self.columns);
@@ -43,11 +45,13 @@ struct ExpandedView {
 struct Definition {
     String written;     // the query as the user wrote it
     String search_path; // by which its names were resolved
+    String date_style;  // by which its dates were read
 
     String text; // deparsed, with its views expanded, over the names of ResolvedQuery::input_name()
     Vector<InputReading> inputs;
     Vector<ExpandedView> views;
     Strings functions; // those in the text that are not built in
+    Strings columns;   // of the result
     Strings key;       // columns of the result
 
     std::optional<Interval> every;
@@ -64,10 +68,12 @@ struct Definition {
     static void fields(auto& self, const auto& field) {
         field("written", self.written);
         field("search_path", self.search_path);
+        field("date_style", self.date_style);
         field("text", self.text);
         field("inputs", self.inputs);
         field("views", self.views);
         field("functions", self.functions);
+        field("columns", self.columns);
         field("key", self.key);
         field("every", self.every);
         field("time_zone", self.time_zone);

@@ -15,6 +15,7 @@ struct ResolvedQuery {
     Vector<int> key;            // into `columns`; empty if the query gives at most one row
     String time_zone;
     Map<String, String> locale = {};
+    bool uses_instant = false; // it calls cdc_instant(), which only rows_at() and live_rows_at() can give it
 
     // What the result depends on besides the inputs' rows. The transform must be restated when this changes.
     String basis = {};

@@ -1,0 +1,81 @@
+#include "transform/query/input_indexes.hpp"
+
+#include "core/names.hpp"
+#include "model/input/origin.hpp"
+#include "transform/query/images.hpp"
+
+extern "C" {
+#include "catalog/pg_am.h"
+#include "commands/defrem.h"
+}
+
+namespace cdc::transform {
+namespace {
+
+constexpr int32 most_entry_bytes = 2000; // of the 2,704 that a B-tree takes
+
+// Nothing if a value can have any size.
+std::optional<int32> most_bytes(const pg::ColumnType& type) {
+    const int32 bytes = get_typlen(type.type) > 0 ? get_typlen(type.type) : type_maximum_size(type.type, type.modifier);
+    return bytes > 0 ? std::optional(bytes) : std::nullopt;
+}
+
+bool leads_an_index(Oid table, const pg::Column& column) {
+    const List* indexes = RelationGetIndexList(pg::OpenRelation(table, AccessShareLock));
+    for (int i = 0; i < list_length(indexes); ++i) {
+        const pg::OpenRelation index(list_nth_oid(indexes, i), AccessShareLock);
+        if (index->rd_index->indisvalid && !pg::is_partial(index) && index->rd_rel->relam != BRIN_AM_OID &&
+            index->rd_index->indkey.values[0] == column.position + 1) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Adding to a hash index takes time in proportion to the equal values that it has, so text gets a radix tree.
+void index_long_values(Oid table, const pg::Column& column) {
+    const pg::ColumnType type = column.type.base();
+    const bool is_text = (type.type == TEXTOID || type.type == VARCHAROID) && has_one_image(type);
+    if (!leads_an_index(table, column) && (is_text || GetDefaultOpClass(type.type, HASH_AM_OID) != InvalidOid)) {
+        model::create_index(table, sql("CREATE INDEX ON {table} USING {method} ({column})",
+                                       {{"table", pg::name_of(table)},
+                                        {"method", is_text ? Sql("spgist") : Sql("hash")},
+                                        {"column", Identifier{column.name}}}));
+    }
+}
+
+} // namespace
+
+void index_table(Oid table, const Strings& names, const String& then) {
+    if (!pg::acts_for(pg::owner_of(table))) {
+        return;
+    }
+    const Vector<pg::Column> columns = pg::columns_of(table);
+    Strings short_ones;
+    int32 room = most_entry_bytes;
+    for (const String& name : names) {
+        const pg::Column& column = *pg::find_column(columns, name);
+        const int32 bytes = most_bytes(column.type.base()).value_or(most_entry_bytes + 1);
+        if (bytes > room) {
+            index_long_values(table, column);
+        } else if (is_orderable(column.type.type) && short_ones.size() + 1 < INDEX_MAX_KEYS) {
+            short_ones.push_back(name);
+            room -= bytes;
+        }
+    }
+    if (short_ones.empty()) {
+        return;
+    }
+    if (!then.empty()) {
+        short_ones.push_back(then);
+    }
+    model::ensure_index(table, short_ones, {}, [] {});
+}
+
+bool has_index_for(Oid table, const Strings& names) {
+    return std::ranges::any_of(pg::columns_of(table), [&](const pg::Column& column) {
+        return contains(names, column.name) && leads_an_index(table, column);
+    });
+}
+
+} // namespace cdc::transform

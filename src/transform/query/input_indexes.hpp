@@ -1,0 +1,15 @@
+// The indexes that a transform adds to its inputs' tables. Nobody asked for them, so no value may be too long for them.
+#pragma once
+
+#include "pg/relation.hpp"
+
+namespace cdc::transform {
+
+// Indexes a table for lookups by some columns, of which only the last may be compared by a range. `then` is one more
+// column for a B-tree, if it isn't empty. It does nothing unless the current user has the rights of the table's owner.
+void index_table(Oid table, const Strings& names, const String& then = {});
+
+// Whether an index of a table begins with one of some columns.
+bool has_index_for(Oid table, const Strings& names);
+
+} // namespace cdc::transform
