@@ -7,6 +7,7 @@
 #include "store/live/standing.hpp"
 #include "store/past/past_checks.hpp"
 #include "store/views/grants.hpp"
+#include "transform/algebra/failure.hpp"
 
 extern "C" {
 #include "nodes/supportnodes.h"
@@ -46,6 +47,10 @@ CDC_FUNCTION(cdc_changed_keys) {
     store::list_changed_keys(catalog::get_instance(call.get<int32>("instance")),
                              {call.get<int64>("after"), call.get<int64>("through")}, pg::ResultSet(call));
     return Datum{};
+}
+
+CDC_FUNCTION(cdc_failure_of) {
+    return call.result(transform::failure_of_statement(call));
 }
 
 CDC_FUNCTION(cdc_count_row) {

@@ -4,6 +4,7 @@
 #include "pg/compat.hpp"
 
 extern "C" {
+#include "optimizer/optimizer.h"
 #include "optimizer/prep.h"
 }
 
@@ -42,6 +43,21 @@ inline RangeTblEntry* relation_entry(RangeTblEntry* entry) {
                          (old->requiredPerms & ACL_SELECT) != 0;
     return is_view ? old : nullptr;
 #endif
+}
+
+// The query with the expressions of GROUP BY in its select list and HAVING, where the parser has put columns of a
+// range table entry for the groups.
+inline const Query* with_group_expressions(const Query* query) {
+#if PG_VERSION_NUM >= 180000
+    if (query->hasGroupRTE) {
+        auto* copy = static_cast<Query*>(copyObjectImpl(query));
+        copy->targetList =
+            reinterpret_cast<List*>(flatten_group_exprs(nullptr, copy, reinterpret_cast<Node*>(copy->targetList)));
+        copy->havingQual = flatten_group_exprs(nullptr, copy, copy->havingQual);
+        return copy;
+    }
+#endif
+    return query;
 }
 
 // Has the server check no rights for an entry.

@@ -49,6 +49,10 @@ CREATE FUNCTION cdc.changed_keys(instance int, after bigint, through bigint) RET
 LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'cdc_changed_keys';
 COMMENT ON FUNCTION cdc.changed_keys IS 'Internal: the key and the time of each change in a range, for models';
 
+CREATE FUNCTION cdc.failure_of(statement text, VARIADIC parameters "any") RETURNS text
+LANGUAGE c STABLE COST 1000 AS 'MODULE_PATHNAME', 'cdc_failure_of';
+COMMENT ON FUNCTION cdc.failure_of IS 'Internal: the error of an expression of a transform for one row, or NULL';
+
 CREATE FUNCTION cdc.count_row() RETURNS boolean
 LANGUAGE c VOLATILE PARALLEL SAFE AS 'MODULE_PATHNAME', 'cdc_count_row';
 COMMENT ON FUNCTION cdc.count_row IS 'Internal: counts a row towards the progress of a comparison';

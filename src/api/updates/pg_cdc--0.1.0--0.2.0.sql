@@ -423,6 +423,10 @@ COMMENT ON COLUMN cdc.followed_schemas.arguments IS 'The arguments of cdc_enable
 
 GRANT SELECT ON cdc.uncaptured_tables, cdc.followed_schemas TO PUBLIC;
 
+CREATE FUNCTION cdc.failure_of(statement text, VARIADIC parameters "any") RETURNS text
+LANGUAGE c STABLE COST 1000 AS 'MODULE_PATHNAME', 'cdc_failure_of';
+COMMENT ON FUNCTION cdc.failure_of IS 'Internal: the error of an expression of a transform for one row, or NULL';
+
 CREATE FUNCTION cdc.is_loaded(instance int) RETURNS boolean
 LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'cdc_is_loaded';
 COMMENT ON FUNCTION cdc.is_loaded IS 'Internal: keeps the views of a table empty until its first load is whole';

@@ -11,7 +11,7 @@ namespace cdc::transform {
 // A table of running totals. It has a row for each group of one GROUP BY.
 struct StateShape {
     Vector<pg::Column> columns;
-    Strings key; // the columns of its unique index, in which NULLs are not distinct; none for a table of one row
+    Strings key; // the columns of its unique index, in which NULLs are not distinct
 };
 
 // What a query needs in order to be kept at each commit. Each refuses a construct that can't be kept so, by its name.
@@ -25,7 +25,7 @@ Strings explain(const ResolvedQuery& query);
 //   hdr__time     the instant
 //   hdr__is_new   true for a row of the result at that instant, and false for one just before it
 //   hdr__failure  the message of an expression that failed for the row, whose other values then mean nothing
-// They belong to the caller's subtransaction, and come in no order.
+// They come in no order, and last until the same method is called again or their Evaluation ends.
 struct ResultRows {
     pg::RowStore* rows;
 
@@ -53,7 +53,11 @@ public:
 
 private:
     struct Trees;
+    ResultRows evaluate(std::optional<pg::RowStore>& rows, FunctionRef<void(bool is_careful)> fill);
+
     Trees* trees_;
+    std::optional<pg::RowStore> started_;
+    std::optional<pg::RowStore> advanced_;
 };
 
 } // namespace cdc::transform

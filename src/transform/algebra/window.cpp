@@ -1,0 +1,122 @@
+// The operators whose rows depend on an order among other rows.
+#include "pg/memory.hpp"
+#include "transform/algebra/operators.hpp"
+#include "transform/algebra/partitions.hpp"
+
+namespace cdc::transform::algebra {
+namespace {
+
+class WindowCalls final : public Operator {
+public:
+    WindowCalls(Operator* operand, const Window& definition)
+        : Operator({operand}), operand_(operand), window_(definition) {
+        use(definition.order_and_frame);
+        for (const auto& [attribute, call] : definition.calls) {
+            use(call);
+            available.insert(attribute);
+        }
+        is_flat = false;
+    }
+
+    Sql rows_at(const Instant& instant) const override { return over(operand_->rows_at(instant), instant, {}); }
+
+    // Most rows of a partition often stay as they were, and are left out.
+    std::optional<Sql> changes(Pass& pass) const override {
+        const std::optional<Sql> rows = touched_partitions(pass, operand_, window_.partition);
+        if (!rows) {
+            return std::nullopt;
+        }
+        return sql(R"(
+            SELECT {columns} FROM (
+                SELECT *, record_image_eq(first_value(hdr__row) OVER w, nth_value(hdr__row, 2) OVER w) AS hdr__is_same
+                FROM (SELECT *, ROW({wanted}) AS hdr__row FROM ({rows}) hdr__d) hdr__d
+                WINDOW w AS (PARTITION BY {identity})) hdr__d
+            WHERE hdr__is_same IS NOT TRUE)",
+                   {{"columns", names_of(wanted, change_times)},
+                    {"wanted", names_of(wanted)},
+                    {"rows", over(*rows, change_instant(), change_times)},
+                    {"identity", names_of(identity, "hdr__time")}});
+    }
+
+    bool serves(const Search& search) const override {
+        return operand_->serves(search.within(set_of(window_.partition)));
+    }
+
+    Vector<Lookup> lookups() const override { return {{operand_, operand_, {set_of(window_.partition)}}}; }
+
+    String title() const override {
+        return text("{} over {}", window_.title, window_.partition.empty() ? "all rows" : labels_of(window_.partition));
+    }
+
+    String upkeep() const override {
+        return window_.partition.empty() ? "all rows are computed again at each change"
+                                         : "a changed partition is computed again, so large ones are expensive";
+    }
+
+private:
+    Attributes needs() const override {
+        Attributes needed = set_of(window_.partition) | window_.order_and_frame->reads;
+        for (const auto& [attribute, call] : window_.calls) {
+            needed = wanted.contains(attribute) ? needed | call->reads : needed;
+        }
+        return needed;
+    }
+
+    Sql over(const Sql& rows, const Instant& instant, const Sql& times) const {
+        Vector<Sql> values;
+        for (const Attribute& attribute : wanted) {
+            const auto found = std::ranges::find(window_.calls, attribute, &Computed::attribute);
+            values.push_back(found == window_.calls.end()
+                                 ? attribute.name()
+                                 : found->term->at(instant) + " OVER w AS " + attribute.name());
+        }
+        if (!times.empty()) {
+            values.push_back(times);
+        }
+        const Sql partition = names_of(set_of(window_.partition), times);
+        return sql("SELECT {values} FROM ({rows}) hdr__r WINDOW w AS ({partition} {order_and_frame})",
+                   {{"values", join(values)},
+                    {"rows", rows},
+                    {"partition", partition.empty() ? partition : "PARTITION BY " + partition},
+                    {"order_and_frame", window_.order_and_frame->at(instant)}});
+    }
+
+    Operator* operand_;
+    Window window_;
+};
+
+class Ordered final : public Operator {
+public:
+    Ordered(Operator* operand, const Term* clauses) : Operator({operand}), clauses_(clauses) {
+        use(clauses);
+        is_flat = tells_changes = false;
+    }
+
+    Sql rows_at(const Instant& instant) const override {
+        return sql("SELECT {wanted} FROM ({rows}) hdr__r {clauses}", {{"wanted", names_of(wanted)},
+                                                                      {"rows", operands.front()->rows_at(instant)},
+                                                                      {"clauses", clauses_->at(instant)}});
+    }
+
+    std::optional<Sql> changes(Pass& /*pass*/) const override { pg_unreachable(); }
+    bool serves(const Search& /*search*/) const override { return false; }
+    String title() const override { return {}; }
+    String upkeep() const override { return {}; }
+
+private:
+    Attributes needs() const override { return clauses_->reads; }
+
+    const Term* clauses_;
+};
+
+} // namespace
+
+Operator* window(Operator* operand, const Window& definition) {
+    return pg::make<WindowCalls>(operand, definition);
+}
+
+Operator* ordered(Operator* operand, const Term* clauses) {
+    return pg::make<Ordered>(operand, clauses);
+}
+
+} // namespace cdc::transform::algebra
