@@ -1,6 +1,7 @@
 #include "control/admin/erasing.hpp"
 
 #include "catalog/cursor.hpp"
+#include "catalog/dependencies.hpp"
 #include "catalog/lifecycle.hpp"
 #include "control/models/restate.hpp"
 #include "control/schedule/model_graph.hpp"
@@ -14,6 +15,7 @@
 #include "model/vault/former_inputs.hpp"
 #include "pg/error.hpp"
 #include "pg/role.hpp"
+#include "store/schema/stored_versions.hpp"
 
 namespace cdc::control {
 namespace {
@@ -28,9 +30,13 @@ Models models_behind(ObjectId table) {
     return models;
 }
 
+bool runs_on_timelines(const catalog::Object& model) {
+    return model.kind != cube::kind && !model.is_transform();
+}
+
 bool has_rows(const catalog::Object& model) {
     const pg::RunAs owner(catalog::owner_of(model));
-    const bool has_ghost = model.kind != cube::kind && model::kind_of(model).origin != nullptr;
+    const bool has_ghost = runs_on_timelines(model) && model::kind_of(model).origin != nullptr;
     return pg::execute(sql("SELECT FROM {table} OFFSET {ghosts} LIMIT 1",
                            {{"table", pg::name_of(model::table_of(model))}, {"ghosts", has_ghost ? 1 : 0}})) > 0;
 }
@@ -56,7 +62,9 @@ int64 follow_vault(catalog::Object dimension, const Models& erased_from) {
     const int64 erased = model::forget_lost_vault_rows(dimension);
     const model::Plan plan(dimension);
     for (const catalog::Object& each : erased_from) {
-        model::require_all_traced(plan, each.id);
+        if (!each.is_transform()) {
+            model::require_all_traced(plan, each.id);
+        }
     }
     return erased;
 }
@@ -87,7 +95,7 @@ Models with_readers(const Models& models, FunctionRef<bool(const catalog::Object
         if (std::ranges::any_of(catalog::dependencies_of(model.id), [&](ObjectId id) { return ids.contains(id); }) ||
             is_concerned(model)) {
             chosen.push_back(model);
-            ids.insert(model.id);
+            ids.insert({model.id, catalog::store_of(model.id)});
         }
     }
     return chosen;
@@ -150,9 +158,37 @@ int64 erase_from_former_hubs(const catalog::Instance& table, const char* task, c
     return erased;
 }
 
-int64 follow_erasure(const Models& models, ObjectId table) {
+transform::Erasure describe_erasure(const catalog::Instance& table, const store::NamedKey& key) {
+    const pg::RunAs owner(table.owner());
+    const Sql first_seen = sql("SELECT min({inserted})::timestamptz FROM {current} WHERE {key}",
+                               {{"inserted", store::stored_header(table, table.current_table, store::Header::inserted)},
+                                {"current", pg::name_of(table.current_table)},
+                                {"key", key.condition}});
+    return {.source = catalog::get_object(table.id).name,
+            .key = key.texts,
+            .first_seen = pg::query(first_seen).front().optional<int64>(0).value_or(DT_NOBEGIN)};
+}
+
+int64 erase_from_former_transforms(const Models& models, const char* task, const transform::Erasure& erasure) {
+    int64 erased = 0;
+    for (const catalog::Object& each : catalog::all_models()) {
+        if (each.is_transform() && std::ranges::find(models, each.id, &catalog::Object::id) == models.end() &&
+            transform::once_read(each, erasure)) {
+            erased += erase_in(catalog::lock_with_dependencies(each), task,
+                               [](const catalog::Object& model) { return transform::erase_earlier_queries(model); });
+        }
+    }
+    return erased;
+}
+
+int64 follow_erasure(const Models& models, ObjectId table, const transform::Erasure& erasure) {
     int64 erased = 0;
     for (const catalog::Object& each : models) {
+        if (each.is_transform()) {
+            erased += erase_in(each, forgetting,
+                               [&](const catalog::Object& model) { return transform::erase(model, erasure); });
+            continue;
+        }
         if (each.kind != cube::kind && model::kind_of(each).is_dimension) {
             erased +=
                 erase_in(each, forgetting, [&](const catalog::Object& model) { return follow_vault(model, models); });
@@ -168,7 +204,7 @@ int64 follow_erasure(const Models& models, ObjectId table) {
     for (const catalog::Object& each : models) {
         model::trim_journal(each.id);
     }
-    return erased;
+    return erased + erase_from_former_transforms(models, forgetting, erasure);
 }
 
 // Nothing says which inferred members the forgotten row once referred to, and those that no fact needs can all go.
@@ -180,7 +216,7 @@ int64 erase_inferred_members(const Models& models) {
     int64 erased = 0;
     for (const ObjectId id : ids) {
         const catalog::Object model = catalog::get_object(id);
-        if (model.kind == cube::kind || !model::kind_of(model).is_dimension) {
+        if (!model.is_model() || !runs_on_timelines(model) || !model::kind_of(model).is_dimension) {
             continue;
         }
         const int64 removed = model::remove_unused_members(model);

@@ -3,6 +3,8 @@
 
 #include "catalog/instance.hpp"
 #include "catalog/object.hpp"
+#include "store/erase/named.hpp"
+#include "transform/keep/erase.hpp"
 
 namespace cdc::control {
 
@@ -33,8 +35,15 @@ bool catch_up(const catalog::Object& model, const char* task);
 int64 erase_from_former_hubs(const catalog::Instance& table, const char* task, const Sql& is_erased,
                              const Vector<int32>& ordinals = {});
 
-// Once the store and the models that read it have lost the values: has the others follow, and empties the journals.
-int64 follow_erasure(const Models& models, ObjectId table);
+// What transforms need to know of a key that is about to be erased.
+transform::Erasure describe_erasure(const catalog::Instance& table, const store::NamedKey& key);
+
+// Once the store and the models of the timeline engine that read it have lost the values: has the others follow, and
+// empties the journals.
+int64 follow_erasure(const Models& models, ObjectId table, const transform::Erasure& erasure);
+
+// Erases from the transforms that are not among these models, but have read the table under an earlier definition.
+int64 erase_from_former_transforms(const Models& models, const char* task, const transform::Erasure& erasure);
 
 // Removes the inferred members that no fact needs from the dimensions that these models are or read.
 int64 erase_inferred_members(const Models& models);

@@ -93,7 +93,7 @@ int64 erase_versions(const Instance& instance, const NamedKey& key) {
 int64 erase_from_models(const Models& models, const Instance& instance, const NamedKey& key) {
     int64 erased = 0;
     for (auto each = models.rbegin(); each != models.rend(); ++each) {
-        if (contains(catalog::dependencies_of(each->id), instance.id)) {
+        if (!each->is_transform() && contains(catalog::dependencies_of(each->id), instance.id)) {
             erased += erase_in(*each, forgetting, [&](const catalog::Object& model) {
                 return model::forget(model, instance.id, key.texts);
             });
@@ -120,6 +120,7 @@ int64 forget(const catalog::Object& table, const Strings& key_values) {
     const Lsn applied = catalog::require_cursor(table.id, pg::LatestSnapshot()).lsn;
     require_deleted(instance, key);
     const Models filled = apply_models(models);
+    const transform::Erasure erasure = describe_erasure(instance, key);
     int64 erased = erase_from_models(filled, instance, key);
     erased += erase_from_former_hubs(instance, forgetting, key.condition);
     const Map<Lsn, int64> changes = erase_changes(instance, key, applied);
@@ -131,7 +132,7 @@ int64 forget(const catalog::Object& table, const Strings& key_values) {
             {table.id, lsn, count});
         erased += count;
     }
-    erased += follow_erasure(filled, table.id);
+    erased += follow_erasure(filled, table.id, erasure);
     erased += erase_inferred_members(filled);
     erase_errors(table.id, key.texts);
     if (!changes.empty()) {

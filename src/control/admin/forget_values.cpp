@@ -1,4 +1,5 @@
 // cdc_forget with columns. The models go first, while the store still says which of their keys had the values.
+#include "catalog/dependencies.hpp"
 #include "control/admin/erasing.hpp"
 #include "control/admin/forget.hpp"
 #include "control/schedule/on_demand.hpp"
@@ -15,6 +16,9 @@ namespace {
 
 // A model that still reads a dropped column is among them, and makes the call fail: it can't be recomputed.
 bool holds_values(const catalog::Object& model, const String& source, const model::ErasedValues& values) {
+    if (model.is_transform()) {
+        return transform::reads_erased(model, {.source = source, .ordinals = values.ordinals});
+    }
     const model::Definition definition = model::Definition::of(model);
     const auto reads_ordinal = [&](const model::Reading& table) {
         return table.source == source &&
@@ -66,7 +70,7 @@ int64 erase_values_from_models(const Models& models, const catalog::Object& tabl
                                const store::NamedKey& key, const model::ErasedValues& values) {
     int64 erased = 0;
     for (auto each = models.rbegin(); each != models.rend(); ++each) {
-        if (!holds_values(*each, table.name, values)) {
+        if (each->is_transform() || !holds_values(*each, table.name, values)) {
             continue;
         }
         erased += erase_in(*each, forgetting, [&](const catalog::Object& model) {
@@ -81,14 +85,15 @@ int64 erase_values_from_models(const Models& models, const catalog::Object& tabl
 
 // Only these can have referred to a member by an erased value; the others merely follow their dimensions.
 Models facts_with_lost_values(const Models& models, const catalog::Object& table, const model::ErasedValues& values) {
-    const auto reads_vault = [&](const model::Reading& reading) {
-        return std::ranges::find(models, reading.source, &catalog::Object::name) != models.end();
+    const auto reads_model = [&](const model::Reading& reading) {
+        const std::optional<catalog::Object> source = catalog::find_object(reading.source);
+        return source && (source->is_model() || catalog::transform_of(source->id) != 0);
     };
     Models facts;
     for (const catalog::Object& each : models) {
         if (each.kind == model::fact_kind.name &&
             (holds_values(each, table.name, values) ||
-             std::ranges::any_of(model::Definition::of(each).inputs.front().tables, reads_vault))) {
+             std::ranges::any_of(model::Definition::of(each).inputs.front().tables, reads_model))) {
             facts.push_back(each);
         }
     }
@@ -134,11 +139,14 @@ int64 forget_values(const catalog::Object& table, const Strings& key_values, con
     }
     const Models models = apply_models(
         with_readers(behind, [&](const catalog::Object& model) { return holds_values(model, table.name, values); }));
+    transform::Erasure described = describe_erasure(instance, key);
+    described.ordinals = values.ordinals;
+    described.kept_from = values.kept_from;
     erasure.note();
     int64 erased = erase_values_from_models(models, table, instance, key, values);
     erased += erase_from_former_hubs(instance, forgetting, is_erased_version(key, erasure), values.ordinals);
     erased += erasure.blank();
-    erased += follow_erasure(models, table.id);
+    erased += follow_erasure(models, table.id, described);
     erased += erase_inferred_members(facts_with_lost_values(models, table, values));
     erase_errors(table.id, key.texts);
     warn_of_copies(instance, key, erasure);

@@ -1,5 +1,6 @@
 // cdc_purge_column. It applies nothing, so it serves for a paused table and for models that the drop has put in error.
 #include "catalog/cursor.hpp"
+#include "catalog/dependencies.hpp"
 #include "catalog/lifecycle.hpp"
 #include "catalog/version.hpp"
 #include "control/admin/erasing.hpp"
@@ -22,7 +23,7 @@ constexpr const char* purging = "purge the column";
 int64 purge_models(const catalog::Instance& instance, const Set<int>& indexes) {
     int64 purged = 0;
     for (const catalog::Object& each : catalog::all_models()) {
-        const Strings names = model::names_to_purge(each, instance, indexes);
+        const Strings names = each.is_transform() ? Strings() : model::names_to_purge(each, instance, indexes);
         if (names.empty()) {
             continue;
         }
@@ -37,7 +38,7 @@ int64 purge_models(const catalog::Instance& instance, const Set<int>& indexes) {
             }
         }
         for (const catalog::Object& reader : readers) {
-            if (model::has_unread(reader.id) && catalog::read_cursor(reader.id) &&
+            if (!reader.is_transform() && model::has_unread(reader.id) && catalog::read_cursor(reader.id) &&
                 !model::has_lost_column(model::Definition::of(reader))) {
                 catch_up(reader, purging);
             }
@@ -48,6 +49,34 @@ int64 purge_models(const catalog::Instance& instance, const Set<int>& indexes) {
         model::trim_journal(each.id);
     }
     return purged;
+}
+
+// The transforms that read the column lose its values in place, and all that is built on those or on the vault follows.
+int64 purge_transforms(const Models& models, const transform::Erasure& erasure) {
+    const auto reads_vault = [&](const catalog::Object& model) {
+        return std::ranges::any_of(catalog::dependencies_of(model.id), [&](ObjectId id) {
+            return std::ranges::find(models, id, &catalog::Object::id) != models.end();
+        });
+    };
+    const Models concerned = with_readers(models, [&](const catalog::Object& model) {
+        return model.is_transform() && (transform::reads_erased(model, erasure) || reads_vault(model));
+    });
+    int64 purged = 0;
+    for (const catalog::Object& each : concerned) {
+        if (each.is_transform() && transform::reads_erased(each, erasure)) {
+            purged +=
+                erase_in(each, purging, [&](const catalog::Object& model) { return transform::purge(model, erasure); });
+        } else if (each.is_transform() && catalog::read_cursor(each.id)) {
+            purged +=
+                erase_in(each, purging, [&](const catalog::Object& model) { return transform::erase(model, erasure); });
+        } else if (catalog::read_cursor(each.id)) {
+            catch_up(each, purging);
+        }
+    }
+    for (const catalog::Object& each : concerned) {
+        model::trim_journal(each.id);
+    }
+    return purged + erase_from_former_transforms(concerned, purging, erasure);
 }
 
 } // namespace
@@ -66,6 +95,7 @@ int64 purge_column(const catalog::Object& table, const String& column) {
     int64 purged = purge_models(instance, indexes);
     purged += erase_from_former_hubs(instance, purging, "true", ordinals);
     purged += store::purge_columns(instance, indexes);
+    purged += purge_transforms(models, {.source = table.name, .ordinals = ordinals});
     catalog::execute("DELETE FROM cdc.errors WHERE object_id = $1", {table.id});
     for (const catalog::Object& model : models) {
         model::Problems::erase_log(model.id, std::nullopt);

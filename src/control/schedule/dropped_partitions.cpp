@@ -5,6 +5,7 @@
 #include "store/load/forget_rows.hpp"
 #include "store/schema/marks.hpp"
 #include "store/undo/revert.hpp"
+#include "transform/keep/keep.hpp"
 
 namespace cdc::control {
 
@@ -21,9 +22,22 @@ bool forget_dropped_partitions(const catalog::Instance& instance, store::Pace pa
             read.by_models = std::min(read.by_models, cursor->lsn);
         }
     }
-    return store::forget_partitions(instance, read, pace, [&](const Sql& keys) {
+    const std::size_t marks = store::marks_to_forget(instance.id).size();
+    const bool has_more = store::forget_partitions(instance, read, pace, [&](const Sql& keys) {
         store::mark_key_changes(instance, {.query = keys, .is_partition = true});
     });
+
+    // A transform equals its query over what the table has, so it loses what came from those rows.
+    if (store::marks_to_forget(instance.id).size() < marks) {
+        for (const ObjectId id : catalog::dependents_of(instance.id)) {
+            if (const std::optional<catalog::Object> reader = catalog::find_object(id);
+                reader && reader->is_transform()) {
+                catalog::lock_object(id);
+                transform::outdate(*reader);
+            }
+        }
+    }
+    return has_more;
 }
 
 } // namespace cdc::control

@@ -107,7 +107,7 @@ void Definition::rename_column(const String& source, const String& old_name, con
 }
 
 bool has_inputs(const catalog::Object& object) {
-    return object.is_model() && !Definition::of(object).inputs.empty();
+    return object.is_model() && !object.is_transform() && !Definition::of(object).inputs.empty();
 }
 
 String key_column_for(const String& role) {

@@ -24,6 +24,7 @@ public:
 
     // Writes a stored version anew, apart from those that add_unsorted() writes meanwhile.
     void replace(TupleTableSlot* stored, const Version& version);
+    void remove(TupleTableSlot* stored) { writer_.remove(stored); }
 
     // Must be called, as TableWriter::finish() must.
     void finish();

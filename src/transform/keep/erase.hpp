@@ -1,0 +1,35 @@
+// Erasing from a transform what an input has lost. Restating does most of it; what is left are the store's retained
+// changes, its dropped columns, and the versions that are older than the inputs' history.
+//
+// These run as the transform's owner, who holds its lock. Each returns the number of rows that it wrote.
+#pragma once
+
+#include "catalog/instance.hpp"
+#include "catalog/object.hpp"
+
+namespace cdc::transform {
+
+struct Erasure {
+    String source;                       // the capture instance
+    Strings key = {};                    // one value for each key column; none where a column is purged
+    Vector<int32> ordinals = {};         // the columns that are erased; none where the whole row is
+    TimestampTz first_seen = DT_NOBEGIN; // when the key first had a row
+    TimestampTz kept_from = DT_NOEND;    // the start of the version that keeps its values
+};
+
+// Whether the query reads those values itself.
+bool reads_erased(const catalog::Object& transform, const Erasure& erasure);
+
+// Whether an earlier query of the transform may have. Any role may call it.
+bool once_read(const catalog::Object& transform, const Erasure& erasure);
+
+// For a transform that has a cursor, once its inputs have lost the values. The models that read it are left outdated.
+int64 erase(const catalog::Object& transform, const Erasure& erasure);
+
+// For one that reads a purged column, and so can't be computed any more: what comes from that column becomes NULL.
+int64 purge(const catalog::Object& transform, const Erasure& erasure);
+
+// Erases all that the store has kept of earlier queries: dropped columns, and the values in their changes.
+int64 erase_earlier_queries(const catalog::Object& transform);
+
+} // namespace cdc::transform

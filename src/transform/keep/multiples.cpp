@@ -1,0 +1,94 @@
+#include "transform/keep/multiples.hpp"
+
+#include "transform/keep/listing.hpp"
+#include "transform/keep/replay.hpp"
+
+namespace cdc::transform {
+namespace {
+
+void add_difference(Listing& before, Listing& after, TimestampTz instant, Events& events) {
+    Listing::compare(before, after, [&](const ListedKey* old_key, const ListedKey* new_key) {
+        if (new_key == nullptr) {
+            events.add(old_key->row, instant, EventKind::gone);
+        } else if (old_key == nullptr || old_key->rows != new_key->rows ||
+                   !events.shape().same(old_key->row, new_key->row)) {
+            for (int64 i = 0; i < std::min<int64>(new_key->rows, 2); ++i) {
+                events.add(new_key->row, instant, EventKind::listed);
+            }
+        }
+    });
+}
+
+} // namespace
+
+// Near a change of the zone's offset, local times are not in the order of their instants, so the series has a margin.
+Multiples multiples_in(const ResolvedQuery& query, const Interval& every, Period period) {
+    const Sql origin = every.month == 0 ? Sql("date_bin($4, first, '2001-01-01')")
+                                        : sql(R"(timestamp '2001-01-01' + $4 * floor(((extract(year FROM first) - 2001)
+                                                 * 12 + extract(month FROM first) - 1) / {months})::int)",
+                                              {{"months", every.month}});
+    const Sql statement = sql(R"(
+        SELECT DISTINCT timezone($1, local)
+        FROM least(timezone($1, $2), timezone($1, $2 + interval '3 hours') - interval '3 hours') first,
+             greatest(timezone($1, $3), timezone($1, $3 - interval '3 hours') + interval '3 hours') last,
+             generate_series({origin}, last + $4 * 2, $4) local
+        ORDER BY 1)",
+                              {{"origin", origin}});
+    Multiples multiples;
+    pg::for_each_row(statement, {query.time_zone, pg::Timestamp{period.after}, pg::Timestamp{period.through}, every},
+                     {.see = pg::See::active}, [&](const pg::Row& row) {
+                         if (const auto instant = row.get<int64>(0); instant > period.through) {
+                             multiples.next = std::min(multiples.next, instant);
+                         } else if (instant > period.after) {
+                             multiples.instants.push_back(instant);
+                         }
+                     });
+    if (multiples.next == DT_NOEND) {
+        const TimestampTz further = period.through + pg::microseconds_of(every) + USECS_PER_HOUR;
+        const Multiples later = multiples_in(query, every, {period.through, further});
+        multiples.next = later.instants.empty() ? later.next : later.instants.front();
+    }
+    return multiples;
+}
+
+bool reads_instant(const Definition& definition) {
+    return definition.text.view().find("_instant") != StringView::npos;
+}
+
+Vector<TimestampTz> with_changes(const ResolvedQuery& query, TimestampTz since, const Vector<TimestampTz>& multiples) {
+    if (multiples.empty()) {
+        return {};
+    }
+    Set<TimestampTz> chosen;
+    pg::for_each_row(change_instants(query, {since, multiples.back()}), {}, {.see = pg::See::active},
+                     [&](const pg::Row& row) {
+                         chosen.insert(*std::lower_bound(multiples.begin(), multiples.end(), row.get<int64>(0)));
+                     });
+    return {chosen.begin(), chosen.end()};
+}
+
+void evaluate_at(const ResolvedQuery& query, const Vector<TimestampTz>& instants, Events& events) {
+    std::array<pg::Scratch, 2> memory;
+    std::array<std::optional<Listing>, 2> listings;
+    std::size_t turn = 0;
+    listings[1].emplace(events.shape());
+    for (const TimestampTz instant : instants) {
+        listings[turn].reset();
+        memory[turn].reset();
+        const pg::InContext scope(memory[turn]);
+        Listing& listing = listings[turn].emplace(events.shape());
+        if (const ErrorData* error =
+                try_evaluating([&] { listing.fill(query.rows_at(model::time_literal(instant))); })) {
+            events.note_bad_instant(instant, error);
+            continue;
+        }
+        events.note_good_instant();
+        if (events.listings().empty()) {
+            events.note_listing(instant);
+        }
+        turn = 1 - turn;
+        add_difference(*listings[turn], listing, instant, events);
+    }
+}
+
+} // namespace cdc::transform

@@ -1,0 +1,26 @@
+// Evaluating a query at each multiple of `every`.
+#pragma once
+
+#include "transform/keep/events.hpp"
+#include "transform/query/definition.hpp"
+
+namespace cdc::transform {
+
+struct Multiples {
+    Vector<TimestampTz> instants;
+    TimestampTz next = DT_NOEND; // the first one after the period
+};
+
+// Those of a period, in the query's time zone. They count from 1 January 2001, as the dates of a PIT table do.
+Multiples multiples_in(const ResolvedQuery& query, const Interval& every, Period period);
+
+// Whether the result may change without a change to an input.
+bool reads_instant(const Definition& definition);
+
+// The first multiple at or after each change that the inputs have had since an instant.
+Vector<TimestampTz> with_changes(const ResolvedQuery& query, TimestampTz since, const Vector<TimestampTz>& multiples);
+
+// Lists the result of the first instant, and for each later one the keys that differ.
+void evaluate_at(const ResolvedQuery& query, const Vector<TimestampTz>& instants, Events& events);
+
+} // namespace cdc::transform

@@ -1,0 +1,41 @@
+// The tables that a transform has beside its result and its store. They are in the default task's internal schema.
+#pragma once
+
+#include "catalog/object.hpp"
+#include "transform/query/definition.hpp"
+
+namespace cdc::transform {
+
+// How far a transform has come. It is the one row of a side table, so a snapshot sees it and the result alike.
+struct Progress {
+    TimestampTz first = DT_NOBEGIN;   // where the last restating began
+    TimestampTz instant = DT_NOBEGIN; // the result is kept up to here
+    TimestampTz since = DT_NOBEGIN;   // and holds from here on: the last commit, or the last multiple of `every`
+    Lsn read_through = no_lsn;        // none of the inputs' commits up to here is held back
+    bool is_holding_back = false;
+    int64 rows = 0;
+    int64 bad_keys = 0;
+    String failure = {}; // if the query fails as a whole
+    String basis = {};
+    bool is_outdated = false;
+    bool is_redefined = false;      // and has yet to be restated
+    Lsn redefined_through = no_lsn; // the store's changes up to here are those of earlier definitions
+    Strings tables_read = {};       // the instances behind this definition and all earlier ones
+};
+
+// By the active snapshot. Nothing before the first fill.
+std::optional<Progress> read_progress(ObjectId transform);
+void write_progress(ObjectId transform, const Progress& progress);
+
+// Has the next apply restate. Any role may call it.
+void mark_outdated(ObjectId transform, bool is_redefined);
+
+Oid bad_keys_table(ObjectId transform);
+Vector<Oid> totals_tables(ObjectId transform);
+
+// Makes those two kinds anew, and the table of progress if it is absent.
+void remake_side_tables(const catalog::Object& transform, const Definition& definition, const ResolvedQuery& query);
+
+void delete_rows(Oid table);
+
+} // namespace cdc::transform
