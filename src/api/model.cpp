@@ -1,4 +1,5 @@
-// SQL functions that declare and rebuild models and cubes.
+// SQL functions that declare and rebuild models, transforms and cubes.
+#include "transform/declare/describe.hpp"
 #include "api/names.hpp"
 #include "control/models/lifecycle.hpp"
 #include "model/declare/declare.hpp"
@@ -82,6 +83,22 @@ CDC_FUNCTION(cdc_create_bridge) {
 
 CDC_FUNCTION(cdc_create_cube) {
     return declare_model(call, catalog::kind::cube);
+}
+
+CDC_FUNCTION(cdc_create_transform) {
+    return declare_model(call, catalog::kind::transform);
+}
+
+CDC_FUNCTION(cdc_create_check) {
+    return declare_model(call, catalog::kind::check);
+}
+
+CDC_FUNCTION(cdc_explain) {
+    const pg::ResultSet lines(call);
+    for (const String& line : transform::explain_object(find_named(call.get<String>("name")))) {
+        lines.add({line});
+    }
+    return Datum{};
 }
 
 CDC_FUNCTION(cdc_add_source) {

@@ -1,5 +1,6 @@
 #include "catalog/object.hpp"
 
+#include "catalog/dependencies.hpp"
 #include "catalog/numbers.hpp"
 #include "catalog/relations.hpp"
 #include "catalog/version.hpp"
@@ -240,6 +241,9 @@ void lock_objects(const Set<ObjectId>& ids) {
 void hold_tables(ObjectId id) {
     Vector<ObjectId> ids = dependencies_of(id);
     ids.push_back(id);
+    if (const ObjectId store = store_of(id); store != 0) {
+        ids.push_back(store);
+    }
     for (const ObjectId each : ids) {
         for (const RelationUse& use : relations_of(each)) {
             if (use.is_generated() && get_rel_relkind(use.relation) == RELKIND_RELATION) {

@@ -1,5 +1,6 @@
 #include "monitor/health.hpp"
 
+#include "transform/declare/describe.hpp"
 #include "capture/commit_log.hpp"
 #include "capture/horizon.hpp"
 #include "catalog/cursor.hpp"
@@ -135,6 +136,15 @@ void check_tables_and_models(Report& report) {
     }
 }
 
+// The number is left to cdc.status, so that the text stays the same while the problem lasts.
+void check_violations(Report& report) {
+    for (const catalog::Object& object : report.objects()) {
+        if (transform::violations_of(object) > 0) {
+            report.add(object, "it has violations");
+        }
+    }
+}
+
 // A table that has no key, or is excepted, is how its owner wants it.
 void check_followed_schemas(Report& report) {
     for (const QualifiedName& table : store::tables_that_fail(report.overdue())) {
@@ -190,8 +200,9 @@ void check_jobs(Report& report) {
 }
 
 // Another kind of problem is one more function in this list.
-constexpr std::array checks{check_version_and_worker, check_horizon,   check_tables_and_models,
-                            check_followed_schemas,   check_consumers, check_jobs};
+constexpr std::array checks{
+    check_version_and_worker, check_horizon, check_tables_and_models, check_violations, check_followed_schemas,
+    check_consumers,          check_jobs};
 
 } // namespace
 

@@ -26,6 +26,12 @@ sql($origin, <<~'SQL');
     SELECT cdc_import_history('migrated', 'migrated_past');
     SQL
 
+my $totals = 'SELECT region, count(*) AS sales, sum(amount) AS total FROM sale GROUP BY region';
+sql($origin, "SET ROLE keeper; SELECT cdc_create_transform('dw.totals', '$totals')");
+sql($origin, q{SET ROLE keeper; SELECT cdc_create_check('dw.gaps', 'SELECT id FROM migrated WHERE length(v) = 3')});
+sql($origin, q{SELECT cdc_apply('dw.gaps')});
+my $gaps = sql($origin, 'TABLE dw.gaps_history');
+
 my $fingerprint = sql($origin, 'TABLE fingerprint');
 my $admin_log   = sql($origin, 'TABLE cdc.admin_log ORDER BY logged_at');
 my $last_lsn    = sql($origin, 'SELECT cdc_scan()');
@@ -107,6 +113,8 @@ sub check_restored {
             'SELECT id, city, city FROM customer',
             'and the star on it'
         );
+        same_rows($target, 'TABLE dw.totals', $totals, 'and a transform');
+        is(sql($target, 'TABLE dw.gaps_history'), $gaps || 'some rows', 'a check has its history');
         is(sql($target, 'SELECT name, v.* FROM cdc.status, cdc_verify(name) v LIMIT 5'), '', 'everything verifies');
 
         sql($target, <<~'SQL');

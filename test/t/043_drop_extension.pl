@@ -8,10 +8,12 @@ use Test::More;
 
 my $node = start_node('drop');
 sql($node, slurp_file('test/fixtures/shop.sql'));
+sql($node, q{SELECT cdc_create_transform('dw.cities', 'SELECT city, count(*) FROM customer GROUP BY city')});
 wait_until_applied($node);
 
 my @kept = map { "SELECT count(*), md5(string_agg(v::text, '' ORDER BY v::text)) FROM $_ v" }
-    qw(ods.customer_current ods.customer_history ods.sale_current ods.sale_history dw.dim_customer dw.dim_customer_current);
+    qw(ods.customer_current ods.customer_history ods.sale_current ods.sale_history dw.dim_customer dw.dim_customer_current
+    dw.cities dw.cities_history);
 my $before = sql($node, join ';', @kept);
 
 my (undef, undef, $error) = $node->psql('postgres', 'DROP EXTENSION pg_cdc');
@@ -30,7 +32,7 @@ sql($node, <<~'SQL');
     SQL
 is(sql($node, q{SELECT count(*) FROM customer WHERE city = 'Bern'}), 2,       'the sources are writable');
 is(sql($node, 'SELECT count(*) FROM pg_trigger WHERE NOT tgisinternal'), 0,   'no trigger is left');
-is(sql($node, join ';', @kept),                                      $before, 'current, history and dimension are as they were');
+is(sql($node, join ';', @kept),                                      $before, 'the histories and models are as they were');
 ok($node->poll_query_until('postgres', q{SELECT count(*) = 0 FROM pg_stat_activity WHERE backend_type = 'pg_cdc worker'}),
     'the worker leaves');
 

@@ -1,5 +1,6 @@
 #include "control/admin/alter.hpp"
 
+#include "catalog/dependencies.hpp"
 #include "control/models/restate.hpp"
 #include "catalog/admin_log.hpp"
 #include "pg/error.hpp"
@@ -21,7 +22,8 @@ void save_option(catalog::Object& object, const char* option, const pg::Value& v
     object.options.set(option, value);
     catalog::update_object(object);
     if (object.options.text(option) != before) {
-        catalog::log_admin_call("cdc_alter", object.name);
+        catalog::log_admin_call("cdc_alter",
+                                catalog::find_object(catalog::transform_of(object.id)).value_or(object).name);
     }
 }
 
@@ -99,7 +101,14 @@ constexpr std::array alterables{Alterable{catalog::kind::task, "apply_interval",
                                 Alterable{catalog::kind::table, "excluded_columns", set_excluded_columns},
                                 Alterable{catalog::kind::table, store::on_partition_drop, set_on_partition_drop}};
 
+// A transform's options are those of its store.
+constexpr std::array options_of_transforms{"retention", "history_retention", "role_name"};
+
 String hint_on_options(const catalog::Object& object) {
+    if (object.is_transform()) {
+        return "Where it keeps history, its options are retention, history_retention and role_name. To change its "
+               "definition, repeat the call that created it with replace => true.";
+    }
     if (object.is_model()) {
         return "Models have no options. A model is applied as soon as the tables that it reads are; to change its "
                "definition, repeat the call that created it with replace => true.";
@@ -121,6 +130,10 @@ String hint_on_options(const catalog::Object& object) {
 
 void alter(const catalog::Object& object, const String& option, const OptionValue& value) {
     catalog::Object current = catalog::lock_own(object);
+    if (const ObjectId own_store = catalog::store_of(current.id);
+        own_store != 0 && contains(options_of_transforms, option)) {
+        current = catalog::lock_own(catalog::get_object(own_store));
+    }
     for (const Alterable& alterable : alterables) {
         if (current.kind == alterable.kind && option == alterable.option) {
             alterable.set(current, alterable.option, value);

@@ -1,5 +1,6 @@
 #include "control/admin/import.hpp"
 
+#include "transform/keep/keep.hpp"
 #include "catalog/admin_log.hpp"
 #include "catalog/lifecycle.hpp"
 #include "model/engine/basis.hpp"
@@ -35,6 +36,10 @@ int64 import_history(const catalog::Object& table, Oid relation, const store::Pe
         return 0;
     }
     for (catalog::Object& model : models_reading(table.id)) {
+        if (model.is_transform()) {
+            transform::outdate(model);
+            continue;
+        }
         model::outdate_basis(model);
         model.due = true;
         catalog::update_object(model);

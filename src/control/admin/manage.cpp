@@ -1,5 +1,6 @@
 #include "control/admin/manage.hpp"
 
+#include "store/derived/derived_store.hpp"
 #include "catalog/dependencies.hpp"
 #include "catalog/relations.hpp"
 #include "control/models/model_ops.hpp"
@@ -133,6 +134,9 @@ void drop(const catalog::Object& object, bool cascade, bool drop_data, void (*ch
     log_removal("cdc_drop", object);
     if (object.is_model()) {
         ops_of(object).withdraw(object);
+    }
+    if (const ObjectId own_store = catalog::store_of(object.id); own_store != 0) {
+        store::drop_derived_store(own_store, drop_data, cascade);
     }
     store::remove_object(object, drop_data, cascade);
 }

@@ -1,5 +1,7 @@
 #include "control/admin/truncation.hpp"
 
+#include "transform/keep/keep.hpp"
+#include "catalog/dependencies.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/instance.hpp"
 #include "catalog/relations.hpp"
@@ -13,7 +15,7 @@ namespace cdc::control {
 namespace {
 
 void note_truncated_store(const catalog::Object& table, const catalog::RelationUse& use) {
-    if (use.role == catalog::role::table) {
+    if (use.role == catalog::role::table && catalog::transform_of(table.id) == 0) {
         store::close_runs(catalog::get_instance(table.id));
         catalog::mark_stale(table.id, "its current table was truncated");
         return;
@@ -31,6 +33,8 @@ void note_truncated_model(ObjectId id) {
     catalog::note_new_state(id);
     if (const catalog::Object object = catalog::get_object(id); object.kind == catalog::kind::cube) {
         catalog::delete_cursor(id);
+    } else if (object.is_transform()) {
+        transform::outdate(object);
     } else {
         model::start_over(object);
     }

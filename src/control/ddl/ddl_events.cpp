@@ -1,5 +1,7 @@
 #include "control/ddl/ddl_events.hpp"
 
+#include "transform/declare/table.hpp"
+#include "catalog/dependencies.hpp"
 #include "control/ddl/displaced.hpp"
 #include "control/ddl/dropped_objects.hpp"
 #include "control/ddl/extension_drop.hpp"
@@ -106,6 +108,8 @@ void check_generated(Oid relation) {
         } else if (use.is_generated() && get_rel_relkind(relation) == RELKIND_RELATION &&
                    catalog::get_object(use.object).is_model()) {
             pg::require_local_heap(relation);
+        } else if (use.is_generated() && catalog::transform_of(use.object) != 0) {
+            store::check_tables(catalog::get_instance(use.object));
         }
     }
 }
@@ -114,6 +118,14 @@ void check_generated(Oid relation) {
 void check_generated_below(Oid relation) {
     const Vector<Oid> tree = pg::tree_of(relation, NoLock);
     std::for_each(tree.begin(), tree.end(), check_generated);
+}
+
+void follow_transform(Oid relation, Node* statement) {
+    if (const std::optional<catalog::Object> model =
+            catalog::find_object(catalog::find_user(relation, catalog::role::table));
+        model && model->is_transform()) {
+        transform::follow_table(*model, statement);
+    }
 }
 
 void rename_in_models(ObjectId id, const RenameStmt& rename) {
@@ -328,12 +340,16 @@ bool after_command(Node* statement) {
             follow_new_index(indexed);
         } else if (pg::relation_exists(relation)) {
             check_generated_below(relation);
+            follow_transform(relation, statement);
             add_instances_near(relation, touched);
             relations.push_back(relation);
             note_table(relation);
         }
     }
     for (const auto& [id, tables] : touched) {
+        if (catalog::transform_of(id) != 0) {
+            continue;
+        }
         const std::optional<catalog::Instance> instance = store::followed_instance(id);
         if (!instance) {
             if (const std::optional<catalog::Instance> disabled = catalog::find_instance(id);
@@ -363,7 +379,7 @@ bool on_event(StringView name, Node* statement) {
     if (name == "table_rewrite") {
         return on_rewrite(statement);
     }
-    return name == "sql_drop" ? follow_drops(IsA(statement, AlterTableStmt)) : after_command(statement);
+    return name == "sql_drop" ? follow_drops(statement) : after_command(statement);
 }
 
 } // namespace

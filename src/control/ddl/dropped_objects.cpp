@@ -1,5 +1,9 @@
 #include "control/ddl/dropped_objects.hpp"
 
+#include "transform/keep/keep.hpp"
+#include "transform/declare/declare.hpp"
+#include "store/derived/derived_store.hpp"
+#include "catalog/dependencies.hpp"
 #include "control/ddl/displaced.hpp"
 #include "capture/route.hpp"
 #include "catalog/admin_log.hpp"
@@ -49,10 +53,47 @@ Vector<Dropped> dropped_relations() {
     return dropped;
 }
 
+bool cascades(Node* statement) {
+    if (IsA(statement, DropOwnedStmt)) {
+        return castNode(DropOwnedStmt, statement)->behavior == DROP_CASCADE;
+    }
+    return IsA(statement, DropStmt) && castNode(DropStmt, statement)->behavior == DROP_CASCADE;
+}
+
+// A transform's store and side tables are not in its owner's schema, so nobody else would drop them.
+void lose_transform(const catalog::Object& transform, bool cascade) {
+    generated::lock_object_for_ddl(transform.id);
+    if (const ObjectId own_store = catalog::store_of(transform.id); own_store != 0) {
+        generated::lock_object_for_ddl(own_store);
+        recheck_dependents(own_store);
+        store::drop_derived_store(own_store, true, cascade);
+    }
+    transform::withdraw(transform);
+    catalog::log_admin_call("cdc_drop", transform.name);
+    catalog::delete_object(transform.id);
+}
+
+void lose_part_of_transform(const catalog::Object& transform, const Dropped& dropped, Node* statement) {
+    if (!pg::relation_exists(catalog::find_relation(transform.id, role::table))) {
+        lose_transform(transform, cascades(statement));
+    } else if (dropped.use.object != transform.id) {
+        pg::fail(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+                 text("cannot drop part of the history of {}", transform.display()),
+                 {.hint = "Declare it again with replace => true, or remove it with cdc_drop."});
+    } else if (!dropped.is_named) {
+        transform::outdate(transform);
+    }
+}
+
 // A store can go with its source, or after its triggers, as in a restore with --clean; not from under a writer.
-void lose_storage(const Dropped& dropped) {
+void lose_storage(const Dropped& dropped, Node* statement) {
     const std::optional<catalog::Object> object = catalog::find_object(dropped.use.object);
     if (!object) {
+        return;
+    }
+    if (const ObjectId transform = object->is_transform() ? object->id : catalog::transform_of(object->id);
+        transform != 0) {
+        lose_part_of_transform(catalog::get_object(transform), dropped, statement);
         return;
     }
     if (dropped.column && !dropped.is_named &&
@@ -146,18 +187,20 @@ void follow_dropped_operator_classes() {
 
 } // namespace
 
-bool follow_drops(bool is_alter_table) {
+bool follow_drops(Node* statement) {
+    const bool is_alter_table = IsA(statement, AlterTableStmt);
     const Vector<Dropped> all = dropped_relations();
     for (const Dropped& dropped : all) {
         if (dropped.is_storage()) {
-            lose_storage(dropped);
+            lose_storage(dropped, statement);
         } else if (dropped.use.is_generated() && !dropped.column) {
             catalog::remove_relation(dropped.use.object, dropped.use.relation);
         }
     }
     Set<ObjectId> sources;
     for (const Dropped& dropped : all) {
-        if (!dropped.use.is_generated() && catalog::find_object(dropped.use.object)) {
+        if (!dropped.use.is_generated() && catalog::find_object(dropped.use.object) &&
+            catalog::transform_of(dropped.use.object) == 0) {
             lose_part_of_source(dropped, is_alter_table);
             sources.insert(dropped.use.object);
         }

@@ -1,4 +1,4 @@
-// Which code maintains a model: the timeline engine, or that of cubes. model/base/model.hpp and
+// Which code maintains a model: the timeline engine, or that of transforms or cubes. model/base/model.hpp and
 // model/declare/declare.hpp say what each function does.
 #pragma once
 

@@ -1,5 +1,6 @@
 #include "control/models/restate.hpp"
 
+#include "catalog/dependencies.hpp"
 #include "control/models/model_ops.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/relations.hpp"
@@ -61,9 +62,25 @@ bool try_lock_with_inputs(ObjectId model) {
     return std::all_of(ids.begin(), ids.end(), catalog::try_lock_object);
 }
 
+// A transform has no journal. When it rewrites its past, it makes the models that read its store due.
+Vector<ObjectId> readers_behind(ObjectId model) {
+    const ObjectId store = catalog::store_of(model);
+    if (store == 0) {
+        return model::readers_behind(model);
+    }
+    Vector<ObjectId> readers;
+    for (const ObjectId id : catalog::dependents_of(store)) {
+        if (const std::optional<catalog::Object> reader = catalog::find_object(id);
+            reader && reader->is_model() && reader->due) {
+            readers.push_back(id);
+        }
+    }
+    return readers;
+}
+
 void restate_readers_of(ObjectId id, bool is_filled, bool waits) {
     check_stack_depth();
-    for (const ObjectId reader_id : model::readers_behind(id)) {
+    for (const ObjectId reader_id : readers_behind(id)) {
         std::optional<catalog::Object> reader = catalog::find_object(reader_id);
         if (!reader || (!waits && !reader->paused && !try_lock_with_inputs(reader_id))) {
             continue;
@@ -124,7 +141,7 @@ void restate_readers(const catalog::Object& model, bool waits) {
 void prepare_for_expiry(const catalog::Object& table) {
     for (const ObjectId id : catalog::dependents_of(table.id)) {
         const catalog::Object reader = catalog::get_object(id);
-        if (!reader.is_model() || reader.kind == model::fact_kind.name) {
+        if (!reader.is_model() || reader.is_transform() || reader.kind == model::fact_kind.name) {
             continue;
         }
         const catalog::Object model = catalog::lock_with_dependencies(reader);

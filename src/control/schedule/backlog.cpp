@@ -1,5 +1,8 @@
 #include "control/schedule/backlog.hpp"
 
+#include "transform/query/definition.hpp"
+#include "store/read/derived_progress.hpp"
+#include "transform/declare/declare.hpp"
 #include "control/models/model_ops.hpp"
 #include "capture/commit_log.hpp"
 #include "capture/horizon.hpp"
@@ -20,13 +23,7 @@ Lsn first_unapplied(const Set<ObjectId>& tables, Lsn after, Snapshot snapshot) {
 
 // The next instant at which a transform with `every` is evaluated; infinity for any other object.
 TimestampTz next_instant(const catalog::Object& object) {
-    const std::optional<pg::JsonNode> state = object.is_transform() ? object.definition.member("state") : std::nullopt;
-    TimestampTz instant = DT_NOEND;
-    if (state) {
-        state->for_each_member(
-            [&](StringView key, pg::JsonNode value) { instant = key == "next_run" ? value.integer() : instant; });
-    }
-    return instant;
+    return object.is_transform() ? transform::Definition::of(object).state.next_run.value_or(DT_NOEND) : DT_NOEND;
 }
 
 // How far objects are complete, by one snapshot. A transform's store gets its commits only as the transform is applied,
@@ -44,37 +41,31 @@ public:
             return std::nullopt;
         }
         if (const ObjectId transform = catalog::transform_of(object); transform != 0) {
-            return of_transform(transform);
+            return of_store(object, transform);
         }
         const Set<ObjectId> tables = catalog::tables_feeding(object);
         Lsn through = std::min(first_unapplied(tables, cursor->lsn, snapshot_) - 1, horizon_);
         for (const ObjectId table : tables) {
             if (const ObjectId transform = table == object ? 0 : catalog::transform_of(table); transform != 0) {
-                through = std::min(through, of_transform(transform).value_or(no_lsn));
+                through = std::min(through, of_store(table, transform).value_or(no_lsn));
             }
         }
         return std::max(cursor->lsn, through);
     }
 
-    std::optional<Lsn> of_transform(ObjectId id) {
-        if (const auto known = transforms_.find(id); known != transforms_.end()) {
+private:
+    // Readers also wait for the transform's inputs, so that it can be redefined where they stand.
+    std::optional<Lsn> of_store(ObjectId store, ObjectId transform) {
+        if (const auto known = stores_.find(store); known != stores_.end()) {
             return known->second;
         }
-        // The definition is the latest, and may be that of an apply which the snapshot doesn't see.
-        const std::optional<catalog::Object> transform = catalog::find_object(id);
-        const std::optional<catalog::Cursor> cursor = catalog::read_cursor(id, snapshot_);
-        std::optional<Lsn> through = transform ? of(id) : std::nullopt;
-        if (through && next_instant(*transform) != DT_NOEND) {
-            const bool has_moved = catalog::read_cursor(id) != cursor;
-            through = std::max(cursor->lsn, has_moved ? no_lsn : std::min(*through, next_instant(*transform) - 1));
-        }
-        return transforms_[id] = through;
+        const std::optional<Lsn> through = of(transform);
+        return stores_[store] = through ? store::derived_bound(store, *through, snapshot_) : std::nullopt;
     }
 
-private:
     Snapshot snapshot_;
     Lsn horizon_;
-    Map<ObjectId, std::optional<Lsn>> transforms_;
+    Map<ObjectId, std::optional<Lsn>> stores_;
 };
 
 void add_positions(ObjectId object, Snapshot snapshot, Set<ObjectId>& seen, Map<ObjectId, Lsn>& positions) {
@@ -92,8 +83,8 @@ void add_positions(ObjectId object, Snapshot snapshot, Set<ObjectId>& seen, Map<
 } // namespace
 
 std::optional<Lsn> applied_through(const catalog::Object& object, Snapshot snapshot) {
-    Completeness completeness(snapshot);
-    return object.is_transform() ? completeness.of_transform(object.id) : completeness.of(object.id);
+    const std::optional<Lsn> through = Completeness(snapshot).of(object.id);
+    return through ? std::optional(std::min(*through, next_instant(object) - 1)) : std::nullopt;
 }
 
 Map<ObjectId, Lsn> positions_of(ObjectId object, Snapshot snapshot) {
@@ -202,6 +193,9 @@ std::optional<Lsn> model_bound(const catalog::Object& model) {
         }
     }
     const std::optional<catalog::Cursor> cursor = catalog::read_cursor(model.id, snapshot);
+    if (model.is_transform() && (model.due || !cursor) && through < transform::furthest_reader(model.id)) {
+        return std::nullopt;
+    }
     if (through == last_lsn) {
         through = cursor ? cursor->lsn : no_lsn;
     }

@@ -133,7 +133,9 @@ void require_whole_database() {
 
 Lsn scan_now() {
     require_whole_database();
-    const capture::Frontier frontier = capture::publish_horizon(capture::WaitPolicy::wait, last_due_instant());
+    // A transform that has missed one instant may have missed later ones.
+    const TimestampTz instant = last_due_instant() == DT_NOBEGIN ? DT_NOBEGIN : GetCurrentTimestamp();
+    const capture::Frontier frontier = capture::publish_horizon(capture::WaitPolicy::wait, instant);
     if (frontier.blocker) {
         pg::report(WARNING, ERRCODE_WARNING, text("changes are held back by {}", capture::describe(*frontier.blocker)),
                    {.hint = "They follow once it is resolved by COMMIT PREPARED or ROLLBACK PREPARED."});

@@ -1,5 +1,6 @@
 #include "control/status/status.hpp"
 
+#include "transform/declare/describe.hpp"
 #include "control/schedule/backlog.hpp"
 #include "control/schedule/lock_budget.hpp"
 #include "control/schedule/run.hpp"
@@ -126,6 +127,9 @@ Vector<Status> statuses(const String& no_worker) {
         }
         for (String& remark : object.is_model() ? model::remarks(object) : Strings()) {
             details.push_back(std::move(remark));
+        }
+        if (const int64 violations = transform::violations_of(object); violations > 0) {
+            details.insert(details.begin(), text("{} {}", violations, violations == 1 ? "violation" : "violations"));
         }
         status.detail = details.empty() ? std::nullopt : std::optional(join(details, "; "));
         rows.push_back(std::move(status));

@@ -64,7 +64,7 @@ void regenerate(const catalog::Object& object) {
         generated::lock_object_for_ddl(object.id);
         upgrade(catalog::get_object(object.id));
     }
-    if (!has_views(object.id)) {
+    if (!has_views(object.id) || object.is_transform()) {
         return;
     }
     generated::lock_relations_for_ddl(object.id);

@@ -50,14 +50,14 @@ Definition define(const catalog::Object& model, const Declaration& declaration) 
     return definition;
 }
 
-void require_no_cycle(const catalog::Object& model, ObjectId reads, Set<ObjectId>& seen) {
+void require_no_way_back(const catalog::Object& model, ObjectId reads, Set<ObjectId>& seen) {
     check_stack_depth();
     if (reads == model.id) {
         pg::fail(ERRCODE_INVALID_OBJECT_DEFINITION, text("{} cannot be built on itself", model.display()));
     }
     if (seen.insert(reads).second) {
         for (const ObjectId further : catalog::dependencies_of(reads)) {
-            require_no_cycle(model, further, seen);
+            require_no_way_back(model, further, seen);
         }
     }
 }
@@ -66,13 +66,12 @@ void require_no_cycle(const catalog::Object& model, ObjectId reads, Set<ObjectId
 bool save_definition(catalog::Object& model, const Definition& definition) {
     const Vector<ObjectId> before = catalog::dependencies_of(model.id);
     Vector<ObjectId> reads;
-    Set<ObjectId> seen;
     for (const String& name : definition.reads()) {
         if (const std::optional<catalog::Object> read = catalog::find_object(name)) {
-            require_no_cycle(model, read->id, seen);
             reads.push_back(read->id);
         }
     }
+    require_no_cycle(model, reads);
     std::sort(reads.begin(), reads.end());
     catalog::set_dependencies(model.id, reads);
     model.due = true;
@@ -262,6 +261,13 @@ String object_name(const QualifiedName& table) {
     const pg::LocalSettings settings;
     pg::pin_syntax(settings);
     return quote_qualified_identifier(table.schema.c_str(), table.name.c_str());
+}
+
+void require_no_cycle(const catalog::Object& model, const Vector<ObjectId>& reads) {
+    Set<ObjectId> seen;
+    for (const ObjectId read : reads) {
+        require_no_way_back(model, read, seen);
+    }
 }
 
 catalog::Object declare(const Request& request) {

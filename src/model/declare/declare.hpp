@@ -21,6 +21,9 @@ void amend(const catalog::Object& model, FunctionRef<bool(Definition&)> change);
 // the locks of the model and of what it reads, and runs this as the model's owner.
 int64 rebuild(const catalog::Object& model);
 
+// Refuses to let a model read objects that are built on it.
+void require_no_cycle(const catalog::Object& model, const Vector<ObjectId>& reads);
+
 // The table that a model of this name has. A name without a schema goes where CREATE TABLE would put it.
 QualifiedName table_name(const String& written);
 

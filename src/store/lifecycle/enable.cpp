@@ -188,6 +188,14 @@ void require_source_owner(Oid source) {
 catalog::Object enable(const EnableRequest& request, FunctionRef<Lsn()> stamp) {
     require_source_owner(request.source);
     catalog::put_in_service();
+    if (const std::optional<catalog::Object> model =
+            catalog::find_object(catalog::find_user(request.source, catalog::role::table));
+        model && model->is_transform()) {
+        pg::fail(ERRCODE_WRONG_OBJECT_TYPE,
+                 text("cannot capture {}: it is the table of a transform", pg::display_name(request.source)),
+                 {.hint = "A transform that is declared with history => true keeps its own history, and can be read "
+                          "like a captured table."});
+    }
     const std::optional<Instance> earlier =
         catalog::find_instance(catalog::find_user(request.source, catalog::role::source));
     std::optional<catalog::Object> object = existing_object(request);

@@ -1,5 +1,6 @@
 #include "store/views/grants.hpp"
 
+#include "catalog/dependencies.hpp"
 #include "pg/error.hpp"
 #include "generated/generate.hpp"
 #include "store/views/objects.hpp"
@@ -47,8 +48,9 @@ void set_right_to_execute(ObjectId instance, const String& role, bool may_execut
 } // namespace
 
 void set_reader(ObjectId instance, const String& role, bool may_read) {
+    const bool is_of_transform = catalog::transform_of(instance) != 0; // its source stands for a current view
     for (const catalog::RelationUse& use : catalog::relations_of(instance)) {
-        if (use.is_generated() && get_rel_relkind(use.relation) == RELKIND_VIEW) {
+        if (use.is_generated() ? get_rel_relkind(use.relation) == RELKIND_VIEW : is_of_transform) {
             generated::run_as_extension(
                 sql(may_read ? "GRANT SELECT ON {view} TO {role}" : "REVOKE SELECT ON {view} FROM {role}",
                     {{"view", pg::name_of(use.relation)}, {"role", Identifier{role}}}));
@@ -72,11 +74,15 @@ void grant_functions(ObjectId instance, const String& role) {
 }
 
 bool may_read(ObjectId object, Oid role) {
-    const Vector<catalog::RelationUse> uses = catalog::relations_of(object);
-    return std::any_of(uses.begin(), uses.end(), [role](const catalog::RelationUse& use) {
+    const auto is_readable = [role](const catalog::RelationUse& use) {
         bool is_missing = false;
         return use.is_generated() && pg_class_aclcheck_ext(use.relation, role, ACL_SELECT, &is_missing) == ACLCHECK_OK;
-    });
+    };
+    if (std::ranges::any_of(catalog::relations_of(object), is_readable)) {
+        return true;
+    }
+    const ObjectId store = catalog::store_of(object);
+    return store != 0 && may_read(store, role);
 }
 
 void require_readable(ObjectId object) {
