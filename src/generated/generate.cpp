@@ -210,7 +210,8 @@ Oid function_returning(Oid composite_type) {
         WHERE d.refclassid = 'pg_type'::regclass AND d.refobjid = $1 AND d.classid = 'pg_proc'::regclass
           AND p.prorettype = $1 AND EXISTS (
             SELECT FROM pg_depend c WHERE (c.classid, c.objid, c.refclassid) = (d.classid, p.oid, d.classid)
-               AND c.refobjid = ANY ('{cdc.require_history, cdc.require_range, cdc.file_rows}'::regproc[]::oid[]))
+               AND c.refobjid = ANY ('{cdc.require_history, cdc.require_range, cdc.file_rows}'::regproc[]::oid[]
+                                     || to_regproc('cdc.computed_rows')::oid))
         ORDER BY p.oid LIMIT 1)",
                                                 {pg::Reference{get_rel_type_id(composite_type)}});
     return rows.empty() ? InvalidOid : rows.front().get<Oid>(0);
