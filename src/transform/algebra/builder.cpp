@@ -136,7 +136,9 @@ Rows Builder::match(Rows left, Rows right, const Conditions& conditions, JoinTyp
 }
 
 Rows Builder::without_match(Rows rows, const Rows& others, const Conditions& conditions) {
-    filter(rows, {{(Phrase() << "NOT " << exists(others.source, conditions)).as_boolean()}});
+    Term* has_none = (Phrase() << "NOT " << exists(others.source, conditions)).as_boolean();
+    has_none->own_label = "that a row has no match";
+    filter(rows, {{has_none}});
     return rows;
 }
 

@@ -5,41 +5,45 @@
 namespace cdc::transform {
 namespace {
 
-// What a search costs where no index serves it.
-Strings expenses_of(const algebra::Operator& part) {
-    Strings expenses;
-    for (const algebra::Lookup& lookup : part.lookups()) {
-        const Strings causes = lookup.cause->input_labels();
-        const Strings targets = lookup.target->input_labels();
-        if (causes.empty() || targets.empty() || lookup.target->serves(lookup.search)) {
-            continue;
-        }
-        const String expense = lookup.cause == lookup.target
-                                   ? text("That reads all of {}, since no index can serve it.", join(targets, " and "))
-                                   : text("A change of {} reads all of {}, since no index can serve it.",
-                                          join(causes, " or "), join(targets, " and "));
-        if (!contains(expenses, expense)) {
-            expenses.push_back(expense);
-        }
+// What a search costs where no index serves it, or where it finds rows that are computed from many.
+String expense_of(const algebra::Lookup& lookup) {
+    const String causes = join(lookup.cause->input_labels(), " or ");
+    const String targets = join(lookup.target->input_labels(), " and ");
+    const bool is_served = lookup.target->serves(lookup.search);
+    if (causes.empty() || targets.empty()) {
+        return {};
     }
-    return expenses;
+    if (lookup.cause == lookup.target) {
+        return is_served ? String() : text("That reads all of {}.", targets);
+    }
+    if (!is_served) {
+        return text("A change of {} can read all of {}, since no index serves the search.", causes, targets);
+    }
+    return lookup.target->has_partitions ? text("A change of {} can compute its groups of {} again.", causes, targets)
+                                         : String();
 }
 
-void add_lines(const algebra::Operator& part, std::size_t depth, Strings& lines) {
+// A part that several others use is described once.
+void add_lines(const algebra::Operator& part, std::size_t depth, Set<const algebra::Operator*>& seen, Strings& lines) {
     check_stack_depth();
-    if (const String title = part.title(); !title.empty()) {
-        String& line = lines.emplace_back();
-        line.append(2 * depth++, ' ');
-        line += text("{}: {}.", title, part.upkeep());
-        for (const String& expense : expenses_of(part)) {
-            line += text(" {}", expense);
+    if (!seen.insert(&part).second) {
+        return;
+    }
+    if (const String title = part.title(); !title.empty() && part.is_kept()) {
+        Strings sentences{text("{}: {}.", title, part.upkeep())};
+        for (const algebra::Lookup& lookup : part.lookups()) {
+            if (const String expense = expense_of(lookup); !expense.empty() && !contains(sentences, expense)) {
+                sentences.push_back(expense);
+            }
         }
+        lines.emplace_back().append(2 * depth++, ' ');
+        lines.back() += join(sentences, " ");
     }
     for (const algebra::Operator* operand : part.operands) {
-        add_lines(*operand, depth, lines);
+        add_lines(*operand, depth, seen, lines);
     }
     for (const algebra::Subquery* subquery : part.subqueries) {
-        add_lines(*subquery->rows, depth, lines);
+        add_lines(*subquery->rows, depth, seen, lines);
     }
 }
 
@@ -47,7 +51,8 @@ void add_lines(const algebra::Operator& part, std::size_t depth, Strings& lines)
 
 Strings explain(const ResolvedQuery& query) {
     Strings lines;
-    add_lines(*algebra::translate(query, false).root, 0, lines);
+    Set<const algebra::Operator*> seen;
+    add_lines(*algebra::translate(query, false).root, 0, seen, lines);
     return lines;
 }
 

@@ -17,6 +17,7 @@ Grouping::Grouping(Operator* its_operand, Groups its_groups)
         available.insert(groups.failure->attribute);
     }
     is_flat = false;
+    has_partitions = true;
 }
 
 Attributes Grouping::needs() const {
@@ -48,13 +49,17 @@ Sql Grouping::aggregate(const Sql& rows, const Vector<Sql>& values, const Sql& t
 }
 
 Sql Grouping::rows_at(const Instant& instant) const {
-    return groups.totals && instant.totals != nullptr ? rows_of_totals(*this, instant.totals->at(*groups.totals))
-                                                      : aggregate(operand->rows_at(instant), wanted_values(instant));
+    const Oid table = groups.totals && instant.totals != nullptr ? instant.totals->at(*groups.totals) : InvalidOid;
+    return table != InvalidOid ? rows_of_totals(*this, table) : aggregate(operand->rows_at(instant), wanted_values(instant));
 }
 
 std::optional<Sql> Grouping::changes(Pass& pass) const {
     if (groups.totals) {
-        return advance_totals(*this, pass);
+        std::optional<Sql> rows = advance_totals(*this, pass);
+        if (!rows) {
+            pass.note_standing(*groups.totals);
+        }
+        return rows;
     }
     // Without a key there is a row even if there is nothing to aggregate.
     if (groups.key.empty()) {
@@ -63,12 +68,12 @@ std::optional<Sql> Grouping::changes(Pass& pass) const {
             return std::nullopt;
         }
         const Sql instants = at_both_instants("SELECT DISTINCT hdr__time FROM " + changed->table(), {});
-        return pass.match(*pass.spool({}, instants), this, {}, wanted);
+        return without_unchanged(pass.match(*pass.spool({}, instants), this, {}, wanted), *this);
     }
     const std::optional<Sql> rows = touched_partitions(pass, operand, groups.key);
-    Vector<Sql> values = wanted_values(change_instant());
+    Vector<Sql> values = wanted_values(pass.instant());
     values.emplace_back(change_times);
-    return rows ? std::optional(aggregate(*rows, values, change_times)) : std::nullopt;
+    return rows ? std::optional(without_unchanged(aggregate(*rows, values, change_times), *this)) : std::nullopt;
 }
 
 bool Grouping::serves(const Search& search) const {
@@ -81,7 +86,8 @@ bool Grouping::has_extremes() const {
 }
 
 Vector<Lookup> Grouping::lookups() const {
-    return groups.totals && !has_extremes() ? Vector<Lookup>() : Vector<Lookup>{{operand, operand, {identity}}};
+    const bool reads_groups = is_kept() && (!groups.totals || has_extremes());
+    return reads_groups ? Vector<Lookup>{{operand, operand, {identity}}} : Vector<Lookup>();
 }
 
 String Grouping::title() const {

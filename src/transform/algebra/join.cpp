@@ -44,7 +44,7 @@ public:
             rows.push_back(pairs);
         } else if (const Spool* spooled = pass.spool(attributes, pairs)) {
             rows.push_back("SELECT " + names_of(wanted, change_times) + " FROM " + spooled->table());
-            rows.push_back(without_match(*spooled));
+            rows.push_back(without_match(*spooled, pass.instant()));
         }
         return union_of(rows);
     }
@@ -79,7 +79,7 @@ private:
     bool is_outer() const { return unmatched_ == Pass::Unmatched::kept; }
     Attributes needs() const override { return reads_of(conditions_); }
 
-    Sql without_match(const Spool& pairs) const {
+    Sql without_match(const Spool& pairs, const Instant& instant) const {
         Vector<Sql> values;
         for (const Attribute& attribute : wanted) {
             values.push_back(left_->available.contains(attribute) ? attribute.name()
@@ -98,8 +98,8 @@ private:
                     {"left", names_of(left_->wanted, "hdr__time")},
                     {"identity", names_of(left_->identity, "hdr__time")},
                     {"pairs", pairs.table()},
-                    {"right", right_->rows_at(change_instant())},
-                    {"conditions", all_of(conditions_, change_instant())}});
+                    {"right", right_->rows_at(instant)},
+                    {"conditions", all_of(conditions_, instant)}});
     }
 
     Operator* left_;

@@ -65,6 +65,7 @@ Operator::Operator(Vector<Operator*> its_operands) : operands(std::move(its_oper
         outer = outer | operand->outer;
         can_fail |= operand->can_fail;
         is_flat &= operand->is_flat;
+        has_partitions |= operand->has_partitions;
         tells_changes &= operand->tells_changes;
         size += operand->size;
     }

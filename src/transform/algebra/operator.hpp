@@ -50,8 +50,12 @@ public:
 
     bool can_fail = false;
     bool is_flat = true;       // the planner can merge it into a join
+    bool has_partitions = false; // a row of it may be computed from many
     bool tells_changes = true; // if it reads nothing of an enclosing query
     int64 size = 1;
+
+    // Whether it stands by itself, and isn't a part of a subquery that is run for each row.
+    bool is_kept() const { return tells_changes && outer.empty(); }
 
     // Adds to what it gives.
     void require(const Attributes& attributes);

@@ -63,6 +63,19 @@ std::optional<Sql> touched_partitions(Pass& pass, const Operator* source, const 
     return union_of(rows);
 }
 
+Sql without_unchanged(const Sql& changes, const Operator& source) {
+    return sql(R"(
+        SELECT {columns} FROM (
+            SELECT *, record_image_eq(first_value(hdr__row) OVER w, nth_value(hdr__row, 2) OVER w) AS hdr__is_same
+            FROM (SELECT *, ROW({wanted}) AS hdr__row FROM ({rows}) hdr__d) hdr__d
+            WINDOW w AS (PARTITION BY {identity}) OFFSET 0) hdr__d
+        WHERE hdr__is_same IS NOT TRUE)",
+               {{"columns", names_of(source.wanted, change_times)},
+                {"wanted", names_of(source.wanted)},
+                {"rows", changes},
+                {"identity", names_of(source.identity, "hdr__time")}});
+}
+
 void PartitionQuery::run(std::span<const model::Cell> key, TimestampTz instant,
                          FunctionRef<Sql(const Sql& rows)> statement, pg::RowVisitor visit) {
     String nulls;

@@ -10,6 +10,9 @@ namespace cdc::transform::algebra {
 // All rows of the partitions in which `source` has changed, from both sides of each change, with hdr__time and hdr__at.
 std::optional<Sql> touched_partitions(Pass& pass, const Operator* source, const Vector<Attribute>& key);
 
+// Leaves out of an operator's changes the rows that are the same on both sides of their instant.
+Sql without_unchanged(const Sql& changes, const Operator& source);
+
 // A statement over the rows of one partition at one instant, which is planned once for each pattern of NULLs.
 class PartitionQuery {
 public:

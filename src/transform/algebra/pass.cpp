@@ -115,7 +115,7 @@ bool Pass::is_bulk(const Spool& rows, const Operator* target, const Conditions& 
 Sql Pass::match(const Spool& rows, const Operator* target, const Conditions& conditions, const Attributes& attributes,
                 Unmatched unmatched) {
     const bool by_instant = is_bulk(rows, target, conditions);
-    const Instant instant = by_instant ? Instant{"hdr__i.hdr__instant"} : change_instant();
+    const Instant at = by_instant ? instant("hdr__i.hdr__instant") : instant();
     return sql(by_instant ? R"(
         SELECT hdr__m.* FROM (SELECT DISTINCT hdr__at AS hdr__instant FROM {rows}) hdr__i, LATERAL (
             SELECT {attributes} FROM {rows} hdr__d {side} JOIN ({target}) hdr__r ON {conditions}
@@ -126,8 +126,8 @@ Sql Pass::match(const Spool& rows, const Operator* target, const Conditions& con
                {{"attributes", names_of(attributes, change_times)},
                 {"rows", rows.table()},
                 {"side", unmatched == Unmatched::kept ? Sql("LEFT") : Sql()},
-                {"target", target->rows_at(instant)},
-                {"conditions", all_of(conditions, instant)}});
+                {"target", target->rows_at(at)},
+                {"conditions", all_of(conditions, at)}});
 }
 
 Sql Pass::untouched(const Sql& rows, const Operator* source) {

@@ -22,16 +22,11 @@ struct Spool {
 // What follows the attributes in a SELECT of changes.
 inline constexpr char change_times[] = "hdr__time, hdr__at"; // NOLINT(modernize-avoid-c-arrays): it converts to Sql
 
-// The instant of a row of changes whose alias is hdr__d.
-inline Instant change_instant() {
-    return {"hdr__d.hdr__at"};
-}
-
 class Pass {
 public:
     // A careful pass runs no expression that can fail, outside the guards that the query's operators have for it.
     Pass(Period its_period, const Vector<Oid>& its_totals, bool its_care)
-        : period(its_period), totals(its_totals), is_careful(its_care) {}
+        : period(its_period), totals(its_totals), is_careful(its_care), standing_(its_totals.size(), InvalidOid) {}
     ~Pass();
     Pass(const Pass&) = delete;
     Pass& operator=(const Pass&) = delete;
@@ -39,6 +34,12 @@ public:
     const Period period;
     const Vector<Oid>& totals;
     const bool is_careful;
+
+    // The instant of a row of changes, by default one whose alias is hdr__d.
+    Instant instant(const Sql& time = "hdr__d.hdr__at") const { return {time, &standing_}; }
+
+    // Notes that a table of running totals gives the same rows throughout the period.
+    void note_standing(std::size_t table) { standing_[table] = totals[table]; }
 
     // An operator's changes, which are worked out once. Null stands for none.
     std::optional<Sql> changes(const Operator* source);
@@ -62,6 +63,7 @@ public:
 private:
     bool is_bulk(const Spool& rows, const Operator* target, const Conditions& conditions) const;
 
+    Vector<Oid> standing_;
     Map<const Operator*, std::optional<Sql>> changes_;
     Map<const Operator*, const Spool*> spooled_;
     Vector<Spool*> spools_;

@@ -144,7 +144,7 @@ private:
         }
     }
 
-    // A careful pass may have counted a failed row that an earlier pass never met, so then it trusts no count.
+    // A careful pass may meet a failed row that an earlier pass never counted, so such a group's count says nothing.
     void end_instant() {
         if (!totals_.settle()) {
             const model::Cells own_key = model::make_cells(layout_.key_size);
@@ -246,8 +246,11 @@ Sql rows_of_totals(const Grouping& grouping, Oid table) {
                               attribute.type) +
                " AS " + attribute.name();
     };
-    return sql("SELECT {values} FROM {table}",
-               {{"values", join_each(grouping.wanted, value)}, {"table", pg::name_of(table)}});
+    // A plain tree has no place for a group's failure, so it raises an error, as computing the group would.
+    return sql("SELECT {values} FROM {table} WHERE {is_sound}",
+               {{"values", join_each(grouping.wanted, value)},
+                {"table", pg::name_of(table)},
+                {"is_sound", grouping.groups.failure ? Sql("true") : Sql("coalesce((failure || '!')::boolean, true)")}});
 }
 
 void start_totals(const Grouping& grouping, const Instant& instant) {

@@ -51,8 +51,8 @@ public:
         }
         const auto is_same_for_all = [](const Subquery* subquery) { return subquery->rows->outer.empty(); };
         return std::ranges::any_of(subqueries, is_same_for_all)
-                   ? instant_by_instant(*union_of(rows))
-                   : over(*union_of(rows), "hdr__d", change_instant(), change_times);
+                   ? instant_by_instant(*union_of(rows), pass)
+                   : over(*union_of(rows), "hdr__d", pass.instant(), change_times);
     }
 
     bool serves(const Search& search) const override {
@@ -128,7 +128,7 @@ private:
 
     // Packs the rows of each instant into arrays of a bounded size, so that a subquery which doesn't depend on the row
     // is run once for each array.
-    Sql instant_by_instant(const Sql& rows) const {
+    Sql instant_by_instant(const Sql& rows, const Pass& pass) const {
         Vector<Sql> values;
         Vector<Sql> columns;
         for (const Attribute& attribute : operand_->wanted) {
@@ -147,7 +147,7 @@ private:
                 LATERAL ({selection} OFFSET 0) hdr__m)",
                    {{"values", join(values)},
                     {"rows", rows},
-                    {"selection", over(unpacked, "hdr__d", {"hdr__i.hdr__instant"}, change_times)}});
+                    {"selection", over(unpacked, "hdr__d", pass.instant("hdr__i.hdr__instant"), change_times)}});
     }
 
     Vector<Cause> causes(bool is_careful) const {
@@ -161,7 +161,7 @@ private:
     // Leaving a condition out only reaches more rows.
     void add_causes(const Operator* part, const Conditions& conditions, bool is_careful, Vector<Cause>& found) const {
         check_stack_depth();
-        if (part->tells_changes && part->outer.empty() && !(is_careful && part->can_fail)) {
+        if (part->is_kept() && !(is_careful && part->can_fail)) {
             const Attributes known = part->wanted | operand_->wanted;
             Cause& cause = found.emplace_back(Cause{part, {}});
             std::copy_if(conditions.begin(), conditions.end(), std::back_inserter(cause.conditions),

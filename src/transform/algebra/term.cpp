@@ -116,13 +116,17 @@ Sql Term::at(const Instant& instant) const {
 
 String Term::label() const {
     check_stack_depth();
+    if (own_label != nullptr) {
+        return own_label;
+    }
     if (attribute || subquery != nullptr || failure_of != nullptr) {
         return attribute ? attribute->label : "SELECT ...";
     }
     String result = texts.front().text();
     for (std::size_t i = 0; i < parts.size(); ++i) {
         const String part = parts[i]->label();
-        result += parts[i]->attribute || parts[i]->is_constant() || part.front() == '(' ? part : text("({})", part);
+        const bool is_whole = parts[i]->attribute || parts[i]->is_constant() || part.front() == '(';
+        result += is_whole ? part : text("({})", part);
         result += texts[i + 1].text();
     }
     return result;

@@ -52,11 +52,11 @@ String labels_of(const Vector<Attribute>& attributes);
 // When a relation is read.
 struct Instant {
     Sql time;
-    const Vector<Oid>* totals = nullptr;          // the tables of running totals, if they stand at that time
+    const Vector<Oid>* totals = nullptr;          // the tables of running totals; invalid unless they stand at that time
     const Map<const Term*, Sql>* known = nullptr; // what stands in place of some terms
 };
 
-// One of the conditions that a row must all meet.
+// One of the conditions that a row must meet.
 struct Condition {
     const Term* test;
 
@@ -92,6 +92,7 @@ struct Term {
     // An attribute that is always equal to the term, if not alike, and that an index may serve.
     const Term* equal_attribute = nullptr;
 
+    const char* own_label = nullptr; // where its text is not what the user wrote
     Attributes reads = {};
     Vector<const Subquery*> subqueries = {};
     bool can_fail = false;

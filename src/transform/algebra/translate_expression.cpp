@@ -13,7 +13,9 @@ namespace cdc::transform::algebra {
 namespace {
 
 Condition null_test(const Term* value) {
-    return {.test = (Phrase() << value << is_null({})).as_boolean(), .null_value = value};
+    Term* test = (Phrase() << value << is_null({})).as_boolean();
+    test->own_label = pstrdup(text("{} IS NULL", value->label()).c_str());
+    return {.test = test, .null_value = value};
 }
 
 } // namespace
@@ -107,17 +109,21 @@ const Term* Translator::quantified(const SubLink* link, const Table& table, Leve
                                    ? compare(first.left, get_negator(first.comparison), first.right)
                                    : Condition{(Phrase() << "NOT " << whole).as_boolean()};
     const Term* is_decided = exists(source, is_any ? test : Conditions{opposite});
-    if (is_any && is_condition) {
-        return is_decided;
-    }
     Phrase result;
-    result << "CASE WHEN " << is_decided << " THEN " << (is_any ? Sql("true") : Sql("false"));
-    for (const Term* unknown : is_simple ? Terms{first.left, first.right} : Terms{whole}) {
-        if (!unknown->attribute || !source->not_null.contains(*unknown->attribute)) {
-            result << " WHEN " << exists(source, {null_test(unknown)}) << " THEN NULL";
+    if (is_any && is_condition) {
+        result << is_decided;
+    } else {
+        result << "CASE WHEN " << is_decided << " THEN " << (is_any ? Sql("true") : Sql("false"));
+        for (const Term* unknown : is_simple ? Terms{first.left, first.right} : Terms{whole}) {
+            if (!unknown->attribute || !source->not_null.contains(*unknown->attribute)) {
+                result << " WHEN " << exists(source, {null_test(unknown)}) << " THEN NULL";
+            }
         }
+        result << " ELSE " << (is_any ? Sql("false") : Sql("true")) << " END";
     }
-    return (result << " ELSE " << (is_any ? Sql("false") : Sql("true")) << " END").as_boolean();
+    Term* answer = result.as_boolean();
+    answer->own_label = pstrdup(text("({} for {} row of a subquery)", label_of(test), is_any ? "any" : "each").c_str());
+    return answer;
 }
 
 Conditions Translator::conditions(Node* expression, Level& level) {

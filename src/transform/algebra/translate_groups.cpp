@@ -227,7 +227,9 @@ void Translator::distinct_on(Rows& rows, Level& level) {
                             "DISTINCT ON"};
     projection.finish();
     add_window(rows, definition);
-    builder_.filter(rows, {{(Phrase() << place << " = 1").as_boolean()}});
+    Term* is_first = (Phrase() << place << " = 1").as_boolean();
+    is_first->own_label = "that a row is the first";
+    builder_.filter(rows, {{is_first}});
 }
 
 } // namespace cdc::transform::algebra

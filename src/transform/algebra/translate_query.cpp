@@ -216,7 +216,9 @@ Table Translator::set_operation(Node* node, Level& level) {
     } else {
         times << "(" << right << " = 0)::int";
     }
-    builder_.filter(table.rows, {{(Phrase() << times.as({INT8OID}) << " > 0").as_boolean()}});
+    Term* remains = (Phrase() << times.as({INT8OID}) << " > 0").as_boolean();
+    remains->own_label = intersects ? "that both sides have a row" : "that the second side doesn't remove a row";
+    builder_.filter(table.rows, {{remains}});
     if (operation->all) {
         Projection projection(builder_, table.rows);
         const Attribute copies =

@@ -16,26 +16,14 @@ public:
             available.insert(attribute);
         }
         is_flat = false;
+        has_partitions = true;
     }
 
     Sql rows_at(const Instant& instant) const override { return over(operand_->rows_at(instant), instant, {}); }
 
-    // Most rows of a partition often stay as they were, and are left out.
     std::optional<Sql> changes(Pass& pass) const override {
         const std::optional<Sql> rows = touched_partitions(pass, operand_, window_.partition);
-        if (!rows) {
-            return std::nullopt;
-        }
-        return sql(R"(
-            SELECT {columns} FROM (
-                SELECT *, record_image_eq(first_value(hdr__row) OVER w, nth_value(hdr__row, 2) OVER w) AS hdr__is_same
-                FROM (SELECT *, ROW({wanted}) AS hdr__row FROM ({rows}) hdr__d) hdr__d
-                WINDOW w AS (PARTITION BY {identity})) hdr__d
-            WHERE hdr__is_same IS NOT TRUE)",
-                   {{"columns", names_of(wanted, change_times)},
-                    {"wanted", names_of(wanted)},
-                    {"rows", over(*rows, change_instant(), change_times)},
-                    {"identity", names_of(identity, "hdr__time")}});
+        return rows ? std::optional(without_unchanged(over(*rows, pass.instant(), change_times), *this)) : std::nullopt;
     }
 
     bool serves(const Search& search) const override {
