@@ -50,7 +50,8 @@ Sql Grouping::aggregate(const Sql& rows, const Vector<Sql>& values, const Sql& t
 
 Sql Grouping::rows_at(const Instant& instant) const {
     const Oid table = groups.totals && instant.totals != nullptr ? instant.totals->at(*groups.totals) : InvalidOid;
-    return table != InvalidOid ? rows_of_totals(*this, table) : aggregate(operand->rows_at(instant), wanted_values(instant));
+    return table != InvalidOid ? rows_of_totals(*this, table)
+                               : aggregate(operand->rows_at(instant), wanted_values(instant));
 }
 
 std::optional<Sql> Grouping::changes(Pass& pass) const {

@@ -49,9 +49,9 @@ public:
     Attributes outer; // what it reads of an enclosing query
 
     bool can_fail = false;
-    bool is_flat = true;       // the planner can merge it into a join
+    bool is_flat = true;         // the planner can merge it into a join
     bool has_partitions = false; // a row of it may be computed from many
-    bool tells_changes = true; // if it reads nothing of an enclosing query
+    bool tells_changes = true;   // if it reads nothing of an enclosing query
     int64 size = 1;
 
     // Whether it stands by itself, and isn't a part of a subquery that is run for each row.

@@ -247,10 +247,11 @@ Sql rows_of_totals(const Grouping& grouping, Oid table) {
                " AS " + attribute.name();
     };
     // A plain tree has no place for a group's failure, so it raises an error, as computing the group would.
-    return sql("SELECT {values} FROM {table} WHERE {is_sound}",
-               {{"values", join_each(grouping.wanted, value)},
-                {"table", pg::name_of(table)},
-                {"is_sound", grouping.groups.failure ? Sql("true") : Sql("coalesce((failure || '!')::boolean, true)")}});
+    return sql(
+        "SELECT {values} FROM {table} WHERE {is_sound}",
+        {{"values", join_each(grouping.wanted, value)},
+         {"table", pg::name_of(table)},
+         {"is_sound", grouping.groups.failure ? Sql("true") : Sql("coalesce((failure || '!')::boolean, true)")}});
 }
 
 void start_totals(const Grouping& grouping, const Instant& instant) {

@@ -52,7 +52,7 @@ String labels_of(const Vector<Attribute>& attributes);
 // When a relation is read.
 struct Instant {
     Sql time;
-    const Vector<Oid>* totals = nullptr;          // the tables of running totals; invalid unless they stand at that time
+    const Vector<Oid>* totals = nullptr; // the tables of running totals; invalid unless they stand at that time
     const Map<const Term*, Sql>* known = nullptr; // what stands in place of some terms
 };
 
