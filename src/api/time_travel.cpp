@@ -8,8 +8,8 @@
 #include "store/time_travel/present.hpp"
 #include "store/time_travel/statements.hpp"
 #include "store/read/derived_progress.hpp"
-#include "store/views/grants.hpp"
 #include "store/views/lifted_filter.hpp"
+#include "transform/keep/computed_rows.hpp"
 
 extern "C" {
 #include "nodes/makefuncs.h"
@@ -100,9 +100,7 @@ CDC_FUNCTION(cdc_is_applied) {
 CDC_FUNCTION(cdc_computed_rows) {
     const pg::ResultSet result(call);
     if (!is_applied(call)) {
-        const ObjectId id = DatumGetInt32(call.at(0));
-        store::require_readable(id);
-        store::refuse_unapplied(id, {});
+        transform::compute_rows(DatumGetInt32(call.at(0)), DatumGetTimestampTz(call.at(1)), result);
     }
     return Datum{};
 }

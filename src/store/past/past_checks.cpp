@@ -43,7 +43,10 @@ void require_history(ObjectId instance, TimestampTz instant) {
         return;
     }
     require_readable(instance);
-    const TimestampTz start = catalog::require_cursor(instance, GetActiveSnapshot()).history_from;
+    refuse_instant(instance, instant, catalog::require_cursor(instance, GetActiveSnapshot()).history_from);
+}
+
+void refuse_instant(ObjectId instance, TimestampTz instant, TimestampTz start) {
     pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
              text("{} has no history at {}", catalog::get_object(instance).display(), instant_text(instant)),
              {.detail = text("Its history starts at {}.", instant_text(start))});

@@ -11,6 +11,7 @@ const RelationPast& require_history_right(Oid table, Oid role);
 
 // Refuses an instant before an instance's retained history, and any instant before its first load.
 void require_history(ObjectId instance, TimestampTz instant);
+[[noreturn]] void refuse_instant(ObjectId instance, TimestampTz instant, TimestampTz start);
 
 // The same for a transform, whose query can be computed before its first fill too.
 void require_derived_history(ObjectId store, TimestampTz instant);

@@ -32,6 +32,12 @@ public:
         return first;
     }
 
+    Unapplied of_vault(ObjectId model) {
+        const std::optional<catalog::Cursor> cursor = catalog::read_cursor(model, snapshot_);
+        Set<ObjectId> seen;
+        return cursor ? of_model(model, cursor->lsn, false, seen) : Unapplied{no_lsn, DT_NOBEGIN};
+    }
+
 private:
     Unapplied walk_store(ObjectId store) {
         const std::optional<catalog::Cursor> cursor = catalog::read_cursor(store, snapshot_);
@@ -112,6 +118,10 @@ std::optional<Lsn> derived_bound(ObjectId store, Lsn horizon, Snapshot snapshot)
 
 TimestampTz first_unapplied_instant(ObjectId store, Snapshot snapshot) {
     return Walk(snapshot, snapshot).of_store(store).time;
+}
+
+TimestampTz first_unapplied_in_vault(ObjectId model, Snapshot snapshot) {
+    return Walk(snapshot, snapshot).of_vault(model).time;
 }
 
 // The field is free, since nothing is pulled into such a store.

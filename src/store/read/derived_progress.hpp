@@ -17,6 +17,9 @@ std::optional<Lsn> derived_bound(ObjectId store, Lsn horizon, Snapshot snapshot)
 // transaction sees those. Infinite if there is none.
 TimestampTz first_unapplied_instant(ObjectId store, Snapshot snapshot);
 
+// The same for a hub, link or satellite that a transform reads.
+TimestampTz first_unapplied_in_vault(ObjectId model, Snapshot snapshot);
+
 // Notes in the store's cursor the first instant that a transform with `every` has yet to evaluate.
 void set_next_instant(catalog::Cursor& cursor, std::optional<TimestampTz> instant);
 

@@ -22,9 +22,11 @@ Sql derived_history_query(const catalog::Instance& instance, const Sql& history)
                {{"columns", column_list(derived_columns(instance))}, {"history", history}});
 }
 
+// A union can be joined by index lookups only if each branch can take the join's condition, as a subquery can and a
+// function can't.
 Sql computed_rows(const catalog::Instance& instance) {
     const auto declaration = [&](const String& name) { return instance.find_column(name)->column().declaration(); };
-    return sql("cdc.computed_rows({instance}, $1) c ({declarations})",
+    return sql("(SELECT * FROM cdc.computed_rows({instance}, $1) c ({declarations}) OFFSET 0) c",
                {{"instance", instance.id}, {"declarations", join_each(derived_columns(instance), declaration)}});
 }
 
