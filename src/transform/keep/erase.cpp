@@ -23,12 +23,8 @@ Set<InputColumn> erased_columns(const Definition& definition, const Erasure& era
         const InputReading& input = definition.inputs[i];
         const bool is_source = input.source == erasure.source;
         const std::optional<catalog::Object> object = catalog::find_object(input.source);
-        const auto is_built_on_source = [&] {
-            const ObjectId upstream = catalog::transform_of(object->id);
-            return catalog::tables_behind(upstream != 0 ? catalog::get_object(upstream) : *object)
-                .contains(catalog::find_object(erasure.source)->id);
-        };
-        const bool is_indirect = through_models && !is_source && object && is_built_on_source();
+        const bool is_indirect = through_models && !is_source && object &&
+                                 instances_behind(*object).contains(catalog::find_object(erasure.source)->id);
         for (int j = 0; j < std::ssize(input.columns); ++j) {
             if (is_indirect ||
                 (is_source && (erasure.ordinals.empty() || contains(erasure.ordinals, input.columns[j].ordinal)))) {
@@ -214,22 +210,24 @@ int64 erase(const catalog::Object& transform, const Erasure& erasure) {
     Keeper keeper(transform);
     std::optional<ChangeEraser> changes;
     const auto note_key = [&](const RewrittenKey& key) { changes->add(key); };
+    keeper.report_to(note_key);
     if (store_id != 0) {
         changes.emplace(store_id, keeper.shape());
-        keeper.report_to(note_key);
         const catalog::Instance store = catalog::get_instance(store_id);
         const TimestampTz first = keeper.first_instant();
         const OldVersions old(store, keeper.shape(), std::min(first, erasure.kept_from));
-        if (!columns.empty() && erasure.first_seen < first && old.exist()) {
-            const std::optional<Sql> is_traced = trace(definition, lineage, erased, erasure);
-            if (!is_traced) {
+        if (!columns.empty() && old.exist()) {
+            if (const std::optional<Sql> is_traced = trace(definition, lineage, erased, erasure)) {
+                written += old.erase(*is_traced, columns, *changes);
+            } else if (erasure.first_seen < first) {
                 fail_for_untraced(columns.front());
             }
-            written += old.erase(*is_traced, columns, *changes);
         }
     }
     const bool has_erased_old = written > 0;
-    const model::Outcome outcome = keeper.apply(std::nullopt, catalog::require_cursor(transform.id, snapshot).lsn);
+    keeper.restate_from(has_erased_old ? DT_NOBEGIN : erasure.first_seen);
+    const Lsn applied = catalog::require_cursor(transform.id, snapshot).lsn;
+    const model::Outcome outcome = keeper.apply(applied, applied);
     if (has_erased_old) {
         outdate_readers(store_id);
     }

@@ -22,14 +22,11 @@ Vector<catalog::Object> consumers_of(ObjectId store) {
 
 // `fate` gets a change's new row, or its old one if it is a delete.
 int64 erase_changes(const catalog::Instance& store, const Set<int>& indexes, Lsn through,
-                    FunctionRef<Fate(const capture::Image&)> fate) {
+                    FunctionRef<Fate(const capture::Image&)> fate, store::KeptValue kept) {
     const pg::LatestSnapshot snapshot;
     const pg::OpenRelation table(store.change_table, RowExclusiveLock);
     const capture::ChangeLayout layout(store, table);
     const auto never = [](const store::Omission&) { return false; };
-    const auto nothing = [](const catalog::StoredColumn&, std::optional<NullableDatum>) {
-        return NullableDatum{0, true};
-    };
     store::ChangeCompleter completer(store, never);
     const capture::Image image = capture::Image::allocate(store.columns.size());
     const pg::Scratch per_row;
@@ -46,7 +43,7 @@ int64 erase_changes(const catalog::Instance& store, const Set<int>& indexes, Lsn
         }
         const Fate chosen = fate(image);
         const Vector<store::Completion> blanks = chosen == Fate::blanked
-                                                     ? store::blanking_of(store, layout, row, indexes, nothing)
+                                                     ? store::blanking_of(store, layout, row, indexes, kept)
                                                      : Vector<store::Completion>();
         if (chosen == Fate::removed) {
             simple_table_tuple_delete(table, &slot->tts_tid, snapshot);
@@ -122,7 +119,7 @@ int64 ChangeEraser::finish(const Strings& columns) {
             indexes.insert(column->ordinal - 1);
         }
     }
-    const int64 written = erase_changes(store, indexes, last_lsn, [&](const capture::Image& image) {
+    const auto fate = [&](const capture::Image& image) {
         const Cells row = stored.row_of(image);
         const Cells values = model::make_cells(shape_.key.size());
         for (std::size_t i = 0; i < values.size(); ++i) {
@@ -130,7 +127,11 @@ int64 ChangeEraser::finish(const Strings& columns) {
         }
         const Key* key = find(values);
         return key == nullptr ? Fate::stays : key->has_versions ? Fate::blanked : Fate::removed;
-    });
+    };
+    const auto nothing = [](const catalog::StoredColumn&, std::optional<NullableDatum>) {
+        return NullableDatum{0, true};
+    };
+    const int64 written = erase_changes(store, indexes, last_lsn, fate, nothing);
     announcements_.send(store_);
     for (const catalog::Object& consumer : strands_consumers_ ? consumers_of(store_) : Vector<catalog::Object>()) {
         pg::report(WARNING, ERRCODE_WARNING, text("{} will get no delete for an erased row", consumer.display()),
@@ -147,9 +148,19 @@ int64 blank_changes_through(const catalog::Instance& store, Lsn through) {
         }
     }
     store::CurrentRows current(store, GetActiveSnapshot());
-    return erase_changes(store, indexes, through, [&](const capture::Image& image) {
-        return current.find(image) ? Fate::blanked : Fate::removed;
-    });
+    std::optional<store::Version> open;
+    const auto fate = [&](const capture::Image& image) {
+        open = current.find(image);
+        return open ? Fate::blanked : Fate::removed;
+    };
+    const auto if_present = [&](const catalog::StoredColumn& column, std::optional<NullableDatum> value) {
+        const int i = column.ordinal - 1;
+        return value && pg::same_image(value->value, value->isnull, open->image.values[i], open->image.nulls[i],
+                                       column.by_value, column.length)
+                   ? *value
+                   : NullableDatum{0, true};
+    };
+    return erase_changes(store, indexes, through, fate, if_present);
 }
 
 } // namespace cdc::transform

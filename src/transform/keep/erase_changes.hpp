@@ -33,7 +33,8 @@ private:
     Announcements announcements_;
 };
 
-// In the changes up to an LSN, blanks all columns outside the key, and removes those of keys that have no version.
+// In the changes up to an LSN, blanks each value that the key's open version doesn't have too, and removes the changes
+// of the keys that have no version.
 int64 blank_changes_through(const catalog::Instance& store, Lsn through);
 
 } // namespace cdc::transform

@@ -133,13 +133,16 @@ Event Events::event_in(TupleTableSlot* row) const {
 }
 
 Vector<TimestampTz> Events::times() const {
-    Set<TimestampTz> times(listings_.begin(), listings_.end());
+    Vector<TimestampTz> times = listings_;
     rows_.rewind();
     while (TupleTableSlot* row = rows_.next()) {
-        times.insert(pg::Row(row).get<int64>(shape_.width() + time_column));
+        if (const auto time = pg::Row(row).get<int64>(shape_.width() + time_column); time != DT_NOBEGIN) {
+            times.push_back(time);
+        }
     }
-    times.erase(DT_NOBEGIN);
-    return {times.begin(), times.end()};
+    std::sort(times.begin(), times.end());
+    times.erase(std::unique(times.begin(), times.end()), times.end());
+    return times;
 }
 
 SortedEvents::SortedEvents(const Events& events)

@@ -15,7 +15,7 @@ void make_side_tables(const catalog::Object& transform) {
     query.pin_settings(settings);
     remake_side_tables(latest, definition, query);
     forget_other_key(catalog::find_relation(latest.id, catalog::role::table), ResultShape(query));
-    mark_outdated(latest.id, true);
+    mark_outdated(latest.id);
 }
 
 bool has_work(const catalog::Object& transform) {

@@ -2,16 +2,18 @@
 
 #include "catalog/cursor.hpp"
 #include "catalog/dependencies.hpp"
-#include "catalog/progress.hpp"
 #include "catalog/relations.hpp"
 #include "model/engine/table.hpp"
 #include "pg/error.hpp"
 #include "store/derived/derived_store.hpp"
-#include "store/derived/derived_writer.hpp"
-#include "transform/keep/keep.hpp"
+#include "transform/keep/key_writers.hpp"
 #include "transform/keep/multiples.hpp"
 #include "transform/keep/readers.hpp"
 #include "transform/keep/replay.hpp"
+
+extern "C" {
+#include "common/hashfn.h"
+}
 
 namespace cdc::transform {
 namespace {
@@ -22,64 +24,15 @@ constexpr int64 most_multiples_restated = 100 * most_multiples;
 
 constexpr int64 rows_worth_analyzing = 1000;
 
-// Goes on from the rows of the table, and writes each change to the store if there is one.
-class IncrementalWriter final : public KeyWriter {
-public:
-    IncrementalWriter(const ResultShape& shape, ResultTable& table, store::DerivedWriter* store,
-                      const InstantLsns& lsns)
-        : table_(table), store_(store), lsns_(lsns) {
-        if (store != nullptr) {
-            columns_.emplace(store->instance(), shape);
-        }
+int64 fingerprint_of(const Definition& definition) {
+    String all = text("{} {} {} {}", definition.text, join(definition.key), definition.time_zone,
+                      pg::microseconds_of(definition.every.value_or(Interval{})));
+    for (const InputReading& input : definition.inputs) {
+        all += input.source;
     }
-
-    KeyRow begin_key(Cells key) override { return table_.find(key); }
-
-    void change(TimestampTz time, const KeyRow& before, const KeyRow& after) override {
-        if (columns_) {
-            store_->add(columns_->image_of(before), columns_->image_of(after), lsns_.of(time), time);
-        }
-    }
-
-    void end_key(const KeyRow& last) override { table_.set(last); }
-
-private:
-    ResultTable& table_;
-    store::DerivedWriter* store_;
-    const InstantLsns& lsns_;
-    std::optional<StoreColumns> columns_;
-};
-
-// Goes on from the store's versions before the first instant.
-class RestatingWriter final : public KeyWriter {
-public:
-    RestatingWriter(ResultTable& table, HistoryRewriter& history, catalog::Progress& shown,
-                    FunctionRef<void(const RewrittenKey&)> report)
-        : table_(table), history_(history), shown_(shown), report_(report) {}
-
-    KeyRow begin_key(Cells key) override {
-        table_.find(key);
-        return history_.begin_key(key);
-    }
-
-    void change(TimestampTz time, const KeyRow& before, const KeyRow& after) override {
-        history_.change(time, before, after);
-        shown_.step();
-    }
-
-    void end_key(const KeyRow& last) override {
-        table_.set(last);
-        if (const std::optional<RewrittenKey> rewritten = history_.end_key(last)) {
-            report_(*rewritten);
-        }
-    }
-
-private:
-    ResultTable& table_;
-    HistoryRewriter& history_;
-    catalog::Progress& shown_;
-    FunctionRef<void(const RewrittenKey&)> report_;
-};
+    return static_cast<int64>(
+        hash_bytes_extended(reinterpret_cast<const unsigned char*>(all.data()), static_cast<int>(all.size()), 0));
+}
 
 // Brings the active snapshot past what this transaction has written.
 void see_own_writes() {
@@ -97,6 +50,10 @@ Keeper::Keeper(const catalog::Object& transform)
     query_.pin_settings(settings_);
 }
 
+bool Keeper::is_redefined() const {
+    return before_ && progress_.fingerprint != fingerprint_of(definition_);
+}
+
 TimestampTz Keeper::first_instant() const {
     const TimestampTz first = query_.history_from();
     if (first == DT_NOEND) {
@@ -106,27 +63,33 @@ TimestampTz Keeper::first_instant() const {
     return first == DT_NOBEGIN ? progress_.first : first;
 }
 
-// Whether an input has gained a change at or before the instant from which the result holds.
-bool Keeper::has_late_change(const Reach& reach, Lsn known) const {
-    const auto is_late = [&](const Input* input) {
-        return input->object.is_model() && input->changed_from(known).value_or(DT_NOEND) <= progress_.since;
-    };
-    return reach.first_new <= progress_.since || std::ranges::any_of(query_.inputs, is_late);
+// The earliest instant at which an input has gained a change since the last apply.
+TimestampTz Keeper::earliest_change(const Reach& reach, Lsn known) const {
+    TimestampTz earliest = reach.first_new;
+    for (const Input* input : query_.inputs) {
+        if (input->object.is_model()) {
+            earliest = std::min(earliest, input->changed_from(known).value_or(DT_NOEND));
+        }
+    }
+    return earliest;
 }
 
 // The past is restated only as far as it was applied, so that what follows reaches the store's readers as changes.
 model::Outcome Keeper::apply(std::optional<Lsn> from, Lsn through) {
-    const Lsn known = from.value_or(no_lsn);
     const std::optional<catalog::Cursor> stored = store_ == 0 ? std::nullopt : catalog::read_cursor(store_);
-    bool restates =
+    const Lsn position = std::max(from.value_or(no_lsn), stored ? stored->lsn : no_lsn);
+    const bool starts_over =
         !from || !before_ || progress_.is_outdated || progress_.basis != query_.basis || (store_ != 0 && !stored);
-    const TimestampTz first = restates ? first_instant() : DT_NOBEGIN;
-    const TimestampTz at_least =
-        std::max({progress_.instant, first, through == no_lsn ? GetCurrentTimestamp() : no_lsn});
-    const Reach reach = find_reach(transform_.id, restates ? no_lsn : progress_.read_through,
-                                   stored ? std::max(known, stored->lsn) : known, through, at_least);
-    restates = restates || has_late_change(reach, known);
-    const Lsn position = stored ? std::max(known, stored->lsn) : known;
+    const TimestampTz at_least = std::max({progress_.instant, starts_over ? first_instant() : DT_NOBEGIN,
+                                           through == no_lsn ? GetCurrentTimestamp() : no_lsn});
+    const Reach reach =
+        find_reach(transform_.id, starts_over ? no_lsn : progress_.read_through, position, through, at_least);
+    if (starts_over) {
+        restate_from(DT_NOBEGIN);
+    } else if (const TimestampTz earliest = earliest_change(reach, *from); earliest <= progress_.since) {
+        restate_from(earliest);
+    }
+    const bool restates = wrong_from_ != DT_NOEND;
     if (restates) {
         see_own_writes();
         const bool goes_on = stored && before_ && position < through;
@@ -154,9 +117,8 @@ model::Outcome Keeper::apply(std::optional<Lsn> from, Lsn through) {
 }
 
 void Keeper::prepare_tables() {
-    if (before_ && progress_.basis != query_.basis && !progress_.is_redefined) {
+    if (before_ && progress_.basis != query_.basis) {
         remake_side_tables(transform_, definition_, query_);
-        progress_.is_redefined = true;
     }
     delete_rows(bad_keys_table(transform_.id));
     progress_.bad_keys = 0;
@@ -180,14 +142,17 @@ void Keeper::evaluate_past(Events& events, TimestampTz first, TimestampTz last) 
     }
     const int64 step = pg::microseconds_of(*definition_.every);
     const TimestampTz after = store_ == 0 ? std::max(first - 1, last - 2 * step - USECS_PER_HOUR) : first - 1;
-    if ((last - after) / step > (before_ && !progress_.is_redefined ? most_multiples_restated : most_multiples) &&
+    if ((last - after) / step > (before_ && !is_redefined() ? most_multiples_restated : most_multiples) &&
         store_ != 0) {
         pg::fail(ERRCODE_PROGRAM_LIMIT_EXCEEDED,
                  text("{} would be evaluated at more than {} instants", transform_.display(), most_multiples),
                  {.hint = "Declare it with a longer interval in every, or with history => false."});
     }
-    progress_.since = DT_NOBEGIN;
+    const TimestampTz earlier = std::exchange(progress_.since, DT_NOBEGIN);
     evaluate_period(events, {store_ == 0 && step < USECS_PER_SEC ? std::max(after, last - 2 * step) : after, last});
+    if (progress_.since == DT_NOBEGIN && !is_redefined()) {
+        progress_.since = earlier; // no multiple lies in what is restated
+    }
 }
 
 void Keeper::evaluate_period(Events& events, Period period) {
@@ -204,7 +169,7 @@ void Keeper::evaluate_period(Events& events, Period period) {
     Vector<TimestampTz> instants = std::move(multiples.instants);
     if (store_ == 0 && since == DT_NOBEGIN) {
         instants = {instants.back()};
-    } else if (!reads_instant(definition_)) {
+    } else if (!query_.uses_instant) {
         const TimestampTz earliest = instants.front();
         instants = with_changes(query_, since == DT_NOBEGIN ? earliest : since, instants);
         if (since == DT_NOBEGIN) {
@@ -216,7 +181,7 @@ void Keeper::evaluate_period(Events& events, Period period) {
 
 void Keeper::write(const Events& events, FunctionRef<void(BadKeys&, ResultTable&)> fill) {
     const TimestampTz logged_until =
-        before_ && !progress_.is_redefined && outcome_.is_recomputed && events.first_time() <= before_->instant
+        before_ && !is_redefined() && outcome_.is_recomputed && events.first_time() <= before_->instant
             ? before_->instant
             : DT_NOBEGIN;
     for (const BadInstant& bad : events.bad_periods()) {
@@ -240,12 +205,19 @@ void Keeper::write(const Events& events, FunctionRef<void(BadKeys&, ResultTable&
 
 void Keeper::restate(TimestampTz last, Lsn position) {
     prepare_tables();
-    const TimestampTz first = first_instant() == DT_NOBEGIN ? last : std::min(first_instant(), last);
+    const TimestampTz earliest = first_instant() == DT_NOBEGIN ? last : std::min(first_instant(), last);
+
+    // The last multiple is always evaluated again, since that tells which keys are bad.
+    const TimestampTz wrong_from = definition_.every ? std::min(wrong_from_, progress_.since) : wrong_from_;
+    const TimestampTz first = wrong_from > earliest ? std::min(wrong_from - 1, last) : earliest;
     outcome_.is_recomputed = true;
     Events events(shape_, {});
     evaluate_past(events, first, last);
-    if (store_ == 0 && events.listings().empty() && progress_.is_redefined) {
-        events.note_listing(last); // the table's rows are another query's
+
+    // Without history, bad data leaves a key the table's row, unless that is another query's or may have erased values.
+    const bool keeps_rows = !is_redefined() && !report_;
+    if (store_ == 0 && events.listings().empty() && !keeps_rows) {
+        events.note_listing(last);
     }
     if (store_ != 0 || !events.listings().empty()) {
         events.add_keys_of(table_);
@@ -255,8 +227,7 @@ void Keeper::restate(TimestampTz last, Lsn position) {
         rewrite_history(events, first, position);
     } else {
         write(events, [&](BadKeys& bad_keys, ResultTable& table) {
-            const InstantLsns none;
-            IncrementalWriter writer(shape_, table, nullptr, none);
+            RefillingWriter writer(table, keeps_rows);
             resolve_keys(transform_.id, query_, events, bad_keys, writer);
         });
     }
@@ -273,15 +244,16 @@ void Keeper::restate(TimestampTz last, Lsn position) {
             progress_.since = std::max(progress_.since, std::min(expired, last));
         }
     }
-    for (const ObjectId table : catalog::tables_behind(transform_)) {
+    for (const ObjectId table : instances_behind(transform_)) {
         if (const String name = catalog::get_object(table).name; !contains(progress_.tables_read, name)) {
             progress_.tables_read.push_back(name);
         }
     }
-    progress_.first = first;
+    progress_.first = earliest;
     progress_.basis = query_.basis;
-    progress_.redefined_through = progress_.is_redefined ? position : progress_.redefined_through;
-    progress_.is_outdated = progress_.is_redefined = false;
+    progress_.redefined_through = is_redefined() ? position : progress_.redefined_through;
+    progress_.is_outdated = false;
+    progress_.fingerprint = fingerprint_of(definition_);
     see_own_writes();
 }
 
@@ -351,6 +323,7 @@ void Keeper::advance(const Reach& reach, Lsn position, Lsn through) {
                                                 ? InstantLsns()
                                                 : InstantLsns::within(events.times(), lowest, through);
     if (!lsns) {
+        restate_from(events.first_time());
         restate(period.through, through);
         return;
     }

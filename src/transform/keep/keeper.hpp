@@ -21,12 +21,16 @@ public:
     // Has restating tell `visit` of each key that it rewrites, in their order, in place of telling the feed.
     void report_to(FunctionRef<void(const RewrittenKey&)> visit) { report_ = visit; }
 
+    // Has apply() restate from an instant on, before which the inputs are as they were.
+    void restate_from(TimestampTz instant) { wrong_from_ = std::min(wrong_from_, instant); }
+
     // As keep.hpp has it. It is called once.
     model::Outcome apply(std::optional<Lsn> from, Lsn through);
 
 private:
+    bool is_redefined() const;
     void prepare_tables();
-    bool has_late_change(const Reach& reach, Lsn known) const;
+    TimestampTz earliest_change(const Reach& reach, Lsn known) const;
     void evaluate_past(Events& events, TimestampTz first, TimestampTz last);
     void evaluate_period(Events& events, Period period);
     void restate(TimestampTz last, Lsn position);
@@ -45,6 +49,7 @@ private:
     ObjectId store_; // 0 without history
     std::optional<Progress> before_;
     Progress progress_;
+    TimestampTz wrong_from_ = DT_NOEND;
     std::optional<TimestampTz> next_multiple_;
     std::optional<FunctionRef<void(const RewrittenKey&)>> report_;
     model::Outcome outcome_;

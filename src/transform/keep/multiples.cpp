@@ -51,10 +51,6 @@ Multiples multiples_in(const ResolvedQuery& query, const Interval& every, Period
     return multiples;
 }
 
-bool reads_instant(const Definition& definition) {
-    return definition.text.view().find("_instant") != StringView::npos;
-}
-
 Vector<TimestampTz> with_changes(const ResolvedQuery& query, TimestampTz since, const Vector<TimestampTz>& multiples) {
     if (multiples.empty()) {
         return {};

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "transform/keep/events.hpp"
-#include "transform/query/definition.hpp"
 
 namespace cdc::transform {
 
@@ -13,9 +12,6 @@ struct Multiples {
 
 // Those of a period, in the query's time zone. They count from 1 January 2001, as the dates of a PIT table do.
 Multiples multiples_in(const ResolvedQuery& query, const Interval& every, Period period);
-
-// Whether the result may change without a change to an input.
-bool reads_instant(const Definition& definition);
 
 // The first multiple at or after each change that the inputs have had since an instant.
 Vector<TimestampTz> with_changes(const ResolvedQuery& query, TimestampTz since, const Vector<TimestampTz>& multiples);

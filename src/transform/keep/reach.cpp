@@ -65,6 +65,17 @@ Reach find_reach(ObjectId transform, Lsn read, Lsn known, Lsn through, Timestamp
     return reach;
 }
 
+Set<ObjectId> instances_behind(const catalog::Object& object) {
+    check_stack_depth();
+    Set<ObjectId> instances = catalog::tables_behind(object);
+    for (const ObjectId id : Set<ObjectId>(instances)) {
+        if (const ObjectId upstream = catalog::transform_of(id)) {
+            instances.merge(instances_behind(catalog::get_object(upstream)));
+        }
+    }
+    return instances;
+}
+
 std::optional<InstantLsns> InstantLsns::within(const Vector<TimestampTz>& instants, Lsn first, Lsn last) {
     int64 left = std::ssize(instants);
     if (left > 0 && left > last - first + 1) {

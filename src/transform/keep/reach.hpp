@@ -21,6 +21,9 @@ struct Reach {
 // It never lies before `at_least`. `read` is Progress::read_through, and `known` the LSN of the last apply.
 Reach find_reach(ObjectId transform, Lsn read, Lsn known, Lsn through, TimestampTz at_least);
 
+// The instances that an object reads, directly or through models and the stores of transforms.
+Set<ObjectId> instances_behind(const catalog::Object& object);
+
 // Gives the instants of an apply their LSNs: ascending, unique, and within a range.
 class InstantLsns {
 public:

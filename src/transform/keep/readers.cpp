@@ -17,7 +17,7 @@ Vector<pg::Column> with_presence(Vector<pg::Column> columns) {
 } // namespace
 
 void outdate(const catalog::Object& transform) {
-    mark_outdated(transform.id, false);
+    mark_outdated(transform.id);
     catalog::Object latest = catalog::get_object(transform.id);
     latest.due = true;
     catalog::update_object(latest);

@@ -73,7 +73,7 @@ std::optional<Progress> read_progress(ObjectId transform) {
     const Vector<pg::Row> rows = pg::query(sql(R"(
             SELECT first::timestamptz, instant::timestamptz, since::timestamptz, read_through::int8,
                    is_holding_back::bool, rows::int8, bad_keys::int8, failure::text, basis::text, is_outdated::bool,
-                   is_redefined::bool, redefined_through::int8, tables_read::text[]
+                   fingerprint::int8, redefined_through::int8, tables_read::text[]
             FROM {table})",
                                                {{"table", pg::name_of(require_table(transform, progress_role))}}),
                                            {}, {.see = pg::See::active});
@@ -84,7 +84,7 @@ std::optional<Progress> read_progress(ObjectId transform) {
     int next = 0;
     return Progress{row.get<int64>(next++),  row.get<int64>(next++), row.get<int64>(next++), row.get<int64>(next++),
                     row.get<bool>(next++),   row.get<int64>(next++), row.get<int64>(next++), row.get<String>(next++),
-                    row.get<String>(next++), row.get<bool>(next++),  row.get<bool>(next++),  row.get<int64>(next++),
+                    row.get<String>(next++), row.get<bool>(next++),  row.get<int64>(next++), row.get<int64>(next++),
                     row.get<Strings>(next++)};
 }
 
@@ -95,17 +95,16 @@ void write_progress(ObjectId transform, const Progress& progress) {
                     {{"table", pg::name_of(require_table(transform, progress_role))}}),
                 {pg::Timestamp{progress.first}, pg::Timestamp{progress.instant}, pg::Timestamp{progress.since},
                  progress.read_through, progress.is_holding_back, progress.rows, progress.bad_keys, progress.failure,
-                 progress.basis, progress.is_outdated, progress.is_redefined, progress.redefined_through,
+                 progress.basis, progress.is_outdated, progress.fingerprint, progress.redefined_through,
                  progress.tables_read},
                 {.see = pg::See::latest});
 }
 
-void mark_outdated(ObjectId transform, bool is_redefined) {
+void mark_outdated(ObjectId transform) {
     const Oid table = require_table(transform, progress_role);
     const pg::RunAs owner(pg::owner_of(table));
-    pg::execute(sql("UPDATE {table} SET is_outdated = true, is_redefined = is_redefined OR $1",
-                    {{"table", pg::name_of(table)}}),
-                {is_redefined}, {.see = pg::See::latest});
+    pg::execute(sql("UPDATE {table} SET is_outdated = true", {{"table", pg::name_of(table)}}), {},
+                {.see = pg::See::latest});
 }
 
 Oid bad_keys_table(ObjectId transform) {
@@ -138,7 +137,7 @@ void remake_side_tables(const catalog::Object& transform, const Definition& defi
     if (catalog::find_relation(transform.id, progress_role) == InvalidOid) {
         maker.make(progress_role, R"(
             first timestamptz, instant timestamptz, since timestamptz, read_through int8, is_holding_back bool,
-            rows int8, bad_keys int8, failure text, basis text, is_outdated bool, is_redefined bool,
+            rows int8, bad_keys int8, failure text, basis text, is_outdated bool, fingerprint int8,
             redefined_through int8, tables_read text[])",
                    "The progress");
     }

@@ -18,7 +18,7 @@ struct Progress {
     String failure = {}; // if the query fails as a whole
     String basis = {};
     bool is_outdated = false;
-    bool is_redefined = false;      // and has yet to be restated
+    int64 fingerprint = 0;          // of the definition that was last restated
     Lsn redefined_through = no_lsn; // the store's changes up to here are those of earlier definitions
     Strings tables_read = {};       // the instances behind this definition and all earlier ones
 };
@@ -28,7 +28,7 @@ std::optional<Progress> read_progress(ObjectId transform);
 void write_progress(ObjectId transform, const Progress& progress);
 
 // Has the next apply restate. Any role may call it.
-void mark_outdated(ObjectId transform, bool is_redefined);
+void mark_outdated(ObjectId transform);
 
 Oid bad_keys_table(ObjectId transform);
 Vector<Oid> totals_tables(ObjectId transform);
