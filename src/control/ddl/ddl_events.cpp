@@ -6,6 +6,7 @@
 #include "control/ddl/dropped_objects.hpp"
 #include "control/ddl/extension_drop.hpp"
 #include "control/ddl/followed_ddl.hpp"
+#include "control/ddl/transform_inputs.hpp"
 #include "control/ddl/type_changes.hpp"
 #include "capture/route.hpp"
 #include "catalog/relations.hpp"
@@ -131,7 +132,8 @@ void follow_transform(Oid relation, Node* statement) {
 void rename_in_models(ObjectId id, const RenameStmt& rename) {
     for (const ObjectId dependent : catalog::dependents_of(id)) {
         generated::lock_object_for_ddl(dependent);
-        if (const catalog::Object object = catalog::get_object(dependent); object.is_model()) {
+        if (const catalog::Object object = catalog::get_object(dependent);
+            object.is_model() && !object.is_transform()) {
             model::rename_source_column(object, id, rename.subname, rename.newname);
         }
     }
@@ -323,6 +325,7 @@ bool follow_detachment(const PartitionMove& move) {
 
 bool after_command(Node* statement) {
     bool followed = after_type_command(statement);
+    followed |= follow_in_transforms(statement);
     if (CreateCommandTag(statement) == CMDTAG_DROP_INDEX) {
         follow_dropped_indexes();
     }

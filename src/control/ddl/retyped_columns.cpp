@@ -5,6 +5,7 @@
 #include "store/ddl/follow.hpp"
 #include "store/lifecycle/following.hpp"
 #include "store/schema/source.hpp"
+#include "transform/query/following.hpp"
 
 extern "C" {
 #include "catalog/pg_inherits.h"
@@ -100,6 +101,11 @@ bool follow_retyped_columns(const AlterTableStmt& alter) {
         const auto retype = [&](catalog::Instance& instance) { store::retype_columns(instance, retypings); };
         if (store::follow_or_end(found->id, [&] { store::change_columns(found->id, store::Views::stub, retype); })) {
             model::follow_retyping(found->id, retypings);
+            Set<int> converted;
+            for (const store::Retyping& retyping : retypings) {
+                converted.insert(retyping.index);
+            }
+            transform::follow_converted_values(found->id, converted);
             recheck_dependents(found->id);
         }
         followed = true;

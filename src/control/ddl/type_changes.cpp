@@ -9,6 +9,7 @@
 #include "generated/ddl_locks.hpp"
 #include "store/ddl/follow.hpp"
 #include "store/load/sweep.hpp"
+#include "transform/query/following.hpp"
 
 extern "C" {
 #include "catalog/pg_namespace.h"
@@ -207,7 +208,9 @@ bool after_label_rename(const AlterEnumStmt& change) {
     const Oid type = typenameTypeId(nullptr, makeTypeNameFromNameList(change.typeName));
     const TypeUses uses = columns_holding(type);
     Set<ObjectId> models;
+    Set<ObjectId> holders;
     for (const auto& [id, indexes] : uses.stores) {
+        holders.insert(id);
         const catalog::Instance instance = catalog::get_instance(id);
         if (std::any_of(indexes.begin(), indexes.end(), [&](int i) { return instance.columns[i].key_position > 0; })) {
             generated::lock_object_for_ddl(id);
@@ -223,11 +226,12 @@ bool after_label_rename(const AlterEnumStmt& change) {
         const Vector<ObjectId> readers = catalog::dependents_of(id);
         models.insert(readers.begin(), readers.end());
         models.insert(id);
+        holders.insert(id);
     }
     for (const ObjectId id : models) {
         model::follow_renamed_label(id, type, change.oldVal, change.newVal);
     }
-    return !models.empty();
+    return transform::follow_renamed_label(type, change.oldVal, change.newVal, holders) || !models.empty();
 }
 
 } // namespace

@@ -7,6 +7,10 @@
 #include "store/views/objects.hpp"
 #include "store/remote/remote_feed.hpp"
 
+extern "C" {
+#include "utils/typcache.h"
+}
+
 namespace cdc::store {
 
 Strings ColumnRelation::columns_for(const catalog::StoredColumn& column) const {
@@ -28,10 +32,13 @@ Sql ColumnRelation::retyping(const String& name, const pg::ColumnType& type, con
                                                            {"using", has_rows ? Sql("USING ") + value : Sql()}});
 }
 
-void ColumnRelation::drop_indexes_on(const String& name) const {
+void ColumnRelation::drop_unfit_indexes(const String& name, Oid type) const {
+    const bool has_order = lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY)->btree_opf != InvalidOid;
     for (const pg::Row& row :
-         catalog::query("SELECT indexrelid FROM pg_index WHERE indrelid = $1 AND NOT indisunique AND $2 = ANY (indkey)",
-                        {pg::Reference{relation}, int32{get_attnum(relation, name.c_str())}})) {
+         catalog::query(R"(
+            SELECT indexrelid FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN pg_am a ON a.oid = c.relam
+            WHERE indrelid = $1 AND NOT indisunique AND $2 = ANY (indkey) AND (NOT $3 OR amname IN ('hash', 'spgist')))",
+                        {pg::Reference{relation}, int32{get_attnum(relation, name.c_str())}, has_order})) {
         generated::run_as_owner(relation, Sql("DROP INDEX ") + pg::name_of(row.get<Oid>(0)));
     }
 }

@@ -22,8 +22,9 @@ struct ColumnRelation {
     // The action that gives a column a type and, where there are rows, a value.
     Sql retyping(const String& name, const pg::ColumnType& type, const Sql& value) const;
 
-    // Drops the indexes that have a column and are not unique.
-    void drop_indexes_on(const String& name) const;
+    // Drops the indexes that could keep a column from taking a type: all that are not unique if the type has no order,
+    // and else those that are not B-trees.
+    void drop_unfit_indexes(const String& name, Oid type) const;
 
     // Runs ALTER as the relation's owner.
     void alter(const Vector<Sql>& actions) const;

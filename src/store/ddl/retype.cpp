@@ -336,10 +336,8 @@ private:
         if (relation.is_type) {
             generated::require_column_unused(relation.relation, column.name, "retype");
         }
-        // A history index must not keep the source's column from taking a type that has no order.
-        if (relation.has_rows &&
-            lookup_type_cache(conversion.type().type, TYPECACHE_BTREE_OPFAMILY)->btree_opf == InvalidOid) {
-            relation.drop_indexes_on(column.name);
+        if (relation.has_rows) {
+            relation.drop_unfit_indexes(column.name, conversion.type().type);
         }
         for (const String& name : relation.columns_for(column)) {
             const Side side = name == column.name ? Side::row : Side::before_update;

@@ -36,6 +36,7 @@ struct Window {
     const Term* order_and_frame;
     Vector<Computed> calls;
     const char* title;
+    const Term* order_of_peers = nullptr; // an ORDER BY that goes on from the window's own
 };
 
 Operator* window(Operator* operand, const Window& definition);

@@ -2,6 +2,7 @@
 #include "pg/expression.hpp"
 #include "transform/algebra/deparse.hpp"
 #include "transform/algebra/translator.hpp"
+#include "transform/query/window_ties.hpp"
 
 extern "C" {
 #include "catalog/pg_aggregate.h"
@@ -170,6 +171,7 @@ void Translator::add_window(Rows& rows, Window definition) {
     if (rows.failure) {
         const Attribute failure = builder_.attribute(text_type, "failure");
         definition.order_and_frame = Phrase().as({});
+        definition.order_of_peers = nullptr;
         definition.calls = {{failure, (Phrase() << "min(" << *rows.failure << ")").as(text_type)}};
         rows = {window(rows.source, definition), failure};
     }
@@ -189,6 +191,9 @@ void Translator::windows(Rows& rows, Level& level) {
         Phrase order = order_by(clause->orderClause, projection, level);
         add_frame(order, clause->frameOptions, offset(clause->startOffset), offset(clause->endOffset));
         definition.order_and_frame = order.as({});
+        if (const WindowClause* companion = companion_of(level.query, *clause)) {
+            definition.order_of_peers = order_by(companion->orderClause, projection, level).as({});
+        }
         for (const WindowFunc* call : calls) {
             if (call->winref != clause->winref) {
                 continue;

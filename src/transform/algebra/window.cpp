@@ -11,6 +11,9 @@ public:
     WindowCalls(Operator* operand, const Window& definition)
         : Operator({operand}), operand_(operand), window_(definition) {
         use(definition.order_and_frame);
+        if (definition.order_of_peers != nullptr) {
+            use(definition.order_of_peers);
+        }
         for (const auto& [attribute, call] : definition.calls) {
             use(call);
             available.insert(attribute);
@@ -44,6 +47,7 @@ public:
 private:
     Attributes needs() const override {
         Attributes needed = set_of(window_.partition) | window_.order_and_frame->reads;
+        needed = window_.order_of_peers != nullptr ? needed | window_.order_of_peers->reads : needed;
         for (const auto& [attribute, call] : window_.calls) {
             needed = wanted.contains(attribute) ? needed | call->reads : needed;
         }
@@ -51,21 +55,29 @@ private:
     }
 
     Sql over(const Sql& rows, const Instant& instant, const Sql& times) const {
+        const Sql names = names_of(set_of(window_.partition), times);
+        const Sql partition = names.empty() ? names : "PARTITION BY " + names;
+        const auto value_of = [&](const Term* call) {
+            return window_.order_of_peers == nullptr
+                       ? call->at(instant) + " OVER w"
+                       : sql("CASE WHEN row_number() OVER ({partition} {order}) > 0 THEN {call} OVER w END",
+                             {{"partition", partition},
+                              {"order", window_.order_of_peers->at(instant)},
+                              {"call", call->at(instant)}});
+        };
         Vector<Sql> values;
         for (const Attribute& attribute : wanted) {
             const auto found = std::ranges::find(window_.calls, attribute, &Computed::attribute);
-            values.push_back(found == window_.calls.end()
-                                 ? attribute.name()
-                                 : found->term->at(instant) + " OVER w AS " + attribute.name());
+            values.push_back(found == window_.calls.end() ? attribute.name()
+                                                          : value_of(found->term) + " AS " + attribute.name());
         }
         if (!times.empty()) {
             values.push_back(times);
         }
-        const Sql partition = names_of(set_of(window_.partition), times);
         return sql("SELECT {values} FROM ({rows}) hdr__r WINDOW w AS ({partition} {order_and_frame})",
                    {{"values", join(values)},
                     {"rows", rows},
-                    {"partition", partition.empty() ? partition : "PARTITION BY " + partition},
+                    {"partition", partition},
                     {"order_and_frame", window_.order_and_frame->at(instant)}});
     }
 

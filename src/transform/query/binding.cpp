@@ -288,7 +288,7 @@ private:
             pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, text("{} is not historized", reading.object.display()),
                      {.detail = "A transform is computed from the history of its inputs."});
         }
-        InputReading input{reading.object.name, {}};
+        InputReading input{reading.object.name, {}, pg::display_name(reading.relation)};
         for (const pg::Column& column : columns) {
             if (!reading.object.is_model() && pg::find_column(origin.columns, column.name) == nullptr) {
                 pg::fail(ERRCODE_UNDEFINED_COLUMN,

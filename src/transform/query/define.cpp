@@ -74,17 +74,22 @@ Compiled compile(Definition& definition, Oid owner, bool is_call) {
     return compiled;
 }
 
-bool reads_the_same(const Definition& a, const Definition& b) {
-    return std::ranges::equal(a.inputs, b.inputs, [](const InputReading& left, const InputReading& right) {
-        return left.source == right.source &&
-               std::ranges::equal(left.columns, right.columns, [](const ColumnReading& x, const ColumnReading& y) {
-                   return x.name == y.name && x.ordinal == y.ordinal;
+// Whether the names in two texts stand for the same inputs and columns. A redefined view may read other columns.
+bool reads_the_same(const Definition& fresh, const Definition& earlier) {
+    const bool may_differ = !earlier.changed_view.empty();
+    const auto is_same_input = [&](const InputReading& input) {
+        const auto known = std::ranges::find(earlier.inputs, input.source, &InputReading::source);
+        return known != earlier.inputs.end() && (may_differ || known->columns.size() == input.columns.size()) &&
+               std::ranges::all_of(input.columns, [&](const ColumnReading& column) {
+                   const auto same = std::ranges::find(known->columns, column.name, &ColumnReading::name);
+                   return same == known->columns.end() ? may_differ : same->ordinal == column.ordinal;
                });
-    });
+    };
+    return fresh.inputs.size() == earlier.inputs.size() && std::ranges::all_of(fresh.inputs, is_same_input);
 }
 
-// The names in what the user wrote may stand for other things by now. So the result counts only if it has the same
-// columns, and reads the same ones, or after a view has changed, at least the same inputs.
+// The names in what the user wrote may stand for other things by now. So the new text counts only if it has the same
+// columns and inputs.
 std::optional<Definition> compile_again(const catalog::Object& transform, const Definition& definition) {
     Definition fresh = definition;
     Strings columns;
@@ -96,18 +101,13 @@ std::optional<Definition> compile_again(const catalog::Object& transform, const 
         const pg::TrustedCodeOnly trusted; // reading a literal may run a domain's checks
         columns = compile(fresh, GetUserId(), false).columns;
     });
-    const auto has_input = [&](const InputReading& input) {
-        return std::ranges::find(definition.inputs, input.source, &InputReading::source) != definition.inputs.end();
-    };
-    const bool fits = error == nullptr && columns == definition.columns &&
-                      (definition.changed_view.empty() ? reads_the_same(fresh, definition)
-                                                       : fresh.inputs.size() == definition.inputs.size() &&
-                                                             std::ranges::all_of(fresh.inputs, has_input));
+    const bool fits = error == nullptr && !definition.has_old_labels && columns == definition.columns &&
+                      reads_the_same(fresh, definition);
     if (!fits && !definition.changed_view.empty()) {
         pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                  text("{} cannot follow the new definition of view {}", transform.display(), definition.changed_view),
                  {.detail = error != nullptr ? text("The query now fails: {}.", error->message)
-                                             : String("The query now has other columns or inputs."),
+                                             : String("The query now has other columns, inputs or labels."),
                   .hint = "Declare the transform again, passing replace => true."});
     }
     return fits ? std::optional(fresh) : std::nullopt;

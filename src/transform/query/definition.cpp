@@ -39,6 +39,9 @@ bool Definition::means_the_same(const Definition& other) const {
         Definition kept;
         kept.text = definition.text;
         kept.inputs = definition.inputs;
+        for (InputReading& input : kept.inputs) {
+            input.relation.clear();
+        }
         kept.key = definition.key;
         kept.every = definition.every;
         kept.time_zone = definition.time_zone;

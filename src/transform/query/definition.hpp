@@ -22,11 +22,13 @@ struct ColumnReading {
 struct InputReading {
     String source; // the name of a capture instance, of another transform's store or of a table of the vault
     Vector<ColumnReading> columns;
+    String relation = {}; // the name by which the user's query has found it
 
     catalog::Object object() const; // an error if it is gone
 
     static void fields(auto& self, const auto& field) {
         field("source", self.source);
+        field("relation", self.relation);
         field("columns", self.columns);
     }
 };
@@ -59,8 +61,9 @@ struct Definition {
     Map<String, String> locale; // the lc_* settings of the declaring session, if the query depends on them
     bool history = false;
 
-    String changed_view; // one of `views` that has been redefined since the text was made
-    int32 revision = 0;  // counts the renamed enum labels, which change values without a change to a row
+    String changed_view;         // one of `views` that has been redefined since the text was made
+    bool has_old_labels = false; // `written` has an enum's label that has been renamed since
+    int32 revision = 0;          // counts the commands that have changed values without a change to a row
 
     State state;
     std::optional<model::UserCall> call;
@@ -80,6 +83,7 @@ struct Definition {
         field("locale", self.locale);
         field("history", self.history);
         field("changed_view", self.changed_view);
+        field("has_old_labels", self.has_old_labels);
         field("revision", self.revision);
         field("state", self.state);
         field("call", self.call);

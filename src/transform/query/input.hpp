@@ -46,10 +46,6 @@ public:
     // has read the values that it lacks.
     virtual TimestampTz history_from() const = 0;
 
-    // The last instant, at or below an LSN, whose rows it has. That is the LSN itself, if it is applied that far and
-    // its times are those of this server's commits.
-    virtual TimestampTz complete_through(Lsn lsn) const = 0;
-
     // The earliest instant at which it has been changed since the transform read it up to an LSN, where that may be an
     // instant that was complete then. mark_read() ends the reading, by the same snapshot.
     virtual std::optional<TimestampTz> changed_from(Lsn read_through) const = 0;

@@ -1,6 +1,5 @@
 #include "transform/query/input_indexes.hpp"
 
-#include "core/names.hpp"
 #include "model/input/origin.hpp"
 #include "transform/query/images.hpp"
 
@@ -14,10 +13,9 @@ namespace {
 
 constexpr int32 most_entry_bytes = 2000; // of the 2,704 that a B-tree takes
 
-// Nothing if a value can have any size.
-std::optional<int32> most_bytes(const pg::ColumnType& type) {
+int32 most_bytes(const pg::ColumnType& type) {
     const int32 bytes = get_typlen(type.type) > 0 ? get_typlen(type.type) : type_maximum_size(type.type, type.modifier);
-    return bytes > 0 ? std::optional(bytes) : std::nullopt;
+    return bytes > 0 ? bytes : PG_INT32_MAX;
 }
 
 bool leads_an_index(Oid table, const pg::Column& column) {
@@ -32,18 +30,6 @@ bool leads_an_index(Oid table, const pg::Column& column) {
     return false;
 }
 
-// Adding to a hash index takes time in proportion to the equal values that it has, so text gets a radix tree.
-void index_long_values(Oid table, const pg::Column& column) {
-    const pg::ColumnType type = column.type.base();
-    const bool is_text = (type.type == TEXTOID || type.type == VARCHAROID) && has_one_image(type);
-    if (!leads_an_index(table, column) && (is_text || GetDefaultOpClass(type.type, HASH_AM_OID) != InvalidOid)) {
-        model::create_index(table, sql("CREATE INDEX ON {table} USING {method} ({column})",
-                                       {{"table", pg::name_of(table)},
-                                        {"method", is_text ? Sql("spgist") : Sql("hash")},
-                                        {"column", Identifier{column.name}}}));
-    }
-}
-
 } // namespace
 
 void index_table(Oid table, const Strings& names, const String& then) {
@@ -55,10 +41,8 @@ void index_table(Oid table, const Strings& names, const String& then) {
     int32 room = most_entry_bytes;
     for (const String& name : names) {
         const pg::Column& column = *pg::find_column(columns, name);
-        const int32 bytes = most_bytes(column.type.base()).value_or(most_entry_bytes + 1);
-        if (bytes > room) {
-            index_long_values(table, column);
-        } else if (is_orderable(column.type.type) && short_ones.size() + 1 < INDEX_MAX_KEYS) {
+        const int32 bytes = most_bytes(column.type.base());
+        if (bytes <= room && is_orderable(column.type.type) && short_ones.size() + 1 < INDEX_MAX_KEYS) {
             short_ones.push_back(name);
             room -= bytes;
         }
@@ -70,6 +54,24 @@ void index_table(Oid table, const Strings& names, const String& then) {
         short_ones.push_back(then);
     }
     model::ensure_index(table, short_ones, {}, [] {});
+}
+
+// Adding to a hash index takes time in proportion to the equal values that it has, so text gets a radix tree.
+void index_long_values(Oid table, const Strings& names) {
+    for (const pg::Column& column : pg::columns_of(table)) {
+        const pg::ColumnType type = column.type.base();
+        if (!contains(names, column.name) || most_bytes(type) <= most_entry_bytes ||
+            !pg::acts_for(pg::owner_of(table)) || leads_an_index(table, column)) {
+            continue;
+        }
+        const bool is_text = (type.type == TEXTOID || type.type == VARCHAROID) && has_one_image(type);
+        if (is_text || GetDefaultOpClass(type.type, HASH_AM_OID) != InvalidOid) {
+            model::create_index(table, sql("CREATE INDEX ON {table} USING {method} ({column})",
+                                           {{"table", pg::name_of(table)},
+                                            {"method", is_text ? Sql("spgist") : Sql("hash")},
+                                            {"column", Identifier{column.name}}}));
+        }
+    }
 }
 
 bool has_index_for(Oid table, const Strings& names) {

@@ -9,6 +9,10 @@ namespace cdc::transform {
 // column for a B-tree, if it isn't empty. It does nothing unless the current user has the rights of the table's owner.
 void index_table(Oid table, const Strings& names, const String& then = {});
 
+// That leaves out the columns whose values may be long. This gives each of them an index of another kind, which a
+// store drops when the column is retyped.
+void index_long_values(Oid table, const Strings& names);
+
 // Whether an index of a table begins with one of some columns.
 bool has_index_for(Oid table, const Strings& names);
 

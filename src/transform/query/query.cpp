@@ -52,14 +52,6 @@ TimestampTz ResolvedQuery::history_from() const {
     return first;
 }
 
-TimestampTz ResolvedQuery::complete_through(Lsn lsn) const {
-    TimestampTz last = lsn;
-    for (const Input* input : inputs) {
-        last = std::min(last, input->complete_through(lsn));
-    }
-    return last;
-}
-
 std::optional<TimestampTz> ResolvedQuery::changed_from(Lsn read_through) const {
     std::optional<TimestampTz> first;
     for (const Input* input : inputs) {

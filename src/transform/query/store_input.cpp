@@ -27,7 +27,7 @@ public:
         for (const ColumnReading& column : reading.columns) {
             const StoredColumn& stored = instance_.columns.at(column.ordinal - 1);
             if (stored.dropped) {
-                fail_for_lost_column(stored.name, label);
+                fail_for_lost_column(column.name, label);
             }
             if (stored.ignored) {
                 model::captured_origin(object).use(stored.name);
@@ -102,6 +102,8 @@ public:
         if (!has_key(positions)) {
             index_table(instance_.current_table, stored_names(positions));
             index_table(instance_.prior_table, stored_names(positions), "hdr__to_timestamp");
+            index_long_values(instance_.current_table, stored_names(positions));
+            index_long_values(instance_.prior_table, stored_names(positions));
         }
     }
 
@@ -123,16 +125,6 @@ public:
             }
         }
         return first;
-    }
-
-    // A change that has been pulled but not applied is the first that the store lacks.
-    TimestampTz complete_through(Lsn lsn) const override {
-        if (!is_remote()) {
-            return lsn;
-        }
-        const catalog::Cursor position = cursor();
-        capture::CommitScan unapplied(object.id, {.after = position.lsn}, GetActiveSnapshot());
-        return std::min({lsn, position.remote_lsn, unapplied.next() ? unapplied.row().time() - 1 : lsn});
     }
 
     std::optional<TimestampTz> changed_from(Lsn read_through) const override {

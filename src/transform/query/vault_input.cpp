@@ -104,8 +104,6 @@ public:
         return first;
     }
 
-    TimestampTz complete_through(Lsn lsn) const override { return lsn; }
-
     std::optional<TimestampTz> changed_from(Lsn /*read_through*/) const override {
         if (model::Unread(reader_, object.id).must_start_over()) {
             return DT_NOBEGIN;
