@@ -38,11 +38,15 @@ void check_names(const catalog::Object& transform, const DerivedShape& shape) {
     }
 }
 
-// Like the name that a captured table has by default.
-String free_name(const QualifiedName& table) {
+// Like the name that a captured table has by default. A dropped object may have left its tables under that.
+String free_name(const QualifiedName& table, const String& internal_schema) {
+    const auto is_taken = [&](const String& name) {
+        return catalog::find_object(name) ||
+               pg::find_relation({internal_schema, generated_name("", name, "__current")}) != InvalidOid;
+    };
     const String stem = table.schema + "_" + table.name;
     String name = stem;
-    for (int number = 2; catalog::find_object(name); ++number) {
+    for (int number = 2; is_taken(name); ++number) {
         name = text("{}_{}", stem, number);
     }
     return name;
@@ -50,11 +54,13 @@ String free_name(const QualifiedName& table) {
 
 catalog::Object describe(const catalog::Object& transform, Oid table) {
     const QualifiedName name = pg::name_of(table);
-    catalog::Object object{.name = free_name(name), .kind = catalog::kind::table, .options = {}, .last_error = {}};
+    const String internal_schema = task_to_join(default_task).options.text("internal_schema");
+    catalog::Object object{
+        .name = free_name(name, internal_schema), .kind = catalog::kind::table, .options = {}, .last_error = {}};
     object.options.set("transform", transform.display());
     object.options.set("schema_name", name.schema);
     object.options.set("table_name", name.name);
-    object.options.set("internal_schema", task_to_join(default_task).options.text("internal_schema"));
+    object.options.set("internal_schema", internal_schema);
     object.options.set("view_name", object.name);
     object.options.set("history", true);
     object.options.set("live_views", false);
@@ -237,6 +243,15 @@ bool reshape_derived_store(ObjectId store, Oid table, const DerivedShape& shape)
     renew_as_of_type(object, instance);
     refresh_views(object, instance);
     return has_new_key;
+}
+
+void restore_derived_views(ObjectId store) {
+    catalog::Object object = catalog::get_object(store);
+    const Instance instance = catalog::get_instance(store);
+    const QualifiedName name = pg::name_of(instance.source);
+    object.options.set("schema_name", name.schema);
+    object.options.set("table_name", name.name);
+    restore_views(object, instance);
 }
 
 void drop_derived_store(ObjectId store, bool drop_data, bool cascade) {

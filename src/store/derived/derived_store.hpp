@@ -23,6 +23,9 @@ ObjectId create_derived_store(const catalog::Object& transform, Oid table, const
 // and takes its cursor away; the result says whether that has happened.
 bool reshape_derived_store(ObjectId store, Oid table, const DerivedShape& shape);
 
+// Makes the views and functions again that a user has dropped, beside the transform's table as it is named now.
+void restore_derived_views(ObjectId store);
+
 // The arguments are those of remove_object().
 void drop_derived_store(ObjectId store, bool drop_data, bool cascade);
 

@@ -324,6 +324,31 @@ void refresh_applied_views(const catalog::Object& object, const Instance& instan
     }
 }
 
+void restore_views(const catalog::Object& object, const Instance& instance) {
+    const Plan plan(object);
+    const bool is_protected = has_protection(instance);
+    bool has_restored = false;
+    for (const View& view : plan.views) {
+        if (catalog::find_relation(instance.id, view.role) == InvalidOid) {
+            generated::require_free_name(view.name, "Rename or drop what has that name.");
+            define(view, object, instance, is_protected);
+            has_restored = true;
+        }
+    }
+    for (const Function& function : plan.functions) {
+        if (!exists(function, instance.id)) {
+            require_free_function_name(object, function.name);
+            if (catalog::find_relation(instance.id, function.role) == InvalidOid) {
+                create_type(function, instance);
+            }
+            define(function, object, instance, false);
+        }
+    }
+    if (has_restored) {
+        set_protection(instance, is_protected);
+    }
+}
+
 void refresh_views(const catalog::Object& object, const Instance& instance) {
     const Plan plan(object);
     const bool is_protected = needs_protection(object, instance);

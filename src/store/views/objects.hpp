@@ -33,6 +33,9 @@ void stub_views(const catalog::Object& object, const catalog::Instance& instance
 bool has_as_of_columns(const catalog::Instance& instance);
 void renew_as_of_type(const catalog::Object& object, const catalog::Instance& instance);
 
+// Makes the views and functions again that are missing.
+void restore_views(const catalog::Object& object, const catalog::Instance& instance);
+
 // Makes the views and functions that still exist match the instance's columns and its source's row security.
 void refresh_views(const catalog::Object& object, const catalog::Instance& instance);
 

@@ -41,7 +41,11 @@ ResolvedQuery checked_query(const Definition& definition, ObjectId transform) {
     }
     const pg::LocalSettings settings;
     query.pin_settings(settings);
-    pg::execute("EXPLAIN " + query.rows_at("'infinity'::timestamptz"));
+    if (ErrorData* error = pg::attempt([&] { pg::execute("EXPLAIN " + query.rows_at("pg_catalog.now()")); })) {
+        // These would show the query as it is stored, which the user has never seen.
+        error->context = error->internalquery = nullptr;
+        ReThrowError(error);
+    }
     return query;
 }
 
@@ -159,6 +163,8 @@ private:
         if (definition.history && definition.key != earlier.key) {
             require_history_to_be_computable(transform);
         }
+        // No reader may go further by the earlier definition: see furthest_reader().
+        std::ranges::for_each(catalog::dependents_of(catalog::store_of(transform.id)), catalog::lock_object);
         catalog::hold_tables(transform.id);
         if (save_definition(transform, definition)) {
             catalog::delete_cursor(transform.id);

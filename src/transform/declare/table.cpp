@@ -83,17 +83,23 @@ void drop_store(const catalog::Object& transform, ObjectId store) {
     store::drop_derived_store(store, true, false);
 }
 
+// The models that read the store take its new types at their next apply. One that is being applied needs the store's
+// tables, so its lock comes before theirs.
+void call_readers(ObjectId store) {
+    for (const ObjectId id : catalog::dependents_of(store)) {
+        catalog::lock_object(id);
+        if (std::optional<catalog::Object> reader = catalog::find_object(id); reader && reader->is_model()) {
+            reader->due = true;
+            catalog::update_object(*reader);
+        }
+    }
+}
+
 void reshape_store(const catalog::Object& transform, Oid table, const ResolvedQuery& query, bool keeps_history) {
     const ObjectId store = catalog::store_of(transform.id);
     if (store != 0 && keeps_history) {
         store::reshape_derived_store(store, table, {query.columns, query.key});
-        for (const ObjectId id : catalog::dependents_of(store)) {
-            generated::lock_object_for_ddl(id);
-            if (catalog::Object reader = catalog::get_object(id); reader.is_model()) {
-                reader.due = true;
-                catalog::update_object(reader);
-            }
-        }
+        store::restore_derived_views(store);
     } else if (store != 0) {
         drop_store(transform, store);
     } else if (keeps_history) {
@@ -152,6 +158,9 @@ void reshape(const catalog::Object& transform, const ResolvedQuery& query) {
     catalog::Object latest = catalog::get_object(transform.id);
     Definition definition = Definition::of(latest);
     const Oid table = model::table_of(transform);
+    if (definition.state.shape != describe_shape(query)) {
+        call_readers(catalog::store_of(transform.id));
+    }
     // The rows need not be unique by another key.
     if (!definition.state.shape.empty() && !definition.state.shape.view().ends_with(describe_key(query).view())) {
         generated::run_as_owner(table, "DELETE FROM " + Sql(pg::name_of(table)));
