@@ -12,15 +12,15 @@ namespace {
 
 constexpr const char* truncation_trigger = "pg_cdc_truncate";
 
-bool is_watched(Oid table) {
-    return get_trigger_oid(table, truncation_trigger, true) != InvalidOid;
-}
-
 Sql on_trigger(const char* pattern, Oid table) {
     return sql(pattern, {{"trigger", Identifier{truncation_trigger}}, {"table", pg::name_of(table)}});
 }
 
 } // namespace
+
+bool is_watched(Oid table) {
+    return get_trigger_oid(table, truncation_trigger, true) != InvalidOid;
+}
 
 void watch_truncation(Oid relation) {
     if (get_rel_relkind(relation) == RELKIND_RELATION && !is_watched(relation)) {

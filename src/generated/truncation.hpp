@@ -5,6 +5,8 @@
 
 namespace cdc::generated {
 
+bool is_watched(Oid table);
+
 // Does nothing for a relation that is no table, or that has the trigger.
 void watch_truncation(Oid relation);
 

@@ -1,5 +1,6 @@
 #include "control/ddl/dropped_objects.hpp"
 
+#include "generated/truncation.hpp"
 #include "transform/keep/keep.hpp"
 #include "transform/declare/declare.hpp"
 #include "store/derived/derived_store.hpp"
@@ -60,29 +61,39 @@ bool cascades(Node* statement) {
     return IsA(statement, DropStmt) && castNode(DropStmt, statement)->behavior == DROP_CASCADE;
 }
 
-// A transform's store and side tables are not in its owner's schema, so nobody else would drop them.
-void lose_transform(const catalog::Object& transform, bool cascade) {
-    generated::lock_object_for_ddl(transform.id);
-    if (const ObjectId own_store = catalog::store_of(transform.id); own_store != 0) {
-        generated::lock_object_for_ddl(own_store);
-        recheck_dependents(own_store);
-        store::drop_derived_store(own_store, true, cascade);
-    }
-    transform::withdraw(transform);
-    catalog::log_admin_call("cdc_drop", transform.name);
-    catalog::delete_object(transform.id);
+// A restore with --clean drops the triggers first, and then each relation by its name.
+bool is_being_cleaned(ObjectId object) {
+    return std::ranges::any_of(catalog::relations_of(object), [](const catalog::RelationUse& use) {
+        return get_rel_relkind(use.relation) == RELKIND_RELATION && !generated::is_watched(use.relation);
+    });
 }
 
+// A transform's store and side tables are not in its owner's schema, so they go with its table.
 void lose_part_of_transform(const catalog::Object& transform, const Dropped& dropped, Node* statement) {
-    if (!pg::relation_exists(catalog::find_relation(transform.id, role::table))) {
-        lose_transform(transform, cascades(statement));
-    } else if (dropped.use.object != transform.id) {
-        pg::fail(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
-                 text("cannot drop part of the history of {}", transform.display()),
-                 {.hint = "Declare it again with replace => true, or remove it with cdc_drop."});
-    } else if (!dropped.is_named) {
-        transform::outdate(transform);
+    generated::lock_object_for_ddl(transform.id);
+    const ObjectId own_store = catalog::store_of(transform.id);
+    const bool is_cleaned = !dropped.column && (is_being_cleaned(transform.id) || is_being_cleaned(own_store));
+    if (!is_cleaned && pg::relation_exists(catalog::find_relation(transform.id, role::table))) {
+        if (dropped.use.object == own_store) {
+            pg::fail(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+                     text("cannot drop part of the history of {}", transform.display()),
+                     {.hint = "Declare it again with history => false and replace => true, or remove it with cdc_drop."});
+        }
+        if (!dropped.is_named) {
+            transform::outdate(transform);
+        }
+        return;
     }
+    if (own_store != 0) {
+        generated::lock_object_for_ddl(own_store);
+        recheck_dependents(own_store);
+        is_cleaned ? catalog::delete_object(own_store) : store::drop_derived_store(own_store, true, cascades(statement));
+    }
+    if (!is_cleaned) {
+        transform::withdraw(transform);
+    }
+    catalog::log_admin_call("cdc_drop", transform.name);
+    catalog::delete_object(transform.id);
 }
 
 // A store can go with its source, or after its triggers, as in a restore with --clean; not from under a writer.
