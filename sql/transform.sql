@@ -158,12 +158,14 @@ SELECT count(*) AS versions FROM dw.totals_history \gset
 SELECT test.expire_history();
 SELECT cdc_rebuild('dw.totals');
 SELECT count(*) = :versions AS is_whole FROM dw.totals_history;
+SELECT cdc_create_transform('dw.totals', 'SELECT sum(amount) AS total FROM orders', replace => true);
 SELECT cdc_alter('dw.totals', 'history_retention', '0'), cdc_cleanup() > 0;
 SELECT count(*), test.settled() FROM dw.totals_history;
 
 -- DDL on the table.
 SELECT test.refusal('ALTER TABLE dw.totals ' || action) FROM unnest(ARRAY[
     'DROP total', 'RENAME total TO sum', 'ALTER total TYPE text', 'SET UNLOGGED']) action;
+DROP TABLE ods_internal.dw_totals__changes;
 CREATE SCHEMA mart;
 ALTER TABLE dw.totals ADD note text DEFAULT 'mine';
 ALTER TABLE dw.totals RENAME TO sums;

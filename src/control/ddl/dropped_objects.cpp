@@ -75,9 +75,10 @@ void lose_part_of_transform(const catalog::Object& transform, const Dropped& dro
     const bool is_cleaned = !dropped.column && (is_being_cleaned(transform.id) || is_being_cleaned(own_store));
     if (!is_cleaned && pg::relation_exists(catalog::find_relation(transform.id, role::table))) {
         if (dropped.use.object == own_store) {
-            pg::fail(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
-                     text("cannot drop part of the history of {}", transform.display()),
-                     {.hint = "Declare it again with history => false and replace => true, or remove it with cdc_drop."});
+            pg::fail(
+                ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+                text("cannot drop part of the history of {}", transform.display()),
+                {.hint = "Declare it again with history => false and replace => true, or remove it with cdc_drop."});
         }
         if (!dropped.is_named) {
             transform::outdate(transform);
@@ -87,7 +88,8 @@ void lose_part_of_transform(const catalog::Object& transform, const Dropped& dro
     if (own_store != 0) {
         generated::lock_object_for_ddl(own_store);
         recheck_dependents(own_store);
-        is_cleaned ? catalog::delete_object(own_store) : store::drop_derived_store(own_store, true, cascades(statement));
+        is_cleaned ? catalog::delete_object(own_store)
+                   : store::drop_derived_store(own_store, true, cascades(statement));
     }
     if (!is_cleaned) {
         transform::withdraw(transform);
