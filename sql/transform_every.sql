@@ -39,6 +39,27 @@ SELECT * FROM dw.best ORDER BY id;
 
 SELECT refusal($$SELECT cdc_create_transform('dw.dense', 'SELECT count(*) FROM score', every => '1 second'), cdc_apply('dw.dense')$$);
 
+-- The first multiple is the last one before the inputs' history, so a new table has its result at once.
+CREATE TABLE fresh (id int PRIMARY KEY);
+INSERT INTO fresh VALUES (1);
+SELECT cdc_create_transform('dw.fresh', 'SELECT id, cdc_instant() AS at FROM fresh', '{id}', every => '100 years'),
+       cdc_create_transform('dw.century', 'SELECT cdc_instant() AS at', every => '100 years');
+SELECT settled(), rebuilt();
+SELECT * FROM dw.fresh_history, dw.century;
+
+-- A change counts at the next multiple although it has expired by then.
+CREATE TABLE brief (id int PRIMARY KEY);
+INSERT INTO brief VALUES (1), (2);
+SELECT cdc_enable_table('brief', retention => '0', history_retention => '0');
+SELECT cdc_create_transform('dw.brief', 'SELECT id FROM brief', '{id}', every => '500 ms');
+SELECT FROM pg_sleep(0.5 - extract(epoch FROM clock_timestamp()) % 0.5);
+SELECT FROM cdc_apply() LIMIT 1;
+DELETE FROM brief WHERE id = 1;
+SELECT FROM cdc_apply() LIMIT 1;
+SELECT FROM cdc_cleanup();
+SELECT settled() FROM pg_sleep(0.5);
+SELECT * FROM dw.brief;
+
 -- The present, at two paces, with a consumer and a transform on it.
 CREATE TABLE tick (id int PRIMARY KEY, n int);
 INSERT INTO tick VALUES (1, 0);

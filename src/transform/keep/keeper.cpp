@@ -88,12 +88,15 @@ model::Outcome Keeper::apply(std::optional<Lsn> from, Lsn through) {
         restate_from(DT_NOBEGIN);
     } else if (const TimestampTz earliest = earliest_change(reach, *from); earliest <= progress_.since) {
         restate_from(earliest);
+    } else if (earliest <= progress_.instant) {
+        progress_.last_change = std::max(progress_.last_change, earliest);
     }
     const bool restates = wrong_from_ != DT_NOEND;
     if (restates) {
         see_own_writes();
         const bool goes_on = stored && before_ && position < through;
         restate(goes_on ? std::max(progress_.instant, first_instant()) : reach.instant, goes_on ? position : through);
+        progress_.last_change = std::max(progress_.last_change, std::min(reach.last_commit, progress_.instant));
     }
     if (!restates || progress_.instant < reach.instant) {
         advance(reach, position, through);
@@ -104,9 +107,8 @@ model::Outcome Keeper::apply(std::optional<Lsn> from, Lsn through) {
             store::DerivedWriter(store_).finish(through, next_instant());
         }
     }
-    if (!definition_.every) {
-        progress_.since = std::max(progress_.since, std::min(reach.last_commit, progress_.instant));
-    }
+    progress_.last_change = std::max(progress_.last_change, std::min(reach.last_commit, progress_.instant));
+    progress_.since = definition_.every ? progress_.since : progress_.last_change;
     query_.mark_read();
     write_progress(transform_.id, progress_);
     save_state();
@@ -140,16 +142,16 @@ void Keeper::evaluate_past(Events& events, TimestampTz first, TimestampTz last) 
         replay.advance({store_ == 0 ? last : first, last});
         return;
     }
-    const int64 step = pg::microseconds_of(*definition_.every);
-    const TimestampTz after = store_ == 0 ? std::max(first - 1, last - 2 * step - USECS_PER_HOUR) : first - 1;
-    if ((last - after) / step > (before_ && !is_redefined() ? most_multiples_restated : most_multiples) &&
-        store_ != 0) {
+    const TimestampTz after =
+        (store_ == 0 ? std::max(first, multiple_before(query_, *definition_.every, last)) : first) - 1;
+    if ((last - after) / pg::microseconds_of(*definition_.every) >
+        (before_ && !is_redefined() ? most_multiples_restated : most_multiples)) {
         pg::fail(ERRCODE_PROGRAM_LIMIT_EXCEEDED,
                  text("{} would be evaluated at more than {} instants", transform_.display(), most_multiples),
                  {.hint = "Declare it with a longer interval in every, or with history => false."});
     }
     const TimestampTz earlier = std::exchange(progress_.since, DT_NOBEGIN);
-    evaluate_period(events, {store_ == 0 && step < USECS_PER_SEC ? std::max(after, last - 2 * step) : after, last});
+    evaluate_period(events, {after, last});
     if (progress_.since == DT_NOBEGIN && !is_redefined()) {
         progress_.since = earlier; // no multiple lies in what is restated
     }
@@ -167,12 +169,10 @@ void Keeper::evaluate_period(Events& events, Period period) {
     }
     const TimestampTz since = std::exchange(progress_.since, multiples.instants.back());
     Vector<TimestampTz> instants = std::move(multiples.instants);
-    if (store_ == 0 && since == DT_NOBEGIN) {
-        instants = {instants.back()};
-    } else if (!query_.uses_instant) {
+    if (!query_.uses_instant) {
         const TimestampTz earliest = instants.front();
-        instants = with_changes(query_, since == DT_NOBEGIN ? earliest : since, instants);
-        if (since == DT_NOBEGIN) {
+        instants = with_changes(query_, period.after, instants);
+        if ((since == DT_NOBEGIN || progress_.last_change > since) && !contains(instants, earliest)) {
             instants.insert(instants.begin(), earliest);
         }
     }
@@ -203,13 +203,23 @@ void Keeper::write(const Events& events, FunctionRef<void(BadKeys&, ResultTable&
     outcome_.changes += table.written();
 }
 
+// Where restating begins. With `every`, the last multiple is always evaluated again, since that tells which keys are
+// bad.
+TimestampTz Keeper::restating_start(TimestampTz last) {
+    const TimestampTz earliest = first_instant() == DT_NOBEGIN ? last : std::min(first_instant(), last);
+    const bool is_new = !before_ || is_redefined() || (store_ != 0 && !catalog::read_cursor(store_));
+    progress_.first = is_new ? earliest : std::min(progress_.first, earliest);
+    const TimestampTz wrong_from = definition_.every ? std::min(wrong_from_, progress_.since) : wrong_from_;
+    if (wrong_from > earliest) {
+        return std::min(wrong_from - 1, last);
+    }
+    const bool begins_result = progress_.first == earliest || (store_ == 0 && report_);
+    return definition_.every && begins_result ? multiple_before(query_, *definition_.every, earliest) : earliest;
+}
+
 void Keeper::restate(TimestampTz last, Lsn position) {
     prepare_tables();
-    const TimestampTz earliest = first_instant() == DT_NOBEGIN ? last : std::min(first_instant(), last);
-
-    // The last multiple is always evaluated again, since that tells which keys are bad.
-    const TimestampTz wrong_from = definition_.every ? std::min(wrong_from_, progress_.since) : wrong_from_;
-    const TimestampTz first = wrong_from > earliest ? std::min(wrong_from - 1, last) : earliest;
+    const TimestampTz first = restating_start(last);
     outcome_.is_recomputed = true;
     Events events(shape_, {});
     evaluate_past(events, first, last);
@@ -237,19 +247,16 @@ void Keeper::restate(TimestampTz last, Lsn position) {
         tables.push_back(table_);
         std::ranges::for_each(tables, model::analyze_unless_busy);
     }
-    if (!definition_.every) {
-        progress_.since = std::max(progress_.since, first);
-        for (const ObjectId table : catalog::tables_feeding(transform_.id)) {
-            const Lsn expired = catalog::require_cursor(table, GetActiveSnapshot()).min_lsn - 1;
-            progress_.since = std::max(progress_.since, std::min(expired, last));
-        }
+    progress_.last_change = std::max(progress_.last_change, first);
+    for (const ObjectId table : catalog::tables_feeding(transform_.id)) {
+        const Lsn expired = catalog::require_cursor(table, GetActiveSnapshot()).min_lsn - 1;
+        progress_.last_change = std::max(progress_.last_change, std::min(expired, last));
     }
     for (const ObjectId table : instances_behind(transform_)) {
         if (const String name = catalog::get_object(table).name; !contains(progress_.tables_read, name)) {
             progress_.tables_read.push_back(name);
         }
     }
-    progress_.first = earliest;
     progress_.basis = query_.basis;
     progress_.redefined_through = is_redefined() ? position : progress_.redefined_through;
     progress_.is_outdated = false;

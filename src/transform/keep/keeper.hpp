@@ -33,6 +33,7 @@ private:
     TimestampTz earliest_change(const Reach& reach, Lsn known) const;
     void evaluate_past(Events& events, TimestampTz first, TimestampTz last);
     void evaluate_period(Events& events, Period period);
+    TimestampTz restating_start(TimestampTz last);
     void restate(TimestampTz last, Lsn position);
     void rewrite_history(Events& events, TimestampTz first, Lsn position);
     void advance(const Reach& reach, Lsn position, Lsn through);

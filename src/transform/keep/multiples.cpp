@@ -51,13 +51,25 @@ Multiples multiples_in(const ResolvedQuery& query, const Interval& every, Period
     return multiples;
 }
 
+TimestampTz multiple_before(const ResolvedQuery& query, const Interval& every, TimestampTz instant) {
+    for (int64 reach = pg::microseconds_of(every);; reach *= 2) {
+        if (const Multiples found = multiples_in(query, every, {instant - reach, instant}); !found.instants.empty()) {
+            return found.instants.back();
+        }
+    }
+}
+
+Sql result_at(const ResolvedQuery& query, TimestampTz instant) {
+    return query.rows_at(model::time_literal(instant), model::time_literal(std::max(instant, query.history_from())));
+}
+
 Vector<TimestampTz> with_changes(const ResolvedQuery& query, TimestampTz since, const Vector<TimestampTz>& multiples) {
-    if (multiples.empty()) {
+    if (multiples.empty() || multiples.back() <= query.history_from()) {
         return {};
     }
     Set<TimestampTz> chosen;
-    pg::for_each_row(change_instants(query, {since, multiples.back()}), {}, {.see = pg::See::active},
-                     [&](const pg::Row& row) {
+    pg::for_each_row(change_instants(query, {std::max(since, query.history_from()), multiples.back()}), {},
+                     {.see = pg::See::active}, [&](const pg::Row& row) {
                          chosen.insert(*std::lower_bound(multiples.begin(), multiples.end(), row.get<int64>(0)));
                      });
     return {chosen.begin(), chosen.end()};
@@ -73,8 +85,7 @@ void evaluate_at(const ResolvedQuery& query, const Vector<TimestampTz>& instants
         memory[turn].reset();
         const pg::InContext scope(memory[turn]);
         Listing& listing = listings[turn].emplace(events.shape());
-        if (const ErrorData* error =
-                try_evaluating([&] { listing.fill(query.rows_at(model::time_literal(instant))); })) {
+        if (const ErrorData* error = try_evaluating([&] { listing.fill(result_at(query, instant)); })) {
             events.note_bad_instant(instant, error);
             continue;
         }

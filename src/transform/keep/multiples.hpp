@@ -13,6 +13,13 @@ struct Multiples {
 // Those of a period, in the query's time zone. They count from 1 January 2001, as the dates of a PIT table do.
 Multiples multiples_in(const ResolvedQuery& query, const Interval& every, Period period);
 
+// The last one that is not after an instant.
+TimestampTz multiple_before(const ResolvedQuery& query, const Interval& every, TimestampTz instant);
+
+// The plain query at an instant. The multiple before the inputs' history begins has their first rows, as in a PIT
+// table.
+Sql result_at(const ResolvedQuery& query, TimestampTz instant);
+
 // The first multiple at or after each change that the inputs have had since an instant.
 Vector<TimestampTz> with_changes(const ResolvedQuery& query, TimestampTz since, const Vector<TimestampTz>& multiples);
 

@@ -71,9 +71,9 @@ private:
 
 std::optional<Progress> read_progress(ObjectId transform) {
     const Vector<pg::Row> rows = pg::query(sql(R"(
-            SELECT first::timestamptz, instant::timestamptz, since::timestamptz, read_through::int8,
-                   is_holding_back::bool, rows::int8, bad_keys::int8, failure::text, basis::text, is_outdated::bool,
-                   fingerprint::int8, redefined_through::int8, tables_read::text[]
+            SELECT first::timestamptz, instant::timestamptz, since::timestamptz, last_change::timestamptz,
+                   read_through::int8, is_holding_back::bool, rows::int8, bad_keys::int8, failure::text, basis::text,
+                   is_outdated::bool, fingerprint::int8, redefined_through::int8, tables_read::text[]
             FROM {table})",
                                                {{"table", pg::name_of(require_table(transform, progress_role))}}),
                                            {}, {.see = pg::See::active});
@@ -82,21 +82,21 @@ std::optional<Progress> read_progress(ObjectId transform) {
     }
     const pg::Row& row = rows.front();
     int next = 0;
-    return Progress{row.get<int64>(next++),  row.get<int64>(next++), row.get<int64>(next++), row.get<int64>(next++),
-                    row.get<bool>(next++),   row.get<int64>(next++), row.get<int64>(next++), row.get<String>(next++),
-                    row.get<String>(next++), row.get<bool>(next++),  row.get<int64>(next++), row.get<int64>(next++),
-                    row.get<Strings>(next++)};
+    return Progress{row.get<int64>(next++),  row.get<int64>(next++),  row.get<int64>(next++), row.get<int64>(next++),
+                    row.get<int64>(next++),  row.get<bool>(next++),   row.get<int64>(next++), row.get<int64>(next++),
+                    row.get<String>(next++), row.get<String>(next++), row.get<bool>(next++),  row.get<int64>(next++),
+                    row.get<int64>(next++),  row.get<Strings>(next++)};
 }
 
 void write_progress(ObjectId transform, const Progress& progress) {
     pg::execute(sql(R"(
         WITH earlier AS (DELETE FROM {table})
-        INSERT INTO {table} VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13))",
+        INSERT INTO {table} VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14))",
                     {{"table", pg::name_of(require_table(transform, progress_role))}}),
                 {pg::Timestamp{progress.first}, pg::Timestamp{progress.instant}, pg::Timestamp{progress.since},
-                 progress.read_through, progress.is_holding_back, progress.rows, progress.bad_keys, progress.failure,
-                 progress.basis, progress.is_outdated, progress.fingerprint, progress.redefined_through,
-                 progress.tables_read},
+                 pg::Timestamp{progress.last_change}, progress.read_through, progress.is_holding_back, progress.rows,
+                 progress.bad_keys, progress.failure, progress.basis, progress.is_outdated, progress.fingerprint,
+                 progress.redefined_through, progress.tables_read},
                 {.see = pg::See::latest});
 }
 
@@ -136,9 +136,9 @@ void remake_side_tables(const catalog::Object& transform, const Definition& defi
     const SideTableMaker maker(transform);
     if (catalog::find_relation(transform.id, progress_role) == InvalidOid) {
         maker.make(progress_role, R"(
-            first timestamptz, instant timestamptz, since timestamptz, read_through int8, is_holding_back bool,
-            rows int8, bad_keys int8, failure text, basis text, is_outdated bool, fingerprint int8,
-            redefined_through int8, tables_read text[])",
+            first timestamptz, instant timestamptz, since timestamptz, last_change timestamptz, read_through int8,
+            is_holding_back bool, rows int8, bad_keys int8, failure text, basis text, is_outdated bool,
+            fingerprint int8, redefined_through int8, tables_read text[])",
                    "The progress");
     }
     const ResultShape shape(query);

@@ -8,10 +8,11 @@ namespace cdc::transform {
 
 // How far a transform has come. It is the one row of a side table, so a snapshot sees it and the result alike.
 struct Progress {
-    TimestampTz first = DT_NOBEGIN;   // where the last restating began
-    TimestampTz instant = DT_NOBEGIN; // the result is kept up to here
-    TimestampTz since = DT_NOBEGIN;   // and holds from here on: the last commit, or the last multiple of `every`
-    Lsn read_through = no_lsn;        // none of the inputs' commits up to here is held back
+    TimestampTz first = DT_NOBEGIN;       // the first instant of the inputs' history that it has read
+    TimestampTz instant = DT_NOBEGIN;     // the result is kept up to here
+    TimestampTz since = DT_NOBEGIN;       // and holds from here on: the last commit, or the last multiple of `every`
+    TimestampTz last_change = DT_NOBEGIN; // no input has changed between this and `instant`
+    Lsn read_through = no_lsn;            // none of the inputs' commits up to here is held back
     bool is_holding_back = false;
     int64 rows = 0;
     int64 bad_keys = 0;

@@ -38,7 +38,8 @@ public:
     void check_table() const {
         const Oid table = catalog::find_relation(transform_.id, catalog::role::table);
         const TimestampTz instant = definition_.every ? progress_.since : progress_.instant;
-        if (progress_.failure.empty() && instant >= query_.history_from() && instant != DT_NOBEGIN) {
+        if (progress_.failure.empty() && instant != DT_NOBEGIN &&
+            query_.history_from() <= std::max(instant, progress_.first)) {
             compare(instant,
                     sql("SELECT {columns} FROM ONLY {table}", {{"columns", columns()}, {"table", pg::name_of(table)}}),
                     "in the table");
@@ -121,7 +122,7 @@ private:
     // A key with bad data has kept an earlier row, and where an expression fails, the plain query tells nothing.
     void compare(TimestampTz instant, const Sql& stored_rows, const String& where) const {
         Listing wanted(shape_);
-        if (try_evaluating([&] { wanted.fill(query_.rows_at(model::time_literal(instant))); }) != nullptr) {
+        if (try_evaluating([&] { wanted.fill(result_at(query_, instant)); }) != nullptr) {
             return;
         }
         Listing stored(shape_);

@@ -5,11 +5,12 @@
 namespace cdc::transform {
 namespace {
 
-Sql over_inputs(const ResolvedQuery& query, const Sql& instant, Sql (Input::*rows)(const Sql&) const) {
+Sql over_inputs(const ResolvedQuery& query, const Sql& instant, const Sql& inputs_at,
+                Sql (Input::*rows)(const Sql&) const) {
     Sql inputs;
     for (std::size_t i = 0; i < query.inputs.size(); ++i) {
         inputs += sql(", {name} AS NOT MATERIALIZED ({rows})", {{"name", Identifier{ResolvedQuery::input_name(i)}},
-                                                                {"rows", (query.inputs[i]->*rows)(instant)}});
+                                                                {"rows", (query.inputs[i]->*rows)(inputs_at)}});
     }
     return sql("WITH hdr__instant AS NOT MATERIALIZED (SELECT {instant} AS hdr__time) {inputs} "
                "SELECT * FROM ({text}) hdr__result",
@@ -37,11 +38,15 @@ void ResolvedQuery::pin_settings(const pg::LocalSettings& settings) const {
 }
 
 Sql ResolvedQuery::rows_at(const Sql& instant) const {
-    return over_inputs(*this, instant, &Input::rows_at);
+    return over_inputs(*this, instant, instant, &Input::rows_at);
+}
+
+Sql ResolvedQuery::rows_at(const Sql& instant, const Sql& inputs_at) const {
+    return over_inputs(*this, instant, inputs_at, &Input::rows_at);
 }
 
 Sql ResolvedQuery::live_rows_at(const Sql& instant) const {
-    return over_inputs(*this, instant, &Input::live_rows_at);
+    return over_inputs(*this, instant, instant, &Input::live_rows_at);
 }
 
 TimestampTz ResolvedQuery::history_from() const {

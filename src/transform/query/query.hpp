@@ -27,6 +27,7 @@ struct ResolvedQuery {
 
     // The plain query over its inputs as they were at an instant.
     Sql rows_at(const Sql& instant) const;
+    Sql rows_at(const Sql& instant, const Sql& inputs_at) const; // cdc_instant() gives the first
 
     // The same with the inputs' unapplied changes.
     Sql live_rows_at(const Sql& instant) const;
