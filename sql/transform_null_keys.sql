@@ -8,6 +8,8 @@ SELECT cdc_create_transform('cities', 'SELECT city, max(shop) AS shop, sum(amoun
 SELECT cdc_create_transform('overall', 'SELECT sum(amount) AS total FROM sale HAVING count(*) > 0');
 SELECT cdc_create_dimension('dim_city', 'cities');
 SELECT cdc_create_dimension('dim_shop', 'cities', business_key => '{shop}', attributes => '{total}', filter => 'city IS NULL');
+SELECT cdc_create_fact('fact_total', 'totals', '{dim_city(city)}', measures => '{total, 1000 / (total - 12 * shop) AS odd}');
+SELECT cdc_create_fact('fact_overall', 'overall', '{dim_shop(2)}', measures => '{total}');
 SELECT count(*) > 0 FROM cdc_apply();
 SELECT cdc_create_history_index('totals', '{shop}');
 CALL mark('first');
@@ -33,6 +35,11 @@ SELECT shop, total FROM dim_shop WHERE shop > 0 ORDER BY shop_key;
 SELECT city, total FROM dim_city WHERE total IS NOT NULL ORDER BY city_key;
 SELECT name, detail FROM cdc.status WHERE kind = 'dimension' ORDER BY 1;
 SELECT name, v.* FROM cdc.status, cdc_verify(name) v WHERE kind NOT IN ('task', 'consumer');
+
+-- A fact has a row for each of the transform's.
+SELECT shop, city, tags, total FROM fact_total ORDER BY 1, 2, 3;
+SELECT total FROM fact_overall;
+SELECT state FROM cdc.status WHERE name = 'public.fact_total';
 
 -- The one row goes, and comes again.
 DELETE FROM sale;
@@ -61,7 +68,18 @@ SELECT cdc_alter('totals', 'history_retention', '0');
 SELECT cdc_cleanup() > 0;
 SELECT shop, city, tags FROM ods_internal.public_totals__current WHERE shop < 10;
 
+-- A key column may come to have NULLs.
+SELECT cdc_create_transform('shops', 'SELECT shop, sum(amount) AS total FROM sale WHERE id < 10 GROUP BY shop');
+SELECT cdc_create_fact('fact_shop', 'shops', '{dim_shop(shop)}', measures => '{total}');
+SELECT count(*) > 0 FROM cdc_apply();
+ALTER TABLE sale ALTER shop DROP NOT NULL;
+INSERT INTO sale VALUES (2, NULL, NULL, NULL, 5);
+SELECT count(*) > 0 FROM cdc_apply();
+SELECT answer('SELECT * FROM shops_as_of(now())'), answer('SELECT shop, total FROM fact_shop');
+DELETE FROM sale WHERE id = 2;
+
 -- Another key, and back to none.
+SELECT cdc_drop('fact_overall');
 SELECT cdc_create_transform('overall', 'SELECT city, sum(amount) AS total FROM sale WHERE id < 10 GROUP BY city', replace => true);
 SELECT count(*) >= 0 FROM cdc_apply();
 SELECT answer($$SELECT * FROM overall_as_of(at('first'))$$);

@@ -90,10 +90,16 @@ bool KeyType::less(Cells a, Cells b) const {
     return false;
 }
 
+// A key that has a NULL gets one more value, with a character for each part that tells which.
 Strings KeyType::to_text(Cells key) const {
     Strings values;
+    String nulls;
     for (std::size_t i = 0; i < size(); ++i) {
-        values.push_back(pg::to_text(fields_[i].type.type, key[i].value));
+        values.push_back(key[i].isnull ? String() : pg::to_text(fields_[i].type.type, key[i].value));
+        nulls += key[i].isnull ? 'n' : '-';
+    }
+    if (contains(nulls, 'n')) {
+        values.push_back(nulls);
     }
     return values;
 }
@@ -101,7 +107,8 @@ Strings KeyType::to_text(Cells key) const {
 Cells KeyType::from_text(const Strings& values) const {
     const Cells key = make_cells(size());
     for (std::size_t i = 0; i < size(); ++i) {
-        key[i] = {pg::from_text(fields_[i].type.type, values.at(i)), false};
+        const bool is_null = values.size() > size() && values.back().view().at(i) == 'n';
+        key[i] = {is_null ? Datum{} : pg::from_text(fields_[i].type.type, values.at(i)), is_null};
     }
     return key;
 }

@@ -72,8 +72,8 @@ public:
         };
         for (const std::size_t column : main.key) {
             layout.key.push_back(layout.columns.size());
-            layout.columns.push_back(
-                {main.columns[column].field, main.columns[column].filling, main.columns[column].default_name, true});
+            layout.columns.push_back({main.columns[column].field, main.columns[column].filling,
+                                      main.columns[column].default_name, !sources.keying.stores_nulls});
         }
         layout.time = add({provenance_column::from, {TIMESTAMPTZOID}}, true);
         to_ = add({provenance_column::to, {TIMESTAMPTZOID}}, true);

@@ -139,6 +139,7 @@ StoredRows Target::read(const Timeline& timeline, const RowsNeeded& needed) {
     }
     for (std::size_t i = 0; i < bounds_.size(); ++i) {
         bounds_[i].value = timeline.key[i].value;
+        bounds_[i].is_null = timeline.key[i].isnull;
     }
     if (needed.ties) {
         return read_ties(*needed.ties);

@@ -55,7 +55,8 @@ Sql is_still_held(const InputTimelines& sources, const TracedTable& table, const
     Vector<pg::Column> key;
     for (const pg::Column& column : pg::columns_of(provenance)) {
         if (column.name == provenance_column::value || contains(names_of(sources.stored_key()), column.name)) {
-            key.push_back(column);
+            key.emplace_back(column).null_is_value =
+                sources.keying.stores_nulls && column.name != provenance_column::value;
         }
     }
     return sql("EXISTS (SELECT FROM {provenance} q WHERE {same_key} AND {names_row} AND {to} > {kept_from})",
@@ -107,7 +108,8 @@ private:
         const Sql traced = column_of("p", provenance_column::value);
         Vector<pg::Column> key;
         for (const Field& part : stored_key()) {
-            key.push_back({.name = part.name, .type = part.type});
+            const bool may_be_null = !provenance_.columns[provenance_.key[key.size()]].is_required;
+            key.push_back({.name = part.name, .type = part.type, .null_is_value = may_be_null});
         }
         return sql(
             R"(

@@ -23,6 +23,11 @@ public:
         : InputTimelines(projections, Keying(definition.key_names, projections, Sameness::equal)),
           star(std::move(fact_star)), model_(model), definition_(definition) {
         keying.values.push_back({{"hdr__inserted", {TIMESTAMPTZOID}}, "v.hdr__inserted"});
+        const Projection& input = *projections.front();
+        for (const std::size_t i : keying.group) {
+            keying.columns[i].may_be_null = input.source().column(input.input().key[i]).null_is_value;
+            keying.stores_nulls |= keying.columns[i].may_be_null;
+        }
     }
 
     const Star star;
@@ -99,7 +104,7 @@ public:
         layout.comment = text("A fact that pg_cdc keeps: a row for each of {}", definition.inputs.front().source());
         for (const Field& field : timelines.stored_key()) {
             layout.key.push_back(layout.add(field));
-            layout.columns.back().is_required = true;
+            layout.columns.back().is_required = !timelines.keying.columns[layout.key.size() - 1].may_be_null;
         }
         for (const StarDimension& dimension : timelines.star.dimensions) {
             references_.push_back(timelines.place_of(reference_value(roles_.size(), 0)));

@@ -74,7 +74,8 @@ void define_fact(const Declaration& declaration, Definition& definition) {
                  {.detail = "It has one row for each combination of its dimensions' keys."});
     }
     Resolver resolver(declaration);
-    definition.key_names = resolver.add_key(resolver.source().key);
+    definition.key_names =
+        resolver.add_key(resolver.source().key.empty() ? resolver.source().row_key : resolver.source().key);
     add_measures(request, resolver, definition);
     resolver.add_attributes(attributes);
     for (const String& written : dimensions) {

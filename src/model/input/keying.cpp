@@ -135,7 +135,8 @@ Sql Keying::term(const Projection& input, std::size_t column, const Sql& alias) 
 Sql Keying::matches(const Projection& input) const {
     const auto match = [&](std::size_t i) {
         if (columns[i].may_be_null && !is_plain(input, i)) {
-            return term(input, i, "s") + " = ARRAY[" + part(i) + "]";
+            const pg::Column compared{.name = {}, .type = columns[i].normal_field().type, .null_is_value = true};
+            return pg::same_value(compared, columns[i].normal(own_value(input, i, "s")), part(i));
         }
         return term(input, i, "s") + " " + pg::equality_operator(columns[i].normal_field().type.type) + " " + part(i);
     };

@@ -28,6 +28,7 @@ public:
     Vector<Computed> values;     // from `v`: what the values of each span start with
     bool is_hashed = false;      // the stored key, or it is otherwise not in the order of its parts
     bool needs_a_part = false;   // a key whose parts may each be NULL is left out if all are
+    bool stores_nulls = false;   // no key is left out: the stored key is a transform's, in which NULL is a value
 
     static Sql raw(std::size_t column) { return sql("v.hdr__c{n}", {{"n", column + 1}}); }
     static Sql part(std::size_t column) { return sql("k.hdr__k{n}", {{"n", column + 1}}); }

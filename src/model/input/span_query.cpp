@@ -9,6 +9,11 @@ Sql typed_value(const Computed& computed) {
     return cast_to(computed.value, computed.field.type);
 }
 
+// IS NOT NULL would look inside a composite value.
+Sql is_kept(const Keying& keying, const Sql& stored_key) {
+    return keying.stores_nulls ? Sql("true") : "num_nulls(" + stored_key + ") = 0";
+}
+
 Sql numbers_to(std::size_t last) {
     Vector<Sql> numbers;
     while (numbers.size() < last) {
@@ -103,13 +108,12 @@ Sql SpanQuery::everything(const Sql& stored_keys) const {
     while (names.size() < keying.stored_key.size()) {
         names.push_back(text("hdr__s{}", names.size()));
     }
-    // IS NOT NULL would look inside a composite value.
     return sql(R"(
         SELECT * FROM (
             SELECT {key}, {since}, {since}, {columns} FROM ({versions}) v, {parts}
             UNION ALL
             SELECT *, {since}, {since}, {nulls} FROM ({stored_keys}) stored OFFSET 0) spans ({names})
-        WHERE num_nulls({names}) = 0
+        WHERE {is_kept}
         ORDER BY {order})",
                {{"key", join_each(keying.stored_key, typed_value)},
                 {"since", since},
@@ -119,6 +123,7 @@ Sql SpanQuery::everything(const Sql& stored_keys) const {
                 {"nulls", join(Vector<Sql>(columns.size(), "NULL"))},
                 {"stored_keys", stored_keys},
                 {"names", column_list(names)},
+                {"is_kept", is_kept(keying, column_list(names))},
                 {"order", numbers_to(names.size())}});
 }
 
@@ -179,8 +184,12 @@ Sql SpanQuery::stored_key() const {
 
 // From a FROM list with keys `k` and their versions `v`.
 Sql SpanQuery::select(const Sql& from) const {
-    return sql("SELECT {stored}, {since}, k.hdr__since, {columns} FROM {from} WHERE num_nulls({stored}) = 0",
-               {{"stored", stored_key()}, {"since", since()}, {"columns", join(span_columns())}, {"from", from}});
+    return sql("SELECT {stored}, {since}, k.hdr__since, {columns} FROM {from} WHERE {is_kept}",
+               {{"stored", stored_key()},
+                {"is_kept", is_kept(keying, stored_key())},
+                {"since", since()},
+                {"columns", join(span_columns())},
+                {"from", from}});
 }
 
 // The FROM item `k`. Sorting the keys first walks the sources' indexes in order, and the model's too unless it has

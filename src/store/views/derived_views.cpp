@@ -38,7 +38,7 @@ Sql derived_as_of_query(const catalog::Instance& instance, const QualifiedName& 
             UNION ALL
             SELECT {columns}, timestamptz '-infinity', timestamptz 'infinity', false, true FROM {computed}) v,
             cdc.lift_history_filter() hdr__lifted
-        WHERE cdc.is_applied({instance}, $1) IS NOT NULL AND hdr__is_stored = cdc.is_applied({instance}, $1)
+        WHERE hdr__is_stored = cdc.is_applied({instance}, $1)
           AND valid_from <= $1 AND valid_to > LEAST($1, timestamptz '290000-01-01 UTC'))",
                {{"columns", column_list(derived_columns(instance))},
                 {"history", history},
