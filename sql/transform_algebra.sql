@@ -19,7 +19,7 @@ INSERT INTO queries VALUES
     ('bands', $$SELECT s.id, b.name FROM sale s
                 FULL JOIN (VALUES (1, 'one'), (2, 'two'), (9, 'nine')) b (units, name) USING (units)$$, '{id, name}'),
     ('shares', 'SELECT h.id, t.total FROM shop h JOIN (SELECT shop, sum(12 / units) AS total FROM sale GROUP BY shop) t
-                ON t.shop = h.id AND h.code <> ''none''', NULL),
+                ON t.shop = h.id % 10', NULL),
     ('filtered', 'SELECT shop, count(*) FROM sale WHERE 12 / units > 2 GROUP BY shop', NULL),
     ('ranked', 'SELECT id, rank() OVER (PARTITION BY shop ORDER BY 12 / units) FROM sale', NULL),
     ('coded', 'SELECT s.id, h.region FROM sale s JOIN shop h ON h.code::int = s.shop', '{id}'),
@@ -58,7 +58,7 @@ SELECT * FROM ranked ORDER BY id;
 SELECT * FROM guarded ORDER BY shop;
 
 -- The running totals of a group that has failed are no answer for a change on the other side of a join.
-UPDATE shop SET code = '02' WHERE id = 2;
+INSERT INTO shop VALUES (12, 'south', '12'), (13, 'south', '13');
 SELECT count(*) > 0 AS applied FROM cdc_apply();
 SELECT * FROM shares ORDER BY id;
 

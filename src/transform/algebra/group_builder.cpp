@@ -85,9 +85,9 @@ const Term* GroupBuilder::sum(const Term* value) {
              .kind = Aggregate::Kind::sum,
              .argument = own,
              .count = count});
-    if (!has_one_image(type) && !groups_.aggregates[index].scale) {
-        const std::size_t scale = outermost((Phrase() << "scale(" << own << ")").as({INT4OID}), true);
-        groups_.aggregates[index].scale = scale;
+    // A sum keeps the scale of a value that is taken out of it, so the group is read again when its largest scale goes.
+    if (!has_one_image(type)) {
+        outermost(scales_.try_emplace(own, (Phrase() << "scale(" << own << ")").as({INT4OID})).first->second, true);
     }
     return result(index);
 }

@@ -43,6 +43,7 @@ private:
     Projection arguments_;
     Projection derived_; // from those
     Groups groups_;
+    Map<Attribute, const Term*> scales_;
     Vector<const Term*> key_attributes_;
     Vector<const Term*> key_values_;
 };

@@ -136,7 +136,6 @@ void GroupTotals::add_to_extreme(std::size_t index, Cell value, bool is_new) {
     }
 }
 
-// A sum keeps the scale of a value that has been taken out of it, so it is cut back to that of the others.
 bool GroupTotals::settle() {
     if (!cells_[layout_.failure()].isnull || is_lost_) {
         return false;
@@ -145,9 +144,6 @@ bool GroupTotals::settle() {
         const Aggregate& sum = groups_.aggregates[i];
         if (sum.kind == Kind::sum && count_at(layout_.value(sum.count)) == 0) {
             set(layout_.value(i), {0, true});
-        } else if (const Cell scale = sum.scale ? cells_[layout_.value(*sum.scale)] : Cell{0, true}; !scale.isnull) {
-            set(layout_.value(i),
-                {DirectFunctionCall2(numeric_trunc, cells_[layout_.value(i)].value, scale.value), false});
         }
     }
     return true;

@@ -14,9 +14,7 @@ struct Aggregate {
     Kind kind = Kind::other;
     std::optional<Attribute> argument = {}; // it passes over NULLs; a count of all rows has none
 
-    // A sum's other aggregates: the count of its argument, and the largest scale of one whose scale may vary.
-    std::size_t count = 0;
-    std::optional<std::size_t> scale = {};
+    std::size_t count = 0; // of a sum: the aggregate that counts its argument
 
     // An extreme's operator, which is true if its left value is further out, and an aggregate for a number of rows
     // that surely have the extreme value.
