@@ -106,6 +106,7 @@ SELECT cdc_create_transform('local', $$
            at >= '2026-03-02' AS is_late
     FROM orders WHERE id IN (1, 4)$$, time_zone => 'Asia/Tokyo');
 SELECT cdc_create_transform('parsed', 'SELECT id, tag::date AS day FROM orders WHERE id >= 4');
+SELECT cdc_create_transform('split', $$SELECT id, string_to_array(tag, ',')::date[] AS days FROM orders WHERE id >= 4$$);
 SET TimeZone = 'America/Lima';
 SET DateStyle = German;
 SELECT count(*) > 0 AS applied FROM cdc_apply();

@@ -3,8 +3,8 @@
 #include "transform/query/following.hpp"
 
 extern "C" {
-#include "catalog/objectaddress.h"
 #include "catalog/pg_proc.h"
+#include "commands/extension.h"
 }
 
 namespace cdc::control {
@@ -30,7 +30,11 @@ bool follow_name(Node* statement, const String& schema) {
 
 } // namespace
 
+// The catalog is half made while pg_cdc's own script runs.
 bool follow_in_transforms(Node* statement) {
+    if (creating_extension && CurrentExtensionObject == get_extension_oid("pg_cdc", true)) {
+        return false;
+    }
     const bool defines = IsA(statement, ViewStmt) || IsA(statement, CreateSchemaStmt) || IsA(statement, RuleStmt) ||
                          IsA(statement, CreateFunctionStmt) || IsA(statement, DefineStmt);
     if (!defines && !IsA(statement, RenameStmt) && !IsA(statement, AlterObjectSchemaStmt)) {

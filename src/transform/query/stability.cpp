@@ -144,6 +144,13 @@ void check_conversion(Node* each) {
     }
 }
 
+Node* fixed_time(Node* value) {
+    const Oid argument = TEXTOID;
+    List* name = lappend(lappend(NIL, makeString(pstrdup("cdc"))), makeString(pstrdup("fixed_time")));
+    return node(makeFuncExpr(LookupFuncName(name, 1, &argument, false), TEXTOID,
+                             lappend(NIL, cast_by_text(value, TEXTOID)), InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
+}
+
 void for_all_nodes(Query* query, FunctionRef<void(Node*)> visit) {
     for_each_level({query}, [&](const Level& level) { for_each_node(level.query, visit); });
 }
@@ -189,18 +196,18 @@ Map<String, Oid> check_functions(Query* query, bool has_instant) {
     return own;
 }
 
+// A cast of an array's elements is printed without them, so the whole array is checked.
 void guard_casts(Query* query) {
     for_all_nodes(query, [](Node* each) {
-        auto* cast = reinterpret_cast<CoerceViaIO*>(each);
-        if (!IsA(each, CoerceViaIO) || !reads_clock(cast->resulttype)) {
-            return;
+        if (auto* cast = reinterpret_cast<CoerceViaIO*>(each);
+            IsA(each, CoerceViaIO) && reads_clock(cast->resulttype)) {
+            cast->arg = reinterpret_cast<Expr*>(fixed_time(node(cast->arg)));
+        } else if (auto* array = reinterpret_cast<ArrayCoerceExpr*>(each); IsA(each, ArrayCoerceExpr) &&
+                                                                           reads_clock(array->resulttype) &&
+                                                                           !reads_clock(exprType(node(array->arg)))) {
+            array->arg =
+                reinterpret_cast<Expr*>(cast_by_text(fixed_time(node(array->arg)), exprType(node(array->arg))));
         }
-        const Oid argument = TEXTOID;
-        List* name = lappend(lappend(NIL, makeString(pstrdup("cdc"))), makeString(pstrdup("fixed_time")));
-        cast->arg = &makeFuncExpr(LookupFuncName(name, 1, &argument, false), TEXTOID,
-                                  lappend(NIL, cast_by_text(node(cast->arg), TEXTOID)), InvalidOid, InvalidOid,
-                                  COERCE_EXPLICIT_CALL)
-                         ->xpr;
     });
 }
 

@@ -59,14 +59,15 @@ public:
 
     std::optional<Sql> changes(Period period) const override {
         const std::optional<capture::Range> commits = commits_of(period);
-        if (!commits) {
+        const int64 count = commits ? count_changes(*commits, period) : 0;
+        if (!commits || is_faster_to_scan(count)) {
             return changes_by_time(
                 *this,
                 sql("SELECT {columns} hdr__began, hdr__ended FROM ({versions}) v WHERE {exists}",
                     {{"columns", names()}, {"versions", stored_versions("true")}, {"exists", exists()}}),
                 period);
         }
-        if (!capture::first_commit(object.id, *commits, GetActiveSnapshot())) {
+        if (count == 0) {
             return std::nullopt;
         }
         const auto declaration = [](const pg::Column& part) {
@@ -216,6 +217,24 @@ private:
         const bool has_all = position.min_lsn <= instance_.start_lsn + 1 || period.after >= first;
         return has_all && period.after >= (past ? past->first_load : position.history_from) ? std::optional(range)
                                                                                             : std::nullopt;
+    }
+
+    int64 count_changes(capture::Range range, Period period) const {
+        int64 count = 0;
+        for (capture::CommitScan commits(object.id, range, GetActiveSnapshot()); commits.next();) {
+            const TimestampTz time = commits.row().time();
+            count += time > period.after && time <= period.through ? commits.row().changes() : 0;
+        }
+        return count;
+    }
+
+    // The lookups for one change cost as much as passing over some dozens of versions.
+    bool is_faster_to_scan(int64 changes) const {
+        constexpr int64 few_changes = 5000;
+        constexpr double versions_per_change = 20;
+        return changes > few_changes &&
+               static_cast<double>(changes) * versions_per_change >
+                   pg::estimated_rows(instance_.current_table) + pg::estimated_rows(instance_.prior_table);
     }
 
     // The end of the last version that has something else in place of a value: a misfit's NULL, or a stand-in.
