@@ -139,10 +139,11 @@ void pass_on_owner(ObjectId object, Oid owner) {
 
 void create_table(const catalog::Object& transform, const QualifiedName& name, const ResolvedQuery& query) {
     const Sql columns = join_each(query.columns, [](const pg::Column& column) { return column.declaration(); });
-    generated::create_relation(transform.id, catalog::role::table, GetUserId(), name,
-                               sql("CREATE TABLE {table} ({columns})", {{"table", name}, {"columns", columns}}),
-                               transform.kind == catalog::kind::check ? "pg_cdc: the present violations of a check"
-                                                                      : "pg_cdc: the result of a transform's query");
+    generated::create_relation(
+        transform.id, catalog::role::table, GetUserId(), name,
+        sql("CREATE TABLE {table} ({columns}) WITH (fillfactor = 85)", {{"table", name}, {"columns", columns}}),
+        transform.kind == catalog::kind::check ? "pg_cdc: the present violations of a check"
+                                               : "pg_cdc: the result of a transform's query");
 }
 
 // A column may have gone with its type.

@@ -10,8 +10,8 @@ namespace cdc::transform {
 
 // Makes the side tables that the stored definition needs, in place of any that it has, and has the next apply restate
 // the transform. Call it after each declaration, once the table and the store have their shapes. The side tables are
-// relations of the transform, and so go with it. The first apply gives the table its unique index on the key, and
-// replaces one that has other columns.
+// relations of the transform, and so go with it. A table that lacks the unique index on the present key is emptied,
+// and gets that index once it is filled.
 void make_side_tables(const catalog::Object& transform);
 
 // Has the next apply restate the transform, because the past of an input or its types have changed. Any role may call

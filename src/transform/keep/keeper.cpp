@@ -78,8 +78,8 @@ TimestampTz Keeper::earliest_change(const Reach& reach, Lsn known) const {
 model::Outcome Keeper::apply(std::optional<Lsn> from, Lsn through) {
     const std::optional<catalog::Cursor> stored = store_ == 0 ? std::nullopt : catalog::read_cursor(store_);
     const Lsn position = std::max(from.value_or(no_lsn), stored ? stored->lsn : no_lsn);
-    const bool starts_over =
-        !from || !before_ || progress_.is_outdated || progress_.basis != query_.basis || (store_ != 0 && !stored);
+    const bool starts_over = !from || !before_ || progress_.is_outdated || progress_.basis != query_.basis ||
+                             (store_ != 0 && !stored) || query_.history_from() > progress_.instant;
     const TimestampTz at_least = std::max({progress_.instant, starts_over ? first_instant() : DT_NOBEGIN,
                                            through == no_lsn ? GetCurrentTimestamp() : no_lsn});
     const Reach reach =
