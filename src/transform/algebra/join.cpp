@@ -44,7 +44,9 @@ public:
             rows.push_back(pairs);
         } else if (const Spool* spooled = pass.spool(attributes, pairs)) {
             rows.push_back("SELECT " + names_of(wanted, change_times) + " FROM " + spooled->table());
-            rows.push_back(without_match(*spooled, pass.instant()));
+            if (const std::optional<Sql> alone = without_match(*spooled, pass)) {
+                rows.push_back(*alone);
+            }
         }
         return union_of(rows);
     }
@@ -79,27 +81,39 @@ private:
     bool is_outer() const { return unmatched_ == Pass::Unmatched::kept; }
     Attributes needs() const override { return reads_of(conditions_); }
 
-    Sql without_match(const Spool& pairs, const Instant& instant) const {
+    // The rows of the left side that some pairs have on one side of an instant, and that have no match on the other.
+    std::optional<Sql> without_match(const Spool& pairs, Pass& pass) const {
+        const Sql identity_and_time = names_of(left_->identity, "hdr__time");
+        const Spool* one_sided =
+            pass.spool(left_->identity, sql(R"(
+            SELECT {identity}, CASE WHEN min(hdr__at) = hdr__time THEN hdr__time - interval '1 microsecond'
+                                    ELSE hdr__time END AS hdr__at
+            FROM {pairs} GROUP BY {identity} HAVING min(hdr__at) = max(hdr__at))",
+                                            {{"identity", identity_and_time}, {"pairs", pairs.table()}}));
+        if (one_sided == nullptr) {
+            return std::nullopt;
+        }
         Vector<Sql> values;
         for (const Attribute& attribute : wanted) {
-            values.push_back(left_->available.contains(attribute) ? attribute.name()
-                                                                  : "NULL::" + attribute.type.declaration());
+            values.push_back(left_->available.contains(attribute)
+                                 ? attribute.name()
+                                 : "NULL::" + attribute.type.declaration() + " AS " + attribute.name());
         }
         values.emplace_back(change_times);
-        return sql(R"(
+        const auto of_pair = [](const Attribute& attribute) { return "hdr__d." + attribute.name() + ", "; };
+        return pass.probe(wanted, sql(R"(
             SELECT {values} FROM (
-                SELECT {left}, CASE WHEN hdr__at = hdr__time THEN hdr__time - interval '1 microsecond' ELSE hdr__time END
-                           AS hdr__at
-                FROM (SELECT DISTINCT ON ({identity}) *, min(hdr__at) OVER w = max(hdr__at) OVER w AS hdr__is_one_sided
-                      FROM {pairs} WINDOW w AS (PARTITION BY {identity})) hdr__d
-                WHERE hdr__is_one_sided OFFSET 0) hdr__d
+                SELECT DISTINCT ON ({identity}) {left} hdr__d.hdr__time, hdr__t.hdr__at
+                FROM {pairs} hdr__d JOIN {one_sided} hdr__t ON {is_same} OFFSET 0) hdr__d
             WHERE NOT EXISTS (SELECT FROM ({right}) hdr__r WHERE {conditions} OFFSET 0))",
-                   {{"values", join(values)},
-                    {"left", names_of(left_->wanted, "hdr__time")},
-                    {"identity", names_of(left_->identity, "hdr__time")},
-                    {"pairs", pairs.table()},
-                    {"right", right_->rows_at(instant)},
-                    {"conditions", all_of(conditions_, instant)}});
+                                      {{"values", join(values)},
+                                       {"identity", identity_and_time},
+                                       {"left", join_each(left_->wanted, of_pair, "")},
+                                       {"pairs", pairs.table()},
+                                       {"one_sided", one_sided->table()},
+                                       {"is_same", same_change(*left_)},
+                                       {"right", right_->rows_at(pass.instant())},
+                                       {"conditions", all_of(conditions_, pass.instant())}}));
     }
 
     Operator* left_;

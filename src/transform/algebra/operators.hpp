@@ -37,6 +37,7 @@ struct Window {
     Vector<Computed> calls;
     const char* title;
     const Term* order_of_peers = nullptr; // an ORDER BY that goes on from the window's own
+    bool keeps_first_rows = false;        // the next step drops all but one row of each partition
 };
 
 Operator* window(Operator* operand, const Window& definition);

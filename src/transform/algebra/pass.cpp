@@ -84,6 +84,13 @@ const Spool* Pass::spool(const Attributes& attributes, const Sql& select) {
     return made.rows.size() > 0 ? &made : nullptr;
 }
 
+std::optional<Sql> Pass::probe(const Attributes& attributes, const Sql& select) {
+    const pg::LocalSettings settings;
+    settings.set("enable_bitmapscan", "off");
+    const Spool* rows = spool(attributes, select);
+    return rows != nullptr ? std::optional(rows->select()) : std::nullopt;
+}
+
 // Whether one join for each instant is cheaper than a search for each row. Each such join reads all the spooled rows.
 bool Pass::is_bulk(const Spool& rows, const Operator* target, const Conditions& conditions) const {
     struct Limits {
@@ -135,12 +142,16 @@ Sql Pass::untouched(const Sql& rows, const Operator* source) {
     if (touched == nullptr) {
         return rows;
     }
-    Vector<Sql> same{"hdr__t.hdr__time = hdr__d.hdr__time"};
-    for (const Attribute& part : source->identity) {
-        same.push_back(same_identity(*source, part));
-    }
     return sql("SELECT * FROM ({rows}) hdr__d WHERE NOT EXISTS (SELECT FROM {touched} hdr__t WHERE {same})",
-               {{"rows", rows}, {"touched", touched->table()}, {"same", join(same, " AND ")}});
+               {{"rows", rows}, {"touched", touched->table()}, {"same", same_change(*source)}});
+}
+
+Sql same_change(const Operator& source) {
+    Vector<Sql> same{"hdr__t.hdr__time = hdr__d.hdr__time"};
+    for (const Attribute& part : source.identity) {
+        same.push_back(same_identity(source, part));
+    }
+    return join(same, " AND ");
 }
 
 Sql at_both_instants(const Sql& rows, const Attributes& attributes) {

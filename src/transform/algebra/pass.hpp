@@ -48,6 +48,10 @@ public:
     Spool& new_spool(const Attributes& attributes);
     const Spool* spool(const Attributes& attributes, const Sql& select); // null if it gives no row
 
+    // Runs a SELECT of changes whose subqueries may stop at their first row, which a bitmap scan would find only after
+    // all the others.
+    std::optional<Sql> probe(const Attributes& attributes, const Sql& select);
+
     // For a statement that reads spools.
     pg::QueryOptions options() const;
 
@@ -69,6 +73,9 @@ private:
     Vector<Spool*> spools_;
     Vector<EphemeralNamedRelation> tables_;
 };
+
+// Whether the rows hdr__t and hdr__d have the same hdr__time, and the same identity in an operator.
+Sql same_change(const Operator& source);
 
 // Each of some rows with hdr__time twice: as a new row and as an old one.
 Sql at_both_instants(const Sql& rows, const Attributes& attributes);

@@ -30,6 +30,10 @@ public:
     Sql rows_at(const Instant& instant) const override { return over(operand_->rows_at(instant), "hdr__r", instant); }
 
     std::optional<Sql> changes(Pass& pass) const override {
+        if (subqueries.empty()) {
+            const std::optional<Sql> rows = pass.changes(operand_);
+            return rows ? std::optional(over(*rows, "hdr__d", pass.instant(), change_times)) : std::nullopt;
+        }
         Vector<Sql> reached;
         for (const Cause& cause : causes(pass.is_careful)) {
             if (const Spool* rows = distinct_changes(pass, cause)) {
@@ -43,16 +47,16 @@ public:
                                   {"rows", pass.untouched(*union_of(reached), operand_)}});
             rows.push_back(at_both_instants(once, operand_->wanted));
         }
-        if (const std::optional<Sql> changed = pass.changes(operand_)) {
-            rows.push_back(*changed);
+        if (const Spool* changed = pass.spooled_changes(operand_)) {
+            rows.push_back(changed->select());
         }
         if (rows.empty()) {
             return std::nullopt;
         }
         const auto is_same_for_all = [](const Subquery* subquery) { return subquery->rows->outer.empty(); };
-        return std::ranges::any_of(subqueries, is_same_for_all)
-                   ? instant_by_instant(*union_of(rows), pass)
-                   : over(*union_of(rows), "hdr__d", pass.instant(), change_times);
+        return pass.probe(wanted, std::ranges::any_of(subqueries, is_same_for_all)
+                                      ? instant_by_instant(*union_of(rows), pass)
+                                      : over(*union_of(rows), "hdr__d", pass.instant(), change_times));
     }
 
     bool serves(const Search& search) const override {

@@ -229,7 +229,9 @@ void Translator::distinct_on(Rows& rows, Level& level) {
     const Window definition{partition_by(level.query->distinctClause, projection, level),
                             order_by(level.query->sortClause, projection, level).as({}),
                             {{place, (Phrase() << "row_number()").as(place.type)}},
-                            "DISTINCT ON"};
+                            "DISTINCT ON",
+                            nullptr,
+                            true};
     projection.finish();
     add_window(rows, definition);
     Term* is_first = (Phrase() << place << " = 1").as_boolean();

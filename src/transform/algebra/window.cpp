@@ -26,7 +26,11 @@ public:
 
     std::optional<Sql> changes(Pass& pass) const override {
         const std::optional<Sql> rows = touched_partitions(pass, operand_, window_.partition);
-        return rows ? std::optional(without_unchanged(over(*rows, pass.instant(), change_times), *this)) : std::nullopt;
+        if (!rows) {
+            return std::nullopt;
+        }
+        const Sql computed = over(*rows, pass.instant(), change_times);
+        return window_.keeps_first_rows ? computed : without_unchanged(computed, *this);
     }
 
     bool serves(const Search& search) const override {
