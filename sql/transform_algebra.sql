@@ -88,3 +88,49 @@ SELECT cdc_explain('algebra.shares');
 SELECT cdc_explain('algebra.coded');
 SELECT cdc_explain('algebra.ranked');
 SELECT cdc_explain('algebra.single');
+
+-- A group's values may be longer than an index takes. The result's own key may not, and is bad data while it is.
+CREATE TABLE page (id int PRIMARY KEY, body text, words tsvector);
+INSERT INTO page VALUES (1, 'short', 'a'), (2, NULL, NULL);
+TRUNCATE queries;
+INSERT INTO queries VALUES
+    ('bodies', 'SELECT count(*) FROM (SELECT body FROM page UNION SELECT note FROM sale) b', NULL),
+    ('copies', 'SELECT id, n FROM page JOIN (SELECT body, count(*) AS n FROM page GROUP BY body) c USING (body)', NULL),
+    ('lengths', 'SELECT length(words), count(*) FROM page GROUP BY words', '{length}'),
+    ('by_body', 'SELECT body, count(*) FROM page GROUP BY body', NULL);
+SELECT count(cdc_create_transform('algebra.' || name, query, key)) FROM queries;
+SET client_min_messages = error;
+SELECT count(*) > 0 AS applied FROM cdc_apply();
+INSERT INTO page SELECT id, body, body::tsvector
+FROM generate_series(3, 4) id, (SELECT string_agg(md5(n::text), ' ') AS body FROM generate_series(1, 300) n) long;
+INSERT INTO page VALUES (5, 'short', 'a');
+SELECT count(*) > 0 AS applied FROM cdc_apply();
+SELECT name, right(last_error, 30) FROM errors;
+SELECT * FROM by_body ORDER BY body;
+SELECT * FROM copies ORDER BY id;
+DELETE FROM page WHERE id = 3;
+SELECT count(*) > 0 AS applied FROM cdc_apply();
+SELECT * FROM lengths ORDER BY length;
+DELETE FROM page WHERE id = 4;
+SELECT count(*) > 0 AS applied FROM cdc_apply();
+SELECT * FROM errors;
+SELECT * FROM differences;
+
+-- Anonymous rows, a domain that takes no NULL, an array from a subquery, and more totals than a table can have.
+CREATE DOMAIN code AS int NOT NULL;
+TRUNCATE queries;
+INSERT INTO queries VALUES
+    ('pairs', 'SELECT count(*) FROM (SELECT DISTINCT (shop, units) FROM sale) s', NULL),
+    ('codes', 'SELECT id, n FROM shop FULL JOIN (SELECT units::code AS id, count(*) AS n FROM sale GROUP BY 1) s USING (id)', '{id}'),
+    ('among', 'SELECT id, id = ANY ((SELECT array_agg(units) FROM sale)::int[]) AS is_among FROM shop', NULL);
+INSERT INTO queries SELECT 'pivot', format('SELECT %s FROM sale', string_agg(format('sum(amount + %s) AS s%1$s', n), ', '))
+FROM generate_series(1, 410) n;
+SELECT count(cdc_create_transform('algebra.' || name, query, key)) FROM queries;
+INSERT INTO sale VALUES (20, 1, 1, 3, 'i'), (21, NULL, 1, 50, 'j');
+DELETE FROM sale WHERE units = 2;
+SELECT count(*) > 0 AS applied FROM cdc_apply();
+SELECT * FROM errors;
+SELECT * FROM differences;
+SELECT * FROM codes FULL JOIN among USING (id), pairs ORDER BY id;
+SELECT cdc_create_transform('algebra.refused', 'SELECT id, (pair).f1 FROM (SELECT id, (shop, units) AS pair FROM sale) s');
+SELECT cdc_create_transform('algebra.refused', 'SELECT shop, (array_agg(s ORDER BY id))[1].note FROM sale s GROUP BY shop');

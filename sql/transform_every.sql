@@ -81,3 +81,21 @@ SELECT story('dw.ticks'), story('dw.doubled');
 SELECT consume('reader', 'dw_ticks', 'id, n');
 SELECT same_history('dw.ticks', 'dw.ticks_once'), bool_and(valid_from = date_bin('50 ms', valid_from, '2001-01-01')) AS at_multiples
 FROM dw.ticks_history;
+
+-- Of equal values that are not alike, a group shows the one whose text sorts first, whichever row comes first.
+CREATE TABLE price (id int PRIMARY KEY, amount numeric);
+INSERT INTO price VALUES (1, 1.00), (2, 1.0), (3, 2.0), (4, 2.00), (5, NULL);
+SELECT cdc_create_transform('dw.amounts', 'SELECT DISTINCT amount FROM price', every => '1 day'),
+       cdc_create_transform('dw.amount_counts', $$
+           SELECT amount, grouping(amount) AS is_total, amount || '!' AS label, count(*) FROM price
+           GROUP BY ROLLUP (amount) ORDER BY amount LIMIT 9$$, '{amount, is_total}', every => '1 day');
+SELECT count(*) > 0 AS applied FROM cdc_apply();
+SELECT * FROM dw.amounts ORDER BY amount;
+SELECT * FROM dw.amount_counts ORDER BY is_total, amount;
+
+-- The multiples are counted in the zone in which the query runs, and only those of a plain interval can be.
+SELECT cdc_create_transform('dw.midnight', 'SELECT cdc_instant()::time AS at', every => '1 day', time_zone => '5');
+SELECT count(*) >= 0 AS applied FROM cdc_apply();
+SELECT * FROM dw.midnight;
+SELECT refusal(format($$SELECT cdc_create_transform('dw.odd', 'TABLE price', every => %L)$$, every))
+FROM unnest(ARRAY['1 month 1 day', '1 day -1 hour', '200000 years']) every;

@@ -31,6 +31,7 @@ CREATE TEMPORARY TABLE scratch (id int PRIMARY KEY);
 CREATE TABLE animal (id int PRIMARY KEY);
 CREATE TABLE dog () INHERITS (animal);
 CREATE FUNCTION name_of(int) RETURNS text STABLE LANGUAGE sql AS 'SELECT name FROM public.customer WHERE id = $1';
+CREATE FUNCTION days(since date, until date = current_date, less int = 0) RETURNS int IMMUTABLE LANGUAGE sql RETURN until - since - less;
 CREATE FUNCTION add_noise(float8, float8) RETURNS float8 LANGUAGE sql AS 'SELECT $1 + $2 + random()';
 CREATE AGGREGATE noisy_sum(float8) (sfunc = add_noise, stype = float8, initcond = 0);
 SELECT cdc_create_transform('bare', 'SELECT id FROM customer', history => false);
@@ -46,6 +47,8 @@ SELECT query || E'\n    ' || key_of(query) FROM unnest(ARRAY[
     'SELECT FROM orders', 'SELECT id, id FROM orders', 'SELECT id AS valid_from FROM orders', 'SELECT 1 AS hdr__time',
     'WITH hdr__input_1 AS (SELECT 1 AS a) TABLE hdr__input_1', 'SELECT id, o FROM orders o',
     'SELECT id FROM orders WHERE at > now()', 'SELECT random()', 'SELECT current_date', 'SELECT age(at) FROM orders',
+    'SELECT id, days(at::date) FROM orders', 'SELECT id, days(at::date, less => 1) FROM orders',
+    'SELECT id, days(until => at::date, since => at::date) FROM orders',
     'SELECT name_of(id) FROM orders', 'SELECT noisy_sum(weight) FROM orders', 'SELECT tag::regclass FROM orders',
     $$SELECT id FROM orders WHERE at > 'Yesterday 10:00'$$, $$SELECT '[2026-01-01,today]'::daterange AS days$$,
     $$SELECT id, day FROM customer, json_to_record(notes) r (day date)$$,

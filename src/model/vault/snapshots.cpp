@@ -1,5 +1,6 @@
 #include "model/vault/snapshots.hpp"
 
+#include "model/base/every.hpp"
 #include "model/vault/vault_origin.hpp"
 #include "pg/error.hpp"
 
@@ -7,7 +8,6 @@ namespace cdc::model {
 namespace {
 
 constexpr int64 max_snapshot_dates = 100000;
-constexpr int64 max_years_between = 1000;
 
 } // namespace
 
@@ -17,14 +17,7 @@ void define_snapshots(const Request& request, const catalog::Object& parent, Def
     const auto every = pg::from_datum<Interval>(pg::from_text(INTERVALOID, request.required("every")));
     definition.settings.every = every;
     definition.settings.time_zone = request.time_zone();
-    const bool has_days = every.day != 0 || every.time != 0;
-    if (every.month < 0 || every.day < 0 || every.time < 0 || (every.month != 0) == has_days) {
-        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
-                 "every must be a number of months, or of days, hours, minutes and seconds");
-    }
-    if (pg::microseconds_of(every) > max_years_between * 366 * USECS_PER_DAY) {
-        pg::fail(ERRCODE_INTERVAL_FIELD_OVERFLOW, text("every must be at most {} years", max_years_between));
-    }
+    require_countable(every);
 }
 
 SnapshotTable::SnapshotTable(const catalog::Object& model, const Definition& definition)

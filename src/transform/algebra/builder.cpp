@@ -62,8 +62,9 @@ std::optional<std::pair<const Term*, const Term*>> sides_of(const Condition& con
 
 } // namespace
 
+// An attribute is NULL where a row lacks it, which a domain might refuse.
 Attribute Builder::attribute(const pg::ColumnType& type, const String& label, bool is_doubtful) {
-    return {++last_id_, type, pstrdup(label.c_str()), is_doubtful};
+    return {++last_id_, type.base(), pstrdup(label.c_str()), is_doubtful};
 }
 
 bool Builder::is_risky(const Condition& condition) const {

@@ -85,6 +85,9 @@ const Term* deparse(Node* expression, PartFor part_for) {
         }
     }
     Term* term = (phrase << Sql::trusted({copied, source.end()})).as(type_of(expression));
+    if (const pg::ColumnType base = term->type.base(); base.type != term->type.type) { // as its attribute will be
+        term = (Phrase() << term << "::" << pg::ColumnType{base.type}.name()).as(base);
+    }
     term->can_fail |= hollowing.can_fail;
     if (IsA(hollow, RelabelType) && IsA(reinterpret_cast<RelabelType*>(hollow)->arg, Param)) {
         term->attribute = hollowing.parts.front()->attribute;

@@ -11,7 +11,7 @@ namespace cdc::transform {
 // A table of running totals. It has a row for each group of one GROUP BY.
 struct StateShape {
     Vector<pg::Column> columns;
-    Strings key; // the columns of its unique index, in which NULLs are not distinct
+    std::size_t key_size; // the key is its first columns
 };
 
 // What a query needs in order to be kept at each commit. Each refuses a construct that can't be kept so, by its name.

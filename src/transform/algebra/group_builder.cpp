@@ -1,6 +1,7 @@
 #include "transform/algebra/group_builder.hpp"
 
 #include "pg/memory.hpp"
+#include "transform/algebra/group_totals.hpp"
 #include "transform/query/images.hpp"
 
 extern "C" {
@@ -8,6 +9,24 @@ extern "C" {
 }
 
 namespace cdc::transform::algebra {
+namespace {
+
+// Whether a table can have the running totals: a row must fit a page once its long values are moved out of it.
+bool can_be_stored(const Groups& groups) {
+    constexpr std::size_t most_bytes = 7800;
+    constexpr std::size_t moved_bytes = 24;
+    std::size_t bytes = 0;
+    for (const pg::Column& column : TotalsLayout(groups).columns) {
+        const int length = get_typlen(column.type.type);
+        bytes += length > 0 ? MAXALIGN(length) : moved_bytes;
+        if (get_typtype(column.type.type) == TYPTYPE_PSEUDO) {
+            return false;
+        }
+    }
+    return bytes <= most_bytes;
+}
+
+} // namespace
 
 GroupBuilder::GroupBuilder(Builder& builder, Rows& rows, const Vector<const Term*>& key, const char* title)
     : builder_(builder), rows_(rows), arguments_(builder, rows), derived_(builder, rows) {
@@ -119,7 +138,7 @@ void GroupBuilder::finish(Vector<Grouping*>* running) {
         groups_.failure = {builder_.attribute(text_type, "failure"),
                            (Phrase() << "min(" << *rows_.failure << ")").as(text_type)};
     }
-    const bool runs = running != nullptr && groups_.can_run() && groups_.key.size() <= INDEX_MAX_KEYS;
+    const bool runs = running != nullptr && groups_.can_run() && can_be_stored(groups_);
     groups_.totals = runs ? std::optional(running->size()) : std::nullopt;
     auto* grouping = pg::make<Grouping>(rows_.source, groups_);
     if (runs) {

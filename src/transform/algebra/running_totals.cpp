@@ -1,10 +1,10 @@
 #include "transform/algebra/running_totals.hpp"
 
 #include "pg/error.hpp"
-#include "pg/scan.hpp"
 #include "pg/writer.hpp"
 #include "transform/algebra/group_totals.hpp"
 #include "transform/algebra/partitions.hpp"
+#include "transform/query/key_index.hpp"
 
 namespace cdc::transform::algebra {
 namespace {
@@ -48,17 +48,9 @@ model::KeyType key_type_of(const TotalsLayout& layout) {
     return model::KeyType(fields);
 }
 
-Oid key_index(Relation table, const TotalsLayout& layout) {
+Oid checked(Relation table, const TotalsLayout& layout) {
     require_layout(table, layout);
-    Vector<int> positions(layout.key_size);
-    std::iota(positions.begin(), positions.end(), 0);
-    const Oid index = pg::find_index(table, {positions.data(), positions.size()});
-    if (index == InvalidOid) {
-        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                 text("{} has lost its index", pg::display_name(table->rd_id)),
-                 {.hint = "Call cdc_rebuild for its transform."});
-    }
-    return index;
+    return table->rd_id;
 }
 
 // Takes the operand's changes group by group, in the order of their times.
@@ -67,9 +59,9 @@ public:
     Runner(const Grouping& grouping, Pass& pass)
         : grouping_(grouping), groups_(grouping.groups), is_careful_(pass.is_careful), layout_(groups_),
           key_type_(key_type_of(layout_)), totals_(groups_, layout_), table_(pass.totals.at(*groups_.totals)),
-          stored_(table_.relation()->rd_id, key_index(table_.relation(), layout_), GetActiveSnapshot()),
-          rescan_(grouping.operand, groups_.key), arguments_(groups_.aggregates.size()),
-          output_(pass.new_spool(grouping.wanted)), values_(grouping.wanted.size() + 2), nulls_(values_.size(), false) {
+          index_(checked(table_.relation(), layout_), key_type_), rescan_(grouping.operand, groups_.key),
+          arguments_(groups_.aggregates.size()), output_(pass.new_spool(grouping.wanted)),
+          values_(grouping.wanted.size() + 2), nulls_(values_.size(), false) {
         for (const Attribute& attribute : grouping.wanted) {
             positions_.push_back(layout_.position_of(groups_, attribute));
         }
@@ -131,13 +123,8 @@ private:
 
     void begin_group(const pg::Row& row) {
         const model::Cells key = model::copy_cells(key_type_.fields(), row);
-        Vector<pg::Bound> bounds;
-        for (int i = 0; i < layout_.key_size; ++i) {
-            bounds.push_back({i, BTEqualStrategyNumber, key[i].value, key[i].isnull});
-        }
-        stored_.seek({bounds.data(), bounds.size()});
-        is_stored_ = stored_.next();
-        is_stored_ ? totals_.load(stored_.row()) : totals_.clear(key);
+        stored_ = index_.find(key);
+        stored_ != nullptr ? totals_.load(pg::Row(stored_)) : totals_.clear(key);
         has_failure_ = !totals_.cells()[layout_.failure()].isnull;
         if (has_failure_ && !is_careful_) {
             pg::fail(ERRCODE_DATA_EXCEPTION, "an expression has failed for a row of a changed group");
@@ -190,9 +177,9 @@ private:
             row.set(i, totals_.cells()[i].value, totals_.cells()[i].isnull);
         }
         if (exists()) {
-            is_stored_ ? table_.update(stored_.slot(), row) : table_.insert(row);
-        } else if (is_stored_) {
-            table_.remove(stored_.slot());
+            stored_ != nullptr ? table_.update(stored_, row) : table_.insert(row);
+        } else if (stored_ != nullptr) {
+            table_.remove(stored_);
         }
     }
 
@@ -213,7 +200,7 @@ private:
     model::KeyType key_type_;
     GroupTotals totals_;
     pg::TableWriter table_;
-    pg::IndexScan stored_;
+    KeyIndex index_;
     PartitionQuery rescan_;
     Vector<model::Cell> arguments_;
 
@@ -223,7 +210,7 @@ private:
     Vector<bool> nulls_;
 
     std::optional<TimestampTz> time_; // the instant whose rows are being taken
-    bool is_stored_ = false;
+    TupleTableSlot* stored_ = nullptr;
     bool existed_ = false;     // the group, before that instant
     bool has_failure_ = false; // in any of the group's rows so far
 };
@@ -232,11 +219,7 @@ private:
 
 StateShape shape_of_totals(const Grouping& grouping) {
     const TotalsLayout layout(grouping.groups);
-    StateShape shape{layout.columns, {}};
-    for (int i = 0; i < layout.key_size; ++i) {
-        shape.key.push_back(layout.columns[i].name);
-    }
-    return shape;
+    return {layout.columns, static_cast<std::size_t>(layout.key_size)};
 }
 
 Sql rows_of_totals(const Grouping& grouping, Oid table) {

@@ -41,6 +41,12 @@ const Term* Translator::term(void* expression, Level& level) {
         if (IsA(node, Aggref) || IsA(node, GroupingFunc)) {
             refuse_construct(IsA(node, Aggref) ? "an aggregate of an enclosing query" : "GROUPING");
         }
+        if (IsA(node, FieldSelect)) {
+            const auto* row = reinterpret_cast<Node*>(reinterpret_cast<FieldSelect*>(node)->arg);
+            if (exprType(row) == RECORDOID && (IsA(row, Var) || IsA(row, SubLink))) {
+                refuse_construct("a field of a subquery's row of no named type");
+            }
+        }
         return IsA(node, SubLink) ? sublink(reinterpret_cast<SubLink*>(node), level, false) : nullptr;
     });
 }
@@ -73,7 +79,10 @@ const Term* Translator::sublink(const SubLink* link, Level& level, bool is_condi
         const Attribute output = projection.add(value);
         projection.finish();
         const auto* subquery = pg::make<Subquery>(Subquery{table.rows.source, output});
-        Term* whole = (Phrase() << keyword << term_of(*subquery)).as(type_of(reinterpret_cast<const Node*>(link)));
+        const pg::ColumnType type = type_of(reinterpret_cast<const Node*>(link));
+        // After ANY, an array without a cast would be read as the rows of a subquery.
+        const Sql cast = type_is_array_domain(type.type) ? "::" + type.base().name() : Sql();
+        Term* whole = (Phrase() << keyword << term_of(*subquery) << cast).as(type);
         whole->can_fail |= !table.rows.source->identity.empty(); // there may be several rows
         return whole;
     };

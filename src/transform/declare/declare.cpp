@@ -6,6 +6,7 @@
 #include "catalog/dependencies.hpp"
 #include "catalog/restore.hpp"
 #include "generated/generate.hpp"
+#include "model/base/every.hpp"
 #include "model/declare/declare.hpp"
 #include "pg/error.hpp"
 #include "store/schema/task.hpp"
@@ -28,6 +29,7 @@ QueryRequest query_request(const model::Request& request, Oid owner) {
     }
     if (query.every) {
         store::require_positive("every", *query.every, false);
+        model::require_countable(*query.every);
     }
     return query;
 }

@@ -37,7 +37,8 @@ BadKeys::BadKeys(const catalog::Object& transform, const ResultShape& shape, Oid
                  TimestampTz logged_until)
     : transform_(transform), shape_(shape), table_(table), logged_until_(logged_until), added_(bad_key_columns(shape)) {
     if (has_rows) {
-        known_.emplace(table, shape.key_columns());
+        positions_in(pg::OpenRelation(table, AccessShareLock), bad_key_columns(shape)); // checks the types
+        known_.emplace(table, shape.key_type);
     }
 }
 

@@ -5,6 +5,7 @@
 #include "catalog/object.hpp"
 #include "pg/row_store.hpp"
 #include "transform/keep/keyed_table.hpp"
+#include "transform/query/key_index.hpp"
 
 namespace cdc::transform {
 
@@ -44,7 +45,7 @@ private:
     const ResultShape& shape_;
     Oid table_;
     TimestampTz logged_until_;
-    std::optional<KeyedTable> known_;
+    std::optional<KeyIndex> known_;
     Vector<ItemPointerData> taken_;
     pg::RowStore added_;
     int logged_ = 0;

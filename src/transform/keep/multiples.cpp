@@ -22,20 +22,23 @@ void add_difference(Listing& before, Listing& after, TimestampTz instant, Events
 } // namespace
 
 // Near a change of the zone's offset, local times are not in the order of their instants, so the series has a margin.
+// The zone is set as it is for the query, since timezone() reads names such as CET and 5 in another way.
 Multiples multiples_in(const ResolvedQuery& query, const Interval& every, Period period) {
-    const Sql origin = every.month == 0 ? Sql("date_bin($4, first, '2001-01-01')")
-                                        : sql(R"(timestamp '2001-01-01' + $4 * floor(((extract(year FROM first) - 2001)
+    const Sql origin = every.month == 0 ? Sql("date_bin($3, first, '2001-01-01')")
+                                        : sql(R"(timestamp '2001-01-01' + $3 * floor(((extract(year FROM first) - 2001)
                                                  * 12 + extract(month FROM first) - 1) / {months})::int)",
                                               {{"months", every.month}});
     const Sql statement = sql(R"(
-        SELECT DISTINCT timezone($1, local)
-        FROM least(timezone($1, $2), timezone($1, $2 + interval '3 hours') - interval '3 hours') first,
-             greatest(timezone($1, $3), timezone($1, $3 - interval '3 hours') + interval '3 hours') last,
-             generate_series({origin}, last + $4 * 2, $4) local
+        SELECT DISTINCT local::timestamptz
+        FROM least($1::timestamp, ($1 + interval '3 hours')::timestamp - interval '3 hours') first,
+             greatest($2::timestamp, ($2 - interval '3 hours')::timestamp + interval '3 hours') last,
+             generate_series({origin}, last + $3 * 2, $3) local
         ORDER BY 1)",
                               {{"origin", origin}});
+    const pg::LocalSettings settings;
+    settings.set("TimeZone", query.time_zone.c_str());
     Multiples multiples;
-    pg::for_each_row(statement, {query.time_zone, pg::Timestamp{period.after}, pg::Timestamp{period.through}, every},
+    pg::for_each_row(statement, {pg::Timestamp{period.after}, pg::Timestamp{period.through}, every},
                      {.see = pg::See::active}, [&](const pg::Row& row) {
                          if (const auto instant = row.get<int64>(0); instant > period.through) {
                              multiples.next = std::min(multiples.next, instant);

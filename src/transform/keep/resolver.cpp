@@ -123,6 +123,9 @@ private:
                 per_instant_[turn].reset();
                 const pg::InContext scope(per_instant_[turn]);
                 next.emplace(state_at(time, is_listing, state));
+                if (next->row && shape_.is_too_long(key_)) {
+                    next->problem = Problem{text("it is longer than {} bytes", ResultShape::most_key_bytes), 0};
+                }
                 if (next->problem) {
                     next->row = state.row;
                 } else if (!shape_.same(state.row, next->row)) {

@@ -1,5 +1,10 @@
 #include "transform/keep/result_shape.hpp"
 
+extern "C" {
+#include "access/detoast.h"
+#include "mb/pg_wchar.h"
+}
+
 namespace cdc::transform {
 namespace {
 
@@ -75,7 +80,24 @@ bool ResultShape::same(const KeyRow& a, const KeyRow& b) const {
 }
 
 String ResultShape::display(Cells key_values) const {
-    return model::display(key_type.fields(), key_values);
+    constexpr int shown_bytes = 100; // of a key that is too long
+    String whole = model::display(key_type.fields(), key_values);
+    if (!is_too_long(key_values)) {
+        return whole;
+    }
+    const int length = pg_mbcliplen(whole.c_str(), static_cast<int>(whole.size()), shown_bytes);
+    return text("{}...)", whole.view().substr(0, length));
+}
+
+bool ResultShape::is_too_long(Cells key_values) const {
+    std::size_t bytes = 0;
+    for (std::size_t i = 0; i < key.size(); ++i) {
+        const int length = fields[key[i]].length;
+        if (!key_values[i].isnull) {
+            bytes += MAXALIGN(length == -1 ? toast_raw_datum_size(key_values[i].value) : length);
+        }
+    }
+    return bytes > most_key_bytes;
 }
 
 } // namespace cdc::transform

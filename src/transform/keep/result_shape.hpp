@@ -34,6 +34,10 @@ public:
 
     String display(Cells key_values) const;
 
+    // A B-tree's entry has 2,704 bytes at most, and those of the history have more than the key.
+    static constexpr std::size_t most_key_bytes = 2600;
+    bool is_too_long(Cells key_values) const;
+
     Vector<pg::Column> columns;
     Vector<int> key;
     model::Fields fields;

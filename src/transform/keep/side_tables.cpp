@@ -5,6 +5,8 @@
 #include "store/schema/task.hpp"
 #include "transform/algebra/evaluation.hpp"
 #include "transform/keep/bad_keys.hpp"
+#include "transform/query/input_indexes.hpp"
+#include "transform/query/key_index.hpp"
 
 extern "C" {
 #include "catalog/namespace.h"
@@ -53,12 +55,14 @@ public:
         return table;
     }
 
-    void make_keyed(const String& role, const Vector<pg::Column>& columns, const Strings& key,
-                    const char* comment) const {
+    Oid make_keyed(const String& role, const Vector<pg::Column>& columns, std::size_t key_size,
+                   const char* comment) const {
         const Oid table =
             make(role, join_each(columns, [](const pg::Column& column) { return column.declaration(); }), comment);
-        generated::run_as_extension(sql("CREATE UNIQUE INDEX ON {table} {terms}",
-                                        {{"table", pg::name_of(table)}, {"terms", unique_terms(key)}}));
+        generated::run_as_extension(
+            sql("CREATE INDEX ON {table} {terms}",
+                {{"table", pg::name_of(table)}, {"terms", key_index_terms({columns.data(), key_size})}}));
+        return table;
     }
 
 private:
@@ -142,10 +146,10 @@ void remake_side_tables(const catalog::Object& transform, const Definition& defi
                    "The progress");
     }
     const ResultShape shape(query);
-    maker.make_keyed(bad_keys_role, bad_key_columns(shape), model::names_of(shape.key_type.fields()),
-                     "The keys with bad data");
+    maker.make_keyed(bad_keys_role, bad_key_columns(shape), shape.key.size(), "The keys with bad data");
     for (std::size_t i = 0; i < totals.size(); ++i) {
-        maker.make_keyed(totals_role(i), totals[i].columns, totals[i].key, "Running totals");
+        const Oid table = maker.make_keyed(totals_role(i), totals[i].columns, totals[i].key_size, "Running totals");
+        index_long_values(table, {totals[i].columns.front().name}); // a join finds a group by its key
     }
 }
 

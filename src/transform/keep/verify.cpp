@@ -136,7 +136,7 @@ private:
     }
 
     String difference(const ListedKey* right, const ListedKey* found) const {
-        if (right != nullptr && right->rows > 1) {
+        if (right != nullptr && (right->rows > 1 || shape_.is_too_long(right->key))) {
             return {};
         }
         if (right == nullptr || found == nullptr || found->rows > 1) {

@@ -127,6 +127,30 @@ void make_subquery(RangeTblEntry* entry, Query* query) {
     entry->inh = false;
 }
 
+// A table's whole row becomes a record, whose fields have no names once it is within another value.
+void refuse_fields_of_whole_rows(Query* query) {
+    Set<Oid> whole;
+    Set<Oid> taken_apart;
+    for_each_level({query}, [&](const Level& level) {
+        for_each_node(level.query, [&](Node* each) {
+            if (IsA(each, Var) && castNode(Var, each)->varattno == whole_row && exprType(each) != RECORDOID) {
+                whole.insert(exprType(each));
+            } else if (IsA(each, FieldSelect)) {
+                const Node* row = node(castNode(FieldSelect, each)->arg);
+                taken_apart.insert(IsA(row, FuncExpr) || IsA(row, Var) ? InvalidOid : exprType(row));
+            }
+        });
+    });
+    for (const Oid type : whole) {
+        if (taken_apart.contains(type)) {
+            pg::fail(ERRCODE_FEATURE_NOT_SUPPORTED,
+                     text("a transform's query cannot take a field of an expression of whole rows of {}",
+                          format_type_be(type)),
+                     {.hint = "Use the column itself, as in (array_agg(t.column ORDER BY t.id))[1]."});
+        }
+    }
+}
+
 class Binder {
 public:
     Binder(Definition& definition, Oid owner, bool may_enable)
@@ -312,6 +336,7 @@ private:
 
 Query* bind_query(Definition& definition, Oid owner, bool may_enable) {
     Query* query = analyze_written(definition);
+    refuse_fields_of_whole_rows(query);
     Binder binder(definition, owner, may_enable);
     binder.bind({query}, {whole_row}, owner);
     binder.finish();

@@ -32,19 +32,27 @@ bool leads_an_index(Oid table, const pg::Column& column) {
 
 } // namespace
 
+bool EntryRoom::take(const pg::ColumnType& type) {
+    const int32 bytes = most_bytes(type.base());
+    if (bytes > most_entry_bytes - bytes_ || columns_ + 1 >= INDEX_MAX_KEYS) {
+        return false;
+    }
+    bytes_ += bytes;
+    ++columns_;
+    return true;
+}
+
 void index_table(Oid table, const Strings& names, const String& then) {
     if (!pg::acts_for(pg::owner_of(table))) {
         return;
     }
     const Vector<pg::Column> columns = pg::columns_of(table);
     Strings short_ones;
-    int32 room = most_entry_bytes;
+    EntryRoom room;
     for (const String& name : names) {
         const pg::Column& column = *pg::find_column(columns, name);
-        const int32 bytes = most_bytes(column.type.base());
-        if (bytes <= room && is_orderable(column.type.type) && short_ones.size() + 1 < INDEX_MAX_KEYS) {
+        if (is_orderable(column.type.type) && room.take(column.type)) {
             short_ones.push_back(name);
-            room -= bytes;
         }
     }
     if (short_ones.empty()) {

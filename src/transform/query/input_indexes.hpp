@@ -5,6 +5,17 @@
 
 namespace cdc::transform {
 
+// What is left of a B-tree's entry, which keeps room for one more short column.
+class EntryRoom {
+public:
+    // False if a value of the type might not fit.
+    bool take(const pg::ColumnType& type);
+
+private:
+    int32 bytes_ = 0;
+    int columns_ = 0;
+};
+
 // Indexes a table for lookups by some columns, of which only the last may be compared by a range. `then` is one more
 // column for a B-tree, if it isn't empty. It does nothing unless the current user has the rights of the table's owner.
 void index_table(Oid table, const Strings& names, const String& then = {});

@@ -4,6 +4,7 @@
 #include "pg/error.hpp"
 #include "transform/query/images.hpp"
 #include "transform/query/inputs.hpp"
+#include "transform/query/shown_values.hpp"
 #include "transform/query/stability.hpp"
 #include "transform/query/ties.hpp"
 
@@ -135,7 +136,13 @@ ResolvedQuery resolve(const Definition& definition, ObjectId transform) {
 
     guard_casts(query);
     resolved.uses_instant = bind_instant(query);
+    if (definition.every) {
+        choose_among_distinct(query);
+    }
     break_ties(query, keys);
+    if (definition.every) {
+        choose_among_grouped(query);
+    }
     resolved.text = Sql::trusted(tree::deparse(query));
     resolved.basis = basis_of(definition, resolved);
     return resolved;

@@ -144,6 +144,52 @@ void check_conversion(Node* each) {
     }
 }
 
+// The defaults of the arguments that a call leaves out. Only the planner adds them.
+Nodes defaults_used(Node* each) {
+    const auto [function, arguments] =
+        IsA(each, FuncExpr)     ? std::pair{castNode(FuncExpr, each)->funcid, castNode(FuncExpr, each)->args}
+        : IsA(each, WindowFunc) ? std::pair{castNode(WindowFunc, each)->winfnoid, castNode(WindowFunc, each)->args}
+                                : std::pair<Oid, List*>{InvalidOid, NIL};
+    if (function < FirstNormalObjectId || list_length(arguments) >= get_func_nargs(function)) {
+        return {};
+    }
+    HeapTuple entry = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+    const Nodes all = elements<Node>(expand_function_arguments(copy(arguments), false, exprType(each), entry));
+    ReleaseSysCache(entry);
+    Set<int> given;
+    for (Node* argument : elements<Node>(arguments)) {
+        given.insert(IsA(argument, NamedArgExpr) ? castNode(NamedArgExpr, argument)->argnumber
+                                                 : static_cast<int>(given.size()));
+    }
+    Nodes defaults;
+    for (int i = 0; i < std::ssize(all); ++i) {
+        if (!given.contains(i)) {
+            defaults.push_back(all[i]);
+        }
+    }
+    return defaults;
+}
+
+void check_node(Node* each, bool has_instant, Map<String, Oid>& own) {
+    check_stack_depth();
+    if (IsA(each, SQLValueFunction)) {
+        refuse_unstable(deparse_expression(each, NIL, false, false));
+    }
+    check_conversion(each);
+    for (const Oid function : functions_in(each)) {
+        check_function(function, has_instant);
+        if (function >= FirstNormalObjectId) {
+            own.emplace(format_procedure_qualified(function), function);
+        }
+    }
+    for (Node* value : defaults_used(each)) {
+        walk(value, [&](Node* part) {
+            check_node(part, false, own);
+            return true;
+        });
+    }
+}
+
 Node* fixed_time(Node* value) {
     const Oid argument = TEXTOID;
     List* name = lappend(lappend(NIL, makeString(pstrdup("cdc"))), makeString(pstrdup("fixed_time")));
@@ -181,18 +227,7 @@ void refuse_moving_literals(Node* statement, Query* query) {
 
 Map<String, Oid> check_functions(Query* query, bool has_instant) {
     Map<String, Oid> own;
-    for_all_nodes(query, [&](Node* each) {
-        if (IsA(each, SQLValueFunction)) {
-            refuse_unstable(deparse_expression(each, NIL, false, false));
-        }
-        check_conversion(each);
-        for (const Oid function : functions_in(each)) {
-            check_function(function, has_instant);
-            if (function >= FirstNormalObjectId) {
-                own.emplace(format_procedure_qualified(function), function);
-            }
-        }
-    });
+    for_all_nodes(query, [&](Node* each) { check_node(each, has_instant, own); });
     return own;
 }
 
