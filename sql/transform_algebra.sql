@@ -69,6 +69,18 @@ SELECT * FROM errors;
 SELECT * FROM differences;
 SELECT * FROM best ORDER BY id;
 SELECT * FROM bands ORDER BY id, name;
+
+-- A large transaction is joined in one go, and a shop gains and loses its only sales in it.
+CREATE TABLE visit (id int PRIMARY KEY, shop int);
+SELECT cdc_create_transform('algebra.visits',
+    'SELECT h.id, count(*) AS rows, count(v.id) FROM shop h LEFT JOIN visit v ON v.shop = h.id GROUP BY h.id');
+SELECT count(*) > 0 AS applied FROM cdc_apply('algebra.visits');
+INSERT INTO visit SELECT n, n % 3 FROM generate_series(1, 6000) n;
+UPDATE visit SET shop = shop + 1;
+SELECT count(*) > 0 AS applied FROM cdc_apply('algebra.visits');
+UPDATE visit SET shop = 99 WHERE shop = 1;
+SELECT count(*) > 0 AS applied FROM cdc_apply('algebra.visits');
+SELECT id, rows, count FROM visits_history WHERE id <= 3 ORDER BY id, valid_from;
 RESET client_min_messages;
 
 -- What can't be kept at each commit is named.

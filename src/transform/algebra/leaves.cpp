@@ -11,6 +11,7 @@ public:
     InputScan(const Input* input, const Vector<Attribute>& attributes)
         : Operator({}), input_(input), attributes_(attributes) {
         available = set_of(attributes);
+        input_rows = input->estimated_rows();
         for (const int part : input->key) {
             identity.insert(attributes[part]);
         }

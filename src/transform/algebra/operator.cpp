@@ -68,6 +68,7 @@ Operator::Operator(Vector<Operator*> its_operands) : operands(std::move(its_oper
         has_partitions |= operand->has_partitions;
         tells_changes &= operand->tells_changes;
         size += operand->size;
+        input_rows += operand->input_rows;
     }
     operand_attributes_ = available;
     require_modest(size);

@@ -53,6 +53,7 @@ public:
     bool has_partitions = false; // a row of it may be computed from many
     bool tells_changes = true;   // if it reads nothing of an enclosing query
     int64 size = 1;
+    double input_rows = 0; // about how many the inputs beneath it have
 
     // Whether it stands by itself, and isn't a part of a subquery that is run for each row.
     bool is_kept() const { return tells_changes && outer.empty(); }

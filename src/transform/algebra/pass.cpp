@@ -85,8 +85,12 @@ const Spool* Pass::spool(const Attributes& attributes, const Sql& select) {
 }
 
 std::optional<Sql> Pass::probe(const Attributes& attributes, const Sql& select) {
+    return run_without("enable_bitmapscan", attributes, select);
+}
+
+std::optional<Sql> Pass::run_without(const char* planner_method, const Attributes& attributes, const Sql& select) {
     const pg::LocalSettings settings;
-    settings.set("enable_bitmapscan", "off");
+    settings.set(planner_method, "off");
     const Spool* rows = spool(attributes, select);
     return rows != nullptr ? std::optional(rows->select()) : std::nullopt;
 }
@@ -123,18 +127,25 @@ Sql Pass::match(const Spool& rows, const Operator* target, const Conditions& con
                 Unmatched unmatched) {
     const bool by_instant = is_bulk(rows, target, conditions);
     const Instant at = by_instant ? instant("hdr__i.hdr__instant") : instant();
-    return sql(by_instant ? R"(
+    const Sql select = sql(by_instant ? R"(
         SELECT hdr__m.* FROM (SELECT DISTINCT hdr__at AS hdr__instant FROM {rows}) hdr__i, LATERAL (
             SELECT {attributes} FROM {rows} hdr__d {side} JOIN ({target}) hdr__r ON {conditions}
             WHERE CASE WHEN hdr__d.hdr__at = hdr__i.hdr__instant THEN true END OFFSET 0) hdr__m)"
-                          : R"(
+                                      : R"(
         SELECT {attributes} FROM {rows} hdr__d
         {side} JOIN LATERAL (SELECT * FROM ({target}) hdr__r WHERE {conditions} OFFSET 0) hdr__r ON true)",
-               {{"attributes", names_of(attributes, change_times)},
-                {"rows", rows.table()},
-                {"side", unmatched == Unmatched::kept ? Sql("LEFT") : Sql()},
-                {"target", target->rows_at(at)},
-                {"conditions", all_of(conditions, at)}});
+                           {{"attributes", names_of(attributes, change_times)},
+                            {"rows", rows.table()},
+                            {"side", unmatched == Unmatched::kept ? Sql("LEFT") : Sql()},
+                            {"target", target->rows_at(at)},
+                            {"conditions", all_of(conditions, at)}});
+    // The planner has no statistics of either side, and would search an index even for a good part of all its keys.
+    constexpr double rows_worth_a_search = 10;
+    if (by_instant && static_cast<double>(rows.rows.size()) * rows_worth_a_search > target->input_rows) {
+        const std::optional<Sql> joined = run_without("enable_nestloop", attributes, select);
+        return joined ? *joined : new_spool(attributes).select();
+    }
+    return select;
 }
 
 Sql Pass::untouched(const Sql& rows, const Operator* source) {

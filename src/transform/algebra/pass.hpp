@@ -65,6 +65,7 @@ public:
     Sql untouched(const Sql& rows, const Operator* source);
 
 private:
+    std::optional<Sql> run_without(const char* planner_method, const Attributes& attributes, const Sql& select);
     bool is_bulk(const Spool& rows, const Operator* target, const Conditions& conditions) const;
 
     Vector<Oid> standing_;

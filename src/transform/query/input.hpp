@@ -38,6 +38,9 @@ public:
     // costs in proportion to the changes. Nothing if there surely are none.
     virtual std::optional<Sql> changes(Period period) const = 0;
 
+    // About how many versions it has.
+    virtual double estimated_rows() const = 0;
+
     // Makes lookups by these columns cheap, and tells whether they are. Only the last may be compared by a range.
     virtual void index(const Vector<int>& positions) const = 0;
     virtual bool is_indexed(const Vector<int>& positions) const = 0;

@@ -99,6 +99,10 @@ public:
             WHERE hdr__began = c.hdr__since AND {exists})"));
     }
 
+    double estimated_rows() const override {
+        return pg::estimated_rows(instance_.current_table) + pg::estimated_rows(instance_.prior_table);
+    }
+
     void index(const Vector<int>& positions) const override {
         if (!has_key(positions)) {
             index_table(instance_.current_table, stored_names(positions));
@@ -232,9 +236,7 @@ private:
     bool is_faster_to_scan(int64 changes) const {
         constexpr int64 few_changes = 5000;
         constexpr double versions_per_change = 20;
-        return changes > few_changes &&
-               static_cast<double>(changes) * versions_per_change >
-                   pg::estimated_rows(instance_.current_table) + pg::estimated_rows(instance_.prior_table);
+        return changes > few_changes && static_cast<double>(changes) * versions_per_change > estimated_rows();
     }
 
     // The end of the last version that has something else in place of a value: a misfit's NULL, or a stand-in.

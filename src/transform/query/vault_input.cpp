@@ -83,6 +83,8 @@ public:
         return changes_by_key(columns, keys, starting_at(earlier), starting_at("c.hdr__since"));
     }
 
+    double estimated_rows() const override { return pg::estimated_rows(model::table_of(object)); }
+
     void index(const Vector<int>& positions) const override {
         if (!contains(positions, key.front())) {
             index_table(own_, stored_names(positions));
