@@ -146,3 +146,14 @@ SELECT * FROM differences;
 SELECT * FROM codes FULL JOIN among USING (id), pairs ORDER BY id;
 SELECT cdc_create_transform('algebra.refused', 'SELECT id, (pair).f1 FROM (SELECT id, (shop, units) AS pair FROM sale) s');
 SELECT cdc_create_transform('algebra.refused', 'SELECT shop, (array_agg(s ORDER BY id))[1].note FROM sale s GROUP BY shop');
+
+-- A table that is enabled, indexed and written in one transaction is loaded again at the commit.
+CREATE TABLE word (id int PRIMARY KEY, spelling text, weight numeric);
+INSERT INTO word SELECT n, 'w' || n, n FROM generate_series(1, 3000) n;
+BEGIN;
+SELECT cdc_create_transform('algebra.alike', 'SELECT a.id FROM word a JOIN word b USING (spelling)', '{id}'),
+       cdc_create_transform('algebra.as_heavy', 'SELECT a.id FROM word a JOIN word b USING (weight)', '{id}');
+INSERT INTO word VALUES (0, 'w0', 0);
+COMMIT;
+SELECT count(*) > 0 AS applied FROM cdc_apply();
+SELECT count(*) FROM alike JOIN as_heavy USING (id);

@@ -89,6 +89,18 @@ void record_start(ObjectId id, Lsn lsn, int64 /*argument*/) {
     }
 }
 
+// Truncating a new table in place would keep what SP-GiST and hash indexes have cached about their old pages.
+void forget_index_caches(Oid table) {
+    const pg::OpenRelation relation(table, AccessExclusiveLock);
+    const List* indexes = RelationGetIndexList(relation);
+    for (int i = 0; i < list_length(indexes); ++i) {
+        const pg::OpenRelation index(list_nth_oid(indexes, i), AccessExclusiveLock);
+        if (void* cache = std::exchange(static_cast<Relation>(index)->rd_amcache, nullptr)) {
+            pfree(cache);
+        }
+    }
+}
+
 // The rows of a view or a foreign table are taken from the store: a committing transaction must not run their queries.
 void load_again(const catalog::Instance& instance, Lsn lsn, bool was_decoded) {
     const bool has_table = instance.source != InvalidOid && stored_bytes(instance.source);
@@ -99,6 +111,7 @@ void load_again(const catalog::Instance& instance, Lsn lsn, bool was_decoded) {
                          {{"values", join_each(instance.columns, stored_value)}, {"live", live_query(instance)}}),
                      {});
     }
+    forget_index_caches(instance.current_table);
     if (was_decoded && XLogLogicalInfoActive()) {
         generated::run_as_owner(instance.current_table, Sql("TRUNCATE ") + pg::name_of(instance.current_table));
     } else {
