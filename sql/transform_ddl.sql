@@ -107,3 +107,17 @@ SELECT * FROM halves ORDER BY 1;
 DROP TABLE store.purchase;
 SELECT * FROM problems() WHERE name <> 'shop_orders';
 SELECT * FROM halves ORDER BY 1;
+
+-- A column that was indexed for its short values may be widened, in a store and in the vault.
+CREATE TABLE note (id int PRIMARY KEY, topic varchar(10), size int);
+INSERT INTO note VALUES (1, 'short', 1);
+SELECT cdc_create_hub('hub_note', 'note'), cdc_create_satellite('sat_note', 'note', 'hub_note');
+SELECT count(*) > 0 FROM cdc_apply();
+SELECT cdc_create_transform('same_topic', 'SELECT a.id, b.id AS other FROM note a JOIN note b USING (topic)', '{id, other}'),
+       cdc_create_transform('same_in_vault', 'SELECT a.size, b.size AS other FROM sat_note_current a JOIN sat_note_current b USING (topic)', '{size, other}');
+SELECT count(*) > 0 FROM cdc_apply();
+ALTER TABLE note ALTER topic TYPE text;
+INSERT INTO note SELECT 2, string_agg(md5(n::text), ''), 2 FROM generate_series(1, 200) n;
+SELECT count(*) > 0 FROM cdc_apply();
+SELECT (SELECT count(*) FROM same_topic) AS pairs, (SELECT count(*) FROM same_in_vault) AS in_vault;
+SELECT count(*) AS scans FROM cdc_explain('same_topic') line WHERE line ~ 'no index';

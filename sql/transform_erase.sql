@@ -101,3 +101,51 @@ SELECT settled();
 INSERT INTO event VALUES (3, 2, 'stays');
 SELECT settled(), rebuilt();
 SELECT story('dw.events', 'what');
+
+-- Its keys can still be forgotten in the changes that are retained, although no version is left to rewrite.
+CREATE TABLE event_3 PARTITION OF event FOR VALUES IN (3);
+INSERT INTO event VALUES (4, 3, 'LATE');
+SELECT settled();
+DROP TABLE event_3;
+SELECT FROM cdc_apply();
+SELECT settled(), found('LATE') ~ 'dw_events' AS is_kept;
+SELECT cdc_forget('event', '{4, 3}') > 0 AS erased;
+SELECT found('LATE');
+
+-- Old versions are searched by the queries that wrote them, also where the present one reads another table.
+CREATE TABLE member (id int PRIMARY KEY, name text, club text);
+INSERT INTO member VALUES (1, 'OLD name', 'chess'), (2, 'two', 'chess'), (3, 'PAST life', 'golf');
+\o /dev/null
+SELECT cdc_create_transform('dw.tags', 'SELECT id, name AS tag FROM member'),
+       cdc_create_transform('dw.moved', 'SELECT id, name AS tag FROM member'), settled();
+SELECT cdc_create_dimension('dw.dim_moved', 'dw.moved'), settled();
+UPDATE member SET name = 'one' WHERE id = 1;
+SELECT settled(), cdc_alter('member', 'retention', '0'), cdc_alter('member', 'history_retention', '0');
+SELECT FROM cdc_cleanup();
+CREATE TABLE guest (id int PRIMARY KEY, city text);
+SELECT cdc_create_transform('dw.tags', 'SELECT id, club AS tag FROM member', replace => true),
+       cdc_create_transform('dw.moved', 'SELECT id, city AS tag FROM guest', replace => true);
+\o
+SELECT refusal($$SELECT cdc_forget('member', '{1}', '{name}')$$);
+SELECT settled();
+SELECT cdc_forget('member', '{1}', '{name}') > 0 AS erased;
+SELECT found('OLD'), settled(), rebuilt();
+SELECT story('dw.tags');
+
+-- A key whose first life has expired looks new. Totals that are older than the input's history may have its values.
+\o /dev/null
+SELECT cdc_drop('dw.dim_moved', drop_data => true), cdc_drop('dw.moved', drop_data => true);
+SELECT cdc_create_transform('dw.clubs', 'SELECT club, min(name) FROM member GROUP BY club'), settled();
+DELETE FROM member WHERE id = 3;
+SELECT settled();
+SELECT FROM cdc_cleanup();
+INSERT INTO member VALUES (3, 'three', 'golf');
+DELETE FROM member WHERE id = 3;
+\o
+SELECT refusal($$SELECT cdc_forget('member', '{3}')$$);
+SELECT cdc_alter('dw.clubs', 'history_retention', '0'), cdc_alter('dw.clubs', 'retention', '0'), settled();
+SELECT FROM cdc_cleanup();
+INSERT INTO member VALUES (4, 'NEW member', 'chess');
+DELETE FROM member WHERE id = 4;
+SELECT cdc_forget('member', '{4}') > 0 AS erased;
+SELECT found('NEW');

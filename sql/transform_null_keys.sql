@@ -78,6 +78,14 @@ SELECT count(*) > 0 FROM cdc_apply();
 SELECT answer('SELECT * FROM shops_as_of(now())'), answer('SELECT shop, total FROM fact_shop');
 DELETE FROM sale WHERE id = 2;
 
+-- So may one that a replacement takes from another column, under a fact whose table refused them.
+SELECT cdc_create_transform('items', 'SELECT id, amount FROM sale WHERE id < 10');
+SELECT cdc_create_fact('fact_item', 'items', '{dim_shop(id)}', measures => '{amount}');
+SELECT count(*) > 0 FROM cdc_apply();
+SELECT cdc_create_transform('items', 'SELECT nullif(id, 1) AS id, amount FROM sale WHERE id < 10', '{id}', replace => true);
+SELECT count(*) > 0 FROM cdc_apply();
+SELECT answer('SELECT id, amount FROM fact_item');
+
 -- Another key, and back to none.
 SELECT cdc_drop('fact_overall');
 SELECT cdc_create_transform('overall', 'SELECT city, sum(amount) AS total FROM sale WHERE id < 10 GROUP BY city', replace => true);

@@ -28,6 +28,15 @@ GRANT SELECT ON :store TO analyst;
 SET ROLE analyst;
 SELECT cdc_create_transform('dw.doubled', :'doubled');
 
+-- It can't index another role's table, and says who can.
+SELECT cdc_create_transform('dw.largest', 'SELECT region, max(amount) FROM orders GROUP BY region');
+SELECT cdc_explain('dw.largest');
+SET ROLE app;
+SELECT cdc_create_history_index('public.orders', '{region}');
+SET ROLE analyst;
+SELECT cdc_explain('dw.largest');
+SELECT cdc_drop('dw.largest', drop_data => true);
+
 -- The query runs as the owner, whoever applies it.
 CREATE FUNCTION dw.who(int) RETURNS text LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN current_user; END';
 SELECT cdc_create_transform('dw.users', 'SELECT id, dw.who(id) FROM orders');

@@ -53,6 +53,29 @@ SELECT settled(), rebuilt();
 SELECT story('dw.totals', 'shop');
 SELECT * FROM dw.plain ORDER BY shop;
 
+-- A model that lags is recomputed where it stands, and later gets the restated versions, which have no changes.
+CREATE TABLE stock (id int PRIMARY KEY, was int, is_now int);
+CREATE TABLE label (id int PRIMARY KEY, label text);
+INSERT INTO stock VALUES (1, 3, 1);
+\o /dev/null
+SELECT cdc_enable_table('label'), cdc_create_transform('dw.stock', 'SELECT id, was AS n FROM stock'), settled();
+SELECT cdc_create_dimension('dw.dim_stock', 'dw.stock'), cdc_create_transform('dw.twice', 'SELECT id, 2 * n AS n FROM dw.stock'),
+       cdc_create_dimension('dw.dim_labeled', 'dw.stock', attributes => '{n, label.label}', lookups => '{label ON label.id = stock.id}');
+SELECT settled(), cdc_pause('dw.dim_stock'), cdc_pause('dw.twice'), cdc_pause('label');
+INSERT INTO label VALUES (2, 'holds the dimension back');
+UPDATE stock SET is_now = 2;
+UPDATE stock SET is_now = 3;
+SELECT FROM cdc_apply();
+SELECT cdc_create_transform('dw.stock', 'SELECT id, is_now AS n FROM stock', replace => true);
+SELECT FROM cdc_apply();
+SELECT cdc_rebuild('dw.dim_stock'), cdc_rebuild('dw.twice');
+SELECT cdc_resume('dw.dim_stock'), cdc_resume('dw.twice'), cdc_resume('label');
+\o
+SELECT settled();
+SELECT story('dw.twice');
+SELECT string_agg(n::text, ' ' ORDER BY start_date) FROM dw.dim_stock WHERE id = 1;
+SELECT string_agg(n::text, ' ' ORDER BY start_date) FROM dw.dim_labeled WHERE id = 1;
+
 -- A remote table's change may be older than a local one that is applied.
 SELECT current_database() AS shop, current_setting('unix_socket_directories') AS host, current_setting('port') AS port \gset
 CREATE DATABASE transform_warehouse;

@@ -16,6 +16,9 @@
 #include "pg/error.hpp"
 #include "pg/role.hpp"
 #include "store/schema/stored_versions.hpp"
+#include "store/schema/imports.hpp"
+#include "store/schema/marks.hpp"
+#include "transform/keep/reach.hpp"
 
 namespace cdc::control {
 namespace {
@@ -39,6 +42,13 @@ bool has_rows(const catalog::Object& model) {
     const bool has_ghost = runs_on_timelines(model) && model::kind_of(model).origin != nullptr;
     return pg::execute(sql("SELECT FROM {table} OFFSET {ghosts} LIMIT 1",
                            {{"table", pg::name_of(model::table_of(model))}, {"ghosts", has_ghost ? 1 : 0}})) > 0;
+}
+
+[[noreturn]] void fail_for_unfilled(const catalog::Object& model, const char* task) {
+    pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+             text("cannot {}: {} has yet to be recomputed", task, model.display()),
+             {.hint = "cdc.status says what it waits for. Resume or mend that, or remove it with "
+                      "cdc_drop(drop_data => true)."});
 }
 
 // Names the model in any error, except one that a second try may not meet.
@@ -110,10 +120,7 @@ Models apply_models(const Models& models) {
         if (catalog::read_cursor(model.id)) {
             filled.push_back(model);
         } else if (model.kind != cube::kind && has_rows(model)) {
-            pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                     text("cannot {}: {} has yet to be recomputed", forgetting, model.display()),
-                     {.hint = "cdc.status says what it waits for. Resume or mend that, or remove it with "
-                              "cdc_drop(drop_data => true)."});
+            fail_for_unfilled(model, forgetting);
         }
     }
     for (const catalog::Object& model : filled) {
@@ -166,17 +173,37 @@ transform::Erasure describe_erasure(const catalog::Instance& table, const store:
                                 {"key", key.condition}});
     return {.source = catalog::get_object(table.id).name,
             .key = key.texts,
-            .first_seen = pg::query(first_seen).front().optional<int64>(0).value_or(DT_NOBEGIN)};
+            .first_seen = pg::query(first_seen).front().optional<int64>(0).value_or(DT_NOBEGIN),
+            .may_be_older =
+                catalog::require_cursor(table.id, pg::LatestSnapshot()).history_from > store::history_began(table.id) ||
+                store::forgotten_through(table.id) != no_lsn};
 }
 
 int64 erase_from_former_transforms(const Models& models, const char* task, const transform::Erasure& erasure) {
-    int64 erased = 0;
+    // A transform has more instances behind it than any that it reads, so it comes after those.
+    Vector<std::pair<std::size_t, ObjectId>> order;
     for (const catalog::Object& each : catalog::all_models()) {
-        if (each.is_transform() && std::ranges::find(models, each.id, &catalog::Object::id) == models.end() &&
-            transform::once_read(each, erasure)) {
-            erased += erase_in(catalog::lock_with_dependencies(each), task,
-                               [](const catalog::Object& model) { return transform::erase_earlier_queries(model); });
+        if (each.is_transform() && std::ranges::find(models, each.id, &catalog::Object::id) == models.end()) {
+            order.emplace_back(transform::instances_behind(each).size(), each.id);
         }
+    }
+    std::ranges::sort(order);
+    int64 erased = 0;
+    for (const auto& [depth, id] : order) {
+        const std::optional<catalog::Object> each = catalog::find_object(id);
+        if (each && transform::has_earlier_rows(*each, erasure)) {
+            fail_for_unfilled(*each, task);
+        }
+        if (!each || !transform::once_read(*each, erasure)) {
+            continue;
+        }
+        const int64 written = erase_in(catalog::lock_with_dependencies(*each), task, [&](const catalog::Object& model) {
+            return transform::erase_earlier_queries(model, erasure);
+        });
+        if (written > 0) {
+            restate_readers(*each);
+        }
+        erased += written;
     }
     return erased;
 }

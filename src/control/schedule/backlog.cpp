@@ -8,14 +8,19 @@
 #include "capture/horizon.hpp"
 #include "catalog/dependencies.hpp"
 #include "catalog/instance.hpp"
+#include "store/read/restated.hpp"
 
 namespace cdc::control {
 namespace {
 
-// The first commit after `after` to any of some tables; last_lsn if there is none.
+// The first commit after `after` to any of some tables; last_lsn if there is none. What restating has written
+// counts as one that follows at once.
 Lsn first_unapplied(const Set<ObjectId>& tables, Lsn after, Snapshot snapshot) {
     Lsn first = last_lsn;
     for (const ObjectId table : tables) {
+        if (store::restated_through(table, snapshot) > after) {
+            return after + 1;
+        }
         first = capture::first_commit(table, {after, first}, snapshot).value_or(first);
     }
     return first;
@@ -158,6 +163,9 @@ ApplyBatch next_batch(const catalog::Object& task, Lsn through, BatchLimit limit
 Piece first_piece(const Vector<ObjectId>& tables, Lsn after, Lsn through, int64 limit) {
     const pg::LatestSnapshot snapshot;
     Piece piece{through, 0};
+    if (std::ranges::any_of(tables, [&](ObjectId table) { return store::restated_through(table, snapshot) > after; })) {
+        return piece; // each piece would recompute the model
+    }
     for (const ObjectId table : tables) {
         int64 changes = 0;
         Lsn previous = after;

@@ -1,6 +1,7 @@
 #include "control/schedule/model_graph.hpp"
 
 #include "capture/commit_log.hpp"
+#include "store/read/restated.hpp"
 
 namespace cdc::control {
 
@@ -61,7 +62,7 @@ void ModelGraph::add_in_order(ObjectId model, Set<ObjectId>& seen) {
     }
 }
 
-// Of each table that a model reads; no_lsn if all those models have passed it.
+// Of each table that a model reads; no_lsn if all those models have passed it. Restating counts as a commit.
 Map<ObjectId, Lsn> ModelGraph::last_commits() const {
     Map<ObjectId, Lsn> tables;
     for (const catalog::Dependency& edge : edges_) {
@@ -74,6 +75,7 @@ Map<ObjectId, Lsn> ModelGraph::last_commits() const {
     for (auto& [table, lsn] : tables) {
         capture::CommitScan commits(table, {.after = lsn}, snapshot);
         lsn = commits.next(BackwardScanDirection) ? commits.row().lsn() : no_lsn;
+        lsn = transforms_.contains(table) ? std::max(lsn, store::restated_through(table, snapshot)) : lsn;
     }
     return tables;
 }

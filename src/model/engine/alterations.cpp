@@ -5,6 +5,8 @@
 #include "pg/conversion.hpp"
 #include "pg/error.hpp"
 #include "generated/generate.hpp"
+#include "model/input/input_timelines.hpp"
+#include "store/ddl/lookup_indexes.hpp"
 
 namespace cdc::model {
 namespace {
@@ -55,6 +57,7 @@ public:
         for (std::size_t i = 0; i < layout_.columns.size(); ++i) {
             conform(i);
         }
+        admit_null_keys();
     }
 
 private:
@@ -111,6 +114,22 @@ private:
         }
     }
 
+    // The caller then gives the table a unique index in place of its primary key.
+    void admit_null_keys() const {
+        const Strings names = keys_refusing_null(plan_, layout_);
+        if (names.empty()) {
+            return;
+        }
+        for (const pg::Row& row :
+             catalog::query("SELECT conname::text FROM pg_constraint WHERE conrelid = $1 AND contype = 'p'",
+                            {pg::Reference{table_}})) {
+            alter(sql("DROP CONSTRAINT {name}", {{"name", Identifier{row.get<String>(0)}}}));
+        }
+        for (const String& name : names) {
+            alter(sql("ALTER COLUMN {name} DROP NOT NULL", {{"name", Identifier{name}}}));
+        }
+    }
+
     // An adopted table may have a primary key of its own.
     void add(std::size_t index) const {
         const LayoutColumn& column = layout_.columns[index];
@@ -142,6 +161,8 @@ private:
     // The pass that follows brings back what doesn't convert, unless it is older than the retained history.
     void retype(const pg::Column& column, const pg::ColumnType& type, bool is_key) const {
         const pg::Conversion conversion = conversion_of(column, type);
+        before_change_();
+        store::drop_lookup_indexes(table_, column.name, type.type);
         const Sql name = Identifier{column.name};
         const Sql action = sql("ALTER COLUMN {name} TYPE {type}", {{"name", name}, {"type", type.declaration()}});
         if (conversion.is_relabeling()) {
@@ -156,7 +177,6 @@ private:
         const Vector<pg::TypedSql> arguments{{name, column.type.type}};
         const Sql failing = sql("FROM {table} WHERE {fails}",
                                 {{"table", pg::name_of(table_)}, {"fails", callback.call(1, BOOLOID, arguments)}});
-        before_change_();
         callback.run([&] {
             require_old_rows_fit(failing, column.name, type);
             if (is_key) {
@@ -199,6 +219,22 @@ Sql column_declaration(const Layout& layout, std::size_t column) {
         return text + (layout.is_adopted ? Sql(" UNIQUE") : Sql(" PRIMARY KEY"));
     }
     return declared.is_required || layout.time == column ? text + " NOT NULL" : text;
+}
+
+Strings keys_refusing_null(const Plan& plan, const Layout& layout) {
+    Strings names;
+    const InputTimelines* sources = plan.design.input_timelines();
+    if (sources == nullptr || !sources->keying.stores_nulls || layout.is_adopted) {
+        return names;
+    }
+    const Vector<pg::Column> columns = pg::columns_of(plan.table(layout));
+    for (const std::size_t i : layout.key) {
+        const pg::Column* found = pg::find_column(columns, layout.name(i));
+        if (found != nullptr && found->not_null && !layout.columns[i].is_required) {
+            names.push_back(found->name);
+        }
+    }
+    return names;
 }
 
 void note_columns(const Layout& layout, ModelState& state) {

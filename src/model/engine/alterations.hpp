@@ -18,4 +18,7 @@ bool has_expired_rows(const Plan& plan, const Layout& layout, const String& time
 void alter_columns(const Plan& plan, const Layout& layout, const Definition& earlier,
                    FunctionRef<void()> before_change);
 
+// The key columns whose NOT NULL must go, since the key of the transform that the model reads may now have NULLs.
+Strings keys_refusing_null(const Plan& plan, const Layout& layout);
+
 } // namespace cdc::model

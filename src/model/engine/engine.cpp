@@ -12,6 +12,8 @@
 #include "model/engine/traces.hpp"
 #include "pg/error.hpp"
 #include "catalog/progress.hpp"
+#include "catalog/dependencies.hpp"
+#include "store/read/restated.hpp"
 
 namespace cdc::model {
 namespace {
@@ -273,6 +275,10 @@ Outcome apply(const catalog::Object& model, std::optional<Lsn> from, Lsn through
     bool has_moved_keys = false;
     if (is_outdated(plan)) {
         has_moved_keys = move_to_basis(plan);
+        from.reset();
+    }
+    if (from && std::ranges::any_of(catalog::dependencies_of(model.id),
+                                    [&](ObjectId id) { return store::has_restated_versions(id, *from, through); })) {
         from.reset();
     }
     const Extent extent{

@@ -293,6 +293,9 @@ bool types_have_changed(const Plan& plan) {
     }
     const Vector<const Layout*> layouts = plan.layouts();
     return std::any_of(layouts.begin(), layouts.end(), [&](const Layout* layout) {
+        if (!keys_refusing_null(plan, *layout).empty()) {
+            return true;
+        }
         const Vector<pg::Column> columns = pg::columns_of(plan.table(*layout));
         return !layout->is_adopted &&
                std::any_of(layout->columns.begin(), layout->columns.end(), [&](const LayoutColumn& column) {

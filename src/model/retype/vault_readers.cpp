@@ -33,7 +33,7 @@ VaultReaders::VaultReaders(const catalog::Object& model) {
 void VaultReaders::add(const catalog::Object& table) {
     for (const ObjectId id : catalog::dependents_of(table.id)) {
         const catalog::Object dependent = catalog::get_object(id);
-        if (!dependent.is_model() || dependent.kind == catalog::kind::cube) {
+        if (!dependent.is_model() || dependent.is_transform() || dependent.kind == catalog::kind::cube) {
             continue;
         }
         if (kind_of(dependent).origin != nullptr) {

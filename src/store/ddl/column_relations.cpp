@@ -6,6 +6,7 @@
 #include "store/schema/shared_values.hpp"
 #include "store/views/objects.hpp"
 #include "store/remote/remote_feed.hpp"
+#include "store/ddl/lookup_indexes.hpp"
 
 extern "C" {
 #include "utils/typcache.h"
@@ -33,6 +34,7 @@ Sql ColumnRelation::retyping(const String& name, const pg::ColumnType& type, con
 }
 
 void ColumnRelation::drop_unfit_indexes(const String& name, Oid type) const {
+    drop_lookup_indexes(relation, name, type);
     const bool has_order = lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY)->btree_opf != InvalidOid;
     for (const pg::Row& row :
          catalog::query(R"(

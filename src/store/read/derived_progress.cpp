@@ -4,6 +4,7 @@
 #include "capture/transaction.hpp"
 #include "catalog/dependencies.hpp"
 #include "catalog/instance.hpp"
+#include "store/read/restated.hpp"
 
 namespace cdc::store {
 namespace {
@@ -76,7 +77,8 @@ private:
 
     Unapplied of_table(ObjectId table, Lsn position) const {
         Unapplied first;
-        if (capture::own_batch(table) != nullptr || catalog::is_stale(table, snapshot_)) {
+        if (capture::own_batch(table) != nullptr || catalog::is_stale(table, snapshot_) ||
+            restated_through(table, snapshot_) > position) {
             first.time = position + 1;
         }
         for (capture::CommitScan commits(table, {.after = position}, commits_); commits.next();) {

@@ -13,6 +13,7 @@
 #include "transform/algebra/evaluation.hpp"
 #include "transform/declare/table.hpp"
 #include "transform/keep/keep.hpp"
+#include "transform/declare/describe.hpp"
 
 namespace cdc::transform {
 namespace {
@@ -118,6 +119,9 @@ void shape_tables(const catalog::Object& transform, const Definition& definition
         create_table(transform, *new_table, query);
     }
     reshape(transform, query);
+    if (!definition.every) {
+        warn_of_missing_indexes(transform, query);
+    }
 }
 
 String difference_between(const Definition& earlier, const Definition& repeated) {

@@ -3,44 +3,52 @@
 #include "catalog/cursor.hpp"
 #include "catalog/dependencies.hpp"
 #include "catalog/relations.hpp"
-#include "core/ascii.hpp"
 #include "pg/error.hpp"
-#include "pg/tokens.hpp"
 #include "store/derived/derived_store.hpp"
 #include "store/erase/blank.hpp"
 #include "store/erase/purge.hpp"
 #include "transform/keep/erase_changes.hpp"
 #include "transform/keep/keeper.hpp"
-#include "transform/query/lineage.hpp"
+#include "transform/keep/origins.hpp"
 
 namespace cdc::transform {
 namespace {
 
-// The columns of the inputs that have lost values. With `through_models`, any of a model's may have.
-Set<InputColumn> erased_columns(const Definition& definition, const Erasure& erasure, bool through_models) {
-    Set<InputColumn> columns;
-    for (int i = 0; i < std::ssize(definition.inputs); ++i) {
-        const InputReading& input = definition.inputs[i];
-        const bool is_source = input.source == erasure.source;
-        const std::optional<catalog::Object> object = catalog::find_object(input.source);
-        const bool is_indirect = through_models && !is_source && object &&
-                                 instances_behind(*object).contains(catalog::find_object(erasure.source)->id);
-        for (int j = 0; j < std::ssize(input.columns); ++j) {
-            if (is_indirect ||
-                (is_source && (erasure.ordinals.empty() || contains(erasure.ordinals, input.columns[j].ordinal)))) {
-                columns.insert({i, j});
-            }
-        }
-    }
-    return columns;
+bool is_erased(const String& source, int32 ordinal, const Erasure& erasure) {
+    return source == erasure.source && (erasure.ordinals.empty() || contains(erasure.ordinals, ordinal));
 }
 
-// The columns of the result that are computed from some of these.
-Strings columns_from(const Lineage& lineage, const Set<InputColumn>& inputs) {
+// Whether an input is a model that may have taken values from the erased table, in any of its columns.
+bool passes_on(const String& source, const Erasure& erasure) {
+    const std::optional<catalog::Object> input = catalog::find_object(source);
+    if (source == erasure.source || !input) {
+        return source != erasure.source;
+    }
+    const ObjectId upstream = catalog::transform_of(input->id);
+    return instances_behind(*input).contains(catalog::find_object(erasure.source)->id) ||
+           (upstream != 0 && once_read(catalog::get_object(upstream), erasure));
+}
+
+// The origins that have lost values. With `through_models`, any that is a model's may have.
+Vector<ColumnOrigin> erased_origins(const Origins& origins, const Erasure& erasure, bool through_models) {
+    Vector<ColumnOrigin> erased;
+    Map<String, bool> is_indirect;
+    for (const ColumnOrigin& origin : origins.columns) {
+        if (!is_indirect.contains(origin.source)) {
+            is_indirect[origin.source] = through_models && passes_on(origin.source, erasure);
+        }
+        if (origin.is_read && (is_indirect[origin.source] || is_erased(origin.source, origin.ordinal, erasure))) {
+            erased.push_back(origin);
+        }
+    }
+    return erased;
+}
+
+Strings columns_from(const Vector<ColumnOrigin>& origins) {
     Strings names;
-    for (const ColumnLineage& column : lineage.columns) {
-        if (std::ranges::any_of(column.reads, [&](const InputColumn& read) { return inputs.contains(read); })) {
-            names.push_back(column.name);
+    for (const ColumnOrigin& origin : origins) {
+        if (!contains(names, origin.column)) {
+            names.push_back(origin.column);
         }
     }
     return names;
@@ -59,100 +67,156 @@ Set<int> indexes_in(const catalog::Instance& store, const Strings& names) {
     return indexes;
 }
 
-// Whether each row of the result has values from only one row of an input.
-bool reads_one_row(const Definition& definition, int input) {
-    const Vector<StringView> tokens = pg::scan_tokens(definition.text);
-    const String name = ResolvedQuery::input_name(input);
-    int scans = 0;
-    for (std::size_t i = 0; i < tokens.size(); ++i) {
-        if (lower_case(tokens[i]) == "over") {
-            return false;
-        }
-        scans += name == tokens[i] && (i + 1 == tokens.size() || tokens[i + 1] != ".") ? 1 : 0;
-    }
-    return scans == 1;
+// Whether a store's column has had its values all along. One that was dropped and added again has not.
+bool is_lasting(const catalog::Instance& store, const String& name) {
+    return store.find_column(name) != nullptr &&
+           std::ranges::none_of(store.columns, [&](const catalog::StoredColumn& each) {
+               return each.dropped && each.original_of == 0 && each.misfit_of == 0 &&
+                      each.name.view().starts_with(text("{}__", name).view());
+           });
 }
 
-// The condition that a row of the result comes from the erased row, if the result has copies of that row's key.
-std::optional<Sql> trace(const Definition& definition, const Lineage& lineage, const Set<InputColumn>& erased,
+// The condition that a version comes from the erased row, if the result has copies of that row's key.
+std::optional<Sql> trace(const catalog::Instance& store, const Origins& origins, const Vector<ColumnOrigin>& erased,
                          const Erasure& erasure) {
-    const int input = erased.begin()->first;
-    if (input != erased.rbegin()->first || definition.inputs[input].source != erasure.source || erasure.key.empty() ||
-        !reads_one_row(definition, input)) {
+    const auto is_direct = [&](const ColumnOrigin& origin) {
+        return origin.source == erasure.source && (origin.is_single || erasure.key.empty());
+    };
+    if (!std::ranges::all_of(erased, is_direct)) {
         return std::nullopt;
     }
+    if (erasure.key.empty()) {
+        return Sql("true");
+    }
     const catalog::Instance source = catalog::get_instance(catalog::find_object(erasure.source)->id);
-    const Vector<ColumnReading>& read = definition.inputs[input].columns;
     Vector<Sql> terms;
     for (const int i : source.key_indexes()) {
-        const auto part = std::ranges::find(read, i + 1, &ColumnReading::ordinal);
-        const InputColumn wanted{input, static_cast<int>(part - read.begin())};
-        const auto copy = std::ranges::find_if(
-            lineage.columns, [&](const ColumnLineage& column) { return column.copy_of.contains(wanted); });
-        if (copy == lineage.columns.end()) {
+        const auto copy = std::ranges::find_if(origins.columns, [&](const ColumnOrigin& origin) {
+            return origin.is_copy && origin.source == erasure.source && origin.ordinal == i + 1 &&
+                   is_lasting(store, origin.column);
+        });
+        if (copy == origins.columns.end()) {
             return std::nullopt;
         }
         const pg::ColumnType type = source.columns[i].type.base();
         terms.push_back(
-            sql("{column} {equals} {value}", {{"column", Identifier{copy->name}},
+            sql("{column} {equals} {value}", {{"column", Identifier{copy->column}},
                                               {"equals", pg::equality_operator(type.type)},
                                               {"value", model::cast_to(Literal{erasure.key.at(terms.size())}, type)}}));
     }
     return join(terms, " AND ");
 }
 
-class OldVersions {
-public:
-    OldVersions(const catalog::Instance& store, const ResultShape& shape, TimestampTz first)
-        : store_(store), shape_(shape), is_old_("hdr__from_timestamp < " + model::time_literal(first)) {}
-
-    bool exist() const { return pg::execute(rows_where("true") + " LIMIT 1", {}, {.see = pg::See::latest}) > 0; }
-
-    // Blanks these columns where the condition holds. If the key has one of them, it removes those keys instead.
-    int64 erase(const Sql& condition, const Strings& columns, ChangeEraser& changes) const {
-        const Strings key = model::names_of(shape_.key_type.fields());
-        const bool removes = first_among(columns, key) != nullptr;
-        pg::RowStore keys(store_.key());
-        keys.add_all("SELECT DISTINCT * FROM (" + rows_where(condition) + ") v", {.see = pg::See::latest});
-        keys.rewind();
-        while (TupleTableSlot* row = keys.next()) {
-            changes.add({model::copy_cells(shape_.key_type.fields(), pg::Row(row)), {}, {}, !removes});
-        }
-        int64 written = 0;
-        for (const Oid table : {store_.prior_table, store_.current_table}) {
-            written +=
-                !removes
-                    ? store::blank_versions(store_, table, indexes_in(store_, columns), is_old_ + " AND " + condition)
-                    : static_cast<int64>(pg::execute(
-                          sql("DELETE FROM {table} v USING hdr__keys k WHERE {same_key}",
-                              {{"table", pg::name_of(table)}, {"same_key", pg::same_key(store_.key(), "v", "k")}}),
-                          {}, keys.as_table("hdr__keys")));
-        }
-        return written;
-    }
-
-private:
-    Sql rows_where(const Sql& condition) const {
-        return sql(R"(
-            SELECT {key} FROM {prior} WHERE {is_old} AND {condition}
-            UNION ALL SELECT {key} FROM {current} WHERE {is_old} AND {condition})",
-                   {{"key", column_list(store_.key_names())},
-                    {"prior", pg::name_of(store_.prior_table)},
-                    {"current", pg::name_of(store_.current_table)},
-                    {"is_old", is_old_},
-                    {"condition", condition}});
-    }
-
-    const catalog::Instance& store_;
-    const ResultShape& shape_;
-    Sql is_old_;
-};
-
 [[noreturn]] void fail_for_untraced(const String& column) {
     pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
              text("its oldest versions may have the values in column \"{}\", and cannot be traced", column),
              {.detail = "They are older than the retained history of its inputs, and lack the erased row's key.",
               .hint = "Remove the transform with cdc_drop(drop_data => true), and declare it again."});
+}
+
+// The versions that began before an instant, and may have the erased values.
+class OldVersions {
+public:
+    OldVersions(const catalog::Instance& store, const Erasure& erasure, TimestampTz first)
+        : store_(store), erasure_(erasure), first_(first) {}
+
+    // Those that had ended by then. One that lasts beyond the instant is what the query gives over retained rows.
+    Sql have_ended(Oid table) const {
+        return sql("hdr__from_timestamp < {kept} AND ({end} <= {first} OR "
+                   "hdr__operation IN ('D', 'd') AND hdr__from_timestamp <= {first})",
+                   {{"kept", model::time_literal(erasure_.kept_from)},
+                    {"end", table == store_.prior_table ? Sql("hdr__to_timestamp") : model::time_literal(DT_NOEND)},
+                    {"first", model::time_literal(first_)}});
+    }
+
+    // Erases by the present query. If the key has one of the columns, it removes the traced keys.
+    int64 erase(const Origins& origins, const ResultShape& shape, ChangeEraser& changes) const {
+        const Vector<ColumnOrigin> erased = erased_origins(origins, erasure_, true);
+        const Strings columns = columns_from(erased);
+        const Sql is_old = "hdr__from_timestamp < " + model::time_literal(std::min(first_, erasure_.kept_from));
+        if (columns.empty() || !exist([&](Oid) { return is_old; })) {
+            return 0;
+        }
+        const std::optional<Sql> is_traced = trace(store_, origins, erased, erasure_);
+        if (!is_traced) {
+            if (erasure_.first_seen < first_ ||
+                (erasure_.may_be_older && exist([&](Oid table) { return have_ended(table); }))) {
+                fail_for_untraced(columns.front());
+            }
+            return 0;
+        }
+        const bool removes = first_among(columns, store_.key_names()) != nullptr;
+        const Sql condition = is_old + " AND " + *is_traced;
+        pg::RowStore keys(store_.key());
+        keys.add_all("SELECT DISTINCT * FROM (" + keys_where([&](Oid) { return condition; }) + ") v",
+                     {.see = pg::See::latest});
+        keys.rewind();
+        while (TupleTableSlot* row = keys.next()) {
+            changes.add({model::copy_cells(shape.key_type.fields(), pg::Row(row)), {}, {}, !removes});
+        }
+        int64 written = 0;
+        for (const Oid table : {store_.prior_table, store_.current_table}) {
+            written +=
+                !removes ? store::blank_versions(store_, table, indexes_in(store_, columns), condition)
+                         : static_cast<int64>(pg::execute(
+                               sql("DELETE FROM {table} v USING hdr__keys k WHERE {same_key}",
+                                   {{"table", pg::name_of(table)}, {"same_key", pg::same_key(store_.key(), "v", "k")}}),
+                               {}, keys.as_table("hdr__keys")));
+        }
+        return written;
+    }
+
+    // Erases by a query that wrote some of those that have ended. The columns that were dropped since are purged whole.
+    int64 erase_ended(const Origins& origins) const {
+        Vector<ColumnOrigin> erased;
+        std::ranges::copy_if(erased_origins(origins, erasure_, true), std::back_inserter(erased),
+                             [&](const ColumnOrigin& origin) { return store_.find_column(origin.column) != nullptr; });
+        const Strings columns = columns_from(erased);
+        if (columns.empty() || (erasure_.first_seen >= first_ && !erasure_.may_be_older) ||
+            !exist([&](Oid table) { return have_ended(table); })) {
+            return 0;
+        }
+        const std::optional<Sql> is_traced = trace(store_, origins, erased, erasure_);
+        if (!is_traced) {
+            fail_for_untraced(columns.front());
+        }
+        int64 written = 0;
+        for (const Oid table : {store_.prior_table, store_.current_table}) {
+            const Sql condition = have_ended(table) + " AND " + *is_traced;
+            written +=
+                first_among(columns, store_.key_names()) == nullptr
+                    ? store::blank_versions(store_, table, indexes_in(store_, columns), condition)
+                    : static_cast<int64>(pg::execute("DELETE FROM " + Sql(pg::name_of(table)) + " WHERE " + condition,
+                                                     {}, {.see = pg::See::latest}));
+        }
+        return written;
+    }
+
+private:
+    Sql keys_where(FunctionRef<Sql(Oid table)> condition) const {
+        const auto keys_in = [&](Oid table) {
+            return sql("SELECT {key} FROM {table} WHERE {condition}", {{"key", column_list(store_.key_names())},
+                                                                       {"table", pg::name_of(table)},
+                                                                       {"condition", condition(table)}});
+        };
+        return keys_in(store_.prior_table) + " UNION ALL " + keys_in(store_.current_table);
+    }
+
+    bool exist(FunctionRef<Sql(Oid table)> condition) const {
+        return pg::execute(keys_where(condition) + " LIMIT 1", {}, {.see = pg::See::latest}) > 0;
+    }
+
+    const catalog::Instance& store_;
+    const Erasure& erasure_;
+    TimestampTz first_;
+};
+
+// Changes may outlast their versions, and then nothing tells which of them have the values.
+int64 erase_unversioned_changes(const catalog::Instance& store, const Erasure& erasure) {
+    const catalog::Cursor cursor = catalog::require_cursor(store.id, pg::LatestSnapshot());
+    return cursor.history_from >= cursor.min_lsn && (erasure.may_be_older || erasure.first_seen <= cursor.history_from)
+               ? blank_changes_through(store, cursor.history_from)
+               : 0;
 }
 
 // The transform's problem may name a value.
@@ -171,7 +235,11 @@ void delete_errors(ObjectId transform) {
 } // namespace
 
 bool reads_erased(const catalog::Object& transform, const Erasure& erasure) {
-    return !erased_columns(Definition::of(transform), erasure, false).empty();
+    return std::ranges::any_of(Definition::of(transform).inputs, [&](const InputReading& input) {
+        return std::ranges::any_of(input.columns, [&](const ColumnReading& column) {
+            return is_erased(input.source, column.ordinal, erasure);
+        });
+    });
 }
 
 bool once_read(const catalog::Object& transform, const Erasure& erasure) {
@@ -181,13 +249,28 @@ bool once_read(const catalog::Object& transform, const Erasure& erasure) {
     return progress && progress->redefined_through != no_lsn && contains(progress->tables_read, erasure.source);
 }
 
-int64 erase_earlier_queries(const catalog::Object& transform) {
+bool has_earlier_rows(const catalog::Object& transform, const Erasure& erasure) {
+    const pg::RunAs owner(catalog::owner_of(transform));
+    const pg::LatestSnapshot snapshot;
+    const std::optional<Progress> progress = read_progress(transform.id);
+    return progress && contains(progress->tables_read, erasure.source) && awaits_redefinition(transform, *progress);
+}
+
+int64 erase_earlier_queries(const catalog::Object& transform, const Erasure& erasure) {
     const ObjectId id = catalog::store_of(transform.id);
     const std::optional<Progress> progress = read_progress(transform.id);
     if (id == 0 || !progress || progress->redefined_through == no_lsn) {
         return 0;
     }
     const catalog::Instance store = catalog::get_instance(id);
+    const State state = Definition::of(catalog::get_object(transform.id)).state;
+    int64 versions = 0;
+    for (const Origins& origins : state.kept_until ? state.origins : Vector<Origins>()) {
+        versions += OldVersions(store, erasure, *state.kept_until).erase_ended(origins);
+    }
+    if (versions > 0) {
+        outdate_readers(id);
+    }
     Set<int> dropped;
     for (const catalog::StoredColumn& column : store.columns) {
         if (column.dropped && column.key_position == 0) {
@@ -195,14 +278,12 @@ int64 erase_earlier_queries(const catalog::Object& transform) {
         }
     }
     const int64 purged = dropped.empty() ? 0 : store::purge_columns(store, dropped);
-    return purged + blank_changes_through(store, progress->redefined_through);
+    return versions + purged + blank_changes_through(store, progress->redefined_through);
 }
 
 int64 erase(const catalog::Object& transform, const Erasure& erasure) {
-    const Definition definition = Definition::of(transform);
-    const Lineage lineage = lineage_of(definition);
-    const Set<InputColumn> erased = erased_columns(definition, erasure, true);
-    const Strings columns = columns_from(lineage, erased);
+    const Origins origins = origins_of(Definition::of(transform));
+    const Strings columns = columns_from(erased_origins(origins, erasure, true));
     const ObjectId store_id = catalog::store_of(transform.id);
     int64 written = 0;
     delete_errors(transform.id);
@@ -214,15 +295,7 @@ int64 erase(const catalog::Object& transform, const Erasure& erasure) {
     if (store_id != 0) {
         changes.emplace(store_id, keeper.shape());
         const catalog::Instance store = catalog::get_instance(store_id);
-        const TimestampTz first = keeper.first_instant();
-        const OldVersions old(store, keeper.shape(), std::min(first, erasure.kept_from));
-        if (!columns.empty() && old.exist()) {
-            if (const std::optional<Sql> is_traced = trace(definition, lineage, erased, erasure)) {
-                written += old.erase(*is_traced, columns, *changes);
-            } else if (erasure.first_seen < first) {
-                fail_for_untraced(columns.front());
-            }
-        }
+        written += OldVersions(store, erasure, keeper.first_instant()).erase(origins, keeper.shape(), *changes);
     }
     const bool has_erased_old = written > 0;
     keeper.restate_from(has_erased_old ? DT_NOBEGIN : erasure.first_seen);
@@ -233,12 +306,15 @@ int64 erase(const catalog::Object& transform, const Erasure& erasure) {
     }
     replace_problem(transform.id, outcome.problem);
     written += outcome.changes + (changes ? changes->finish(columns) : 0);
-    return written + (once_read(transform, erasure) ? erase_earlier_queries(transform) : 0);
+    if (store_id != 0 && !columns.empty()) {
+        written += erase_unversioned_changes(catalog::get_instance(store_id), erasure);
+    }
+    return written + (once_read(transform, erasure) ? erase_earlier_queries(transform, erasure) : 0);
 }
 
 int64 purge(const catalog::Object& transform, const Erasure& erasure) {
     const Definition definition = Definition::of(transform);
-    const Strings columns = columns_from(lineage_of(definition), erased_columns(definition, erasure, false));
+    const Strings columns = columns_from(erased_origins(origins_of(definition), erasure, false));
     if (const String* part = first_among(columns, definition.key)) {
         pg::fail(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST, text("its key column \"{}\" reads the column", *part),
                  {.hint = "Replace the transform, or remove it with cdc_drop(drop_data => true)."});
@@ -254,7 +330,7 @@ int64 purge(const catalog::Object& transform, const Erasure& erasure) {
     if (!transform.due) {
         replace_problem(transform.id, {});
     }
-    int64 written = erase_earlier_queries(transform);
+    int64 written = erase_earlier_queries(transform, erasure);
     if (columns.empty()) {
         return written;
     }

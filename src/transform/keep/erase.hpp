@@ -15,13 +15,17 @@ struct Erasure {
     Vector<int32> ordinals = {};         // the columns that are erased; none where the whole row is
     TimestampTz first_seen = DT_NOBEGIN; // when the key first had a row
     TimestampTz kept_from = DT_NOEND;    // the start of the version that keeps its values
+    bool may_be_older = false;           // the input no longer knows whether the key had a row before `first_seen`
 };
 
 // Whether the query reads those values itself.
 bool reads_erased(const catalog::Object& transform, const Erasure& erasure);
 
-// Whether an earlier query of the transform may have. Any role may call it.
+// Whether what it wrote before a restatement may have them, as an earlier query did. Any role may call it.
 bool once_read(const catalog::Object& transform, const Erasure& erasure);
+
+// Whether it has been replaced, and still has the rows of a query that may have read them. Any role may call it.
+bool has_earlier_rows(const catalog::Object& transform, const Erasure& erasure);
 
 // For a transform that has a cursor, once its inputs have lost the values. The models that read it are left outdated.
 int64 erase(const catalog::Object& transform, const Erasure& erasure);
@@ -29,7 +33,8 @@ int64 erase(const catalog::Object& transform, const Erasure& erasure);
 // For one that reads a purged column, and so can't be computed any more: what comes from that column becomes NULL.
 int64 purge(const catalog::Object& transform, const Erasure& erasure);
 
-// Erases all that the store has kept of earlier queries: dropped columns, and the values in their changes.
-int64 erase_earlier_queries(const catalog::Object& transform);
+// Erases from what the store has kept from before a restatement: dropped columns, changes, and the versions that could
+// not be computed again. If one of those versions changes, the models that read it are left outdated.
+int64 erase_earlier_queries(const catalog::Object& transform, const Erasure& erasure);
 
 } // namespace cdc::transform

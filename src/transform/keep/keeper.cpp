@@ -10,6 +10,8 @@
 #include "transform/keep/multiples.hpp"
 #include "transform/keep/readers.hpp"
 #include "transform/keep/replay.hpp"
+#include "capture/clock.hpp"
+#include "transform/keep/origins.hpp"
 
 extern "C" {
 #include "common/hashfn.h"
@@ -41,6 +43,10 @@ void see_own_writes() {
 }
 
 } // namespace
+
+bool awaits_redefinition(const catalog::Object& transform, const Progress& progress) {
+    return progress.fingerprint != fingerprint_of(Definition::of(transform));
+}
 
 Keeper::Keeper(const catalog::Object& transform)
     : transform_(catalog::get_object(transform.id)), definition_(Definition::of(transform_)),
@@ -95,7 +101,9 @@ model::Outcome Keeper::apply(std::optional<Lsn> from, Lsn through) {
     if (restates) {
         see_own_writes();
         const bool goes_on = stored && before_ && position < through;
-        restate(goes_on ? std::max(progress_.instant, first_instant()) : reach.instant, goes_on ? position : through);
+        // A new input's history may begin beyond what was applied, and no version may start after its LSN.
+        const Lsn restated = std::max(position, std::min(first_instant(), through));
+        restate(goes_on ? std::max(progress_.instant, first_instant()) : reach.instant, goes_on ? restated : through);
         progress_.last_change = std::max(progress_.last_change, std::min(reach.last_commit, progress_.instant));
     }
     if (!restates || progress_.instant < reach.instant) {
@@ -258,7 +266,6 @@ void Keeper::restate(TimestampTz last, Lsn position) {
         }
     }
     progress_.basis = query_.basis;
-    progress_.redefined_through = is_redefined() ? position : progress_.redefined_through;
     progress_.is_outdated = false;
     progress_.fingerprint = fingerprint_of(definition_);
     see_own_writes();
@@ -288,6 +295,12 @@ void Keeper::rewrite_history(Events& events, TimestampTz first, Lsn position) {
     store::set_derived_history(store_, cursor ? std::min(cursor->history_from, first) : first, position,
                                next_instant());
     announcements.send(store_);
+    if (is_redefined() || (cursor && versions > 0 && !report_)) {
+        progress_.redefined_through = capture::clock::draw(); // the announcements have the earlier rows too
+    }
+    if (wrong_from_ == DT_NOBEGIN) {
+        note_origins(transform_.id, definition_, catalog::get_instance(store_), first);
+    }
     if (versions >= rows_worth_analyzing) {
         model::analyze_unless_busy(instance.current_table);
         model::analyze_unless_busy(instance.prior_table);

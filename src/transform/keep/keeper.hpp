@@ -8,6 +8,9 @@
 
 namespace cdc::transform {
 
+// Whether its rows are still those of an earlier query.
+bool awaits_redefinition(const catalog::Object& transform, const Progress& progress);
+
 class Keeper {
 public:
     explicit Keeper(const catalog::Object& transform);

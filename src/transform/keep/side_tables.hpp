@@ -20,7 +20,7 @@ struct Progress {
     String basis = {};
     bool is_outdated = false;
     int64 fingerprint = 0;          // of the definition that was last restated
-    Lsn redefined_through = no_lsn; // the store's changes up to here are those of earlier definitions
+    Lsn redefined_through = no_lsn; // the store's changes up to here may be of versions that are rewritten
     Strings tables_read = {};       // the instances behind this definition and all earlier ones
 };
 

@@ -45,6 +45,10 @@ public:
     virtual void index(const Vector<int>& positions) const = 0;
     virtual bool is_indexed(const Vector<int>& positions) const = 0;
 
+    // The statements by which its owner can make the indexes that is_indexed() has missed, where the current user
+    // can't.
+    virtual Strings index_requests() const = 0;
+
     // The first instant from which it has all values of the columns. Infinity until it is loaded, or until a comparison
     // has read the values that it lacks.
     virtual TimestampTz history_from() const = 0;

@@ -2,6 +2,7 @@
 
 #include "model/input/origin.hpp"
 #include "transform/query/images.hpp"
+#include "store/ddl/lookup_indexes.hpp"
 
 extern "C" {
 #include "catalog/pg_am.h"
@@ -61,7 +62,16 @@ void index_table(Oid table, const Strings& names, const String& then) {
     if (!then.empty()) {
         short_ones.push_back(then);
     }
-    model::ensure_index(table, short_ones, {}, [] {});
+    Vector<int> positions;
+    for (const String& name : short_ones) {
+        positions.push_back(pg::find_column(columns, name)->position);
+    }
+    if (pg::find_index(pg::OpenRelation(table, AccessShareLock), {positions.data(), positions.size()}) == InvalidOid) {
+        model::create_index(table, sql("CREATE INDEX {name} ON {table} ({columns})",
+                                       {{"name", Identifier{store::lookup_index_name(table)}},
+                                        {"table", pg::name_of(table)},
+                                        {"columns", column_list(short_ones)}}));
+    }
 }
 
 // Adding to a hash index takes time in proportion to the equal values that it has, so text gets a radix tree.

@@ -113,9 +113,22 @@ public:
     }
 
     bool is_indexed(const Vector<int>& positions) const override {
-        return has_key(positions) || (has_index_for(instance_.current_table, stored_names(positions)) &&
-                                      has_index_for(instance_.prior_table, stored_names(positions)));
+        const Strings names = stored_names(positions);
+        if (has_key(positions) ||
+            (has_index_for(instance_.current_table, names) && has_index_for(instance_.prior_table, names))) {
+            return true;
+        }
+        if (!pg::acts_for(instance_.owner())) {
+            requests_.push_back(
+                sql("SELECT cdc_create_history_index({name}, ARRAY[{columns}])",
+                    {{"name", Literal{label}},
+                     {"columns", join_each(names, [](const String& name) { return Sql(Literal{name}); })}})
+                    .text());
+        }
+        return false;
     }
+
+    Strings index_requests() const override { return requests_; }
 
     TimestampTz history_from() const override {
         const std::optional<catalog::Cursor> cursor = catalog::read_cursor(object.id, GetActiveSnapshot());
@@ -284,6 +297,7 @@ private:
 
     catalog::Instance instance_;
     Sql closed_;
+    mutable Strings requests_;
     Vector<const StoredColumn*> stored_; // of each column
     std::size_t read_count_ = 0;         // of those that the query reads
     Sql values_;                         // each with a comma after it

@@ -14,6 +14,16 @@
 namespace cdc::transform {
 namespace {
 
+// The table by whose load dates the changes of a period are found.
+Oid dated_table(const model::VaultTable& table, const catalog::Object& model) {
+    return table.is_satellite() ? model::table_of(model) : model::table_of(model, model::validity_role);
+}
+
+String index_request(Oid table, const Strings& names) {
+    return sql("CREATE INDEX ON {table} ({columns})", {{"table", pg::name_of(table)}, {"columns", column_list(names)}})
+        .text();
+}
+
 class VaultInput final : public Input {
 public:
     VaultInput(const catalog::Object& model, const InputReading& reading, ObjectId reader)
@@ -92,7 +102,21 @@ public:
     }
 
     bool is_indexed(const Vector<int>& positions) const override {
-        return has_index_for(own_, stored_names(positions));
+        const bool has_index = has_index_for(own_, stored_names(positions));
+        if (!has_index && !pg::acts_for(pg::owner_of(own_))) {
+            requests_.push_back(index_request(own_, stored_names(positions)));
+        }
+        return has_index;
+    }
+
+    Strings index_requests() const override {
+        Strings requests = requests_;
+        const Oid dated = dated_table(table_, object);
+        if (const Strings date{table_.column("load_date")};
+            !pg::acts_for(pg::owner_of(dated)) && !has_index_for(dated, date)) {
+            requests.push_back(index_request(dated, date));
+        }
+        return requests;
     }
 
     // The vault keeps its rows when its sources' history expires.
@@ -148,6 +172,7 @@ private:
     ObjectId reader_;
     Strings stored_; // the name that each column has in the table
     Vector<Sql> values_;
+    mutable Strings requests_;
 };
 
 } // namespace
@@ -159,8 +184,7 @@ const Input* vault_input(const catalog::Object& model, const InputReading& readi
 void follow_vault_table(const catalog::Object& model, ObjectId reader) {
     const model::VaultTable table(model);
     model::keep_journal(model, reader);
-    index_table(table.is_satellite() ? model::table_of(model) : model::table_of(model, model::validity_role),
-                {table.column("load_date")});
+    index_table(dated_table(table, model), {table.column("load_date")});
 }
 
 } // namespace cdc::transform
