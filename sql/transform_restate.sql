@@ -69,8 +69,9 @@ SELECT FROM cdc_apply();
 SELECT cdc_create_transform('dw.stock', 'SELECT id, is_now AS n FROM stock', replace => true);
 SELECT FROM cdc_apply();
 SELECT cdc_rebuild('dw.dim_stock'), cdc_rebuild('dw.twice');
-SELECT cdc_resume('dw.dim_stock'), cdc_resume('dw.twice'), cdc_resume('label');
 \o
+SELECT * FROM dw.twice_as_of(now());
+SELECT cdc_resume('dw.dim_stock'), cdc_resume('dw.twice'), cdc_resume('label');
 SELECT settled();
 SELECT story('dw.twice');
 SELECT string_agg(n::text, ' ' ORDER BY start_date) FROM dw.dim_stock WHERE id = 1;

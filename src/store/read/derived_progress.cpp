@@ -46,12 +46,16 @@ private:
             return {no_lsn, DT_NOBEGIN};
         }
         const ObjectId transform = catalog::transform_of(store);
-        const Lsn position = std::max(cursor->lsn, catalog::read_cursor(transform, snapshot_).value_or(*cursor).lsn);
+        const Lsn applied = catalog::read_cursor(transform, snapshot_).value_or(*cursor).lsn;
+        const Lsn position = std::max(cursor->lsn, applied);
         Set<ObjectId> seen;
         Unapplied first = of_model(transform, position, true, seen);
         if (const TimestampTz next = cursor->remote_lsn; next != no_lsn) {
             // Only a change that comes late, from another server, can alter an instant that has been evaluated.
             first = {std::max(next, position + 1), first.time <= position ? std::min(first.time, next) : next};
+        }
+        if (applied < position && is_behind_restating(transform, applied, snapshot_)) {
+            first.include({.time = applied + 1});
         }
         // What restating has announced counts as unapplied until the changes of its LSN have joined it.
         first.include({.lsn = capture::first_commit(store, {.after = position}, commits_).value_or(last_lsn)});

@@ -1,6 +1,7 @@
 #include "store/read/restated.hpp"
 
 #include "catalog/cursor.hpp"
+#include "catalog/dependencies.hpp"
 #include "store/schema/stored_versions.hpp"
 
 namespace cdc::store {
@@ -8,6 +9,12 @@ Lsn restated_through(ObjectId object, Snapshot snapshot) {
     return catalog::instance_state(object).capture == catalog::transform_capture
                ? catalog::read_cursor(object, snapshot).value_or(catalog::Cursor{}).compared_lsn
                : no_lsn;
+}
+
+bool is_behind_restating(ObjectId model, Lsn position, Snapshot snapshot) {
+    return std::ranges::any_of(catalog::edges_from(model), [&](const catalog::Dependency& edge) {
+        return restated_through(edge.input, snapshot) > position;
+    });
 }
 
 bool has_restated_versions(ObjectId object, Lsn after, Lsn through) {

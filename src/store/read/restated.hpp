@@ -9,7 +9,10 @@ namespace cdc::store {
 // The LSN up to which a store may have such versions; no_lsn for any other object.
 Lsn restated_through(ObjectId object, Snapshot snapshot);
 
-// Whether it has any between two LSNs, by the active snapshot. Where it may, this reads the whole store.
+// Whether a model that stands at an LSN reads such a store.
+bool is_behind_restating(ObjectId model, Lsn position, Snapshot snapshot);
+
+// Whether a store has any between two LSNs, by the active snapshot. Where it may, this reads the whole store.
 bool has_restated_versions(ObjectId object, Lsn after, Lsn through);
 
 } // namespace cdc::store

@@ -6,6 +6,7 @@
 #include "model/engine/table.hpp"
 #include "pg/error.hpp"
 #include "store/derived/derived_store.hpp"
+#include "store/read/restated.hpp"
 #include "transform/keep/key_writers.hpp"
 #include "transform/keep/multiples.hpp"
 #include "transform/keep/readers.hpp"
@@ -96,6 +97,11 @@ model::Outcome Keeper::apply(std::optional<Lsn> from, Lsn through) {
         restate_from(earliest);
     } else if (earliest <= progress_.instant) {
         progress_.last_change = std::max(progress_.last_change, earliest);
+    }
+    // An announcement may have taken the store past what an input has restated, which leaves those changes no LSNs.
+    if (!starts_over && *from < through && position >= through &&
+        store::is_behind_restating(transform_.id, *from, GetActiveSnapshot())) {
+        restate_from(progress_.instant + 1);
     }
     const bool restates = wrong_from_ != DT_NOEND;
     if (restates) {
