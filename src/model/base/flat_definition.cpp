@@ -119,6 +119,10 @@ void add_flat_settings(catalog::Options& flat, const Settings& settings) {
     if (settings.open_end) {
         flat.set("setting.open_end", pg::Timestamp{*settings.open_end});
     }
+    flat.set("setting.open_start", pg::Timestamp{settings.open_start.value_or(DT_NOBEGIN)});
+    set_if_any(flat, "setting.unknown", settings.unknown);
+    flat.set("setting.contiguous", settings.is_contiguous);
+    flat.set("setting.foreign_keys", settings.has_foreign_keys);
     flat.set("setting.first_day", settings.first_day);
     flat.set("setting.last_day", settings.last_day);
     flat.set("setting.fiscal_year_start", settings.fiscal_year_start);

@@ -10,14 +10,18 @@ struct Settings {
     Strings type0, type1, type3, type6;
     bool ignores_deletes = false;
     std::optional<TimestampTz> open_end; // the end_date of a current version, of a hierarchy too; nothing for NULL
+    std::optional<TimestampTz> open_start = {}; // the start_date of a member without a beginning; nothing for -infinity
+    String unknown = {}; // a jsonb object with the unknown member's values, of a date dimension too
 
     // Date dimensions. The days are ISO dates.
     String first_day, last_day;
     int32 fiscal_year_start = 0;
+    bool is_contiguous = false;
 
     // Facts.
     Strings measures;
     bool is_aggregated = false;
+    bool has_foreign_keys = false;
 
     // Hubs, links and satellites.
     bool has_sequence = false; // a hub's keys are numbers, not hashes
@@ -40,11 +44,15 @@ struct Settings {
         field("type6", self.type6);
         field("ignores_deletes", self.ignores_deletes);
         field("open_end", self.open_end);
+        field("open_start", self.open_start);
+        field("unknown", self.unknown);
         field("first_day", self.first_day);
         field("last_day", self.last_day);
         field("fiscal_year_start", self.fiscal_year_start);
+        field("is_contiguous", self.is_contiguous);
         field("measures", self.measures);
         field("is_aggregated", self.is_aggregated);
+        field("has_foreign_keys", self.has_foreign_keys);
         field("has_sequence", self.has_sequence);
         field("hash_profile", self.hash_profile);
         field("extra_key", self.extra_key);
