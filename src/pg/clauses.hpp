@@ -14,11 +14,12 @@ struct ReferenceClause {
     String role;
 };
 
-// `table [AS alias] ON condition`
+// `table [AS alias] [AS OF time] ON condition`
 struct LookupClause {
     String table;
     String alias;
     String condition;
+    String as_of = {};
 };
 
 std::optional<ReferenceClause> parse_reference(StringView written);

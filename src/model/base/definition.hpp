@@ -48,12 +48,14 @@ struct Reading {
     String alias = {};           // of a lookup
     String condition = {};       // of a lookup
     Vector<int32> ordinals = {}; // of the captured columns that are read: a new column may take a dropped one's name
+    bool is_as_of = false;       // a lookup that takes the version of a fact's event time, and not the latest
 
     static void fields(auto& self, const auto& field) {
         field("source", self.source);
         field("alias", self.alias);
         field("condition", self.condition);
         field("ordinals", self.ordinals);
+        field("is_as_of", self.is_as_of);
     }
 };
 

@@ -8,7 +8,7 @@ namespace cdc::model {
 struct Settings {
     // Dimensions. An attribute that no list names is of type 2.
     Strings type0, type1, type3, type6;
-    bool ignores_deletes = false;
+    bool ignores_deletes = false;        // of a fact too
     std::optional<TimestampTz> open_end; // the end_date of a current version, of a hierarchy too; nothing for NULL
     std::optional<TimestampTz> open_start = {}; // the start_date of a member without a beginning; nothing for -infinity
     String unknown = {}; // a jsonb object with the unknown member's values, of a date dimension too
@@ -21,6 +21,7 @@ struct Settings {
     // Facts.
     Strings measures;
     bool is_aggregated = false;
+    std::optional<Interval> keep_after; // a delete that is later than this after the event time leaves the fact
     bool has_foreign_keys = false;
 
     // Hubs, links and satellites.
@@ -52,6 +53,7 @@ struct Settings {
         field("is_contiguous", self.is_contiguous);
         field("measures", self.measures);
         field("is_aggregated", self.is_aggregated);
+        field("keep_after", self.keep_after);
         field("has_foreign_keys", self.has_foreign_keys);
         field("has_sequence", self.has_sequence);
         field("hash_profile", self.hash_profile);
