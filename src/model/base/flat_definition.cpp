@@ -123,6 +123,7 @@ void add_flat_settings(catalog::Options& flat, const Settings& settings) {
     set_if_any(flat, "setting.unknown", settings.unknown);
     flat.set("setting.contiguous", settings.is_contiguous);
     flat.set("setting.foreign_keys", settings.has_foreign_keys);
+    set_if_any(flat, "setting.label", settings.label);
     flat.set("setting.first_day", settings.first_day);
     flat.set("setting.last_day", settings.last_day);
     flat.set("setting.fiscal_year_start", settings.fiscal_year_start);

@@ -12,6 +12,7 @@ struct Settings {
     std::optional<TimestampTz> open_end; // the end_date of a current version, of a hierarchy too; nothing for NULL
     std::optional<TimestampTz> open_start = {}; // the start_date of a member without a beginning; nothing for -infinity
     String unknown = {}; // a jsonb object with the unknown member's values, of a date dimension too
+    String label = {};   // the column that names a member in a cube
 
     // Date dimensions. The days are ISO dates.
     String first_day, last_day;
@@ -47,6 +48,7 @@ struct Settings {
         field("open_end", self.open_end);
         field("open_start", self.open_start);
         field("unknown", self.unknown);
+        field("label", self.label);
         field("first_day", self.first_day);
         field("last_day", self.last_day);
         field("fiscal_year_start", self.fiscal_year_start);

@@ -33,6 +33,7 @@ struct StarDimension {
     String start_date;    // a member's last version is the one that starts last. Empty in a date dimension
     bool is_date = false; // its business key is its date
     Vector<StarHierarchy> hierarchies;
+    String label = {}; // the column that names a member; empty if its business key does
 };
 
 struct Star {
