@@ -89,6 +89,15 @@ void TableWriter::skip_statement_guards() {
     }
 }
 
+void TableWriter::skip_trigger(Oid trigger) {
+    const TriggerDesc* triggers = target_->ri_TrigDesc;
+    for (int i = 0; triggers != nullptr && i < triggers->numtriggers; ++i) {
+        if (triggers->triggers[i].tgoid == trigger) {
+            triggers->triggers[i].tgenabled = TRIGGER_DISABLED;
+        }
+    }
+}
+
 void TableWriter::insert(const NewRow& row) {
     const InContext query(state_->es_query_cxt);
     ResetPerTupleExprContext(state_);

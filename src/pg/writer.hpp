@@ -52,6 +52,9 @@ public:
     // Keeps the BEFORE STATEMENT triggers for inserts from firing.
     void skip_statement_guards();
 
+    // Keeps one of the table's triggers from firing for this writer's rows.
+    void skip_trigger(Oid trigger);
+
     // Starts the row for the next insert or update. Its values need only last until then.
     NewRow row() { return NewRow(row_); }
 
