@@ -13,9 +13,13 @@ inline constexpr StringView row_key_prefix = "hdr__table_";
 inline constexpr const char* label_value = "hdr__label";
 inline constexpr const char* sort_order_value = "hdr__sort_order";
 
+// A vault row's record source, where a column gives it.
+inline constexpr const char* record_source_value = "hdr__record_source";
+
 // Whether a value is merely stored, so that a row can do without it.
 inline bool can_be_blank(StringView name) {
-    return !is_reserved(name) || name == label_value || name == sort_order_value || name.starts_with(row_key_prefix);
+    return !is_reserved(name) || name == label_value || name == sort_order_value || name == record_source_value ||
+           name.starts_with(row_key_prefix);
 }
 
 // `table` counts the input's tables from 0.

@@ -36,6 +36,16 @@ const Mapping* Input::find_value(StringView name) const {
     return found == values.end() ? nullptr : &*found;
 }
 
+bool Input::covers(const Input& other) const {
+    return source() == other.source() && key == other.key && (filter.empty() || filter == other.filter) &&
+           own_time() == other.own_time();
+}
+
+String Input::own_time() const {
+    const Mapping* time = find_value(own_time_value);
+    return time == nullptr ? String() : time->expression;
+}
+
 Strings Input::attribute_names() const {
     Strings names;
     for (const Mapping& value : values) {

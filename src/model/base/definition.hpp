@@ -12,6 +12,9 @@ inline bool is_reserved(StringView name) {
     return name.starts_with("hdr__");
 }
 
+// The value that holds a row's business time or load date.
+inline constexpr const char* own_time_value = "hdr__effective_time";
+
 // The `format` of a stored definition. Version 0.1.0 stored none: see flat_definition.hpp.
 inline constexpr int32 definition_format = 2;
 
@@ -84,9 +87,10 @@ struct Input {
     Strings attribute_names() const;
 
     // Whether it has every key that another input has, at the same times.
-    bool covers(const Input& other) const {
-        return source() == other.source() && key == other.key && (filter.empty() || filter == other.filter);
-    }
+    bool covers(const Input& other) const;
+
+    // The expression that gives its rows their own times, as effective_time or load_date. Empty if there is none.
+    String own_time() const;
 };
 
 // Another model, whose key this one holds.

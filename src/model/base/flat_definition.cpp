@@ -102,7 +102,7 @@ Settings settings_from_flat(const catalog::Options& flat) {
             .has_sequence = flat.text("key_style") == "sequence",
             .hash_profile = flat.text("hash_profile"),
             .extra_key = flat.list("extra_key"),
-            .driving_key = flat.text("driving_key"),
+            .driving_key = flat.has("driving_key") ? Strings{flat.text("driving_key")} : Strings(),
             .is_historized = flat.flag("historized"),
             .supplies_parent = flat.flag("feeds_parent"),
             .every = flat.interval("every"),
@@ -133,6 +133,7 @@ void add_flat_settings(catalog::Options& flat, const Settings& settings) {
     flat.set("setting.hash_profile", settings.hash_profile);
     flat.set("setting.extra_key", settings.extra_key);
     set_if_any(flat, "setting.driving_key", settings.driving_key);
+    set_if_any(flat, "setting.unhashed_attributes", settings.unhashed);
     flat.set("setting.historized", settings.is_historized);
     flat.set("setting.feeds_parent", settings.supplies_parent);
     flat.set("setting.every", settings.every);

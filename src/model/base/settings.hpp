@@ -22,14 +22,15 @@ struct Settings {
     // Facts.
     Strings measures;
     bool is_aggregated = false;
-    std::optional<Interval> keep_after; // a delete that is later than this after the event time leaves the fact
+    std::optional<Interval> keep_after = {}; // a delete that is later than this after the event time leaves the fact
     bool has_foreign_keys = false;
 
     // Hubs, links and satellites.
     bool has_sequence = false; // a hub's keys are numbers, not hashes
     String hash_profile;
-    Strings extra_key;  // a link's dependent keys, or a satellite's multi-active key
-    String driving_key; // a role of a link
+    Strings extra_key;     // a link's dependent keys, or a satellite's multi-active key
+    Strings driving_key;   // roles of a link, in its order
+    Strings unhashed = {}; // a satellite's attributes whose changes make no row
     bool is_historized = false;
     bool supplies_parent = false; // a satellite's source is an implied input of its parent
 
@@ -61,6 +62,7 @@ struct Settings {
         field("hash_profile", self.hash_profile);
         field("extra_key", self.extra_key);
         field("driving_key", self.driving_key);
+        field("unhashed", self.unhashed);
         field("is_historized", self.is_historized);
         field("supplies_parent", self.supplies_parent);
         field("every", self.every);

@@ -53,7 +53,7 @@ void define_link(const Declaration& declaration, Definition& definition) {
             pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, text("driving_key \"{}\" is not a role of the link", driver),
                      {.hint = text("Its roles are {}.", join(roles))});
         }
-        definition.settings.driving_key = driver;
+        definition.settings.driving_key = {driver};
     }
     definition.inputs.push_back(resolver.input());
     keep_added_inputs(declaration, definition);
@@ -104,7 +104,7 @@ Design* design_link(const catalog::Object& model, const Definition& definition) 
                                             hub.ghost_literal() + ")"});
         ghost.push_back(hub.ghost_key());
         layout.indexes.push_back({column});
-        if (role == definition.settings.driving_key) {
+        if (contains(definition.settings.driving_key, role)) {
             keying.group = key.hubs[i].columns;
             for (const std::size_t part : keying.group) {
                 keying.columns[part].may_be_null = false;

@@ -253,7 +253,8 @@ Vector<Referrer> referrers_of(const VaultTable& table) {
         const VaultTable other(model);
         for (std::size_t i = 0; i < other.definition.references.size(); ++i) {
             if (const Reference& reference = other.definition.references[i]; reference.model == table.object.name) {
-                found.push_back({other, other.role_column(i), reference.role == other.definition.settings.driving_key});
+                found.push_back(
+                    {other, other.role_column(i), contains(other.definition.settings.driving_key, reference.role)});
             }
         }
     }

@@ -152,7 +152,8 @@ private:
                 shown.push_back(names[next++]);
                 add(hub, alias, part, shown.back(), true);
             }
-            if (table_.is_link() && table.definition.references[i].role == table.definition.settings.driving_key) {
+            if (table_.is_link() &&
+                contains(table.definition.settings.driving_key, table.definition.references[i].role)) {
                 unique_keys_.push_back(shown);
                 unique_keys_.push_back({table.role_column(i)});
             }

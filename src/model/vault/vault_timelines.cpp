@@ -11,7 +11,7 @@ Vector<Projection*> vault_projections(const catalog::Object& model, const Defini
     std::optional<Columns> driving;
     if (!definition.settings.driving_key.empty()) {
         for_each_hub(VaultTable(model), [&](const Reference& reference, const VaultTable& hub, std::size_t first) {
-            if (reference.role == definition.settings.driving_key) {
+            if (contains(definition.settings.driving_key, reference.role)) {
                 driving.emplace(hub.definition.key_names.size());
                 std::iota(driving->begin(), driving->end(), first);
             }
