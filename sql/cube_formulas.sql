@@ -22,11 +22,11 @@ SELECT members, round(value, 2) FROM cdc_query_cube('dw.books', '{account}', '{a
 SELECT members, round(value, 2) FROM cdc_query_cube('dw.books', '{date.month}', '{amount}', '{"account": "double"}');
 SELECT * FROM cdc_query_cube('dw.books', '{}', slice => '{"account": [10, 9]}');
 
--- The later declared is applied last: a ratio of sums, and then a sum of ratios.
+-- The higher solve_order is applied last: a ratio of sums, and then a sum of ratios.
 SELECT define('shop', 'a+b', '["shop"="a"] + ["shop"="b"]'),
        define('measures', 'per item', '["measures"="amount"] / ["measures"="items"]');
 SELECT measure, round(value, 2) FROM cdc_query_cube('dw.books', '{}', slice => '{"account": 3, "shop": "a+b"}');
-SELECT define('shop', 'a+b', '["shop"="b"] + ["shop"="a"]');
+SELECT cdc_add_calculated_member('dw.books', 'shop', 'a+b', '["shop"="b"] + ["shop"="a"]', solve_order => 8);
 SELECT measure, round(value, 2) FROM cdc_query_cube('dw.books', '{}', slice => '{"account": 3, "shop": "a+b"}');
 SELECT cdc_cube_sql('dw.books', '{shop}', '{per item}', '{"account": 3}') AS query \gset
 :query;

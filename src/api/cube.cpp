@@ -30,8 +30,9 @@ void add_cube_members(const catalog::Object& object, const Vector<cube::Calculat
 
 CDC_FUNCTION(cdc_add_calculated_member) {
     pg::require_read_committed("cdc_add_calculated_member()");
-    add_cube_members(cube_argument(call), {{call.get<String>("dimension"), call.get<String>("member"),
-                                            call.get<String>("formula"), call.optional<String>("parent")}});
+    add_cube_members(cube_argument(call),
+                     {{call.get<String>("dimension"), call.get<String>("member"), call.get<String>("formula"),
+                       call.optional<String>("parent"), call.optional<int32>("solve_order")}});
     return Datum{};
 }
 
@@ -70,7 +71,7 @@ CDC_FUNCTION(cdc_export_cube) {
 CDC_FUNCTION(cdc_cube_structure_rows) {
     const pg::ResultSet rows(call);
     for (const cube::StructureRow& row : cube::structure()) {
-        rows.add({row.dimension, row.hierarchy, row.level, row.column});
+        rows.add({row.dimension, row.hierarchy, row.level, row.column, row.cube});
     }
     return Datum{};
 }

@@ -1,4 +1,4 @@
-// The order in which a cube's formulas are applied. Formulas are known by their place in the order of declaration.
+// The order in which a cube's formulas are applied. Formulas are known by their place in the solve order.
 #pragma once
 
 #include <optional>
@@ -20,7 +20,7 @@ struct FormulaUses {
 FormulaIds find_cycle(const Vector<FormulaUses>& formulas);
 
 // Cuts `wanted`, and the formulas that they use, into steps. Those of a step share a dimension and use only what
-// earlier steps made. Where two dimensions' formulas meet, the later declared is applied last, so one that is used
+// earlier steps made. Where two dimensions' formulas meet, the later one is applied last, so one that is used
 // before its turn comes twice. Nothing if that takes more than max_solve_steps. There must be no cycle.
 std::optional<Vector<FormulaIds>> solve_steps(const Vector<FormulaUses>& formulas, const FormulaIds& wanted);
 

@@ -27,6 +27,16 @@ sql($node, <<~'SQL');
     SELECT cdc_add_calculated_member('dw.balances', 'measures', 'spread', '["measures"="high"] - ["measures"="low"]');
     SELECT cdc_create_cube('dw.flat', 'dw.fact_posting', '{scenario, date}', measures => '{amount, count(*) AS postings}',
                            filter => 'amount < 1000 AND scenario_key > 0');
+    SELECT cdc_create_dimension('dw.dim_named', 'scenario', label => $$'scenario ' || scenario_id$$);
+    SELECT cdc_create_fact('dw.fact_sized', 'posting', ARRAY['dw.dim_named(scenario_id)', 'dw.dim_date(date_id)'],
+        measures => '{amount}', attributes => ARRAY[$$CASE WHEN amount > 5000 THEN 'big' WHEN amount > 0 THEN 'small' END AS size$$]);
+    SELECT cdc_create_cube('dw.sized', 'dw.fact_sized', attributes => '{size}');
+    SELECT cdc_add_calculated_member('dw.sized', 'size', 'ratio', '["size"="big"] / ["size"="small"]', solve_order => 9);
+    SELECT cdc_add_calculated_member('dw.sized', 'date.fiscal_year', 'growth',
+                                     '["date.fiscal_year"="2012"] - ["date.fiscal_year"="2011"]', solve_order => 1);
+    SELECT cdc_add_calculated_member('dw.sized', 'date', 'rest', '["date.year"="2012"] - ["date.calendar"="2012/1"]', solve_order => 2);
+    ALTER TABLE dw.dim_date ADD half int;
+    UPDATE dw.dim_date SET half = (month + 5) / 6;
     UPDATE account SET parent_id = 88 WHERE account_id = 64;
     INSERT INTO posting VALUES (100001, 20140101, 3, 1, 1, 65, 1000), (100002, 20140101, NULL, 1, 1, NULL, 70);
     SELECT cdc_apply();
@@ -41,6 +51,11 @@ my %cases = (
         [ '{organization}',      '{"account": 98}',     '[organization].Members', '[account].[98]' ],
         [ '{organization, date.year}', '{}',            "NON EMPTY [organization].Members * $years" ],
         [ '{account.account_type}', '{"scenario": 1}',  '[account.account_type].Members', '[scenario].[1]' ] ],
+    sized => [
+        [ '{size, date.fiscal_year}', '{}', '[size].AllMembers * [date.fiscal_year].AllMembers' ],
+        [ '{size, date.month}', '{"date": "rest"}', '[size].AllMembers * [date.month].Members', '[date].[rest]' ],
+        [ '{named, date.half}', '{"date": {"from": "2011-01-01", "to": "2011-12-31"}}', '[named].Members * [date.half].Members',
+            '[date.calendar].[2011].[1] : [date.calendar].[2011].[4]' ] ],
     balances => [ [ '{account}', '{"scenario": 1}', '[account].Members', '[scenario].[1]' ], [ '{date.year}', '{}', $years ] ],
     flat     => [ [ '{scenario, date.year}', '{}', "[scenario].Members * $years" ] ]);
 
@@ -121,5 +136,8 @@ for my $uses_aggregates (qw(false true)) {
         is($log =~ /"dw"\."$aggregate" as "/ ? 'true' : 'false', $uses_aggregates, "$aggregate is read only if it may be");
     }
 }
+
+my ($caption) = run_mdx('sized', 'false', 'WITH MEMBER [Measures].[c] AS [named].[1].Caption SELECT [Measures].[c] ON 0 FROM [sized];');
+like($caption, qr/Row \#0: scenario 1$/m, 'a label is a caption');
 
 done_testing();

@@ -16,7 +16,8 @@ CREATE FUNCTION cdc_create_dimension(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    allow_publication boolean DEFAULT false,
+    label             text DEFAULT NULL)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_dimension';
 COMMENT ON FUNCTION cdc_create_dimension IS 'Declares a dimension that is kept from the history of a table';
 

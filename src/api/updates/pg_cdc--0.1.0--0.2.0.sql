@@ -156,7 +156,8 @@ CREATE FUNCTION cdc_create_dimension(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    allow_publication boolean DEFAULT false,
+    label             text DEFAULT NULL)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_dimension';
 COMMENT ON FUNCTION cdc_create_dimension IS 'Declares a dimension that is kept from the history of a table';
 
@@ -314,9 +315,43 @@ CREATE FUNCTION cdc_create_cube(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    allow_publication boolean DEFAULT false,
+    attributes        text[] DEFAULT NULL)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_cube';
 COMMENT ON FUNCTION cdc_create_cube IS 'Declares a cube on a fact, with aggregates that are kept current';
+
+ALTER TABLE cdc.formulas ADD solve_order int;
+ALTER FUNCTION cdc_add_calculated_member RENAME TO old_cdc_add_calculated_member;
+CREATE FUNCTION cdc_add_calculated_member(
+    cube text, dimension text, member text, formula text, parent text DEFAULT NULL, solve_order int DEFAULT NULL)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_add_calculated_member';
+COMMENT ON FUNCTION cdc_add_calculated_member IS 'Defines a member or a measure of a cube by a formula';
+
+ALTER FUNCTION cdc.cube_structure_rows RENAME TO old_cube_structure_rows;
+CREATE FUNCTION cdc.cube_structure_rows()
+RETURNS TABLE (dimension text, hierarchy text, level int, column_name text, cube text)
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'cdc_cube_structure_rows';
+COMMENT ON FUNCTION cdc.cube_structure_rows IS 'Internal: see cdc.cube_structure';
+
+CREATE OR REPLACE VIEW cdc.cube_structure AS SELECT * FROM cdc.cube_structure_rows();
+COMMENT ON COLUMN cdc.cube_structure.cube IS 'The cube that has it; NULL for a dimension that is in none';
+
+CREATE OR REPLACE VIEW cdc.calculated_members WITH (security_barrier) AS
+SELECT o.name COLLATE "default" AS cube, f.dimension, f.member, f.formula, f.parent,
+       coalesce(f.solve_order, f.ordinal) AS solve_order
+FROM cdc.formulas f JOIN cdc.objects o USING (object_id)
+WHERE cdc.may_read(object_id);
+COMMENT ON COLUMN cdc.calculated_members.dimension IS 'A role, a level or attribute, or measures';
+
+CREATE OR REPLACE VIEW cdc.cube_aggregates WITH (security_barrier) AS
+SELECT o.name COLLATE "default" AS cube, r.relation AS aggregate,
+       ARRAY(SELECT a.attname::text FROM pg_catalog.pg_attribute a
+             WHERE a.attrelid = r.relation AND a.attnum > 0 AND a.attnotnull
+               AND a.atttypid <> 'smallint'::pg_catalog.regtype
+             ORDER BY a.attnum) AS key_columns
+FROM cdc.relations r JOIN cdc.objects o USING (object_id)
+WHERE o.kind = 'cube' AND r.role IN ('table', 'aggregate') AND cdc.may_read(object_id);
+COMMENT ON COLUMN cdc.cube_aggregates.key_columns IS 'The keys of the dimensions and attributes that it has';
 
 ALTER FUNCTION cdc_create_flow RENAME TO old_cdc_create_flow;
 CREATE FUNCTION cdc_create_flow(
@@ -373,6 +408,7 @@ BEGIN
 END
 $$;
 DROP FUNCTION old_cdc_forget;
+DROP FUNCTION old_cdc_add_calculated_member, cdc.old_cube_structure_rows;
 DROP FUNCTION old_cdc_enable_table, old_cdc_enable_schema;
 DROP FUNCTION old_cdc_create_dimension, old_cdc_create_date_dimension, old_cdc_create_hierarchy, old_cdc_create_fact;
 DROP FUNCTION old_cdc_create_hub, old_cdc_create_link, old_cdc_create_satellite, old_cdc_create_pit;

@@ -3,6 +3,7 @@
 #include "catalog/cursor.hpp"
 #include "core/names.hpp"
 #include "cube/definition/versions.hpp"
+#include "cube/query/conditions.hpp"
 #include "pg/error.hpp"
 #include "pg/role.hpp"
 
@@ -11,16 +12,11 @@ namespace {
 
 constexpr std::size_t max_member_bytes = 1000;
 
-String dimension_name(const Cube& cube, const String& written) {
-    const int index = formula_dimension(cube, written);
-    return index == Calculations::measures ? measures_dimension : cube.dimensions[index].role;
-}
-
 bool is_same_member(const CalculatedMember& a, const CalculatedMember& b) {
     return a.dimension == b.dimension && a.member == b.member;
 }
 
-void check_member(const CalculatedMember& member) {
+void check_member(const Cube& cube, const CalculatedMember& member) {
     const bool is_measure = member.dimension == measures_dimension;
     if (const std::size_t limit = is_measure ? max_name_bytes : max_member_bytes;
         member.member.empty() || member.member.size() > limit) {
@@ -30,20 +26,43 @@ void check_member(const CalculatedMember& member) {
     if (is_measure && member.parent) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, text("measure \"{}\" cannot have a parent", member.member));
     }
+    if (member.parent && resolve_axis(cube, member.dimension).kind == Axis::Kind::column) {
+        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
+                 text("a member of level or attribute \"{}\" cannot have a parent", member.dimension));
+    }
 }
 
-// A member that is declared as it was keeps its place in the order.
+int32 next_solve_order(const Vector<CalculatedMember>& members) {
+    int32 highest = 0;
+    for (const CalculatedMember& member : members) {
+        highest = std::max(highest, member.solve_order.value_or(0));
+    }
+    return highest == PG_INT32_MAX ? highest : highest + 1;
+}
+
+// Without a solve_order, a member keeps the one that it has, and a new one comes last. Ties between dimensions go by
+// name, so that they don't depend on what was declared first.
 Vector<CalculatedMember> merged(Vector<CalculatedMember> members, const Vector<CalculatedMember>& added) {
-    for (const CalculatedMember& member : added) {
+    for (CalculatedMember member : added) {
         const auto is_it = [&](const CalculatedMember& other) { return is_same_member(member, other); };
         if (std::count_if(added.begin(), added.end(), is_it) > 1) {
             pg::fail(ERRCODE_DUPLICATE_OBJECT, text("{} is given twice", member.display()));
         }
-        if (!contains(members, member)) {
-            members.erase(std::remove_if(members.begin(), members.end(), is_it), members.end());
+        const auto earlier = std::find_if(members.begin(), members.end(), is_it);
+        if (!member.solve_order) {
+            member.solve_order = earlier == members.end() ? next_solve_order(members) : earlier->solve_order;
+        }
+        if (earlier == members.end()) {
             members.push_back(member);
+        } else {
+            *earlier = member;
         }
     }
+    Map<std::tuple<std::optional<int32>, String, std::size_t>, CalculatedMember> sorted;
+    for (const CalculatedMember& member : members) {
+        sorted.emplace(std::tuple(member.solve_order, member.dimension, sorted.size()), member);
+    }
+    std::transform(sorted.begin(), sorted.end(), members.begin(), [](const auto& entry) { return entry.second; });
     return members;
 }
 
@@ -61,6 +80,25 @@ Set<String> absent_members(const Cube& cube, const Dimension& dimension, const S
     return absent;
 }
 
+// Whether a slice of one value names nothing. Any value of its type may yet come to an attribute of the fact.
+bool is_absent(const Cube& cube, const Slice& slice) {
+    const Dimension& dimension = cube.dimensions[slice.axis.dimension];
+    if (slice.axis.kind == Axis::Kind::members) {
+        return !absent_members(cube, dimension, slice.values).empty();
+    }
+    const pg::RunAs owner(catalog::owner_of(cube.object));
+    owner.settings().pin_formats();
+    if (dimension.is_attribute) {
+        pg::from_text(coordinate_type(dimension, slice.axis.column), slice.values.front());
+        return false;
+    }
+    return pg::execute(
+               sql("SELECT FROM {table} d WHERE {match} LIMIT 1",
+                   {{"table", pg::name_of(dimension.table)},
+                    {"match", slice.axis.kind == Axis::Kind::column ? matches_column(dimension, slice)
+                                                                    : matches_levels(dimension, slice, {})}})) == 0;
+}
+
 // A real member that a formula or a parent names, but that isn't there.
 struct Stranger {
     std::size_t id;
@@ -74,10 +112,16 @@ void add_strangers(const Cube& cube, const Calculations& all, int index, const F
     for (const std::size_t id : ids) {
         keys.push_back(all.member(id).parent.value_or(all.member(id).member));
     }
-    const Set<String> absent = absent_members(cube, cube.dimensions[index], keys);
-    const bool is_filled =
-        catalog::read_cursor(cube.dimensions[index].id).has_value() || cube.dimensions[index].is_date;
-    const auto is_stranger = [&](const String& key) { return absent.contains(key) && !all.find(index, key); };
+    const Axis* level = all.level(index);
+    const Dimension& dimension = cube.dimensions[level == nullptr ? index : level->dimension];
+    const Set<String> absent = level == nullptr ? absent_members(cube, dimension, keys) : Set<String>();
+    const bool is_filled = dimension.is_date || catalog::read_cursor(dimension.id).has_value();
+    const auto is_stranger = [&](const String& key) {
+        if (const Slice* slice = all.slice_of(key)) {
+            return is_absent(cube, *slice);
+        }
+        return !all.find(index, key) && (level == nullptr ? absent.contains(key) : is_absent(cube, {*level, {key}}));
+    };
     for (const std::size_t id : ids) {
         for (const Term& term : all.formula(id).terms) {
             if (term.kind == Term::Kind::member && is_stranger(term.text)) {
@@ -92,10 +136,10 @@ void add_strangers(const Cube& cube, const Calculations& all, int index, const F
 
 Vector<Stranger> strangers(const Cube& cube, const Calculations& all, FunctionRef<bool(std::size_t id)> is_checked) {
     Vector<Stranger> found;
-    for (int index = 0; index < static_cast<int>(cube.dimensions.size()); ++index) {
+    for (const int index : all.dimensions()) {
         FormulaIds ids = all.of_dimension(index);
         ids.erase(std::remove_if(ids.begin(), ids.end(), [&](std::size_t id) { return !is_checked(id); }), ids.end());
-        if (!ids.empty()) {
+        if (!ids.empty() && index != Calculations::measures) {
             add_strangers(cube, all, index, ids, found);
         }
     }
@@ -106,8 +150,10 @@ void refuse_strangers(const Calculations& all, const Vector<Stranger>& found) {
     for (const Stranger& stranger : found) {
         const CalculatedMember& member = all.member(stranger.id);
         if (stranger.is_filled && stranger.operand != nullptr) {
-            refuse_formula(member, stranger.operand->offset, ERRCODE_UNDEFINED_OBJECT,
-                           text("unknown member \"{}\"", stranger.operand->text));
+            const Slice* slice = all.slice_of(stranger.operand->text);
+            refuse_formula(
+                member, stranger.operand->offset, ERRCODE_UNDEFINED_OBJECT,
+                text("unknown member \"{}\"", slice == nullptr ? stranger.operand->text : slice->values.front()));
         }
         if (stranger.is_filled) {
             pg::fail(ERRCODE_UNDEFINED_OBJECT,
@@ -128,9 +174,26 @@ void require_solvable(const Calculations& all) {
 
 // Whether a real member would take its place.
 bool overrides(const Cube& cube, const CalculatedMember& member) {
-    const std::optional<std::size_t> index = find_name(cube.roles(), member.dimension);
-    return index ? absent_members(cube, cube.dimensions[*index], {member.member}).empty()
-                 : cube.stores_measure(member.member);
+    if (member.dimension == measures_dimension) {
+        return cube.stores_measure(member.member);
+    }
+    bool is_real = false;
+    // A name that is no value of a level's type is an error there.
+    pg::attempt([&] { is_real = !is_absent(cube, {resolve_axis(cube, member.dimension), {member.member}}); });
+    return is_real;
+}
+
+// A level is stored as 'role.column', and either part may be written as SQL would read it.
+bool is_called(const CalculatedMember& stored, const String& dimension) {
+    StringView rest = dimension;
+    const String role = take_identifier(rest);
+    if (rest.starts_with('.')) {
+        rest.remove_prefix(1);
+        if (stored.dimension == role + "." + take_identifier(rest) && rest.empty()) {
+            return true;
+        }
+    }
+    return find_name({stored.dimension}, dimension).has_value();
 }
 
 Cube locked_cube(const catalog::Object& object) {
@@ -144,11 +207,14 @@ void add_members(const catalog::Object& object, Vector<CalculatedMember> added, 
     catalog::require_owner(object);
     const Cube unlocked(object);
     for (CalculatedMember& member : added) {
-        member.dimension = dimension_name(unlocked, member.dimension);
-        check_member(member);
+        member.dimension = formula_dimension(unlocked, member.dimension);
+        check_member(unlocked, member);
     }
     const auto new_strangers = [&](const Cube& cube, const Calculations& all) {
-        return strangers(cube, all, [&](std::size_t id) { return contains(added, all.member(id)); });
+        return strangers(cube, all, [&](std::size_t id) {
+            return std::any_of(added.begin(), added.end(),
+                               [&](const CalculatedMember& member) { return is_same_member(member, all.member(id)); });
+        });
     };
     // Applying locks what the cube reads, so it comes before the cube's lock.
     const bool had_strangers =
@@ -171,12 +237,17 @@ Vector<CalculatedMember> members_in(Oid source) {
     for (const char* name : {"dimension", "member", "formula"}) {
         if (pg::find_column(columns, name) == nullptr) {
             pg::fail(ERRCODE_UNDEFINED_COLUMN, text("{} has no column \"{}\"", pg::display_name(source), name),
-                     {.hint = "It needs dimension, member and formula, and may have parent."});
+                     {.hint = "It needs dimension, member and formula, and may have parent and solve_order."});
         }
     }
-    const Sql statement = sql("SELECT dimension::text, member::text, formula::text, {parent}::text FROM {source} "
+    const auto if_present = [&](const char* name) {
+        return pg::find_column(columns, name) == nullptr ? Sql("NULL") : Sql(Identifier{name});
+    };
+    const Sql statement = sql("SELECT dimension::text, member::text, formula::text, {parent}::text, {solve_order}::int "
+                              "FROM {source} "
                               "WHERE formula::text <> '' LIMIT {limit}",
-                              {{"parent", pg::find_column(columns, "parent") == nullptr ? Sql("NULL") : Sql("parent")},
+                              {{"parent", if_present("parent")},
+                               {"solve_order", if_present("solve_order")},
                                {"source", pg::name_of(source)},
                                {"limit", max_calculated_members + 1}});
     Vector<CalculatedMember> members;
@@ -185,7 +256,8 @@ Vector<CalculatedMember> members_in(Oid source) {
             pg::fail(ERRCODE_NULL_VALUE_NOT_ALLOWED,
                      text("{} has a formula without a dimension or a member", pg::display_name(source)));
         }
-        members.push_back({row.get<String>(0), row.get<String>(1), row.get<String>(2), row.optional<String>(3)});
+        members.push_back({row.get<String>(0), row.get<String>(1), row.get<String>(2), row.optional<String>(3),
+                           row.optional<int32>(4)});
     }
     return members;
 }
@@ -196,7 +268,7 @@ void drop_member(const catalog::Object& object, const String& dimension, const S
     catalog::lock_object(object.id);
     Vector<CalculatedMember> members = read_calculated_members(object.id);
     const auto found = std::find_if(members.begin(), members.end(), [&](const CalculatedMember& stored) {
-        return stored.member == member && find_name({stored.dimension}, dimension);
+        return stored.member == member && is_called(stored, dimension);
     });
     if (found == members.end()) {
         pg::fail(ERRCODE_UNDEFINED_OBJECT, text("{} has no calculated {}", object.display(),
@@ -206,7 +278,9 @@ void drop_member(const catalog::Object& object, const String& dimension, const S
     members.erase(found);
     for (const CalculatedMember& other : members) {
         const Formula formula = parse_formula(other.formula);
-        const auto names_it = [&](const Term& term) { return term.kind == Term::Kind::member && term.text == member; };
+        const auto names_it = [&](const Term& term) {
+            return term.kind == Term::Kind::member && term.text == member && is_called(dropped, term.dimension);
+        };
         if (other.dimension == dropped.dimension &&
             (other.parent == member || std::any_of(formula.terms.begin(), formula.terms.end(), names_it)) &&
             !overrides(Cube(catalog::get_object(object.id)), dropped)) {

@@ -1,5 +1,6 @@
 #include "cube/definition/calculated.hpp"
 
+#include "catalog/access.hpp"
 #include "pg/error.hpp"
 
 extern "C" {
@@ -13,14 +14,33 @@ bool names_measures(const String& written) {
     return find_name({measures_dimension}, written).has_value();
 }
 
+// Nothing for the measures.
+std::optional<Axis> formula_axis(const Cube& cube, const String& written) {
+    if (names_measures(written) && !contains(cube.roles(), written)) {
+        return std::nullopt;
+    }
+    Axis axis = resolve_axis(cube, written);
+    if (axis.kind != Axis::Kind::column && !axis.is_whole) {
+        pg::fail(ERRCODE_WRONG_OBJECT_TYPE, text("hierarchy \"{}\" cannot have calculated members", written),
+                 {.hint = "Declare the member for the dimension, or for one of its levels."});
+    }
+    return axis;
+}
+
 } // namespace
 
 Vector<CalculatedMember> read_calculated_members(ObjectId cube) {
+    // A member that 0.1.0 stored is solved by its place.
+    const Sql solve_order =
+        catalog::has_column("formulas", "solve_order") ? Sql("coalesce(solve_order, ordinal)") : Sql("ordinal");
     Vector<CalculatedMember> members;
-    for (const pg::Row& row : catalog::query(
-             "SELECT dimension, member, formula, parent FROM cdc.formulas WHERE object_id = $1 ORDER BY ordinal",
-             {cube})) {
-        members.push_back({row.get<String>(0), row.get<String>(1), row.get<String>(2), row.optional<String>(3)});
+    for (const pg::Row& row :
+         catalog::query(sql("SELECT dimension, member, formula, parent, {solve_order} FROM cdc.formulas "
+                            "WHERE object_id = $1 ORDER BY ordinal",
+                            {{"solve_order", solve_order}}),
+                        {cube})) {
+        members.push_back(
+            {row.get<String>(0), row.get<String>(1), row.get<String>(2), row.optional<String>(3), row.get<int32>(4)});
     }
     return members;
 }
@@ -32,8 +52,9 @@ void write_calculated_members(ObjectId cube, const Vector<CalculatedMember>& mem
     catalog::execute("DELETE FROM cdc.formulas WHERE object_id = $1 AND ordinal > $2", {cube, kept});
     for (int32 i = kept; i < static_cast<int32>(members.size()); ++i) {
         const CalculatedMember& member = members[i];
-        catalog::execute("INSERT INTO cdc.formulas VALUES ($1, $2, $3, $4, $5, $6)",
-                         {cube, i + 1, member.dimension, member.member, member.formula, member.parent});
+        catalog::execute(
+            "INSERT INTO cdc.formulas VALUES ($1, $2, $3, $4, $5, $6, $7)",
+            {cube, i + 1, member.dimension, member.member, member.formula, member.parent, member.solve_order});
     }
 }
 
@@ -42,10 +63,13 @@ void refuse_formula(const CalculatedMember& member, std::size_t offset, int sqls
     pg::fail(sqlstate, text("{} at position {} in the formula of {}", problem, position, member.display()));
 }
 
-int formula_dimension(const Cube& cube, const String& written) {
-    return names_measures(written) && !contains(cube.roles(), written)
-               ? Calculations::measures
-               : static_cast<int>(cube.dimension_called(written));
+String formula_dimension(const Cube& cube, const String& written) {
+    const std::optional<Axis> axis = formula_axis(cube, written);
+    if (!axis) {
+        return measures_dimension;
+    }
+    const Dimension& dimension = cube.dimensions[axis->dimension];
+    return axis->is_whole || dimension.is_attribute ? dimension.role : dimension.role + "." + axis->column;
 }
 
 Calculations::Calculations(const Cube& cube, Vector<CalculatedMember> members) : members_(std::move(members)) {
@@ -55,7 +79,7 @@ Calculations::Calculations(const Cube& cube, Vector<CalculatedMember> members) :
     }
     for (const CalculatedMember& member : members_) {
         CHECK_FOR_INTERRUPTS();
-        uses_.push_back({formula_dimension(cube, member.dimension), {}});
+        uses_.push_back({add_dimension(cube, member.dimension), {}});
         ids_.emplace(std::pair(uses_.back().dimension, member.member), formulas_.size());
         formulas_.push_back(parse_formula(member.formula));
         if (const std::optional<FormulaError>& error = formulas_.back().error) {
@@ -69,17 +93,51 @@ Calculations::Calculations(const Cube& cube, Vector<CalculatedMember> members) :
     require_no_cycle();
 }
 
+int Calculations::add_dimension(const Cube& cube, const String& written) {
+    const std::optional<Axis> axis = formula_axis(cube, written);
+    if (!axis || axis->is_whole) {
+        return axis ? static_cast<int>(axis->dimension) : measures;
+    }
+    const int number = find_level(*axis).value_or(static_cast<int>(cube.dimensions.size() + levels_.size()));
+    levels_.emplace(number, *axis);
+    return number;
+}
+
+// Gives the term a text by which it can be told from the dimension's members.
+void Calculations::link_slice(const Cube& cube, std::size_t id, Term& term) {
+    const Axis axis = resolve_axis(cube, term.dimension);
+    if (const std::optional<int> number = find_level(axis); number && find(*number, term.text)) {
+        refuse_formula(members_[id], term.offset, ERRCODE_INVALID_OBJECT_DEFINITION,
+                       text("calculated member of another axis, \"{}\",", term.dimension));
+    }
+    const Slice slice{axis, {term.text}};
+    term.text = text("[{}={}]", quote_identifier(term.dimension.c_str()), quote_identifier(term.text.c_str()));
+    slices_.emplace(term.text, slice);
+}
+
 void Calculations::link(const Cube& cube, std::size_t id) {
-    const Strings own_dimension{members_[id].dimension};
-    for (const Term& term : formulas_[id].terms) {
+    const Axis* own_level = level(dimension(id));
+    const int own = own_level == nullptr ? dimension(id) : static_cast<int>(own_level->dimension);
+    const Strings own_name{own == measures ? String(measures_dimension) : cube.dimensions[own].role};
+    for (Term& term : formulas_[id].terms) {
         if (term.kind != Term::Kind::member) {
             continue;
         }
-        if (!find_name(own_dimension, term.dimension)) {
-            const bool exists = names_measures(term.dimension) || find_name(cube.roles(), term.dimension);
+        const bool is_plain = find_name(own_name, term.dimension).has_value();
+        const std::optional<Qualified> name = is_plain ? std::nullopt : cube.split(term.dimension);
+        if (!is_plain && (!name || static_cast<int>(name->dimension) != own)) {
+            const bool exists = name || names_measures(term.dimension) || find_name(cube.roles(), term.dimension);
             refuse_formula(
                 members_[id], term.offset, exists ? ERRCODE_INVALID_OBJECT_DEFINITION : ERRCODE_UNDEFINED_OBJECT,
                 text(exists ? "member of another dimension, \"{}\"," : "unknown dimension \"{}\"", term.dimension));
+        }
+        if (own_level != nullptr && !is_same_column(*own_level, resolve_axis(cube, term.dimension))) {
+            refuse_formula(members_[id], term.offset, ERRCODE_INVALID_OBJECT_DEFINITION,
+                           text("member of another axis, \"{}\",", term.dimension));
+        }
+        if (own_level == nullptr && !is_plain) {
+            link_slice(cube, id, term);
+            continue;
         }
         if (const std::optional<std::size_t> operand = find(dimension(id), term.text)) {
             uses_[id].operands.push_back(*operand);
@@ -90,7 +148,7 @@ void Calculations::link(const Cube& cube, std::size_t id) {
     }
 }
 
-// The place is in the cycle's last declared formula, which is the one that closed it.
+// The place is in the cycle's last formula.
 void Calculations::require_no_cycle() const {
     FormulaIds cycle = find_cycle(uses_);
     if (cycle.empty()) {
@@ -108,6 +166,33 @@ void Calculations::require_no_cycle() const {
     });
     refuse_formula(members_[cycle.front()], use->offset, ERRCODE_INVALID_RECURSION,
                    text("cycle {}", join(names, " -> ")));
+}
+
+const Axis* Calculations::level(int dimension) const {
+    const auto found = levels_.find(dimension);
+    return found == levels_.end() ? nullptr : &found->second;
+}
+
+std::optional<int> Calculations::find_level(const Axis& axis) const {
+    for (const auto& [number, other] : levels_) {
+        if (is_same_column(axis, other)) {
+            return number;
+        }
+    }
+    return std::nullopt;
+}
+
+Set<int> Calculations::dimensions() const {
+    Set<int> numbers;
+    for (const FormulaUses& uses : uses_) {
+        numbers.insert(uses.dimension);
+    }
+    return numbers;
+}
+
+const Slice* Calculations::slice_of(const String& operand) const {
+    const auto found = slices_.find(operand);
+    return found == slices_.end() ? nullptr : &found->second;
 }
 
 std::optional<std::size_t> Calculations::find(int dimension, const String& member) const {
@@ -146,7 +231,7 @@ Vector<FormulaIds> Calculations::steps(const FormulaIds& wanted) const {
                  text("the cube's formulas are nested more than {} deep", max_solve_steps),
                  {.detail =
                       "A formula is one deeper than those that it uses, and than the earlier ones of other dimensions.",
-                  .hint = "Declare each dimension's formulas together."});
+                  .hint = "Give each dimension's formulas one solve_order."});
     }
     return std::move(*solved);
 }

@@ -5,12 +5,13 @@
 namespace cdc::cube {
 namespace {
 
-constexpr std::array<std::pair<const char*, std::optional<Strings> Declaration::*>, 5> list_arguments{
+constexpr std::array<std::pair<const char*, std::optional<Strings> Declaration::*>, 6> list_arguments{
     {{"dimensions", &Declaration::dimensions},
      {"hierarchies", &Declaration::hierarchies},
      {"main_hierarchies", &Declaration::main_hierarchies},
      {"measures", &Declaration::measures},
-     {"optimize", &Declaration::optimize}}};
+     {"optimize", &Declaration::optimize},
+     {"attributes", &Declaration::attributes}}};
 
 } // namespace
 

@@ -7,7 +7,7 @@ namespace cdc::cube {
 
 struct Declaration {
     String fact;
-    std::optional<Strings> dimensions, hierarchies, main_hierarchies, measures, optimize;
+    std::optional<Strings> dimensions, hierarchies, main_hierarchies, measures, optimize, attributes;
     String filter; // deparsed; empty if there is none
     int32 max_aggregates = 0;
     model::ColumnNames column_names;
@@ -22,6 +22,7 @@ struct Declaration {
         field("main_hierarchies", self.main_hierarchies);
         field("measures", self.measures);
         field("optimize", self.optimize);
+        field("attributes", self.attributes);
         field("filter", self.filter);
         field("max_aggregates", self.max_aggregates);
         field("column_names", self.column_names);

@@ -2,6 +2,7 @@
 
 #include "catalog/cursor.hpp"
 #include "catalog/relations.hpp"
+#include "core/names.hpp"
 #include "model/kind/kinds.hpp"
 #include "pg/error.hpp"
 
@@ -21,6 +22,25 @@ catalog::Object fact_of(const catalog::Object& cube, const String& name) {
         pg::fail(ERRCODE_UNDEFINED_OBJECT, text("the fact {} of {} no longer exists", name, cube.display()));
     }
     return std::move(*fact);
+}
+
+void add_attributes(const Cube& cube, Vector<Dimension>& chosen) {
+    const Strings& known = cube.star.attributes;
+    for (const String& written : cube.declaration.attributes.value_or(Strings())) {
+        const std::optional<std::size_t> index = find_name(known, written);
+        if (!index) {
+            pg::fail(ERRCODE_UNDEFINED_COLUMN, text("{} has no attribute \"{}\"", cube.fact.display(), written),
+                     {.hint = known.empty() ? String("List it in the fact's attributes.")
+                                            : text("Its attributes are {}.", join(known))});
+        }
+        const String& name = known[*index];
+        if (name == measures_dimension ||
+            std::any_of(chosen.begin(), chosen.end(), [&](const Dimension& other) { return other.role == name; })) {
+            pg::fail(ERRCODE_DUPLICATE_OBJECT, text("the cube would have two axes called \"{}\"", name),
+                     {.hint = "List an attribute once, and name it in the fact unlike any role."});
+        }
+        chosen.push_back(Dimension::of_attribute(cube.star, name));
+    }
 }
 
 Vector<Dimension> choose_dimensions(const Cube& cube) {
@@ -44,6 +64,9 @@ Vector<Dimension> choose_dimensions(const Cube& cube) {
                      {.hint = "Give it another role in the fact, with AS."});
         }
         chosen.emplace_back(cube.star.dimensions[*index]);
+    }
+    if (!chosen.empty()) {
+        add_attributes(cube, chosen);
     }
     if (chosen.empty() || chosen.size() > max_dimensions) {
         pg::fail(chosen.empty() ? ERRCODE_INVALID_PARAMETER_VALUE : ERRCODE_PROGRAM_LIMIT_EXCEEDED,
@@ -160,6 +183,35 @@ Dimension::Dimension(const model::StarDimension& of_star) : StarDimension(of_sta
     }
 }
 
+Dimension Dimension::of_attribute(const model::Star& star, const String& column) {
+    model::StarDimension described;
+    described.role = column;
+    described.table = star.table;
+    described.business_key = {column};
+    Dimension dimension(described);
+    dimension.is_attribute = true;
+    if (!dimension.is_plain(column)) {
+        pg::fail(ERRCODE_DATATYPE_MISMATCH,
+                 text("a cube cannot group by column \"{}\" of type {}", column,
+                      format_type_be(dimension.type_of(column).type)),
+                 {.hint = "Cast it to text in the fact."});
+    }
+    dimension.key = model::key_column_for(column);
+    for (int number = 2; pg::find_column(dimension.columns, dimension.key) != nullptr; ++number) {
+        dimension.key = generated_name("", column, text("_key_{}", number));
+    }
+    dimension.fact_column = dimension.key;
+    return dimension;
+}
+
+pg::ColumnType Dimension::key_type() const {
+    if (!is_attribute) {
+        return {INT8OID};
+    }
+    const String& column = business_key.front();
+    return {get_array_type(type_of(column).type), -1, pg::find_column(columns, column)->type.collation};
+}
+
 const Hierarchy* Dimension::main_tree() const {
     const auto found = std::find_if(hierarchies.begin(), hierarchies.end(),
                                     [](const Hierarchy& hierarchy) { return hierarchy.tree.has_value(); });
@@ -167,7 +219,7 @@ const Hierarchy* Dimension::main_tree() const {
 }
 
 bool Dimension::is_parent_child() const {
-    return catalog::get_object(id).kind == model::hierarchy_kind.name;
+    return !is_attribute && catalog::get_object(id).kind == model::hierarchy_kind.name;
 }
 
 const Hierarchy* Dimension::find_hierarchy(const String& written) const {
@@ -198,6 +250,9 @@ Strings Dimension::member_columns() const {
         }
     }
     add_new_names(names, tree_depths);
+    if (!label.empty()) {
+        add_new_names(names, {label});
+    }
     return names;
 }
 
@@ -272,11 +327,22 @@ bool Cube::has(Aggregator aggregator) const {
 }
 
 Sql Cube::filtered(const Sql& facts) const {
-    if (declaration.filter.empty()) {
+    Sql keys;
+    for (const Dimension& dimension : dimensions) {
+        if (dimension.is_attribute) {
+            const String& column = dimension.business_key.front();
+            keys += sql(", ARRAY[{value}::{type}] AS {key}", {{"value", Identifier{column}},
+                                                              {"type", dimension.type_of(column).name()},
+                                                              {"key", Identifier{dimension.fact_column}}});
+        }
+    }
+    if (declaration.filter.empty() && keys.empty()) {
         return facts;
     }
-    return sql("(SELECT * FROM {facts} facts WHERE {filter})",
-               {{"facts", facts}, {"filter", Sql::trusted(declaration.filter)}});
+    return sql("(SELECT *{keys} FROM {facts} facts WHERE {filter})",
+               {{"keys", keys},
+                {"facts", facts},
+                {"filter", declaration.filter.empty() ? Sql("true") : Sql::trusted(declaration.filter)}});
 }
 
 Sql Cube::day_of(const Sql& alias) const {

@@ -19,6 +19,11 @@ using Hierarchy = model::StarHierarchy;
 struct Dimension : model::StarDimension {
     explicit Dimension(const model::StarDimension& of_star);
 
+    // A column of the fact as a dimension without a table. Its key in the cube's tables is an array of the one value,
+    // so that NULL is a key like any other.
+    static Dimension of_attribute(const model::Star& star, const String& column);
+    pg::ColumnType key_type() const; // in the cube's tables
+
     // The tree that its members are rolled up by, if it is a parent-child dimension.
     const Hierarchy* main_tree() const;
     bool is_signed() const { return main_tree() != nullptr && !main_tree()->tree->sign.empty(); }
@@ -37,6 +42,7 @@ struct Dimension : model::StarDimension {
 
     Vector<pg::Column> columns;
     Strings tree_depths; // the depth columns of all its trees, chosen or not
+    bool is_attribute = false;
 };
 
 // A name of the form 'role.rest'.
@@ -56,7 +62,8 @@ struct Cube {
     bool stores_measure(const String& name) const;
     bool has(Aggregator aggregator) const;
 
-    // A relation of facts, less those that the filter leaves out. It reads rightly under pg::pin_syntax().
+    // A relation of facts, less those that the filter leaves out, with the keys of their attributes. It reads
+    // rightly under pg::pin_syntax().
     Sql filtered(const Sql& facts) const;
 
     // The day of a fact as yyyymmdd, for `last`.

@@ -10,9 +10,11 @@ struct StructureRow {
     std::optional<String> hierarchy; // nothing for an attribute
     std::optional<int32> level;
     String column;
+    std::optional<String> cube;
 };
 
-// The levels and other columns of the dimensions that the current user may read, under each role that facts give them.
+// The levels and other columns that the current user may read: those of each cube, and without a cube those of any
+// other dimension, under each role that facts give it.
 Vector<StructureRow> structure();
 
 } // namespace cdc::cube

@@ -36,6 +36,10 @@ Sql latest_versions(const Dimension& dimension) {
 }
 
 Sql counted_versions(const Dimension& dimension, bool as_is) {
+    if (dimension.is_attribute) {
+        return sql("(SELECT {key}, {key}[1] AS {value}) d",
+                   {{"key", column_of("a", dimension.key)}, {"value", Identifier{dimension.business_key.front()}}});
+    }
     const Sql table = pg::name_of(dimension.table);
     if (!maps_to_latest(dimension, as_is)) {
         return table + " d";
@@ -67,6 +71,11 @@ Sql path_of(const Dimension& dimension, const Hierarchy& tree, const Sql& alias)
 }
 
 Sql label_of(const Dimension& dimension, const Hierarchy* tree, const Sql& alias) {
+    if (tree == nullptr && !dimension.label.empty()) {
+        return sql("coalesce({label} COLLATE \"default\", {member})",
+                   {{"label", text_of(column_of(alias, dimension.label), dimension.type_of(dimension.label))},
+                    {"member", member_text(dimension, alias)}});
+    }
     if (tree == nullptr || tree->levels.empty()) {
         return member_text(dimension, alias);
     }

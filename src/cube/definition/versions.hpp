@@ -12,6 +12,7 @@ Sql latest_first(const Dimension& dimension, const Sql& alias);
 Sql latest_versions(const Dimension& dimension);
 
 // A FROM list with a row for each version, whose key is counted_key(). `d` is the version that says where it counts.
+// An attribute of the fact has only the value of the cell `a`, so the list must be joined laterally.
 Sql counted_versions(const Dimension& dimension, bool as_is);
 Sql counted_key(const Dimension& dimension, bool as_is);
 
@@ -21,7 +22,7 @@ Sql member_text(const Dimension& dimension, const Sql& alias);
 // The members from a version's root down to itself, which is all for one outside the tree.
 Sql path_of(const Dimension& dimension, const Hierarchy& tree, const Sql& alias);
 
-// A version's label in a tree, or else its business key.
+// A version's label, in a tree if one is given, or else its business key.
 Sql label_of(const Dimension& dimension, const Hierarchy* tree, const Sql& alias);
 
 // What sorts versions as a hierarchy, or else their business key, shows them.

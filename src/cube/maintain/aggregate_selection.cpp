@@ -13,11 +13,16 @@ constexpr double supposed_members = 10;
 
 // The sample has the same rows each time, so that the same data gives the same choice.
 Vector<double> sampled_sizes(const Cube& cube, int64 rows) {
-    const Strings keys = dimension_columns(cube, cube.optimized);
+    Vector<Sql> keys;
+    for (std::size_t i = 0; i < cube.dimensions.size(); ++i) {
+        if (const Sql key = Identifier{cube.dimensions[i].fact_column}; covers(cube.optimized, only(i))) {
+            keys.push_back(cube.dimensions[i].is_attribute ? "dense_rank() OVER (ORDER BY " + key + ")" : key);
+        }
+    }
     const double share = std::min(static_cast<double>(sample_size(keys.size())) / static_cast<double>(rows), 1.0);
     Vector<Vector<std::int64_t>> sample(keys.size());
     pg::for_each_row(sql("SELECT {keys} FROM {table} TABLESAMPLE bernoulli ($1) REPEATABLE (0)",
-                         {{"keys", column_list(keys)}, {"table", pg::name_of(cube.table())}}),
+                         {{"keys", join(keys)}, {"table", pg::name_of(cube.table())}}),
                      {100 * share}, {}, [&](const pg::Row& row) {
                          for (std::size_t i = 0; i < keys.size(); ++i) {
                              sample[i].push_back(row.get<int64>(static_cast<int>(i)));

@@ -35,7 +35,7 @@ void mark_inputs_read(ObjectId cube) {
 // Until autovacuum comes to a dimension that was empty at first, the planner takes any slice of it for a row or two.
 void analyze_new_dimensions(const Cube& cube) {
     for (const Dimension& dimension : cube.dimensions) {
-        if (pg::OpenRelation(dimension.table, AccessShareLock)->rd_rel->reltuples < 0 &&
+        if (!dimension.is_attribute && pg::OpenRelation(dimension.table, AccessShareLock)->rd_rel->reltuples < 0 &&
             pg::acts_for(pg::owner_of(dimension.table))) {
             model::analyze_unless_busy(dimension.table);
         }

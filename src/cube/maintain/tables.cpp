@@ -15,8 +15,10 @@ constexpr const char* aggregate_role = "aggregate";
 Vector<std::pair<String, Sql>> wanted_columns(const Cube& cube, Combination dimensions) {
     Vector<std::pair<String, Sql>> columns;
     for (const String& key : key_columns(cube, dimensions)) {
-        const bool is_sign = key == cube.housekeeping.sign || key == cube.housekeeping.sign_now;
-        columns.emplace_back(key, Sql(Identifier{key}) + (is_sign ? Sql(" smallint") : Sql(" bigint")) + " NOT NULL");
+        const auto dimension = std::find_if(cube.dimensions.begin(), cube.dimensions.end(),
+                                            [&](const Dimension& each) { return each.fact_column == key; });
+        const Sql type = dimension == cube.dimensions.end() ? Sql("smallint") : dimension->key_type().declaration();
+        columns.emplace_back(key, Sql(Identifier{key}) + " " + type + " NOT NULL");
     }
     for (const Partial& partial : partials_of(cube)) {
         columns.emplace_back(partial.name(cube), Sql(Identifier{partial.name(cube)}) + " " + partial.type());
@@ -52,9 +54,21 @@ std::optional<Combination> combination_of(const Cube& cube, Oid aggregate) {
     return has_keys(columns, key_columns(cube, dimensions)) ? std::optional(dimensions) : std::nullopt;
 }
 
+// The keys of the fact's attributes whose types have changed.
+Strings retyped_keys(const Cube& cube, const Vector<pg::Column>& columns) {
+    Strings names;
+    for (const Dimension& dimension : cube.dimensions) {
+        if (const pg::Column* key = pg::find_column(columns, dimension.fact_column);
+            key != nullptr && key->type != dimension.key_type()) {
+            names.push_back(key->name);
+        }
+    }
+    return names;
+}
+
 bool fits(const Cube& cube, const Vector<Partial>& partials, const Cuboid& cuboid) {
     const Vector<pg::Column> columns = pg::columns_of(cuboid.table);
-    return has_keys(columns, key_columns(cube, cuboid.dimensions)) &&
+    return has_keys(columns, key_columns(cube, cuboid.dimensions)) && retyped_keys(cube, columns).empty() &&
            std::all_of(partials.begin(), partials.end(),
                        [&](const Partial& partial) { return pg::find_column(columns, partial.name(cube)); });
 }
@@ -86,6 +100,9 @@ void reset_table(const Cube& cube, const Cuboid& cuboid) {
     const generated::Generating owner(pg::owner_of(cuboid.table));
     const Sql table = pg::name_of(cuboid.table);
     pg::execute("DELETE FROM " + table);
+    for (const String& key : retyped_keys(cube, pg::columns_of(cuboid.table))) {
+        pg::execute("ALTER TABLE " + table + " DROP COLUMN " + Identifier{key});
+    }
 
     const auto wanted = wanted_columns(cube, cuboid.dimensions);
     const Vector<pg::Column> columns = pg::columns_of(cuboid.table);

@@ -21,6 +21,9 @@ Sql facts_as_read(const Cube& cube, const model::Unread& unread) {
     for (const model::StarDimension& dimension : cube.star.dimensions) {
         columns.insert(dimension.fact_column);
     }
+    for (const Dimension& dimension : cube.dimensions) {
+        columns.insert(dimension.fact_column);
+    }
     columns.insert(cube.star.event_time);
     for (const Measure& measure : cube.measures) {
         columns.insert(measure.column);

@@ -27,6 +27,11 @@ public:
         : xml_(xml), calculations_(calculations), index_(index), dimension_(cube.dimensions[index]) {}
 
     void write() {
+        if (dimension_.is_attribute) {
+            return xml_.element("Dimension", {{"name", dimension_.role}}, [&] {
+                write_hierarchy({}, {}, [&] { write_level(dimension_.business_key.front(), true); });
+            });
+        }
         xml_.element("Dimension", {{"name", dimension_.role}, {"foreignKey", dimension_.fact_column}}, [&] {
             dimension_.main_tree() == nullptr ? write_flat_members() : write_tree(*dimension_.main_tree());
             for (const Hierarchy& hierarchy : dimension_.hierarchies) {
@@ -86,6 +91,9 @@ private:
                                  write_sql(xml_, "KeyExpression", {}, member);
                              }
                              write_sql(xml_, "NameExpression", {}, exported_name(calculations_, index_, member));
+                             if (!dimension_.label.empty()) {
+                                 write_sql(xml_, "CaptionExpression", {}, caption());
+                             }
                          });
         });
     }
@@ -93,12 +101,30 @@ private:
     void write_levels(const String& name, const Strings& levels) {
         on_table(name, [&] {
             for (const String& level : levels) {
-                xml_.element("Level", {{"name", level},
-                                       {"column", level},
-                                       {"type", level_type(dimension_.type_of(level))},
-                                       {"uniqueMembers", level == levels.front() ? "true" : "false"}});
+                write_level(level, level == levels.front());
             }
         });
+    }
+
+    void write_level(const String& column, bool is_top) {
+        xml_.element("Level", {{"name", column},
+                               {"column", column},
+                               {"type", level_type(dimension_.type_of(column))},
+                               {"uniqueMembers", is_top ? "true" : "false"}});
+    }
+
+    // Every version of a member has the label of the latest.
+    Sql caption() const {
+        Vector<pg::Column> key;
+        for (const String& name : dimension_.business_key) {
+            key.push_back({.name = name, .type = dimension_.type_of(name)});
+        }
+        return sql("coalesce((SELECT {label} FROM {table} d WHERE {same} ORDER BY {start} DESC NULLS LAST LIMIT 1), "
+                   "'Unknown')",
+                   {{"label", label_of(dimension_, nullptr, "d")},
+                    {"table", pg::name_of(dimension_.table)},
+                    {"same", pg::same_key(key, "d", Identifier{dimension_.fact_column})},
+                    {"start", column_of("d", dimension_.start_date)}});
     }
 
     // Mondrian 3.11 leaves the members of a parent-child level out of `Members` unless it has a closure, and fails on

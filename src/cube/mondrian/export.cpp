@@ -8,10 +8,19 @@
 namespace cdc::cube {
 namespace {
 
+// Mondrian reads the fact's attributes from the fact alone.
+Combination with_tables(const Cube& cube) {
+    Combination dimensions = 0;
+    for (std::size_t i = 0; i < cube.dimensions.size(); ++i) {
+        dimensions |= cube.dimensions[i].is_attribute ? 0 : only(i);
+    }
+    return dimensions;
+}
+
 void write_aggregate(Xml& xml, const Cube& cube, const Cuboid& cuboid, const MondrianMeasures& measures) {
     xml.element("AggName", {{"name", pg::name_of(cuboid.table).name}, {"ignorecase", "false"}}, [&] {
         xml.element("AggFactCount", {{"column", cube.housekeeping.facts}});
-        const Strings keys = dimension_columns(cube, cuboid.dimensions);
+        const Strings keys = dimension_columns(cube, cuboid.dimensions & with_tables(cube));
         for (const String& column : key_columns(cube, cuboid.dimensions)) {
             if (!contains(keys, column)) {
                 xml.element("AggIgnoreColumn", {{"column", column}});

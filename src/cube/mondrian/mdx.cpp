@@ -1,18 +1,94 @@
 #include "cube/mondrian/mdx.hpp"
 
 #include "cube/definition/versions.hpp"
+#include "cube/mondrian/dimensions.hpp"
+#include "cube/query/conditions.hpp"
+#include "pg/conversion.hpp"
+#include "pg/error.hpp"
 
 namespace cdc::cube {
 namespace {
+
+// The hierarchy that has an axis's members, as its unique name without the brackets.
+String hierarchy_of(const Cube& cube, const Axis& axis) {
+    const Dimension& dimension = cube.dimensions[axis.dimension];
+    if (dimension.is_attribute) {
+        return dimension.role;
+    }
+    if (axis.kind != Axis::Kind::column) {
+        const String name = exported_hierarchy(dimension, *axis.hierarchy);
+        return name.empty() ? dimension.role : dimension.role + "." + name;
+    }
+    if (!contains(exported_attributes(dimension), axis.column)) {
+        pg::fail(ERRCODE_FEATURE_NOT_SUPPORTED,
+                 text("cannot export a formula on \"{}\", which is no hierarchy in Mondrian", axis.name),
+                 {.hint = "Name the dimension's members by their keys."});
+    }
+    return dimension.role + "." + axis.column;
+}
+
+// The unique name of the one member in a slice; nothing if the dimension lacks it.
+std::optional<String> sliced_name(const Cube& cube, const Slice& slice) {
+    const Dimension& dimension = cube.dimensions[slice.axis.dimension];
+    const Hierarchy* hierarchy = slice.axis.hierarchy;
+    String name = bracketed(hierarchy_of(cube, slice.axis));
+    Sql steps;
+    Sql match;
+    if (slice.axis.kind == Axis::Kind::column) {
+        steps = "ARRAY[" + as_text(column_of("d", slice.axis.column), dimension.type_of(slice.axis.column).type) + "]";
+        match = matches_column(dimension, slice);
+    } else if (slice.axis.kind == Axis::Kind::levels) {
+        const auto step = [&](const String& level) {
+            return "coalesce(" + as_text(column_of("d", level), dimension.type_of(level).type) +
+                   " COLLATE \"default\", '#null')";
+        };
+        steps = sql("(ARRAY[{steps}])[1:{depth}]", {{"steps", join_each(hierarchy->levels, step)},
+                                                    {"depth", level_values(*hierarchy, slice.values.front()).size()}});
+        match = matches_levels(dimension, slice, {});
+    } else {
+        steps = pg::cast_plainly(path_of(dimension, *hierarchy, "d"), dimension.type_of(hierarchy->tree->path),
+                                 {TEXTARRAYOID});
+        match = matches(member_text(dimension, "d"), slice, TEXTOID);
+    }
+    for (const pg::Row& row :
+         pg::query(sql("SELECT {steps} FROM {versions} d WHERE {match} LIMIT 1",
+                       {{"steps", steps},
+                        {"versions", slice.axis.kind == Axis::Kind::members ? latest_versions(dimension)
+                                                                            : Sql(pg::name_of(dimension.table))},
+                        {"match", match}}),
+                   {}, {.see = pg::See::active})) {
+        for (const String& step : row.get<Strings>(0)) {
+            name += String(".") + bracketed(step);
+        }
+        return name;
+    }
+    return std::nullopt;
+}
+
+// The cell of a dimension's total that is in a slice. A query's own member of the slice's hierarchy narrows that cell,
+// where a plain tuple would take its place.
+String sliced_cell(const Cube& cube, const Slice& slice) {
+    const std::optional<String> name = sliced_name(cube, slice);
+    const String own = hierarchy_reference(cube.dimensions[slice.axis.dimension]);
+    const String other = bracketed(hierarchy_of(cube, slice.axis));
+    if (!name || other == own) {
+        return name.value_or("NULL");
+    }
+    return text("IIf(Count(Intersect(Ascendants({2}), {{{1}.CurrentMember}})) > 0, 1 * ({0}.{3}, {2}), "
+                "IIf(Count(Intersect(Ascendants({1}.CurrentMember), {{{2}}})) > 0, 1 * {0}.{3}, NULL))",
+                own, other, *name, bracketed(all_member));
+}
 
 // The unique names of the members of one dimension. A real member's spells out where it is in the tree now. Calculated
 // ones are all at the top, since Mondrian takes none below a member of a parent-child level.
 class MemberNames {
 public:
     MemberNames(const Cube& cube, const Calculations& calculations, int index)
-        : calculations_(calculations), index_(index),
-          dimension_(index == Calculations::measures ? mdx_measures : cube.dimensions[index].role) {
-        if (index != Calculations::measures) {
+        : cube_(cube), calculations_(calculations), index_(index), level_(calculations.level(index)) {
+        if (level_ != nullptr) {
+            dimension_ = hierarchy_of(cube, *level_);
+        } else if (index != Calculations::measures) {
+            dimension_ = cube.dimensions[index].role;
             look_up(cube.dimensions[index]);
         }
     }
@@ -24,6 +100,12 @@ public:
     String of(const String& member) const {
         if (index_ == Calculations::measures || calculations_.find(index_, member)) {
             return at_top(member);
+        }
+        if (level_ != nullptr) {
+            return sliced_name(cube_, {*level_, {member}}).value_or("NULL");
+        }
+        if (const Slice* slice = calculations_.slice_of(member)) {
+            return sliced_cell(cube_, *slice);
         }
         const auto found = real_.find(member);
         return found == real_.end() ? "NULL" : found->second.unique_name;
@@ -66,9 +148,11 @@ private:
         }
     }
 
+    const Cube& cube_;
     const Calculations& calculations_;
     int index_;
-    String dimension_;
+    const Axis* level_;
+    String dimension_ = mdx_measures;
     Map<String, Real> real_;
 };
 
@@ -176,12 +260,10 @@ String mdx_quotient(const String& dividend, const String& divisor) {
 }
 
 void write_formulas(Xml& xml, const Cube& cube, const Calculations& calculations) {
-    for (int index = Calculations::measures; index < static_cast<int>(cube.dimensions.size()); ++index) {
-        if (const FormulaIds ids = calculations.of_dimension(index); !ids.empty()) {
-            const MemberNames names(cube, calculations, index);
-            for (const std::size_t id : ids) {
-                FormulaWriter(xml, calculations, names, id).write();
-            }
+    for (const int index : calculations.dimensions()) {
+        const MemberNames names(cube, calculations, index);
+        for (const std::size_t id : calculations.of_dimension(index)) {
+            FormulaWriter(xml, calculations, names, id).write();
         }
     }
 }

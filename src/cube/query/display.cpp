@@ -54,6 +54,23 @@ Display display_column(const Dimension& dimension, std::size_t index, const Axis
     return display;
 }
 
+// A level's calculated members follow its values, which then are text too.
+Display with_formulas(Display display, const ResolvedQuery& resolved, std::size_t index) {
+    for (const LevelFormulas& level : resolved.uses[resolved.axes[index].dimension].levels) {
+        if (level.axis == index) {
+            Strings names;
+            for (const std::size_t id : level.shown) {
+                names.push_back(resolved.calculations.member(id).member);
+            }
+            const Sql calculated = column_of("c", member_coordinate(level.number));
+            display.member = "coalesce(" + calculated + ", " + display.member + " COLLATE \"default\")";
+            display.value = display.label = display.member;
+            display.order = "array_position(" + array_of(names) + ", " + calculated + ") NULLS FIRST, " + display.order;
+        }
+    }
+    return display;
+}
+
 Display display_levels(const Dimension& dimension, std::size_t index, const Hierarchy& hierarchy) {
     const Sql depth = column_of("c", value_coordinate(index));
     Vector<Sql> values;
@@ -68,6 +85,16 @@ Display display_levels(const Dimension& dimension, std::size_t index, const Hier
     }
     const Sql member = level_member(dimension, hierarchy, values, depth);
     return {member, member, "CASE " + depth + labels + " END", join(order)};
+}
+
+// Whether a version, or a member above it, is in a range of members.
+Sql is_in_range(const Dimension& dimension, const Slice& slice, const Range& range) {
+    if (slice.axis.tree() == nullptr) {
+        return is_key_in(dimension, range);
+    }
+    return sql("EXISTS (SELECT FROM unnest({path}) p (member) WHERE {match})",
+               {{"path", path_of(dimension, *slice.axis.tree(), "d")},
+                {"match", matches("p.member", slice, dimension.type_of(dimension.business_key.front()).type)}});
 }
 
 // The latest version of each real member, with its place and the members above it.
@@ -85,8 +112,9 @@ Sql real_members(const ResolvedQuery& resolved, const Axis& axis, const Sql& nam
         const Slice* slice = use.member_slice ? &use.slices[*use.member_slice] : nullptr;
         more = sql(",\n           {path} AS path, {is_sliced} AS is_sliced",
                    {{"path", path_in(axis.tree())},
-                    {"is_sliced",
-                     slice == nullptr ? Sql("true") : path_in(slice->axis.tree()) + " && " + array_of(slice->values)}});
+                    {"is_sliced", slice == nullptr ? Sql("true")
+                                  : slice->range   ? is_in_range(dimension, *slice, *slice->range)
+                                                   : path_in(slice->axis.tree()) + " && " + array_of(slice->values)}});
     }
     return sql(R"({name} AS (
     SELECT {member} AS member, {label} AS label,
@@ -169,7 +197,7 @@ Display display_axis(const ResolvedQuery& resolved, std::size_t index) {
     case Axis::Kind::levels:
         return display_levels(resolved.cube.dimensions[axis.dimension], index, *axis.hierarchy);
     default:
-        return display_column(resolved.cube.dimensions[axis.dimension], index, axis);
+        return with_formulas(display_column(resolved.cube.dimensions[axis.dimension], index, axis), resolved, index);
     }
 }
 

@@ -1,19 +1,10 @@
 #include "cube/query/mapping.hpp"
 
 #include "cube/definition/versions.hpp"
-#include "pg/conversion.hpp"
+#include "pg/memory.hpp"
 
 namespace cdc::cube {
 namespace {
-
-Sql matches(const Sql& value, const Slice& slice, Oid type) {
-    return sql(
-        "({value} {equals} ANY ({values}){or_null})",
-        {{"value", value},
-         {"equals", type == TEXTOID || type == INT4OID || type == INT8OID ? Sql("=") : pg::equality_operator(type)},
-         {"values", array_of(slice.values, pg::ColumnType{type}.name())},
-         {"or_null", slice.has_null ? " OR " + value + " IS NULL" : Sql()}});
-}
 
 // One SELECT over the versions. Depths are places in a version's path.
 class Branch {
@@ -42,14 +33,10 @@ public:
     Branch& for_formulas() {
         add_axes();
         roll_up(use_.member_axis ? resolved_.axes[*use_.member_axis] : use_.slices[use_.member_slice.value_or(0)].axis);
-        for (const Slice& slice : use_.slices) {
-            if (!use_.member_slice || &slice != &use_.slices[*use_.member_slice]) {
-                add_slice(slice);
-            }
-        }
+        add_other_slices();
         lowest_depths_.clear();
         const Sql is_operand = member_ + " = ANY (" + array_of(resolved_.calculations.operands(use_.solved)) + ")";
-        if (use_.member_slice && has_constant()) {
+        if (use_.member_slice && has_constant(use_.solved)) {
             member_ = "CASE WHEN " + is_operand + " THEN " + member_ + " END";
         } else {
             conditions_.push_back(is_operand);
@@ -58,7 +45,25 @@ public:
         return *this;
     }
 
-    Mapping mapping() const {
+    // The cells of an operand that is named through another axis, as a slice of that axis would have them.
+    Branch& for_operand(const String& operand, const Slice& slice) {
+        add_axes();
+        add_other_slices();
+        if (slice.axis.kind == Axis::Kind::column) {
+            conditions_.push_back(matches_column(dimension_, slice));
+            keep_below(slice.axis.tree(), slice.axis.level);
+        } else {
+            add_slice(slice);
+        }
+        member_ = Sql(Literal{operand}) + "::text";
+        is_for_formulas_ = true;
+        return *this;
+    }
+
+    bool is_weighted() const { return !weight().empty(); }
+
+    // The branches of a union all have a weight if one has.
+    Mapping mapping(bool needs_weight = false) const {
         Mapping result;
         Vector<Sql> columns{counted_key(dimension_, resolved_.as_is) + " AS key"};
         const auto output = [&](const String& name, const Sql& value) {
@@ -82,6 +87,9 @@ public:
             columns.push_back(sign + " AS weight");
             conditions.push_back(sign + " <> 0");
             result.is_weighted = true;
+        } else if (needs_weight) {
+            columns.emplace_back("1 AS weight");
+            result.is_weighted = true;
         }
         result.query = sql("SELECT {columns}\n        FROM {versions}{joins}{where}",
                            {{"columns", join(columns)},
@@ -92,13 +100,85 @@ public:
     }
 
 private:
+    void add_other_slices() {
+        for (const Slice& slice : use_.slices) {
+            if (!use_.member_slice || &slice != &use_.slices[*use_.member_slice]) {
+                add_slice(slice);
+            }
+        }
+    }
+
+    const LevelFormulas* formulas_of(const Axis& axis) const {
+        const std::optional<int> number = resolved_.calculations.find_level(axis);
+        const auto found = std::find_if(use_.levels.begin(), use_.levels.end(),
+                                        [&](const LevelFormulas& level) { return level.number == number; });
+        return found == use_.levels.end() ? nullptr : &*found;
+    }
+
+    static Sql alias_of(const LevelFormulas& level) { return sql("f{number}", {{"number", level.number + 1}}); }
+
+    Sql level_value(const Axis& axis) const {
+        const Sql value = coordinate_of(dimension_, axis.column);
+        const LevelFormulas* level = formulas_of(axis);
+        return level == nullptr ? value : "CASE WHEN NOT " + alias_of(*level) + ".is_operand THEN " + value + " END";
+    }
+
+    // Whether a version has one of the real values that a level's slices ask for, and that no formula overrides.
+    Sql is_shown_on(const LevelFormulas& level) const {
+        const Calculations& calculations = resolved_.calculations;
+        const Axis& axis = *calculations.level(level.number);
+        Strings calculated;
+        for (const std::size_t id : calculations.of_dimension(level.number)) {
+            calculated.push_back(calculations.member(id).member);
+        }
+        Vector<Sql> conditions{
+            sql("({value} = ANY ({calculated})) IS NOT TRUE",
+                {{"value", as_text(column_of("d", axis.column), dimension_.type_of(axis.column).type)},
+                 {"calculated", array_of(calculated)}})};
+        for (Slice slice : use_.slices) {
+            if (is_same_column(slice.axis, axis)) {
+                slice.values.erase(std::remove_if(slice.values.begin(), slice.values.end(),
+                                                  [&](const String& value) { return contains(calculated, value); }),
+                                   slice.values.end());
+                conditions.push_back(matches_column(dimension_, slice));
+            }
+        }
+        return join(conditions, " AND ");
+    }
+
+    // Gives a version a row for the answer, and one for each operand of a level's formulas that it counts in. With a
+    // constant, a formula has a value wherever there are facts.
+    void add_level_formulas(const LevelFormulas& level) {
+        const Calculations& calculations = resolved_.calculations;
+        Vector<Sql> rows{"(NULL::text, false, " + (level.axis ? is_shown_on(level) : Sql("false")) + ")"};
+        if (has_constant(level.solved)) {
+            rows.emplace_back("(NULL, true, true)");
+        }
+        for (const String& operand : calculations.operands(level.solved)) {
+            if (!calculations.find(level.number, operand)) {
+                rows.push_back(
+                    sql("({operand}, true, {match})",
+                        {{"operand", Literal{operand}},
+                         {"match", matches_column(dimension_, {*calculations.level(level.number), {operand}})}}));
+            }
+        }
+        const Sql alias = alias_of(level);
+        join_laterally("(VALUES " + join(rows) + ") " + alias + " (member, is_operand, counts)");
+        conditions_.push_back(alias + ".counts");
+        outputs_.emplace_back(member_coordinate(level.number), alias + ".member");
+        outputs_.emplace_back(operand_coordinate(level.number), alias + ".is_operand");
+    }
+
     void add_axes() {
+        for (const LevelFormulas& level : use_.levels) {
+            add_level_formulas(level);
+        }
         for (const std::size_t index : use_.axes) {
             const Axis& axis = resolved_.axes[index];
             if (axis.kind == Axis::Kind::levels) {
                 add_levels(index, *axis.hierarchy);
             } else if (axis.kind == Axis::Kind::column) {
-                outputs_.emplace_back(value_coordinate(index), value_of(axis.column));
+                outputs_.emplace_back(value_coordinate(index), level_value(axis));
                 count_at(axis.tree(), axis.level);
             }
         }
@@ -112,10 +192,11 @@ private:
         const Sql own_depth = sql("l{axis}.{depth}", {{"axis", axis}, {"depth", depth}});
         outputs_.emplace_back(value_coordinate(axis), own_depth);
         for (std::size_t level = 0; level < hierarchy.levels.size(); ++level) {
-            outputs_.emplace_back(
-                level_coordinate(axis, level),
-                sql("CASE WHEN {depth} > {level} THEN {value} END",
-                    {{"depth", own_depth}, {"level", level}, {"value", value_of(hierarchy.levels[level])}}));
+            outputs_.emplace_back(level_coordinate(axis, level),
+                                  sql("CASE WHEN {depth} > {level} THEN {value} END",
+                                      {{"depth", own_depth},
+                                       {"level", level},
+                                       {"value", coordinate_of(dimension_, hierarchy.levels[level])}}));
         }
         level_depths_.emplace(&hierarchy, own_depth);
     }
@@ -137,10 +218,16 @@ private:
     void add_slice(const Slice& slice) {
         const Axis& axis = slice.axis;
         if (axis.kind == Axis::Kind::levels) {
-            conditions_.push_back(matches_levels(slice));
+            const auto depth = level_depths_.find(axis.hierarchy);
+            conditions_.push_back(
+                matches_levels(dimension_, slice, depth == level_depths_.end() ? Sql() : depth->second));
         } else if (axis.kind == Axis::Kind::column) {
-            conditions_.push_back(matches(value_of(axis.column), slice, coordinate_type(dimension_, axis.column)));
+            if (formulas_of(axis) == nullptr) {
+                conditions_.push_back(matches_column(dimension_, slice));
+            }
             keep_below(axis.tree(), axis.level);
+        } else if (axis.tree() == nullptr && slice.range) {
+            conditions_.push_back(is_key_in(dimension_, *slice.range));
         } else if (axis.tree() == nullptr) {
             conditions_.push_back(is_typed(slice)
                                       ? matches(column_list(dimension_.business_key, "d"), slice, key_type())
@@ -166,18 +253,6 @@ private:
             conditions_.push_back(shows_in(dimension_, tree, "d"));
         }
         keep_below(&tree, alias + ".depth");
-    }
-
-    Sql matches_levels(const Slice& slice) const {
-        const auto axis_depth = level_depths_.find(slice.axis.hierarchy);
-        Vector<Sql> values;
-        for (const String& level : slice.axis.hierarchy->levels) {
-            values.push_back(value_of(level));
-        }
-        return sql(
-            "EXISTS (SELECT FROM generate_series(1, {deepest}) p (depth) WHERE {match})",
-            {{"deepest", axis_depth == level_depths_.end() ? Sql(values.size()) : axis_depth->second},
-             {"match", matches(level_member(dimension_, *slice.axis.hierarchy, values, "p.depth"), slice, TEXTOID)}});
     }
 
     void keep_below(const Hierarchy* tree, const Sql& depth) {
@@ -207,8 +282,8 @@ private:
                     {"depth", depths_.size() == 1 ? depths_.front() : "greatest(" + join(depths_) + ")"}});
     }
 
-    bool has_constant() const {
-        return std::any_of(use_.solved.begin(), use_.solved.end(), [&](std::size_t id) {
+    bool has_constant(const FormulaIds& ids) const {
+        return std::any_of(ids.begin(), ids.end(), [&](std::size_t id) {
             const Vector<Term>& terms = resolved_.calculations.formula(id).terms;
             return std::any_of(terms.begin(), terms.end(),
                                [](const Term& term) { return term.kind == Term::Kind::number; });
@@ -224,11 +299,6 @@ private:
     }
 
     Oid key_type() const { return dimension_.type_of(dimension_.business_key.front()).type; }
-
-    Sql value_of(const String& column) const {
-        const Sql value = column_of("d", column);
-        return dimension_.is_plain(column) ? value : as_text(value, dimension_.type_of(column).type);
-    }
 
     Oid member_type(const Hierarchy& tree) const { return get_element_type(dimension_.type_of(tree.tree->path).type); }
 
@@ -274,31 +344,22 @@ Mapping map_dimension(const ResolvedQuery& resolved, std::size_t dimension) {
     if (use.solved.empty()) {
         return Branch(resolved, dimension).for_answer().mapping();
     }
-    Mapping mapping = Branch(resolved, dimension).for_formulas().mapping();
+    Vector<Branch*> branches{&pg::make<Branch>(resolved, dimension)->for_formulas()};
+    for (const String& operand : resolved.calculations.operands(use.solved)) {
+        if (const Slice* slice = resolved.calculations.slice_of(operand)) {
+            branches.push_back(&pg::make<Branch>(resolved, dimension)->for_operand(operand, *slice));
+        }
+    }
     if (use.member_axis) {
-        mapping.query += "\n        UNION ALL\n        " + Branch(resolved, dimension).for_answer().mapping().query;
+        branches.push_back(&pg::make<Branch>(resolved, dimension)->for_answer());
+    }
+    const bool is_weighted =
+        std::any_of(branches.begin(), branches.end(), [](const Branch* branch) { return branch->is_weighted(); });
+    Mapping mapping = branches.front()->mapping(is_weighted);
+    for (std::size_t i = 1; i < branches.size(); ++i) {
+        mapping.query += "\n        UNION ALL\n        " + branches[i]->mapping(is_weighted).query;
     }
     return mapping;
-}
-
-Oid coordinate_type(const Dimension& dimension, const String& column) {
-    return dimension.is_plain(column) ? dimension.type_of(column).type : TEXTOID;
-}
-
-Sql as_text(const Sql& value, Oid type) {
-    return pg::is_built_in(type) ? value + "::text" : pg::cast_plainly(value, {type}, {TEXTOID});
-}
-
-Sql level_member(const Dimension& dimension, const Hierarchy& hierarchy, const Vector<Sql>& values, const Sql& depth) {
-    Vector<Sql> escaped;
-    for (std::size_t level = 0; level < values.size(); ++level) {
-        escaped.push_back("replace(replace(" +
-                          as_text(values[level], coordinate_type(dimension, hierarchy.levels[level])) +
-                          R"( COLLATE "default", E'\\', E'\\\\'), '/', E'\\/'))");
-    }
-    return sql(
-        "CASE WHEN {depth} > 1 OR {top} IS NOT NULL THEN array_to_string((ARRAY[{values}])[1:{depth}], '/', '') END",
-        {{"top", values.front()}, {"values", join(escaped)}, {"depth", depth}});
 }
 
 } // namespace cdc::cube

@@ -1,6 +1,7 @@
 // From the versions of a dimension to the places in an answer where their facts count.
 #pragma once
 
+#include "cube/query/conditions.hpp"
 #include "cube/query/resolved_query.hpp"
 
 namespace cdc::cube {
@@ -19,14 +20,5 @@ struct Mapping {
 
 // A version has a row for each place, so none if it is sliced away or its operator leaves it out.
 Mapping map_dimension(const ResolvedQuery& resolved, std::size_t dimension);
-
-// The type that the values of a dimension's column have as coordinates.
-Oid coordinate_type(const Dimension& dimension, const String& column);
-
-// A value as text. A source's owner may have given its type a cast, which must not run as the cube's reader.
-Sql as_text(const Sql& value, Oid type);
-
-// A member of a hierarchy of levels as text: its values from the top, joined by slashes.
-Sql level_member(const Dimension& dimension, const Hierarchy& hierarchy, const Vector<Sql>& values, const Sql& depth);
 
 } // namespace cdc::cube

@@ -72,8 +72,9 @@ private:
     void join_dimension(std::size_t index) {
         const Mapping mapping = map_dimension(resolved_, index);
         const Sql alias = sql("d{number}", {{"number", index + 1}});
-        clauses_ += sql("\n    JOIN (\n        {query}) {alias} ON {alias}.key = {key}",
-                        {{"query", mapping.query},
+        clauses_ += sql("\n    JOIN {lateral}(\n        {query}) {alias} ON {alias}.key = {key}",
+                        {{"lateral", resolved_.cube.dimensions[index].is_attribute ? Sql("LATERAL ") : Sql()},
+                         {"query", mapping.query},
                          {"alias", alias},
                          {"key", column_of("a", resolved_.cube.dimensions[index].fact_column)}});
         for (const String& coordinate : mapping.coordinates) {

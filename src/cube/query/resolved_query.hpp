@@ -12,28 +12,12 @@ struct Request {
     bool as_is = false;
 };
 
-struct Axis {
-    enum class Kind {
-        members, // by business key, each rolled up over its subtree if there is a tree
-        levels,  // the members of every level of a declared hierarchy
-        column,
-    };
-
-    String name; // as it was written
-    std::size_t dimension = 0;
-    Kind kind = Kind::members;
-    const Hierarchy* hierarchy = nullptr; // of members, their tree; of a column, the tree that it is a level of
-    bool is_whole = false;                // it has the members outside the tree too
-    String column = {};
-    std::size_t level = 0; // from 1
-
-    const Hierarchy* tree() const { return kind == Kind::levels ? nullptr : hierarchy; }
-};
-
-struct Slice {
-    Axis axis;
-    Strings values = {};
-    bool has_null = false;
+// The formulas that a query needs of one level or attribute.
+struct LevelFormulas {
+    int number;                      // as Calculations counts dimensions
+    std::optional<std::size_t> axis; // a place in ResolvedQuery::axes
+    FormulaIds shown;
+    FormulaIds solved = {};
 };
 
 // All that is asked of one dimension.
@@ -44,6 +28,7 @@ struct DimensionUse {
     std::optional<std::size_t> member_slice; // a place in `slices`
     FormulaIds shown;                        // the calculated members that are in the answer
     FormulaIds solved;                       // those, and the ones that they use
+    Vector<LevelFormulas> levels;
 
     bool is_left_out() const { return axes.empty() && slices.empty(); }
 };

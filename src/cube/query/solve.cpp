@@ -41,6 +41,18 @@ Sql one_row_for_each_measure(const ResolvedQuery& resolved, const Strings& coord
                {{"name", step_name(0)}, {"coordinates", column_list(coordinates)}, {"rows", join(rows)}});
 }
 
+// The coordinate that has a level's real values, and is NULL in its calculated cells. Empty unless the level is an
+// axis.
+String value_coordinate_of(const ResolvedQuery& resolved, int dimension) {
+    const Axis* level = resolved.calculations.level(dimension);
+    for (std::size_t i = 0; level != nullptr && i < resolved.axes.size(); ++i) {
+        if (is_same_column(resolved.axes[i], *level)) {
+            return value_coordinate(i);
+        }
+    }
+    return {};
+}
+
 // Replaces the cells of some members by their formulas' values. Without the OFFSET, the planner would test the value
 // inside the subquery, with a copy of the whole aggregate for each operand.
 Sql step_sql(const ResolvedQuery& resolved, const Strings& coordinates, std::size_t number) {
@@ -50,12 +62,15 @@ Sql step_sql(const ResolvedQuery& resolved, const Strings& coordinates, std::siz
     const bool of_measures = dimension == Calculations::measures;
     const String member = of_measures ? measure_coordinate : member_coordinate(dimension);
     const String is_operand = of_measures ? String() : operand_coordinate(dimension);
+    const String level_value = value_coordinate_of(resolved, dimension);
 
     Strings others;
     Vector<Sql> outputs;
     for (const String& coordinate : coordinates) {
-        outputs.push_back(coordinate == is_operand ? Sql("true") : Sql(Identifier{coordinate}));
-        if (coordinate != member && coordinate != is_operand) {
+        outputs.push_back(coordinate == is_operand    ? Sql("true")
+                          : coordinate == level_value ? Sql("NULL")
+                                                      : Sql(Identifier{coordinate}));
+        if (coordinate != member && coordinate != is_operand && coordinate != level_value) {
             others.push_back(coordinate);
         }
     }
@@ -97,9 +112,9 @@ Sql one_column_for_each_measure(const ResolvedQuery& resolved, const Strings& co
                               {{"measure", Literal{resolved.measures[i]}}, {"column", Identifier{measure_column(i)}}}));
     }
     Vector<Sql> conditions{"value IS NOT NULL"};
-    for (std::size_t dimension = 0; dimension < resolved.uses.size(); ++dimension) {
+    const auto keep_only = [&](std::size_t dimension, const FormulaIds& ids) {
         Strings shown;
-        for (const std::size_t id : resolved.uses[dimension].shown) {
+        for (const std::size_t id : ids) {
             shown.push_back(resolved.calculations.member(id).member);
         }
         if (!shown.empty()) {
@@ -107,6 +122,12 @@ Sql one_column_for_each_measure(const ResolvedQuery& resolved, const Strings& co
                                      {{"is_operand", Identifier{operand_coordinate(dimension)}},
                                       {"member", Identifier{member_coordinate(dimension)}},
                                       {"shown", array_of(shown)}}));
+        }
+    };
+    for (std::size_t dimension = 0; dimension < resolved.uses.size(); ++dimension) {
+        keep_only(dimension, resolved.uses[dimension].shown);
+        for (const LevelFormulas& level : resolved.uses[dimension].levels) {
+            keep_only(level.number, level.shown);
         }
     }
     return sql("cells AS (\n    SELECT {columns}\n    FROM {last} WHERE {conditions}{groups})",

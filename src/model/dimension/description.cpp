@@ -17,6 +17,13 @@ void describe_calendar(const Definition& definition, StarDimension& described) {
             described.attributes.push_back(definition.housekeeping_name(name));
         }
     }
+    // The table's owner may have added columns.
+    for (const pg::Column& column : pg::columns_of(described.table)) {
+        if (column.name != described.key && !contains(described.business_key, column.name) &&
+            !contains(described.attributes, column.name)) {
+            described.attributes.push_back(column.name);
+        }
+    }
     described.hierarchies.push_back({"calendar", {}, std::nullopt});
     for (const char* level : {"year", "quarter", "month", "date"}) {
         described.hierarchies.back().levels.push_back(definition.housekeeping_name(level));
@@ -25,6 +32,7 @@ void describe_calendar(const Definition& definition, StarDimension& described) {
 
 void describe_versions(const Definition& definition, StarDimension& described) {
     described.start_date = definition.housekeeping_name("start_date");
+    described.label = definition.settings.label;
     described.attributes = definition.inputs.front().attribute_names();
     for (const auto& [names, prefix] :
          {std::pair{&definition.settings.type3, "previous_"}, {&definition.settings.type6, "current_"}}) {

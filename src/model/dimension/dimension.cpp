@@ -2,6 +2,7 @@
 #include "model/dimension/adoption.hpp"
 #include "model/dimension/business_time.hpp"
 #include "model/dimension/dimension_timelines.hpp"
+#include "model/dimension/label.hpp"
 #include "model/dimension/versions.hpp"
 #include "model/kind/kinds.hpp"
 #include "model/declare/resolver.hpp"
@@ -70,6 +71,7 @@ void define_dimension(const Declaration& declaration, Definition& definition) {
         declaration.adopted == InvalidOid ? Vector<pg::Column>() : pg::columns_of(declaration.adopted);
     resolver.add_attributes_or_default(
         definition, [&](const String& name) { return adopted.empty() || matching_column(adopted, name); });
+    const LabelChoice label(declaration, definition, resolver);
     if (request.arguments.has("delete_when")) {
         resolver.add_condition(is_delete, request.arguments.text("delete_when"));
     }
@@ -86,6 +88,7 @@ void define_dimension(const Declaration& declaration, Definition& definition) {
         use_adopted_names(declaration.adopted, definition);
     }
     define_scd_types(declaration, definition);
+    label.define(definition);
     if (declaration.adopted != InvalidOid && declaration.earlier == nullptr) {
         adopt(declaration.adopted, definition);
     }
