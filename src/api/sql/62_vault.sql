@@ -1,54 +1,67 @@
 CREATE FUNCTION cdc_create_hub(
-    name              text,
-    source            regclass,
-    business_key      text[] DEFAULT NULL,
-    key_style         text DEFAULT 'hash',
-    hash_profile      text DEFAULT 'native',
-    record_source     text DEFAULT NULL,
-    filter            text DEFAULT NULL,
-    column_names      jsonb DEFAULT NULL,
-    replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    name                 text,
+    source               regclass,
+    business_key         text[] DEFAULT NULL,
+    key_style            text DEFAULT 'hash',
+    hash_profile         text DEFAULT 'native',
+    record_source        text DEFAULT NULL,
+    filter               text DEFAULT NULL,
+    column_names         jsonb DEFAULT NULL,
+    replace              boolean DEFAULT false,
+    allow_publication    boolean DEFAULT false,
+    load_date            text DEFAULT NULL,
+    record_source_column text DEFAULT NULL,
+    time_zone            text DEFAULT 'UTC')
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_hub';
 COMMENT ON FUNCTION cdc_create_hub IS 'Declares a hub: every business key that its sources have held';
 
 CREATE FUNCTION cdc_create_link(
-    name              text,
-    source            regclass,
-    hubs              text[],
-    dependent_keys    text[] DEFAULT NULL,
-    driving_key       text DEFAULT NULL,
-    record_source     text DEFAULT NULL,
-    filter            text DEFAULT NULL,
-    column_names      jsonb DEFAULT NULL,
-    replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    name                 text,
+    source               regclass,
+    hubs                 text[],
+    dependent_keys       text[] DEFAULT NULL,
+    driving_key          text DEFAULT NULL,
+    record_source        text DEFAULT NULL,
+    filter               text DEFAULT NULL,
+    column_names         jsonb DEFAULT NULL,
+    replace              boolean DEFAULT false,
+    allow_publication    boolean DEFAULT false,
+    load_date            text DEFAULT NULL,
+    record_source_column text DEFAULT NULL,
+    time_zone            text DEFAULT 'UTC')
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_link';
 COMMENT ON FUNCTION cdc_create_link IS 'Declares a link: every combination of hub keys that its sources have held';
 
 CREATE FUNCTION cdc_add_source(
-    name           text,
-    source         regclass,
-    business_key   text[] DEFAULT NULL,
-    hubs           text[] DEFAULT NULL,
-    dependent_keys text[] DEFAULT NULL,
-    record_source  text DEFAULT NULL,
-    filter         text DEFAULT NULL)
+    name                 text,
+    source               regclass,
+    business_key         text[] DEFAULT NULL,
+    hubs                 text[] DEFAULT NULL,
+    dependent_keys       text[] DEFAULT NULL,
+    record_source        text DEFAULT NULL,
+    filter               text DEFAULT NULL,
+    load_date            text DEFAULT NULL,
+    record_source_column text DEFAULT NULL,
+    time_zone            text DEFAULT 'UTC')
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_add_source';
 COMMENT ON FUNCTION cdc_add_source IS 'Feeds a hub or a link from one more table';
 
 CREATE FUNCTION cdc_create_satellite(
-    name              text,
-    source            regclass,
-    parent            text,
-    attributes        text[] DEFAULT NULL,
-    historized        boolean DEFAULT true,
-    multi_active_key  text[] DEFAULT NULL,
-    record_source     text DEFAULT NULL,
-    filter            text DEFAULT NULL,
-    column_names      jsonb DEFAULT NULL,
-    replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    name                 text,
+    source               regclass,
+    parent               text,
+    attributes           text[] DEFAULT NULL,
+    historized           boolean DEFAULT true,
+    multi_active_key     text[] DEFAULT NULL,
+    record_source        text DEFAULT NULL,
+    filter               text DEFAULT NULL,
+    column_names         jsonb DEFAULT NULL,
+    replace              boolean DEFAULT false,
+    allow_publication    boolean DEFAULT false,
+    load_date            text DEFAULT NULL,
+    record_source_column text DEFAULT NULL,
+    time_zone            text DEFAULT 'UTC',
+    unhashed_attributes  text[] DEFAULT NULL)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_satellite';
 COMMENT ON FUNCTION cdc_create_satellite IS 'Declares a satellite: a row for each change to the attributes of a hub or link';
 

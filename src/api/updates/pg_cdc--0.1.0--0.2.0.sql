@@ -213,47 +213,72 @@ COMMENT ON FUNCTION cdc_create_fact IS 'Declares a fact table whose rows have th
 
 ALTER FUNCTION cdc_create_hub RENAME TO old_cdc_create_hub;
 CREATE FUNCTION cdc_create_hub(
-    name              text,
-    source            regclass,
-    business_key      text[] DEFAULT NULL,
-    key_style         text DEFAULT 'hash',
-    hash_profile      text DEFAULT 'native',
-    record_source     text DEFAULT NULL,
-    filter            text DEFAULT NULL,
-    column_names      jsonb DEFAULT NULL,
-    replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    name                 text,
+    source               regclass,
+    business_key         text[] DEFAULT NULL,
+    key_style            text DEFAULT 'hash',
+    hash_profile         text DEFAULT 'native',
+    record_source        text DEFAULT NULL,
+    filter               text DEFAULT NULL,
+    column_names         jsonb DEFAULT NULL,
+    replace              boolean DEFAULT false,
+    allow_publication    boolean DEFAULT false,
+    load_date            text DEFAULT NULL,
+    record_source_column text DEFAULT NULL,
+    time_zone            text DEFAULT 'UTC')
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_hub';
 COMMENT ON FUNCTION cdc_create_hub IS 'Declares a hub: every business key that its sources have held';
 
 ALTER FUNCTION cdc_create_link RENAME TO old_cdc_create_link;
 CREATE FUNCTION cdc_create_link(
-    name              text,
-    source            regclass,
-    hubs              text[],
-    dependent_keys    text[] DEFAULT NULL,
-    driving_key       text DEFAULT NULL,
-    record_source     text DEFAULT NULL,
-    filter            text DEFAULT NULL,
-    column_names      jsonb DEFAULT NULL,
-    replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    name                 text,
+    source               regclass,
+    hubs                 text[],
+    dependent_keys       text[] DEFAULT NULL,
+    driving_key          text DEFAULT NULL,
+    record_source        text DEFAULT NULL,
+    filter               text DEFAULT NULL,
+    column_names         jsonb DEFAULT NULL,
+    replace              boolean DEFAULT false,
+    allow_publication    boolean DEFAULT false,
+    load_date            text DEFAULT NULL,
+    record_source_column text DEFAULT NULL,
+    time_zone            text DEFAULT 'UTC')
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_link';
 COMMENT ON FUNCTION cdc_create_link IS 'Declares a link: every combination of hub keys that its sources have held';
 
+ALTER FUNCTION cdc_add_source RENAME TO old_cdc_add_source;
+CREATE FUNCTION cdc_add_source(
+    name                 text,
+    source               regclass,
+    business_key         text[] DEFAULT NULL,
+    hubs                 text[] DEFAULT NULL,
+    dependent_keys       text[] DEFAULT NULL,
+    record_source        text DEFAULT NULL,
+    filter               text DEFAULT NULL,
+    load_date            text DEFAULT NULL,
+    record_source_column text DEFAULT NULL,
+    time_zone            text DEFAULT 'UTC')
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_add_source';
+COMMENT ON FUNCTION cdc_add_source IS 'Feeds a hub or a link from one more table';
+
 ALTER FUNCTION cdc_create_satellite RENAME TO old_cdc_create_satellite;
 CREATE FUNCTION cdc_create_satellite(
-    name              text,
-    source            regclass,
-    parent            text,
-    attributes        text[] DEFAULT NULL,
-    historized        boolean DEFAULT true,
-    multi_active_key  text[] DEFAULT NULL,
-    record_source     text DEFAULT NULL,
-    filter            text DEFAULT NULL,
-    column_names      jsonb DEFAULT NULL,
-    replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    name                 text,
+    source               regclass,
+    parent               text,
+    attributes           text[] DEFAULT NULL,
+    historized           boolean DEFAULT true,
+    multi_active_key     text[] DEFAULT NULL,
+    record_source        text DEFAULT NULL,
+    filter               text DEFAULT NULL,
+    column_names         jsonb DEFAULT NULL,
+    replace              boolean DEFAULT false,
+    allow_publication    boolean DEFAULT false,
+    load_date            text DEFAULT NULL,
+    record_source_column text DEFAULT NULL,
+    time_zone            text DEFAULT 'UTC',
+    unhashed_attributes  text[] DEFAULT NULL)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_satellite';
 COMMENT ON FUNCTION cdc_create_satellite IS 'Declares a satellite: a row for each change to the attributes of a hub or link';
 
@@ -411,7 +436,7 @@ DROP FUNCTION old_cdc_forget;
 DROP FUNCTION old_cdc_add_calculated_member, cdc.old_cube_structure_rows;
 DROP FUNCTION old_cdc_enable_table, old_cdc_enable_schema;
 DROP FUNCTION old_cdc_create_dimension, old_cdc_create_date_dimension, old_cdc_create_hierarchy, old_cdc_create_fact;
-DROP FUNCTION old_cdc_create_hub, old_cdc_create_link, old_cdc_create_satellite, old_cdc_create_pit;
+DROP FUNCTION old_cdc_create_hub, old_cdc_create_link, old_cdc_add_source, old_cdc_create_satellite, old_cdc_create_pit;
 DROP FUNCTION old_cdc_create_bridge, old_cdc_generate_vault, old_cdc_create_cube, old_cdc_create_flow;
 
 CREATE FUNCTION cdc.note_truncate() RETURNS trigger

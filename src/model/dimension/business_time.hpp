@@ -6,6 +6,13 @@
 
 namespace cdc::model {
 
+// The values that hold the key of an event's source row start with this, and end with their number.
+inline constexpr StringView row_key_value_prefix = "hdr__row_key_";
+
+inline String row_key_name(std::size_t index) {
+    return text("{}{}", row_key_value_prefix, index + 1);
+}
+
 // What a timeline says of a key's events. An abridged one has only those that its changes make.
 struct Events {
     Vector<State> states;

@@ -23,12 +23,8 @@ constexpr std::array<ScdArgument, 4> scd_arguments{{{"type0", Scd::type0, &Setti
                                                     {"type3", Scd::type3, &Settings::type3},
                                                     {"type6", Scd::type6, &Settings::type6}}};
 
-constexpr const char* effective_time = "hdr__effective_time";
+constexpr const char* effective_time = own_time_value;
 constexpr const char* is_delete = "hdr__is_delete";
-
-String row_key_name(std::size_t index) {
-    return text("hdr__row_key_{}", index + 1);
-}
 
 void define_scd_types(const Declaration& declaration, Definition& definition) {
     const Strings attributes = definition.inputs.front().attribute_names();

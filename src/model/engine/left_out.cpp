@@ -45,7 +45,8 @@ bool can_count_changes(const Projection& input, const Extent& extent) {
             return false;
         }
     }
-    return input.source().keeps_history || !input.source().changes(extent);
+    const Origin& source = input.source();
+    return (source.keeps_history && (!source.object.is_model() || source.has_local_times())) || !source.changes(extent);
 }
 
 // Whether the source's own constraints rule out a row without a key.

@@ -231,10 +231,17 @@ std::optional<Stage> blanking_stage(const Plan& plan, const Extent& extent) {
     if (erasure.values.empty()) {
         return std::nullopt;
     }
-    Rules& own = *plan.design.stages.front().tables[provenance_in(plan.design) == nullptr ? 0 : 1];
-    return Stage{
-        &sources,
-        {pg::make<BlankingRules>(own, erasure, plan.design.traced_value ? DT_NOEND : extent.erased->kept_from)}};
+    const TimestampTz until = plan.design.traced_value ? DT_NOEND : extent.erased->kept_from;
+    Stage stage{&sources, {}};
+    for (Rules* rules : plan.design.stages.front().tables) {
+        if (&rules->layout != provenance_in(plan.design)) {
+            stage.tables.push_back(pg::make<BlankingRules>(*rules, erasure, until));
+        }
+        if (&rules->layout == plan.layouts().front()) {
+            break;
+        }
+    }
+    return stage;
 }
 
 // A lookup's values have its own key among them, and those of the lookups that it leads to.

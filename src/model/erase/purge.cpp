@@ -2,7 +2,6 @@
 
 #include "catalog/cursor.hpp"
 #include "catalog/relations.hpp"
-#include "core/ascii.hpp"
 #include "core/names.hpp"
 #include "model/base/column_uses.hpp"
 #include "model/declare/declare.hpp"
@@ -12,6 +11,7 @@
 #include "model/engine/problems.hpp"
 #include "model/fact/fact_definition.hpp"
 #include "model/kind/kinds.hpp"
+#include "model/vault/loads.hpp"
 #include "model/vault/rehash.hpp"
 #include "pg/error.hpp"
 #include "store/erase/named.hpp"
@@ -126,21 +126,18 @@ int64 blank_values(const catalog::Object& model, const Definition& definition, c
             blanks[name] = "true";
         }
     }
+    if (values.contains(record_source_value)) {
+        blanks[definition.housekeeping_name("record_source")] =
+            Sql(Identifier{definition.housekeeping_name("load_date")}) + " > " + time_literal(ghost_load_date);
+    }
     int64 written = blank_columns(table_of(model), blanks);
+    if (const Oid loads = catalog::find_relation(model.id, loads_role); loads != InvalidOid) {
+        written += blank_columns(loads, blanks);
+    }
     if (definition.settings.is_aggregated) {
         written += blank_columns(table_of(model, role_of_rows(definition)), blanks);
     }
     return written;
-}
-
-void rehash_satellite(const catalog::Object& model) {
-    const VaultTable satellite(model);
-    const HashProfile profile = satellite.referenced(0).profile();
-    Strings names = satellite.definition.inputs.front().attribute_names();
-    if (profile == HashProfile::automatedv) {
-        std::ranges::sort(names, {}, [](const String& name) { return lower_case(name); });
-    }
-    rehash_attributes(satellite, names, profile);
 }
 
 } // namespace
@@ -184,7 +181,7 @@ int64 purge_values(const catalog::Object& model, const catalog::Instance& table,
     });
     const int64 written = blank_values(model, definition, values);
     if (model.kind == satellite_kind.name) {
-        rehash_satellite(model);
+        rehash_attributes(VaultTable(model));
     }
     if (written > 0 && !kind_of(model).is_dimension) {
         start_readers_over(model.id);

@@ -17,8 +17,7 @@ TimestampTz InputTimelines::settled_until(const Extent& extent) const {
     if (all.size() == 1 && !all.front()->object.is_model()) {
         return DT_NOBEGIN;
     }
-    if (all.size() > 1 &&
-        !std::all_of(all.begin(), all.end(), [](const Origin* each) { return each->has_local_times(); })) {
+    if (!std::all_of(all.begin(), all.end(), [](const Origin* each) { return each->has_local_times(); })) {
         return DT_NOEND;
     }
     return std::max(extent.changed_after.value_or(DT_NOEND), inputs.front()->state().read_until.value_or(DT_NOBEGIN));

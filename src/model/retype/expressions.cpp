@@ -15,7 +15,7 @@ namespace {
 enum class Wrapping { none, instant, day };
 
 Wrapping wrapping_of(const Definition& definition, const Mapping& value) {
-    if (value.name == event_time_value || value.name == "hdr__effective_time") {
+    if (value.name == event_time_value || value.name == own_time_value) {
         return Wrapping::instant;
     }
     for (std::size_t i = 0; i < definition.references.size(); ++i) {
@@ -37,11 +37,21 @@ std::optional<String> zone_in(const pg::Expression& instant) {
     return pg::to_text(TEXTOID, zone->constvalue);
 }
 
+// A hub or link has inputs from cdc_add_source, and from the models that refer to it.
+std::optional<UserCall> call_behind(const Definition& definition, const Input& input) {
+    if (input.via.empty()) {
+        return input.call ? input.call : definition.call;
+    }
+    const std::optional<catalog::Object> via = catalog::find_object(input.via);
+    return via ? Definition::of(*via).call : std::nullopt;
+}
+
 class InputRewrite {
 public:
     InputRewrite(const catalog::Object& model, const ColumnTypes& old_types) : model_(model), old_types_(old_types) {}
 
     void run(const Definition& definition, Input& input) {
+        call_ = call_behind(definition, input);
         for (Reading& table : input.tables) {
             add_table(table.source, table.alias);
             rewrite(table.condition, true);
@@ -125,18 +135,22 @@ private:
     }
 
     std::optional<String> time_zone(const pg::Expression& whole) const {
-        Definition definition = Definition::of(model_);
+        const Definition definition = Definition::of(model_);
         if (!definition.settings.time_zone.empty()) {
             return definition.settings.time_zone;
         }
-        if (definition.call && definition.call->arguments.contains("time_zone")) {
-            return definition.call->arguments["time_zone"];
+        if (const std::optional<String> zone = zone_in(whole); zone && model_.kind != dimension_kind.name) {
+            return zone;
+        }
+        if (call_ && call_->arguments.contains("time_zone")) {
+            return call_->arguments.find("time_zone")->second;
         }
         return zone_in(whole);
     }
 
     const catalog::Object& model_;
     const ColumnTypes& old_types_;
+    std::optional<UserCall> call_; // that declared the input
     pg::Scope before_;
     pg::Scope after_;
 };

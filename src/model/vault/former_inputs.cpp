@@ -4,6 +4,7 @@
 #include "model/base/foreign_code.hpp"
 #include "model/engine/journal_writer.hpp"
 #include "model/engine/provenance.hpp"
+#include "model/vault/loads.hpp"
 #include "model/vault/rehash.hpp"
 #include "store/schema/stored_versions.hpp"
 
@@ -96,7 +97,7 @@ void remove_row(const VaultTable& hub, const pg::Value& key) {
     Vector<pg::Column> columns = pg::columns_of(table_of(hub.object));
     const auto is_other = [&](const pg::Column& column) { return !contains(names, column.name); };
     columns.erase(std::remove_if(columns.begin(), columns.end(), is_other), columns.end());
-    for (const char* role : {provenance_role, validity_role, "table"}) {
+    for (const char* role : {provenance_role, loads_role, validity_role, "table"}) {
         if (const Oid table = catalog::find_relation(hub.object.id, role); table != InvalidOid) {
             pg::execute(sql("DELETE FROM ONLY {table} t USING {hub} h WHERE {key} = $1 AND {same}",
                             {{"table", pg::name_of(table)},

@@ -7,6 +7,7 @@ extern "C" {
 #include "common/cryptohash.h"
 #include "common/md5.h"
 #include "common/sha1.h"
+#include "common/sha2.h"
 #include "mb/pg_wchar.h"
 #include "parser/parse_coerce.h"
 #include "utils/formatting.h"
@@ -15,8 +16,19 @@ extern "C" {
 namespace cdc::model {
 namespace {
 
-std::size_t hash_size(HashProfile profile) {
-    return profile == HashProfile::native ? SHA1_DIGEST_LENGTH : MD5_DIGEST_LENGTH;
+struct Algorithm {
+    const char* profile;
+    pg_cryptohash_type type;
+    std::size_t size;
+};
+
+// In the order of the profiles.
+constexpr std::array<Algorithm, 3> algorithms{{{"native", PG_SHA1, SHA1_DIGEST_LENGTH},
+                                               {"automatedv", PG_MD5, MD5_DIGEST_LENGTH},
+                                               {"automatedv_sha256", PG_SHA256, PG_SHA256_DIGEST_LENGTH}}};
+
+const Algorithm& algorithm_of(HashProfile profile) {
+    return algorithms[static_cast<std::size_t>(profile)];
 }
 
 StringView characters_of(Cell part) {
@@ -71,10 +83,10 @@ Cell hash_of(Cells parts, HashProfile profile, bool even_if_empty) {
         return {0, true};
     }
     const Cell digest = zero_hash(profile);
-    pg_cryptohash_ctx* hash = pg_cryptohash_create(profile == HashProfile::native ? PG_SHA1 : PG_MD5);
+    pg_cryptohash_ctx* hash = pg_cryptohash_create(algorithm_of(profile).type);
     if (pg_cryptohash_init(hash) < 0 ||
         pg_cryptohash_update(hash, reinterpret_cast<const uint8*>(encoded->data()), encoded->size()) < 0 ||
-        pg_cryptohash_final(hash, pg::bytes_of(digest.value).data(), hash_size(profile)) < 0) {
+        pg_cryptohash_final(hash, pg::bytes_of(digest.value).data(), algorithm_of(profile).size) < 0) {
         elog(ERROR, "could not compute a hash: %s", pg_cryptohash_error(hash));
     }
     pg_cryptohash_free(hash);
@@ -83,12 +95,21 @@ Cell hash_of(Cells parts, HashProfile profile, bool even_if_empty) {
 
 } // namespace
 
-HashProfile hash_profile(StringView name) {
-    if (name != "native" && name != "automatedv") {
-        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
-                 text("a hash profile must be 'native' or 'automatedv', not '{}'", name));
+Strings hash_profile_names() {
+    Strings names;
+    for (const Algorithm& algorithm : algorithms) {
+        names.emplace_back(algorithm.profile);
     }
-    return name == "native" ? HashProfile::native : HashProfile::automatedv;
+    return names;
+}
+
+HashProfile hash_profile(StringView name) {
+    const auto* found = std::ranges::find_if(algorithms, [&](const Algorithm& each) { return name == each.profile; });
+    if (found == algorithms.end()) {
+        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
+                 text("a hash profile must be '{}', not '{}'", join(hash_profile_names(), "' or '"), name));
+    }
+    return static_cast<HashProfile>(found - algorithms.begin());
 }
 
 Cell hash_key(Cells parts, HashProfile profile) {
@@ -100,7 +121,7 @@ Cell hashdiff(Cells parts, HashProfile profile) {
 }
 
 Cell zero_hash(HashProfile profile) {
-    return {pg::zeroed_bytea(hash_size(profile)), false};
+    return {pg::zeroed_bytea(algorithm_of(profile).size), false};
 }
 
 TextCast::TextCast(Oid type) {

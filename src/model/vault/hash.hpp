@@ -6,9 +6,18 @@
 namespace cdc::model {
 
 enum class HashProfile {
-    native,     // SHA-1 over each part's length and UTF-8 bytes
-    automatedv, // MD5, as that dbt package has it
+    native,            // SHA-1 over each part's length and UTF-8 bytes
+    automatedv,        // MD5, as that dbt package has it
+    automatedv_sha256, // SHA-256 of the same text
 };
+
+// In the order of the profiles.
+Strings hash_profile_names();
+
+// Whether the profile hashes parts as AutomateDV does: trimmed, in upper case, and attributes by their names.
+inline bool is_automatedv(HashProfile profile) {
+    return profile != HashProfile::native;
+}
 
 // An error if it is none.
 HashProfile hash_profile(StringView name);

@@ -11,7 +11,7 @@ namespace {
 
 void define_hub(const Declaration& declaration, Definition& definition) {
     const String style = declaration.request.choice("key_style", {"hash", "sequence"});
-    const String profile = declaration.request.choice("hash_profile", {"native", "automatedv"});
+    const String profile = declaration.request.choice("hash_profile", hash_profile_names());
     if (style == "sequence" && profile != "native") {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "a hub with a sequence takes no hash_profile");
     }
@@ -28,6 +28,7 @@ void define_hub(const Declaration& declaration, Definition& definition) {
     }
     Resolver resolver = vault_resolver(declaration);
     definition.key_names = resolver.add_business_key();
+    require_same_dating(declaration, resolver);
     definition.inputs.push_back(resolver.input());
     keep_added_inputs(declaration, definition);
 }

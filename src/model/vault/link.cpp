@@ -31,6 +31,47 @@ void add_hub(const Declaration& declaration, const String& written, Resolver& re
     }
 }
 
+// `written` has them with commas in between. They come back in the link's order.
+Strings driving_roles(const String& written, const Definition& definition) {
+    Strings roles;
+    for (const Reference& reference : definition.references) {
+        roles.push_back(reference.role);
+    }
+    Strings named(1);
+    bool is_quoted = false;
+    for (const char character : written) {
+        is_quoted = is_quoted != (character == '"');
+        if (character == ',' && !is_quoted) {
+            named.emplace_back();
+        } else {
+            named.back().push_back(character);
+        }
+    }
+    for (String& name : named) {
+        name = pg::parse_identifier(name);
+        if (!contains(roles, name)) {
+            pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, text("driving_key \"{}\" is not a role of the link", name),
+                     {.hint = text("Its roles are {}.", join(roles))});
+        }
+    }
+    Strings driving;
+    std::ranges::copy_if(roles, std::back_inserter(driving), [&](const String& role) { return contains(named, role); });
+    if (driving.size() < named.size()) {
+        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "driving_key lists a role twice");
+    }
+    return driving;
+}
+
+// Commit times and load dates can't be ranked against each other.
+void require_one_dating(const VaultTable& link) {
+    const auto is_undated = [](const Input& input) { return input.own_time().empty(); };
+    if (!link.definition.settings.driving_key.empty() && link.has_load_dates() &&
+        std::ranges::any_of(link.definition.inputs, is_undated)) {
+        pg::fail(ERRCODE_INVALID_OBJECT_DEFINITION,
+                 text("{} has a driving key, so all its sources need a load_date if one has", link.object.display()));
+    }
+}
+
 void define_link(const Declaration& declaration, Definition& definition) {
     const Request& request = declaration.request;
     Resolver resolver = vault_resolver(declaration);
@@ -44,17 +85,9 @@ void define_link(const Declaration& declaration, Definition& definition) {
     definition.settings.extra_key = dependent;
     definition.key_names.insert(definition.key_names.end(), dependent.begin(), dependent.end());
     if (request.arguments.has("driving_key")) {
-        Strings roles;
-        for (const Reference& reference : definition.references) {
-            roles.push_back(reference.role);
-        }
-        const String driver = pg::parse_identifier(request.arguments.text("driving_key"));
-        if (!contains(roles, driver)) {
-            pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, text("driving_key \"{}\" is not a role of the link", driver),
-                     {.hint = text("Its roles are {}.", join(roles))});
-        }
-        definition.settings.driving_key = {driver};
+        definition.settings.driving_key = driving_roles(request.arguments.text("driving_key"), definition);
     }
+    require_same_dating(declaration, resolver);
     definition.inputs.push_back(resolver.input());
     keep_added_inputs(declaration, definition);
 }
@@ -81,9 +114,10 @@ void keep_links(const catalog::Object& model, Definition& definition) {
     }
 }
 
-// With a driving key, a timeline has all the relationships of one row of that hub.
+// With a driving key, a timeline has all the relationships of one row of each of its hubs.
 Design* design_link(const catalog::Object& model, const Definition& definition) {
     const VaultTable link(model);
+    require_one_dating(link);
     auto* timelines = pg::make<VaultTimelines>(model, definition, link);
     auto* sightings = pg::make<Sightings>(definition, *timelines);
     const VaultKey& key = timelines->key;
@@ -105,13 +139,18 @@ Design* design_link(const catalog::Object& model, const Definition& definition) 
         ghost.push_back(hub.ghost_key());
         layout.indexes.push_back({column});
         if (contains(definition.settings.driving_key, role)) {
-            keying.group = key.hubs[i].columns;
-            for (const std::size_t part : keying.group) {
+            if (layout.ties.empty()) {
+                keying.group.clear();
+                keying.stored_key.clear();
+                layout.key.clear();
+                layout.ties = {0};
+            }
+            for (const std::size_t part : key.hubs[i].columns) {
+                keying.group.push_back(part);
                 keying.columns[part].may_be_null = false;
             }
-            keying.stored_key = {{field, key.hub_key_of(i, timelines->parts())}};
-            layout.key = {column};
-            layout.ties = {0};
+            keying.stored_key.push_back({field, key.hub_key_of(i, timelines->parts())});
+            layout.key.push_back(column);
         }
     }
     for (const std::size_t i : key.stored) {

@@ -42,23 +42,34 @@ PresenceRules::PresenceRules(const Definition& definition) : noted_(definition.s
 }
 
 Sightings::Sightings(const Definition& definition, const VaultTimelines& timelines)
-    : PresenceRules(definition), table_(timelines.key.table) {
-    for (const Projection* input : timelines.inputs) {
-        labels_.push_back({pg::Value(input->input().label).datum, false});
-    }
-}
+    : PresenceRules(definition), timelines_(timelines) {}
 
 void Sightings::finish_layout(const Definition& definition) {
+    record_sources_.emplace(timelines_);
     load_date_ = add_load_columns(layout, definition);
     layout.first_seen = load_date_;
     add_ghost(layout, load_date_);
 }
 
 RowsNeeded Sightings::needed(const Timeline& timeline) {
-    return timeline.has_changed_rows_only && !layout.ties.empty() ? RowsNeeded{.ties = ties_in(timeline)}
-                                                                  : RowsNeeded{};
+    return timeline.has_changed_rows_only && !layout.ties.empty() && loads == nullptr
+               ? RowsNeeded{.ties = ties_in(timeline)}
+               : RowsNeeded{};
 }
 
+Cells Sightings::row_of(Cells key, Cells values, TimestampTz load_date, Cell record_source) const {
+    const Cells row = layout.new_row();
+    const std::size_t count = timelines_.keying.values.size();
+    std::copy_n(values.begin(), count, &row[load_date_ - count]);
+    for (std::size_t i = 0; i < layout.key.size(); ++i) {
+        row[layout.key[i]] = key[i];
+    }
+    row[load_date_] = int64_cell(load_date);
+    row[load_date_ + 1] = record_source;
+    return row;
+}
+
+// A load that only its table knows of has the values of the stored row.
 Rows Sightings::rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips) {
     skip_failed_spans(timeline, skips);
     sort_by_start(timeline.spans);
@@ -68,24 +79,34 @@ Rows Sightings::rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips
         const bool stays = timeline.has_changed_rows_only || time_of(row[load_date_]) < timeline.since;
         (stays ? wanted : known).emplace(tie_of(layout, row.front()), row);
     }
-    for (const Span& span : timeline.spans) {
-        const String tie = span.error == nullptr ? tie_of(layout, span.values.front()) : String();
-        if (span.error != nullptr || wanted.contains(tie)) {
-            continue;
-        }
-        const Cells row = layout.new_row();
-        std::copy(span.values.begin(), span.values.end(), &row[load_date_ - span.values.size()]);
-        for (std::size_t i = 0; i < layout.key.size(); ++i) {
-            row[layout.key[i]] = timeline.key[i];
-        }
-        row[load_date_] = int64_cell(std::max(span.from, timeline.since));
-        row[load_date_ + 1] = labels_[span.input];
-        // Of two spellings that came in one commit, the one that is stored stays.
+    TreeMap<String, Cells> first;
+    const auto add = [&](const String& tie, Cells values, TimestampTz load_date, Cell record_source) {
         const auto old = known.find(tie);
+        const auto other = first.find(tie);
+        if (wanted.contains(tie) || (other != first.end() && time_of(other->second[load_date_]) <= load_date) ||
+            (values.empty() && old == known.end())) {
+            return;
+        }
+        const std::size_t count = timelines_.keying.values.size();
+        const Cells row = row_of(timeline.key, values.empty() ? old->second.subspan(load_date_ - count) : values,
+                                 std::max(load_date, timeline.since), record_source);
+        // Of two spellings that came in one commit, the one that is stored stays.
         const auto is_same = [&](std::size_t i) { return layout.columns[i].field.same(old->second[i], row[i]); };
         const bool keeps_spelling = is_folded && old != known.end() && is_same(load_date_) && is_same(load_date_ + 1);
-        wanted.emplace(tie, keeps_spelling ? old->second : row);
+        first[tie] = keeps_spelling ? old->second : row;
+    };
+    for (const Span& span : timeline.spans) {
+        if (span.error == nullptr) {
+            add(tie_of(layout, span.values.front()), span.values, std::max(span.from, timeline.since),
+                record_sources_->of(span.input, span.values));
+        }
     }
+    if (loads != nullptr) {
+        for (const Load& load : loads->of_key()) {
+            add(tie_of(layout, load.tie), load.values, load.date, load.record_source);
+        }
+    }
+    wanted.insert(first.begin(), first.end());
     for (const auto& [tie, row] : known) {
         if (const TimestampTz loaded = time_of(row[load_date_]);
             loaded < kept_until() && (!wanted.contains(tie) || loaded <= time_of(wanted[tie][load_date_]))) {
@@ -100,12 +121,12 @@ Rows Sightings::rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips
 }
 
 bool Sightings::is_referred_to(Cell key) const {
-    const Vector<Referrer> referrers = referrers_of(table_);
+    const Vector<Referrer> referrers = referrers_of(timelines_.key.table);
     return std::any_of(referrers.begin(), referrers.end(), [&](const Referrer& referrer) {
         const pg::RunAs owner(catalog::owner_of(referrer.table.object));
         return pg::execute(sql("SELECT FROM {table} WHERE {column} = $1 LIMIT 1",
                                {{"table", referrer.table.table()}, {"column", Identifier{referrer.column}}}),
-                           {{table_.key_type().type, key.value}}, {.see = pg::See::active}) > 0;
+                           {{timelines_.key.table.key_type().type, key.value}}, {.see = pg::See::active}) > 0;
     });
 }
 
@@ -120,8 +141,12 @@ Rows Sightings::without(const Erasure& erasure, const Rows& stored) {
                 return period.is_forgotten == is_forgotten && tie_of(layout, period.tie) == tie;
             });
         };
-        if (time_of(row[load_date_]) < erasure.history_from && has_span(true) && !has_span(false) &&
-            !is_referred_to(row.front())) {
+        if (erasure.is_partial) {
+            const Cells copy = kept.emplace_back(layout.copy(row));
+            copy[load_date_ + 1] =
+                has_span(true) ? record_sources_->after(erasure.values, row[load_date_ + 1]) : row[load_date_ + 1];
+        } else if ((loads != nullptr || time_of(row[load_date_]) < erasure.history_from) && has_span(true) &&
+                   !has_span(false) && !is_referred_to(row.front())) {
             erased_->push_back(tie);
         } else {
             kept.push_back(row);
@@ -162,6 +187,22 @@ void Validity::add_kept_spans(const Rows& stored, Vector<Span>& spans) const {
     }
 }
 
+// A key is there from its first load on. A relationship lasts until its driving key's next load date.
+void Validity::add_spans_of_loads(Vector<Span>& spans) const {
+    const Vector<Load>& all = loads->of_key();
+    TimestampTz next = DT_NOEND;
+    for (auto load = all.rbegin(); load != all.rend(); ++load) {
+        next = load != all.rbegin() && std::prev(load)->date > load->date ? std::prev(load)->date : next;
+        const Cells tie = make_cells(1);
+        tie.front() = load->tie;
+        spans.push_back({.from = load->date, .to = next, .values = tie, .committed = load->last_committed});
+    }
+}
+
+RowsNeeded Validity::needed(const Timeline& timeline) {
+    return loads != nullptr ? RowsNeeded{loads->needed_from(timeline)} : Rules::needed(timeline);
+}
+
 // The row that was open at an instant; empty if none was.
 Cells Validity::open_row(const Rows& stored, TimestampTz instant) const {
     Cells open;
@@ -193,6 +234,9 @@ std::optional<Span> Validity::span_of_open_row(const Timeline& timeline, const R
 
 // From the end of that span on, a changed row must hold the key, and with a tie one that outranks all unchanged rows.
 bool Validity::can_continue(const Timeline& timeline, const Rows& stored) {
+    if (loads != nullptr && loads->settle_key()) {
+        return true;
+    }
     const Cells open = open_row(stored, timeline.since);
     open_ties_.before = open.empty() ? std::nullopt : std::optional(open[tie()]);
     const std::optional<Span> held = span_of_open_row(timeline, stored);
@@ -222,7 +266,12 @@ std::optional<Span> Validity::span_of_forgotten_row(const Timeline& timeline, co
 
 Rows Validity::rows(Timeline& timeline, const Rows& stored, Vector<Skip>& /*skips*/) {
     Vector<Span> stand_ins;
-    add_kept_spans(stored, stand_ins);
+    if (loads == nullptr || layout.ties.empty()) {
+        add_kept_spans(stored, stand_ins);
+    }
+    if (loads != nullptr) {
+        add_spans_of_loads(stand_ins);
+    }
     for (const std::optional<Span>& held :
          {span_of_open_row(timeline, stored), span_of_forgotten_row(timeline, stored)}) {
         if (held) {
@@ -235,10 +284,8 @@ Rows Validity::rows(Timeline& timeline, const Rows& stored, Vector<Skip>& /*skip
     const Cells open_before = open_row(stored, DT_NOEND);
     open_ties_ = {.before = open_before.empty() ? std::nullopt : std::optional(open_before[tie()])};
     Rows wanted = layout.rows_before(stored, timeline.since);
-    std::optional<Cell> open;
-    for (const Cells row : wanted) {
-        open = is_true(row[is_deleted_]) ? open : row[tie()];
-    }
+    const Cells open_at_start = open_row(wanted, DT_NOEND);
+    std::optional<Cell> open = open_at_start.empty() ? std::nullopt : std::optional(open_at_start[tie()]);
     const auto add = [&](TimestampTz time, Cell which, bool is_deleted) {
         const Cells row = wanted.emplace_back(layout.new_row());
         row[tie()] = which;
@@ -284,7 +331,12 @@ Rows Validity::rows(Timeline& timeline, const Rows& stored, Vector<Skip>& /*skip
     return wanted;
 }
 
-Rows Validity::without(const Erasure& /*erasure*/, const Rows& stored) {
+Rows Validity::without(const Erasure& erasure, const Rows& stored) {
+    if (loads != nullptr && !layout.ties.empty() && !erasure.is_partial && !stored.empty()) {
+        Timeline timeline{.key = stored.front().first(layout.key.size()), .since = DT_NOBEGIN, .news_from = DT_NOBEGIN};
+        Vector<Skip> none;
+        return rows(timeline, {}, none);
+    }
     Rows kept;
     std::copy_if(stored.begin(), stored.end(), std::back_inserter(kept),
                  [&](Cells row) { return !sightings_.has_erased(tie_of(layout, row[tie()])); });
@@ -296,9 +348,14 @@ PresenceDesign::PresenceDesign(const Definition& definition, VaultTimelines& tim
     const VaultTable& table = timelines.key.table;
     auto* validity = pg::make<Validity>(table.object, definition, sightings);
     sightings.layout.comment = text("A {} that pg_cdc keeps", table.object.kind);
-    sightings.is_folded = table.profile() == HashProfile::automatedv;
-    timelines.needs_only_presence = sightings.layout.ties.empty();
+    sightings.is_folded = is_automatedv(table.profile());
+    timelines.needs_only_presence = sightings.layout.ties.empty() && !table.has_load_dates();
     stages.push_back({&timelines, {&sightings, validity}});
+    if (table.has_load_dates()) {
+        auto* loads = pg::make<Loads>(table.object, definition, timelines, sightings.layout);
+        sightings.loads = validity->loads = loads;
+        stages.front().tables.insert(stages.front().tables.begin(), loads);
+    }
     if (timelines.may_displace()) {
         holders_ = pg::make<Holders>(table.object, sightings.layout, validity->open_ties(),
                                      timelines.forgotten_through() != no_lsn);

@@ -3,6 +3,7 @@
 
 #include "model/vault/vault_timelines.hpp"
 #include "model/vault/holders.hpp"
+#include "model/vault/loads.hpp"
 
 namespace cdc::model {
 
@@ -11,6 +12,8 @@ void keep_sightings(const catalog::Object& model, Definition& definition);
 
 class PresenceRules : public Rules {
 public:
+    const Loads* loads = nullptr; // if an input has a load_date
+
     void open(const Extent& extent) override { kept_until_ = extent.forgets_in == 0 ? noted_ : DT_NOBEGIN; }
 
 protected:
@@ -25,7 +28,7 @@ private:
     TimestampTz kept_until_ = DT_NOBEGIN;
 };
 
-// The layout's last columns before load_date are the spans' values. With a tie, a key has a row for each value of it,
+// The layout's last columns before load_date start the spans' values. With a tie, a key has a row for each value of it,
 // which comes first among them.
 class Sightings final : public PresenceRules {
 public:
@@ -46,8 +49,10 @@ public:
 private:
     bool is_referred_to(Cell key) const;
 
-    const VaultTable& table_;
-    Vector<Cell> labels_; // of the inputs
+    Cells row_of(Cells key, Cells values, TimestampTz load_date, Cell record_source) const;
+
+    const VaultTimelines& timelines_;
+    std::optional<RecordSources> record_sources_;
     Strings* erased_ = nullptr;
     std::size_t load_date_ = 0;
 };
@@ -57,6 +62,7 @@ class Validity final : public PresenceRules {
 public:
     Validity(const catalog::Object& model, const Definition& definition, const Sightings& sightings);
 
+    RowsNeeded needed(const Timeline& timeline) override;
     bool can_continue(const Timeline& timeline, const Rows& stored) override;
     Rows rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips) override;
     Rows without(const Erasure& erasure, const Rows& stored) override;
@@ -70,6 +76,7 @@ private:
     std::optional<Span> span_of_open_row(const Timeline& timeline, const Rows& stored) const;
     std::optional<Span> span_of_forgotten_row(const Timeline& timeline, const Rows& stored) const;
     void add_kept_spans(const Rows& stored, Vector<Span>& spans) const;
+    void add_spans_of_loads(Vector<Span>& spans) const;
 
     const Sightings& sightings_;
     std::size_t is_deleted_;

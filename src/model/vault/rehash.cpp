@@ -1,10 +1,12 @@
 #include "model/vault/rehash.hpp"
 
 #include "catalog/relations.hpp"
+#include "core/ascii.hpp"
 #include "model/engine/basis.hpp"
 #include "model/engine/journal_writer.hpp"
 #include "model/base/model.hpp"
 #include "model/engine/provenance.hpp"
+#include "model/vault/loads.hpp"
 #include "pg/error.hpp"
 #include "pg/row_store.hpp"
 
@@ -89,9 +91,11 @@ public:
         const Oid validity = table_of(table_.object, validity_role);
         if (table_.has_sequence()) {
             merge_business_keys(validity);
+            drop_loads_of_merged_keys();
         } else {
             merge_periods(table_, validity, joined(table_.key()), true);
             move(validity, table_.key());
+            move_loads(table_, table_.key());
         }
         run(own, sql("DELETE FROM ONLY {table} t USING moves m WHERE {key} = m.old AND NOT m.is_first",
                      {{"table", table_.table()}, {"key", column_of("t", table_.key())}}));
@@ -111,6 +115,9 @@ public:
         }
         move(own, referrer.column);
         move_provenance(table, referrer.column);
+        if (table.is_satellite() || referrer.is_driving) {
+            move_loads(table, referrer.column);
+        }
         if (referrer.is_driving) {
             move(table_of(table.object, validity_role), referrer.column);
         }
@@ -162,6 +169,42 @@ private:
                             {{"table", pg::name_of(provenance)}, {"number", Identifier{provenance_column::number}}}));
         if (pg::find_column(pg::columns_of(provenance), column) != nullptr) {
             move(provenance, column);
+        }
+    }
+
+    // Of the loads that come to have one key and date, the last committed stays.
+    void move_loads(const VaultTable& table, const String& column) const {
+        const Oid loads = catalog::find_relation(table.object.id, loads_role);
+        if (loads == InvalidOid) {
+            return;
+        }
+        Sql others;
+        for (const String& name : table.definition.state.table(loads_role).identity) {
+            const String stored = table.definition.housekeeping_name(name);
+            others += stored == column ? Sql() : Sql(", ") + column_of("t", stored);
+        }
+        run(loads, sql(R"(
+            DELETE FROM ONLY {table} WHERE ctid IN (
+                SELECT place
+                FROM (SELECT t.ctid, row_number() OVER (PARTITION BY m.new {others} ORDER BY {committed} DESC, m.old)
+                      FROM ONLY {table} t {moves}) r (place, number)
+                WHERE number > 1))",
+                       {{"table", pg::name_of(loads)},
+                        {"others", others},
+                        {"committed", column_of("t", load_commit_column)},
+                        {"moves", joined(column)}}));
+        move(loads, column);
+    }
+
+    // A hub with a sequence has the first load of each business key, and the key that stays has the earliest.
+    void drop_loads_of_merged_keys() const {
+        if (const Oid loads = catalog::find_relation(table_.object.id, loads_role); loads != InvalidOid) {
+            run(loads, sql("DELETE FROM ONLY {loads} t USING {hub} h, moves m WHERE {same} AND m.old = {number} AND "
+                           "NOT m.is_first",
+                           {{"loads", pg::name_of(loads)},
+                            {"hub", table_.table()},
+                            {"same", pg::same_key(table_.row_columns(), "h", "t")},
+                            {"number", column_of("h", table_.key())}}));
         }
     }
 
@@ -290,12 +333,25 @@ bool rehash_keys(const VaultKey& key) {
     return !moves.empty();
 }
 
+Strings hashed_attributes(const Definition& satellite, HashProfile profile) {
+    Strings names;
+    std::ranges::copy_if(satellite.inputs.front().attribute_names(), std::back_inserter(names),
+                         [&](const String& name) { return !contains(satellite.settings.unhashed, name); });
+    if (is_automatedv(profile)) {
+        std::sort(names.begin(), names.end(),
+                  [](const String& a, const String& b) { return lower_case(a) < lower_case(b); });
+    }
+    return names;
+}
+
 // cdc.hash_key() has no hash for attributes that are all NULL or blank.
-void rehash_attributes(const VaultTable& satellite, const Strings& attributes, HashProfile profile) {
+void rehash_attributes(const VaultTable& satellite) {
+    const HashProfile profile = satellite.referenced(0).profile();
+    const Strings attributes = hashed_attributes(satellite.definition, profile);
     const auto text_of = [](const String& name) { return text_to_hash(Identifier{name}); };
     const Sql hash = sql("coalesce(cdc.hash_key(ARRAY[{texts}]::text[], {profile}), $1)",
                          {{"texts", join_each(attributes, text_of)},
-                          {"profile", profile == HashProfile::native ? Sql("'native'") : Sql("'automatedv'")}});
+                          {"profile", Literal{hash_profile_names().at(static_cast<std::size_t>(profile))}}});
     pg::execute(sql("UPDATE ONLY {table} SET {hashdiff} = {hash} WHERE NOT {is_deleted} AND {time} > $2 AND "
                     "{hashdiff} IS DISTINCT FROM {hash}",
                     {{"table", satellite.table()},

@@ -20,7 +20,9 @@ Vector<Referrer> referrers_of(const VaultTable& table);
 // links and satellites that refer to it. Returns whether any key changed.
 bool rehash_keys(const VaultKey& key);
 
-// `attributes` are in the order of the hash.
-void rehash_attributes(const VaultTable& satellite, const Strings& attributes, HashProfile profile);
+// The attributes that make a satellite's hashdiff, in the order of the hash.
+Strings hashed_attributes(const Definition& satellite, HashProfile profile);
+
+void rehash_attributes(const VaultTable& satellite);
 
 } // namespace cdc::model

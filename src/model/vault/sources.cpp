@@ -1,5 +1,6 @@
 #include "model/vault/sources.hpp"
 
+#include "model/base/column_uses.hpp"
 #include "model/declare/declare.hpp"
 #include "pg/error.hpp"
 
@@ -43,7 +44,37 @@ Resolver vault_resolver(const Declaration& declaration) {
                                  ? declaration.request.arguments.text("record_source")
                              : repeated != nullptr ? repeated->inputs.front().label
                                                    : source.name.display();
+    const catalog::Options& arguments = declaration.request.arguments;
+    if (arguments.has("record_source_column")) {
+        resolver.add_value(record_source_value, arguments.text("record_source_column"));
+    }
+    if (arguments.has("load_date")) {
+        resolver.add_time(own_time_value, arguments.text("load_date"));
+    } else if (arguments.has("time_zone")) {
+        declaration.request.require_time_zone();
+    }
     return resolver;
+}
+
+// The rows that can't be computed again would keep dates of the other sort.
+void require_same_dating(const Declaration& declaration, Resolver& resolver) {
+    if (declaration.earlier == nullptr || declaration.repeated() != nullptr) {
+        return;
+    }
+    const Input& earlier = declaration.earlier->inputs.front();
+    const Input& input = resolver.input();
+    if (earlier.own_time().empty() != input.own_time().empty()) {
+        pg::fail(ERRCODE_FEATURE_NOT_SUPPORTED,
+                 text("cannot {} the load_date of a {}", input.own_time().empty() ? "remove" : "add",
+                      declaration.request.kind),
+                 {.hint = "Declare a model of another name."});
+    }
+    if (earlier.source() == input.source() && earlier.own_time() != input.own_time() &&
+        (resolver.source().has_expired() || resolver.source().forgotten_through() != no_lsn)) {
+        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                 text("cannot change the load_date of a {} whose source has lost history", declaration.request.kind),
+                 {.hint = "Declare a model of another name."});
+    }
 }
 
 void keep_added_inputs(const Declaration& declaration, Definition& definition) {
@@ -77,7 +108,11 @@ Input implied_input(const catalog::Object& via, const Input& input, std::size_t 
     Input implied = input;
     const auto start = input.key.begin() + static_cast<std::ptrdiff_t>(first);
     implied.key.assign(start, start + static_cast<std::ptrdiff_t>(count));
-    implied.values.clear();
+    const auto is_of_satellite = [](const Mapping& value) {
+        return value.name != own_time_value && value.name != record_source_value;
+    };
+    implied.values.erase(std::remove_if(implied.values.begin(), implied.values.end(), is_of_satellite),
+                         implied.values.end());
     implied.call.reset();
     implied.tables.front().ordinals.clear();
     implied.via = via.name;

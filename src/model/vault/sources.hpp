@@ -6,8 +6,11 @@
 
 namespace cdc::model {
 
-// A resolver whose source is a captured table, and whose input has its record_source.
+// A resolver whose source is a captured table, and whose input has its record source and its load date.
 Resolver vault_resolver(const Declaration& declaration);
+
+// Refuses a replacement that would date the model's rows otherwise than those that it keeps.
+void require_same_dating(const Declaration& declaration, Resolver& resolver);
 
 // Gives a hub's or link's new definition the inputs that the earlier one had gained, but not the rows of those that
 // it had lost.

@@ -74,7 +74,8 @@ public:
 
     bool has_local_times() const override {
         const Set<ObjectId> tables = catalog::tables_behind(object);
-        return std::all_of(tables.begin(), tables.end(), [](ObjectId id) { return store::has_local_times(id); });
+        return !table_.has_load_dates() &&
+               std::all_of(tables.begin(), tables.end(), [](ObjectId id) { return store::has_local_times(id); });
     }
 
     std::optional<Sql> changes(const Extent& extent) const override {
@@ -136,6 +137,8 @@ private:
         business_key_ = names;
         unique_keys_ = table.is_hub() ? Vector<Strings>{names, row_key} : Vector<Strings>{row_key, names};
         std::size_t next = 0;
+        Strings driving_parts;
+        Strings driving_keys;
         for (std::size_t i = 0; i < table.definition.references.size(); ++i) {
             const VaultTable hub = table.referenced(i);
             const Sql alias = sql("h{n}", {{"n", i}});
@@ -154,9 +157,13 @@ private:
             }
             if (table_.is_link() &&
                 contains(table.definition.settings.driving_key, table.definition.references[i].role)) {
-                unique_keys_.push_back(shown);
-                unique_keys_.push_back({table.role_column(i)});
+                driving_parts.insert(driving_parts.end(), shown.begin(), shown.end());
+                driving_keys.push_back(table.role_column(i));
             }
+        }
+        if (!driving_keys.empty()) {
+            unique_keys_.push_back(driving_parts);
+            unique_keys_.push_back(driving_keys);
         }
         for (; next < names.size(); ++next) {
             add(table, "t", names[next], names[next], true);
@@ -164,14 +171,16 @@ private:
     }
 
     // As in a captured table: after an import, the earliest periods, and those of the first load that follow no other.
+    // A load date says when a row began, whenever it was staged.
     Sql is_first_load() const {
         const std::optional<catalog::Object> source = catalog::find_object(table_.definition.inputs.front().source());
-        if (!source) {
+        if (!source || !table_.definition.inputs.front().own_time().empty()) {
             return "false";
         }
         const std::optional<store::ImportedPast> past = store::imported_past(source->id);
         if (!past) {
-            return table_.period_start() + " <= " + time_literal(catalog::instance_state(source->id).start_lsn);
+            return table_.period_start() + " <= " + time_literal(catalog::instance_state(source->id).start_lsn) +
+                   (table_.has_load_dates() ? " AND " + table_.period_start() + " = " + table_.first_start() : Sql());
         }
         return sql("({start} <= {began} OR ({start} = {loaded} AND {start} = {first}))",
                    {{"start", table_.period_start()},

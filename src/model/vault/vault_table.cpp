@@ -16,6 +16,10 @@ VaultTable VaultTable::referenced(std::size_t reference) const {
     return VaultTable(dependency(object, definition.references.at(reference).model));
 }
 
+bool VaultTable::has_load_dates() const {
+    return std::ranges::any_of(definition.inputs, [](const Input& input) { return !input.own_time().empty(); });
+}
+
 String VaultTable::role_column(std::size_t reference) const {
     return definition.housekeeping_name(key_column_for(definition.references.at(reference).role));
 }

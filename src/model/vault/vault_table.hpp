@@ -24,6 +24,7 @@ public:
     bool is_link() const { return object.kind == "link"; }
     bool is_satellite() const { return object.kind == "satellite"; }
     bool has_sequence() const { return definition.settings.has_sequence; }
+    bool has_load_dates() const; // some input has them, so rows can come for any time
     HashProfile profile() const { return hash_profile(definition.settings.hash_profile); }
 
     Sql table() const { return pg::name_of(table_of(object)); }

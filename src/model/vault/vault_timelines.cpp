@@ -1,23 +1,27 @@
 #include "model/vault/vault_timelines.hpp"
 
+#include "model/base/column_uses.hpp"
 #include "model/engine/provenance.hpp"
 #include "model/vault/vault_origin.hpp"
 
 namespace cdc::model {
 namespace {
 
-// A link with a driving key has one timeline for each row of that hub.
+// A link with a driving key has one timeline for each combination of rows of those hubs.
 Vector<Projection*> vault_projections(const catalog::Object& model, const Definition& definition) {
-    std::optional<Columns> driving;
+    Columns driving;
     if (!definition.settings.driving_key.empty()) {
         for_each_hub(VaultTable(model), [&](const Reference& reference, const VaultTable& hub, std::size_t first) {
-            if (contains(definition.settings.driving_key, reference.role)) {
-                driving.emplace(hub.definition.key_names.size());
-                std::iota(driving->begin(), driving->end(), first);
+            for (std::size_t i = 0; i < hub.definition.key_names.size(); ++i) {
+                if (contains(definition.settings.driving_key, reference.role)) {
+                    driving.push_back(first + i);
+                }
             }
         });
     }
-    return projections_of(model, with_row_keys(model, definition, driving));
+    return projections_of(model,
+                          with_row_keys(model, definition, driving.empty() ? std::nullopt : std::optional(driving)),
+                          {{own_time_value, {TIMESTAMPTZOID}}, {record_source_value, {TEXTOID}}});
 }
 
 } // namespace
@@ -36,7 +40,7 @@ VaultTimelines::VaultTimelines(const catalog::Object& model, const Definition& d
         fail_for_new_key(model, keyed_as.object.name);
     }
     keying.is_hashed = !keyed_as.has_sequence();
-    keying.needs_a_part = keyed_as.profile() == HashProfile::automatedv;
+    keying.needs_a_part = is_automatedv(keyed_as.profile());
     for (std::size_t i = 0; i < key.columns.size(); ++i) {
         KeyColumn& own = keying.columns[i];
         const KeyColumn& theirs = key.columns[i];
@@ -94,7 +98,7 @@ void VaultTimelines::take_key_from_values() {
 }
 
 bool VaultTimelines::may_displace() const {
-    return keying.group.size() < keying.columns.size() &&
+    return keying.group.size() < keying.columns.size() && !key.table.has_load_dates() &&
            (inputs.size() > 1 || !keying.covers_row_key(*inputs.front()));
 }
 

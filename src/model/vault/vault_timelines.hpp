@@ -25,7 +25,7 @@ public:
     // Says that the spans' values start with the stored key, which a new key has only once its first sighting is known.
     void take_key_from_values();
 
-    // Whether a driving key can have several source rows at a time.
+    // Whether a driving key can have several source rows at a time. Staged rows follow each other instead.
     bool may_displace() const;
 
     Strings basis() const override;
