@@ -40,6 +40,14 @@ public:
         return is_next;
     }
 
+    // The name in `AS OF name`. Empty if that is not next, as where "of" is an alias.
+    String as_of() {
+        const std::size_t before = next_;
+        String time = take("as") && take("of") && !take("on") ? name() : String();
+        next_ = time.empty() ? before : next_;
+        return time;
+    }
+
     bool at_end() const { return next_ == tokens_.size(); }
     StringView rest() const { return at_end() ? StringView() : StringView(tokens_[next_].begin(), source_.end()); }
 
@@ -83,9 +91,11 @@ std::optional<ReferenceClause> parse_reference(StringView written) {
 std::optional<LookupClause> parse_lookup(StringView written) {
     ClauseReader reader(written);
     LookupClause clause{reader.name(), {}, {}};
+    clause.as_of = reader.as_of();
     if (!reader.take("on")) {
         reader.take("as");
         clause.alias = reader.name();
+        clause.as_of = clause.as_of.empty() ? reader.as_of() : clause.as_of;
         if (!reader.take("on")) {
             return std::nullopt;
         }

@@ -207,7 +207,10 @@ CREATE FUNCTION cdc_create_fact(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    allow_publication boolean DEFAULT false,
+    on_delete         text DEFAULT 'close',
+    delete_when       text DEFAULT NULL,
+    keep_after        interval DEFAULT NULL)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_fact';
 COMMENT ON FUNCTION cdc_create_fact IS 'Declares a fact table whose rows have the keys of the dimension versions valid at their time';
 

@@ -7,6 +7,7 @@
 #include "control/schedule/model_graph.hpp"
 #include "control/schedule/run.hpp"
 #include "cube/maintain/cube.hpp"
+#include "model/fact/kept_rows.hpp"
 #include "model/engine/journal.hpp"
 #include "model/engine/problems.hpp"
 #include "model/engine/provenance.hpp"
@@ -216,7 +217,8 @@ int64 follow_erasure(const Models& models, ObjectId table, const transform::Eras
                                [&](const catalog::Object& model) { return transform::erase(model, erasure); });
             continue;
         }
-        if (each.kind != cube::kind && model::kind_of(each).is_dimension) {
+        if (each.kind != cube::kind &&
+            (model::kind_of(each).is_dimension || model::keeps_deleted_rows(model::Definition::of(each)))) {
             erased +=
                 erase_in(each, forgetting, [&](const catalog::Object& model) { return follow_vault(model, models); });
         }

@@ -6,6 +6,7 @@
 #include "catalog/relations.hpp"
 #include "cube/maintain/cube.hpp"
 #include "catalog/lifecycle.hpp"
+#include "model/fact/kept_rows.hpp"
 #include "model/fact/references.hpp"
 #include "model/engine/journal.hpp"
 #include "model/kind/kinds.hpp"
@@ -141,7 +142,8 @@ void restate_readers(const catalog::Object& model, bool waits) {
 void prepare_for_expiry(const catalog::Object& table) {
     for (const ObjectId id : catalog::dependents_of(table.id)) {
         const catalog::Object reader = catalog::get_object(id);
-        if (!reader.is_model() || reader.is_transform() || reader.kind == model::fact_kind.name) {
+        if (!reader.is_model() || reader.is_transform() ||
+            (reader.kind == model::fact_kind.name && !model::keeps_deleted_rows(model::Definition::of(reader)))) {
             continue;
         }
         const catalog::Object model = catalog::lock_with_dependencies(reader);

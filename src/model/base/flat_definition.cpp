@@ -54,6 +54,7 @@ void add_input(catalog::Options& options, const String& prefix, const Input& inp
         options.set(table + "source_ordinals", input.tables[i].ordinals);
         set_if_any(options, table + "alias", input.tables[i].alias);
         set_if_any(options, table + "on", input.tables[i].condition);
+        set_if_any(options, table + "as_of", String(input.tables[i].is_as_of ? "event_time" : ""));
     }
     options.set(prefix + "business_key", input.key);
     options.set(prefix + "attributes", each(input.values, &Mapping::expression));
@@ -129,6 +130,7 @@ void add_flat_settings(catalog::Options& flat, const Settings& settings) {
     flat.set("setting.fiscal_year_start", settings.fiscal_year_start);
     flat.set("setting.measures", settings.measures);
     flat.set("setting.aggregate", settings.is_aggregated);
+    flat.set("setting.keep_after", settings.keep_after);
     flat.set("setting.key_style", settings.has_sequence ? "sequence" : "hash");
     flat.set("setting.hash_profile", settings.hash_profile);
     flat.set("setting.extra_key", settings.extra_key);

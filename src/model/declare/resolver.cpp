@@ -1,6 +1,7 @@
 #include "model/declare/resolver.hpp"
 
 #include "catalog/relations.hpp"
+#include "core/ascii.hpp"
 #include "model/input/lookup.hpp"
 #include "pg/error.hpp"
 #include "store/lifecycle/enable.hpp"
@@ -27,6 +28,21 @@ catalog::Object source_object(Oid relation) {
         }
     }
     return store::ensure_captured(relation);
+}
+
+void require_past_lookup(const Request& request, const String& written, const String& time, const Origin& origin) {
+    if (request.kind != "fact") {
+        pg::fail(ERRCODE_FEATURE_NOT_SUPPORTED, text("lookup \"{}\" has AS OF, which only a fact takes", written),
+                 {.detail = text("Each version of a {} has the looked-up values of its own period.", request.kind)});
+    }
+    if (lower_case(time) != "event_time") {
+        pg::fail(ERRCODE_SYNTAX_ERROR, text("lookup \"{}\" can only be AS OF event_time", written),
+                 {.hint = "Write those words, and give the time in the argument event_time."});
+    }
+    if (!origin.keeps_history) {
+        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, text("{} is not historized", origin.object.display()),
+                 {.hint = "Look it up without AS OF."});
+    }
 }
 
 } // namespace
@@ -118,6 +134,10 @@ void Resolver::add_lookup(const String& written) {
                                  origin.name.display(), join(origin.key))});
     }
     input_.tables.back().condition = pg::deparse(condition, scope_);
+    if (!clause->as_of.empty()) {
+        require_past_lookup(declaration_.request, written, clause->as_of, origin);
+        input_.tables.back().is_as_of = true;
+    }
 }
 
 pg::Expression Resolver::note(pg::Expression expression) {

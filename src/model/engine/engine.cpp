@@ -397,7 +397,11 @@ int64 forget_lost_vault_rows(const catalog::Object& model) {
     Plan plan(object);
     const Lsn applied = catalog::require_cursor(model.id, GetActiveSnapshot()).lsn;
     const Extent extent{.model = model.id, .through = applied, .changed_after = applied};
-    return erase_traces(plan, extent, [] { return int64{0}; });
+    // An aggregated fact's second stage has the sums of the rows that were erased.
+    return erase_traces(plan, extent, [&] {
+        const bool has_sums = plan.definition.settings.is_aggregated;
+        return has_sums ? write_stage(plan, plan.design.stages.back(), extent).removed : int64{0};
+    });
 }
 
 } // namespace cdc::model

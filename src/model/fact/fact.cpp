@@ -3,7 +3,10 @@
 #include "model/dimension/calendar.hpp"
 #include "model/dimension/description.hpp"
 #include "model/fact/fact_definition.hpp"
+#include "model/fact/kept_rows.hpp"
 #include "model/fact/members.hpp"
+#include "model/fact/past_lookups.hpp"
+#include "model/engine/provenance.hpp"
 #include "model/fact/summary.hpp"
 #include "model/engine/journal.hpp"
 #include "model/kind/kinds.hpp"
@@ -23,6 +26,7 @@ public:
         : InputTimelines(projections, Keying(definition.key_names, projections, Sameness::equal)),
           star(std::move(fact_star)), model_(model), definition_(definition) {
         keying.values.push_back({{"hdr__inserted", {TIMESTAMPTZOID}}, "v.hdr__inserted"});
+        reads_all_history = keeps_deleted_rows(definition);
         const Projection& input = *projections.front();
         for (const std::size_t i : keying.group) {
             keying.columns[i].may_be_null = input.source().column(input.input().key[i]).null_is_value;
@@ -44,10 +48,21 @@ private:
         return keys;
     }
 
+    Vector<Sql> keys_behind_lookups(const Projection& input, const Extent& extent) const override {
+        return facts_affected_by_lookups(model_, definition_, keying, input, extent);
+    }
+
+    // Where deleted rows are kept, the rules treat those of a forgotten partition alike.
+    bool pass_over_forgotten(Timeline& timeline) const override {
+        const bool is_known = InputTimelines::pass_over_forgotten(timeline);
+        timeline.may_follow_forgotten = !is_known;
+        return is_known || keeps_deleted_rows(definition_);
+    }
+
     // A fact whose source row is forgotten can't be computed again, and stays as it is.
     Sql unless_forgotten(const Sql& keys, const Extent& extent) const {
         const Projection& input = *inputs.front();
-        return forgotten_through() == no_lsn
+        return forgotten_through() == no_lsn || keeps_deleted_rows(definition_)
                    ? keys
                    : sql("(SELECT * FROM {keys} k WHERE EXISTS {versions})",
                          {{"keys", keys},
@@ -97,7 +112,8 @@ private:
 class Fact final : public Design, public Rules {
 public:
     Fact(const catalog::Object& model, const Definition& definition, FactTimelines& timelines)
-        : timelines_(timelines), first_value_(timelines.keying.values.size()),
+        : model_(model.id), settings_(definition.settings), timelines_(timelines),
+          first_value_(timelines.keying.values.size()),
           value_count_(definition.inputs.front().attribute_names().size()) {
         stages.push_back({&timelines, {this}});
         layout.role = role_of_rows(definition);
@@ -120,6 +136,13 @@ public:
         for (std::size_t i = 0; i < value_count_; ++i) {
             layout.add(timelines.inputs.front()->fields()[i]);
         }
+        if (timelines.inputs.front()->has_past_lookups()) {
+            layout.indexes.push_back({event_time_});
+        }
+        if (keeps_deleted_rows(definition)) {
+            deleted_at_ = layout.first_seen = layout.add_housekeeping(definition, deleted_at_column, TIMESTAMPTZOID);
+            sources = traced_tables(timelines).empty() ? nullptr : &timelines;
+        }
         if (definition.inputs.front().find_value(event_time_value) != nullptr) {
             given_time_ = timelines.place_of(event_time_value);
         }
@@ -139,8 +162,12 @@ public:
         is_incremental_ = !extent.is_everything();
         erases_values_ = extent.erased != nullptr;
         members_.clear();
+        members_by_key_.clear();
         for (const StarDimension& dimension : timelines_.star.dimensions) {
             members_.push_back(pg::make<Members>(catalog::get_object(dimension.id), dimension, !extent.is_check));
+            if (deleted_at_) {
+                members_by_key_.push_back(pg::make<MembersByKey>(model_, dimension));
+            }
         }
         if (summary_ != nullptr) {
             summary_->expect_changes(extent);
@@ -149,6 +176,11 @@ public:
 
     void close() override {
         std::for_each(members_.begin(), members_.end(), [](Members* members) { std::destroy_at(members); });
+    }
+
+    // A row that has gone with its partition looks like a deleted one, until its whole history is read.
+    bool can_continue(const Timeline& timeline, const Rows& stored) override {
+        return !timeline.spans.empty() || stored.empty() || timelines_.forgotten_through() == no_lsn;
     }
 
     Rows rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips) override {
@@ -161,13 +193,18 @@ public:
         };
         // Nor has one whose last good state is being erased.
         const auto is_unknown = [](const Skip& skip) { return skip.sqlstate == unknown_value_sqlstate; };
-        if (states.empty() && !(erases_values_ && std::ranges::any_of(skips, is_unknown)) &&
-            (is_incremental_ || std::none_of(timeline.spans.begin(), timeline.spans.end(), is_first))) {
+        const bool has_earlier_state =
+            !skips.empty() && skips.front().from <= timeline.since &&
+            !(erases_values_ && std::ranges::any_of(skips, is_unknown)) &&
+            (is_incremental_ || std::none_of(timeline.spans.begin(), timeline.spans.end(), is_first));
+        if (states.empty() && has_earlier_state) {
             return stored;
         }
         Rows wanted;
         if (!states.empty() && !states.back().values.empty()) {
             wanted.push_back(row_of(states.back().values));
+        } else if (deleted_at_ && !states.empty()) {
+            wanted = kept_rows(timeline, states, stored, has_earlier_state);
         }
         if (summary_ != nullptr && is_incremental_) {
             summary_->replace(stored, wanted);
@@ -177,11 +214,24 @@ public:
 
     InputTimelines* input_timelines() const override { return &timelines_; }
 
-    // Only the row of a forgotten partition stays like this. Any other is computed again.
+    // Only the row of a forgotten partition, or a kept one that is older than the retained history, stays like this.
+    // Any other is computed again.
     Rows without(const Erasure& erasure, const Rows& stored) override {
+        if (!erasure.periods.back().is_forgotten) {
+            return stored;
+        }
         Rows rows;
         for (const Cells each : stored) {
+            if (summary_ != nullptr) {
+                summary_->touch(each);
+            }
+            if (!erasure.is_partial) {
+                continue;
+            }
             const Cells row = rows.emplace_back(layout.copy(each));
+            if (deleted_at_ && !row[*deleted_at_].isnull) {
+                erase_references(erasure, row);
+            }
             for (std::size_t i = event_time_ + 1; i < row.size(); ++i) {
                 row[i].isnull |= contains(erasure.values, layout.name(i));
             }
@@ -201,7 +251,59 @@ private:
 
     void journal_everything() {
         for (LayoutColumn& column : layout.columns) {
-            column.is_journaled = true;
+            column.is_journaled = column.default_name != deleted_at_column;
+        }
+    }
+
+    // For a source row that is absent in its last state.
+    Rows kept_rows(const Timeline& timeline, const Vector<State>& states, const Rows& stored, bool has_earlier_state) {
+        const auto is_present = [](const State& state) { return !state.values.empty(); };
+        const auto last = std::find_if(states.rbegin(), states.rend(), is_present);
+        if (last != states.rend()) {
+            const TimestampTz deleted_at = last.base()->from;
+            if (!outlasts_delete(settings_, time_of(event_time_of(last->values)), deleted_at)) {
+                return {};
+            }
+            const Cells row = row_of(last->values);
+            row[*deleted_at_] = int64_cell(deleted_at);
+            return {row};
+        }
+        if (stored.empty()) {
+            return {};
+        }
+        const Cells row = layout.copy(stored.front());
+        Cell& deleted_at = row[*deleted_at_];
+        if (!timeline.may_follow_forgotten) {
+            const bool is_older =
+                deleted_at.isnull ? may_have_gone_unseen(timeline) : time_of(deleted_at) <= timeline.since;
+            deleted_at = deleted_at.isnull ? int64_cell(states.front().from) : deleted_at;
+            if (!(is_older || has_earlier_state) ||
+                !outlasts_delete(settings_, time_of(row[event_time_]), time_of(deleted_at))) {
+                return {};
+            }
+        }
+        for (std::size_t i = 0; i < roles_.size(); ++i) {
+            const Cells member = members_by_key_[i]->business_key(row[roles_[i]]);
+            row[roles_[i]] = int64_cell(members_[i]->key_for(member, time_of(row[event_time_])));
+        }
+        return {row};
+    }
+
+    // Whether a timeline may start with the delete of a stored row, or after it.
+    bool may_have_gone_unseen(const Timeline& timeline) const {
+        const Origin& source = timelines_.inputs.front()->source();
+        return timeline.is_abridged || (timeline.last_end == DT_NOBEGIN && timeline.since > source.history_from());
+    }
+
+    void erase_references(const Erasure& erasure, Cells row) const {
+        for (std::size_t i = 0; i < roles_.size(); ++i) {
+            const StarDimension& dimension = timelines_.star.dimensions[i];
+            for (std::size_t part = 0; part < dimension.business_key.size(); ++part) {
+                if (contains(erasure.values, reference_value(i, part))) {
+                    Members members(catalog::get_object(dimension.id), dimension, true);
+                    row[roles_[i]] = int64_cell(members.key_for(make_cells(1), 0));
+                }
+            }
         }
     }
 
@@ -231,11 +333,14 @@ private:
         }
     }
 
+    Cell event_time_of(Cells values) const {
+        return given_time_ && !values[*given_time_].isnull ? values[*given_time_] : values[first_value_ - 1];
+    }
+
     Cells row_of(Cells values) const {
         const Cells row = layout.new_row();
         std::copy_n(values.begin(), layout.key.size(), row.begin());
-        row[event_time_] =
-            given_time_ && !values[*given_time_].isnull ? values[*given_time_] : values[first_value_ - 1];
+        row[event_time_] = event_time_of(values);
         for (std::size_t i = 0; i < roles_.size(); ++i) {
             const Cells member = values.subspan(references_[i], timelines_.star.dimensions[i].business_key.size());
             row[roles_[i]] = int64_cell(members_[i]->key_for(member, time_of(row[event_time_])));
@@ -244,6 +349,8 @@ private:
         return row;
     }
 
+    ObjectId model_;
+    const Settings& settings_;
     FactTimelines& timelines_;
     std::size_t first_value_; // among a span's values, after the key and when the row first came
     std::size_t value_count_; // of measures and attributes
@@ -252,7 +359,9 @@ private:
     Vector<Inexact> inexact_;
     Columns roles_;
     std::size_t event_time_ = 0;
+    std::optional<std::size_t> deleted_at_; // in a fact that keeps deleted rows
     Vector<Members*> members_;
+    Vector<MembersByKey*> members_by_key_;
     Summary* summary_ = nullptr;
     bool is_incremental_ = false;
     bool erases_values_ = false;
@@ -294,7 +403,9 @@ Vector<Projection*> fact_projections(const catalog::Object& model, const Definit
             checked.inputs.front().values.push_back({String(inexact_prefix) + field.name, inexact.text()});
         }
     }
-    return is_converted ? projections_of(model, checked, wanted) : plain;
+    // A kept row outlasts the history that tells which rows it has looked up.
+    const Definition& traced = keeps_deleted_rows(definition) ? with_row_keys(model, checked) : checked;
+    return is_converted || &traced != &checked ? projections_of(model, traced, wanted) : plain;
 }
 
 Design* design_fact(const catalog::Object& model, const Definition& definition) {

@@ -1,6 +1,7 @@
 #include "model/fact/fact_definition.hpp"
 
 #include "model/dimension/description.hpp"
+#include "model/fact/kept_rows.hpp"
 #include "model/kind/kinds.hpp"
 #include "model/declare/resolver.hpp"
 #include "pg/error.hpp"
@@ -50,6 +51,19 @@ void add_measures(const Request& request, Resolver& resolver, Definition& defini
     definition.settings.measures = resolver.input().attribute_names();
 }
 
+// A row that matches delete_when is one that the filter rejects.
+void add_delete_when(const Request& request, Resolver& resolver) {
+    if (!request.arguments.has("delete_when")) {
+        return;
+    }
+    Input& input = resolver.input();
+    resolver.add_condition({}, request.arguments.text("delete_when"));
+    const String is_live = text("({}) IS NOT TRUE", input.values.back().expression);
+    input.values.pop_back();
+    const String filter = std::exchange(input.filter, {});
+    resolver.add_filter(filter.empty() ? is_live : text("({}) AND {}", filter, is_live));
+}
+
 } // namespace
 
 const char* role_of_rows(const Definition& definition) {
@@ -88,7 +102,14 @@ void define_fact(const Declaration& declaration, Definition& definition) {
                  text("a fact on {} needs an event_time", resolver.source().object.display()),
                  {.detail = "A satellite that is not historized doesn't know when a row first came."});
     }
+    add_delete_when(request, resolver);
     definition.inputs.push_back(resolver.input());
+    define_kept_rows(declaration, definition);
+    if (keeps_deleted_rows(definition) && !resolver.source().keeps_history) {
+        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
+                 text("a fact on {} cannot keep deleted rows", resolver.source().object.display()),
+                 {.detail = "A satellite that is not historized doesn't know when a row went."});
+    }
 }
 
 } // namespace cdc::model

@@ -2,11 +2,10 @@
 // and the event time if there is one.
 #pragma once
 
+#include "model/input/projection.hpp"
 #include "model/kind/request.hpp"
 
 namespace cdc::model {
-
-inline constexpr const char* event_time_value = "hdr__event_time";
 
 // That of the table with a row for each source row.
 const char* role_of_rows(const Definition& definition);

@@ -8,7 +8,7 @@ const Origin& origin_at(const Projection& input, std::size_t table) {
 }
 
 // Each step of the way is a FROM list with rows `c`, which have hdr__since, and the versions `s` that they lead to.
-// Without columns to go by, every row may be concerned.
+// Without columns to go by, every row may be concerned. A lookup AS OF event_time may have found any of its versions.
 Sql step_back(const Projection& input, std::size_t table, const Extent& extent, const Sql& step) {
     const Backlink& link = input.lookups()[table - 1].backlink();
     const Origin& earlier = origin_at(input, link.table);
@@ -23,7 +23,8 @@ Sql step_back(const Projection& input, std::size_t table, const Extent& extent, 
             known.emplace(link.their_columns[i], own);
         }
     }
-    condition += earlier.ends_after("c.hdr__since", known);
+    const bool is_past = link.table > 0 && input.lookups()[link.table - 1].is_as_of();
+    condition += is_past ? Sql("true") : earlier.ends_after("c.hdr__since", known);
     return sql(
         "(SELECT {columns} min(c.hdr__since) AS hdr__since FROM {step} GROUP BY {columns} ()) c, LATERAL {versions} s",
         {{"columns", columns}, {"step", step}, {"versions", versions_where(earlier, extent, condition)}});
@@ -38,16 +39,19 @@ Sql changed_versions(const Origin& origin, const Extent& extent) {
                           is_version_of_changed_row(origin, just_before("c.hdr__since")));
 }
 
+Sql last_step(const Projection& input, std::size_t lookup, const Extent& extent, Sql step) {
+    for (std::size_t table = lookup; table != 0; table = input.lookups()[table - 1].backlink().table) {
+        step = step_back(input, table, extent.with_every_row(), step);
+    }
+    return step;
+}
+
 // For each lookup that has changed, the last step of the way back to the source.
 Vector<Sql> steps_from_lookups(const Projection& input, const Extent& extent) {
     Vector<Sql> steps;
     for (std::size_t lookup = 1; lookup <= input.lookups().size(); ++lookup) {
         if (const std::optional<Sql> changes = changes_to_lookup(input, lookup, extent)) {
-            Sql step = changed_rows(origin_at(input, lookup), extent, *changes);
-            for (std::size_t table = lookup; table != 0; table = input.lookups()[table - 1].backlink().table) {
-                step = step_back(input, table, extent.with_every_row(), step);
-            }
-            steps.push_back(step);
+            steps.push_back(last_step(input, lookup, extent, changed_rows(origin_at(input, lookup), extent, *changes)));
         }
     }
     return steps;
@@ -125,6 +129,11 @@ Vector<Sql> keys_affected_by_lookups(const Keying& keying, const Projection& inp
         queries.push_back(keys_of_step(keying, input, step));
     }
     return queries;
+}
+
+Sql keys_reached(const Keying& keying, const Projection& input, std::size_t lookup, const Extent& extent,
+                 const Sql& changed) {
+    return keys_of_step(keying, input, last_step(input, lookup, extent, changed));
 }
 
 Vector<Sql> rows_affected(const Projection& input, const Extent& extent) {

@@ -188,7 +188,7 @@ Vector<Sql> InputTimelines::changed_keys(const Extent& extent) const {
         if (std::optional<Sql> own = keys_changed(keying, *input, extent)) {
             queries.push_back(std::move(*own));
         }
-        const Vector<Sql> affected = keys_affected_by_lookups(keying, *input, extent);
+        const Vector<Sql> affected = keys_behind_lookups(*input, extent);
         queries.insert(queries.end(), affected.begin(), affected.end());
     }
     return queries;

@@ -60,6 +60,10 @@ protected:
     // Queries for the keys to recompute, as affected_keys.hpp has them.
     virtual Vector<Sql> changed_keys(const Extent& extent) const;
 
+    virtual Vector<Sql> keys_behind_lookups(const Projection& input, const Extent& extent) const {
+        return keys_affected_by_lookups(keying, input, extent);
+    }
+
     virtual HeldKeys held_keys(const Sql& stored_keys) const { return {stored_keys, stored_key()}; }
 
     std::optional<Sql> query(const Extent& extent, const Sql& stored_keys, OnError on_error) override;

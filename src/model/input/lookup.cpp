@@ -38,10 +38,29 @@ Join::Join(const pg::Scope& scope, std::size_t table, const pg::Expression& cond
     }
 }
 
-Lookup::Lookup(const Origin& origin, const pg::Scope& scope, const String& condition, Set<int>& positions_read)
-    : origin_(&origin), table_(scope.tables().size() - 1) {
+// Comparisons with constants go first.
+void Join::keep_identifying(const Origin& origin) {
+    for (const bool only_constants : {true, false}) {
+        for (std::size_t i = columns.size(); i-- > 0 && columns.size() > 1;) {
+            Strings others = columns;
+            others.erase(others.begin() + static_cast<std::ptrdiff_t>(i));
+            if ((!only_constants || tests[i].right.positions().empty()) && origin.is_unique(others)) {
+                columns = others;
+                tests.erase(tests.begin() + static_cast<std::ptrdiff_t>(i));
+            }
+        }
+    }
+}
+
+// As of a time, the key alone chooses the version, and the rest of the condition is a test of that one.
+Lookup::Lookup(const Origin& origin, const pg::Scope& scope, const String& condition, bool is_as_of,
+               Set<int>& positions_read)
+    : origin_(&origin), table_(scope.tables().size() - 1), is_as_of_(is_as_of) {
     const pg::Expression expression = read_stored(condition, scope, true);
-    const Join join(scope, table_, expression);
+    Join join(scope, table_, expression);
+    if (is_as_of) {
+        join.keep_identifying(origin);
+    }
     positions_read.merge(expression.positions());
     for (const int position : expression.positions()) {
         if (const auto flag = origin.erased.find(scope.column_at(position).name);
@@ -139,13 +158,22 @@ const Lookup::Versions& Lookup::versions_of(Cells parameters, TimestampTz since)
     return known;
 }
 
-Vector<Span> Lookup::matches(const pg::Evaluator& evaluator, TimestampTz from, TimestampTz to) {
+// Empty if a part of the key is NULL.
+Cells Lookup::parameters_for(const pg::Evaluator& evaluator) const {
     const Cells parameters = make_cells(key_.size() + 1);
     for (std::size_t i = 0; i < key_.size(); ++i) {
         parameters[i + 1] = evaluator.evaluate(key_values_[i]);
         if (parameters[i + 1].isnull) {
             return {};
         }
+    }
+    return parameters;
+}
+
+Vector<Span> Lookup::matches(const pg::Evaluator& evaluator, TimestampTz from, TimestampTz to) {
+    const Cells parameters = parameters_for(evaluator);
+    if (parameters.empty()) {
+        return {};
     }
     Vector<Span> found;
     const Versions& known = versions_of(parameters, from);
@@ -159,6 +187,56 @@ Vector<Span> Lookup::matches(const pg::Evaluator& evaluator, TimestampTz from, T
             }
         }
     }
+    return found;
+}
+
+// They include the last version that had begun by `time`, or else the first. Each reading goes twice as far back as it
+// must, so that ever earlier times take few.
+const Lookup::Versions& Lookup::versions_back_to(Cells parameters, TimestampTz time) {
+    const Versions* known = &(*cache_)[parameters.subspan(1)];
+    if (time < known->since) {
+        const bool reads_all = pass_start_ == DT_NOEND || time < 0;
+        known = &versions_of(parameters, reads_all ? DT_NOBEGIN : time - std::max(pass_start_ - time, int64{0}));
+    }
+    return known->spans.empty() || known->spans.front().from > time ? versions_of(parameters, DT_NOBEGIN) : *known;
+}
+
+Vector<Span> Lookup::matches_as_of(const pg::Evaluator& evaluator, TimestampTz time, TimestampTz from, TimestampTz to) {
+    const Cells parameters = parameters_for(evaluator);
+    if (parameters.empty()) {
+        return {};
+    }
+    const Versions& known = versions_back_to(parameters, std::min(time, from));
+    if (known.spans.empty()) {
+        return {};
+    }
+    const auto after = [&](TimestampTz instant) {
+        return std::partition_point(known.spans.begin(), known.spans.end(),
+                                    [&](const Span& version) { return version.from <= instant; });
+    };
+    const TimestampTz wanted = std::max(time, known.spans.front().from);
+    const auto end = after(std::min(wanted, to));
+    const auto begun = after(std::min(wanted, from));
+    Vector<Span> found(known.overlap || begun == known.spans.begin() ? known.spans.begin() : std::prev(begun), end);
+    // A deleted row's last version answers until the next one begins.
+    Span* last = nullptr;
+    for (Span& version : found) {
+        if (last != nullptr && last->to <= version.from) {
+            last->to = version.from;
+        } else if (version.to > wanted && last != nullptr && last->to > wanted) {
+            last->to = DT_NOEND;
+            version.to = DT_NOEND;
+        }
+        last = last == nullptr || version.to >= last->to ? &version : last;
+    }
+    if (last != nullptr) {
+        last->to = DT_NOEND;
+    }
+    const auto is_no_match = [&](const Span& version) {
+        load(evaluator, &version);
+        return version.to <= from || version.from >= to || !evaluator.holds(condition_);
+    };
+    found.erase(std::remove_if(found.begin(), found.end(), is_no_match), found.end());
     return found;
 }
 

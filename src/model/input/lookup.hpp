@@ -12,6 +12,9 @@ namespace cdc::model {
 struct Join {
     Join(const pg::Scope& scope, std::size_t table, const pg::Expression& condition);
 
+    // Leaves only as many as identify a row of the origin.
+    void keep_identifying(const Origin& origin);
+
     Strings columns;
     Vector<pg::Equality> tests; // with the column on the left
 };
@@ -27,9 +30,11 @@ struct Backlink {
 class Lookup {
 public:
     // It is the last table of the scope.
-    Lookup(const Origin& origin, const pg::Scope& scope, const String& condition, Set<int>& positions_read);
+    Lookup(const Origin& origin, const pg::Scope& scope, const String& condition, bool is_as_of,
+           Set<int>& positions_read);
 
     const Origin& origin() const { return *origin_; }
+    bool is_as_of() const { return is_as_of_; }
     const Strings& columns() const { return columns_; }
     const Backlink& backlink() const { return backlink_; }
 
@@ -40,6 +45,10 @@ public:
     // The versions that match the row in the evaluator and overlap [from, to), in the order of their start. They last
     // until trim().
     Vector<Span> matches(const pg::Evaluator& evaluator, TimestampTz from, TimestampTz to);
+
+    // The same for a lookup as of `time`. Each has the period in which it was the answer for that time: the last
+    // version that had begun by then, or else the first.
+    Vector<Span> matches_as_of(const pg::Evaluator& evaluator, TimestampTz time, TimestampTz from, TimestampTz to);
 
     // Puts a version, or NULLs, in the evaluator.
     void load(const pg::Evaluator& evaluator, const Span* version) const;
@@ -53,11 +62,14 @@ private:
         bool overlap = false;
     };
 
+    Cells parameters_for(const pg::Evaluator& evaluator) const;
+    const Versions& versions_back_to(Cells parameters, TimestampTz time);
     const Versions& versions_of(Cells parameters, TimestampTz since);
     bool continues(const Span& earlier, const Span& version) const;
 
     const Origin* origin_;
     std::size_t table_;
+    bool is_as_of_;
     Strings columns_;
     Strings erased_in_condition_; // the flags of its own columns, by which a version matches nothing
     Vector<pg::Equality> tests_;

@@ -67,6 +67,7 @@ Projection::Projection(const catalog::Object& model, const Definition& definitio
         filter_ = compile(input.filter, read(input.filter, true), {BOOLOID}, true);
     }
     require_own_code();
+    order_lookups();
     can_fail_ = !lookups_.empty() || filter_.expression != nullptr;
     for (Value& value : values_) {
         can_fail_ = can_fail_ || value.expression != nullptr;
@@ -92,7 +93,12 @@ void Projection::add_table(const Reading& table) {
         return;
     }
     Set<int> compared;
-    lookups_.emplace_back(*origin, scope_, table.condition, compared);
+    lookups_.emplace_back(*origin, scope_, table.condition, table.is_as_of, compared);
+    lookup_positions_.push_back(compared);
+    if (table.is_as_of ||
+        std::ranges::any_of(compared, [&](int position) { return past_tables_.contains(scope_.table_at(position)); })) {
+        past_tables_.insert(lookups_.size());
+    }
     Misfits& earlier = lookup_misfits_.emplace_back();
     for (const auto& [column, readable] : misfits_among(compared)) {
         needs_converted_values_ = true;
@@ -105,6 +111,48 @@ void Projection::add_table(const Reading& table) {
     joined_by.erase(joined_by.lower_bound(scope_.tables().back().columns.front().position), joined_by.end());
     lookup_doubts_.push_back(doubts_about(joined_by));
     positions_.merge(compared);
+}
+
+bool Projection::reads_past(const Value& value) const {
+    return std::ranges::any_of(value.positions,
+                               [&](int position) { return past_tables_.contains(scope_.table_at(position)); });
+}
+
+bool Projection::past_lookups_can_omit_rows() const {
+    return reads_past(filter_) || std::ranges::any_of(values_, [&](const Value& value) {
+               return !value.doubts.flags.empty() && !can_be_blank(fields_[&value - values_.data()].name) &&
+                      reads_past(value);
+           });
+}
+
+void Projection::order_lookups() {
+    lookup_order_.resize(lookups_.size());
+    std::iota(lookup_order_.begin(), lookup_order_.end(), 0);
+    const Mapping* time = input_.find_value(event_time_value);
+    if (!has_past_lookups() || time == nullptr) {
+        return;
+    }
+    event_time_ = time - input_.values.data();
+    Set<int> needed = values_[*event_time_].positions;
+    Vector<std::size_t> first;
+    for (std::size_t table = lookups_.size(); table > 0; --table) {
+        if (std::ranges::none_of(needed, [&](int position) { return scope_.table_at(position) == table; })) {
+            continue;
+        }
+        if (lookups_[table - 1].is_as_of()) {
+            pg::fail(ERRCODE_INVALID_OBJECT_DEFINITION,
+                     text("event_time depends on lookup \"{}\", which is AS OF event_time", input_.tables[table].alias),
+                     {.hint = "Take the time from the source, or from a lookup without AS OF."});
+        }
+        needed.insert(lookup_positions_[table - 1].begin(), lookup_positions_[table - 1].end());
+        first.insert(first.begin(), table - 1);
+    }
+    lookup_order_ = first;
+    for (std::size_t lookup = 0; lookup < lookups_.size(); ++lookup) {
+        if (!contains(first, lookup)) {
+            lookup_order_.push_back(lookup);
+        }
+    }
 }
 
 std::optional<int> Projection::extra_position(int position, Map<String, String> Origin::*kind) const {
@@ -364,19 +412,38 @@ void Projection::project(const Span& version, const pg::Row& row, int first, Tim
     join(0, version, since, spans);
 }
 
+// An event time may be impossible to compute for a row that the filter rejects, which finish() then passes over.
+Vector<Span> Projection::matches_of(std::size_t lookup, const Span& span, TimestampTz start) {
+    if (!lookups_[lookup].is_as_of()) {
+        return lookups_[lookup].matches(*evaluator_, start, span.to);
+    }
+    Cell time{0, true};
+    if (event_time_ && !is_unknown(values_[*event_time_])) {
+        const auto compute = [&] { time = evaluate(values_[*event_time_]); };
+        if (filter_.expression == nullptr || reads_past(filter_)) {
+            compute();
+        } else {
+            guarded(compute);
+        }
+    }
+    const TimestampTz first_seen = span.values.empty() ? span.from : time_of(span.values.back());
+    return lookups_[lookup].matches_as_of(*evaluator_, time.isnull ? first_seen : time_of(time), start, span.to);
+}
+
 // Cuts a span wherever the version that a lookup finds changes.
-void Projection::join(std::size_t lookup, Span span, TimestampTz since, Vector<Span>& spans) {
-    if (lookup == lookups_.size()) {
+void Projection::join(std::size_t step, Span span, TimestampTz since, Vector<Span>& spans) {
+    if (step == lookups_.size()) {
         finish(span, spans);
         return;
     }
+    const std::size_t lookup = lookup_order_[step];
     const TimestampTz start = std::max(span.from, since);
     Vector<Span> found;
     span.error = guarded([&] {
         if (const std::optional<int> misfit = misfit_at_hand(lookup_misfits_[lookup])) {
             fail_for_misfit(*misfit);
         }
-        found = lookups_[lookup].matches(*evaluator_, start, span.to);
+        found = matches_of(lookup, span, start);
     });
     if (span.error != nullptr) {
         spans.push_back(span);
@@ -395,7 +462,7 @@ void Projection::join(std::size_t lookup, Span span, TimestampTz since, Vector<S
         }
         lookups_[lookup].load(*evaluator_, active.empty() ? nullptr : active[0]);
         starts_[lookup + 1] = active.empty() ? DT_NOBEGIN : active[0]->from;
-        join(lookup + 1, piece, since, spans);
+        join(step + 1, piece, since, spans);
     });
 }
 

@@ -9,6 +9,10 @@ namespace cdc::model {
 // Whether an error comes from the values at hand, and so would come again however often they were read.
 bool is_data_error(const ErrorData* error);
 
+// The value of a fact that its lookups AS OF event_time go by. Without it, or if it is NULL, they go by the last of the
+// values that a version comes with.
+inline constexpr const char* event_time_value = "hdr__event_time";
+
 // What an expression that fails on a row does to the pass.
 enum class OnError {
     raise,
@@ -29,6 +33,10 @@ public:
     const Input& input() const { return input_; }
     const Origin& source() const { return *source_; }
     const Vector<Lookup>& lookups() const { return lookups_; }
+
+    // Whether it has a lookup AS OF event_time, and whether what one finds can decide if a source row makes a row.
+    bool has_past_lookups() const { return !past_tables_.empty(); }
+    bool past_lookups_can_omit_rows() const;
 
     // The values that it computes, and the source's columns that it needs for them.
     const Fields& fields() const { return fields_; }
@@ -105,7 +113,10 @@ private:
     std::optional<int> misfit_at_hand(const Misfits& misfits) const;
     [[noreturn]] void fail_for_misfit(int position) const;
     Cell evaluate(const Value& value) const;
-    void join(std::size_t lookup, Span span, TimestampTz since, Vector<Span>& spans);
+    void order_lookups();
+    bool reads_past(const Value& value) const;
+    Vector<Span> matches_of(std::size_t lookup, const Span& span, TimestampTz start);
+    void join(std::size_t step, Span span, TimestampTz since, Vector<Span>& spans);
     void finish(Span span, Vector<Span>& spans) const;
     const ErrorData* guarded(FunctionRef<void()> body) const;
 
@@ -117,6 +128,10 @@ private:
     pg::Scope scope_;
     Set<int> positions_; // that are read; the source's come first
     Vector<Lookup> lookups_;
+    Vector<Set<int>> lookup_positions_;     // that each one's condition reads
+    Vector<std::size_t> lookup_order_;      // those that the event time needs come first
+    Set<std::size_t> past_tables_;          // that are looked up AS OF event_time, or by way of such a table
+    std::optional<std::size_t> event_time_; // among the values
     Fields fields_;
     Fields source_fields_;
     Vector<Value> values_;

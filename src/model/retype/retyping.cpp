@@ -12,6 +12,7 @@
 #include "model/retype/copied_labels.hpp"
 #include "store/schema/imports.hpp"
 #include "store/schema/marks.hpp"
+#include "model/fact/kept_rows.hpp"
 #include "model/fact/references.hpp"
 
 extern "C" {
@@ -50,9 +51,9 @@ void recompute_next(ObjectId id, bool keeps_versions) {
     }
 }
 
-// A fact has only the rows that are there now, and those of forgotten partitions.
+// A fact has only the rows that are there now, those of forgotten partitions, and the deleted ones that it keeps.
 bool may_keep_old_rows(const catalog::Object& model) {
-    return model.kind != "fact" || has_forgotten_rows(model);
+    return model.kind != "fact" || has_forgotten_rows(model) || keeps_deleted_rows(Definition::of(model));
 }
 
 bool has_lost_history(const catalog::Object& model) {

@@ -146,6 +146,15 @@ bool has_unread_import(ObjectId table, const Map<ObjectId, Reader>& readers) {
     return past && past->began < past->first_load;
 }
 
+// A fact may yet come, or change, with any event time. So one that looks a table up AS OF that needs all its versions.
+bool needs_every_version(const catalog::Object& reader, const catalog::Object& table) {
+    return reader.kind == "fact" && !catalog::query(R"(
+        SELECT FROM cdc.objects WHERE object_id = $1 AND options -> 'inputs' -> 0 -> 'tables' @>
+            jsonb_build_array(jsonb_build_object('source', $2::text, 'is_as_of', true)))",
+                                                    {reader.id, table.name})
+                                         .empty();
+}
+
 } // namespace
 
 bool may_need_cleanup(const catalog::Object& table) {
@@ -187,7 +196,9 @@ CleanupStep clean_up(const catalog::Object& table) {
     }
     CleanupStep step = remove_changes(instance, cursor, std::min(read_by_all, expired_through(table, "retention")));
     TimestampTz versions_gone = DT_NOBEGIN;
-    if (instance.keeps_history() && table.options.has("history_retention") && !has_unread_import(table.id, readers)) {
+    const auto holds_versions = [&](const auto& entry) { return needs_every_version(entry.second.object, table); };
+    if (instance.keeps_history() && table.options.has("history_retention") && !has_unread_import(table.id, readers) &&
+        std::ranges::none_of(readers, holds_versions)) {
         const TimestampTz limit =
             std::min(expired_through(table, "history_retention"), last_end_read_by_all(table.id, read_by_models));
         const CleanupStep versions = remove_versions(instance, cursor, limit);
@@ -218,7 +229,8 @@ Strings holding_back_cleanup(const catalog::Object& table) {
     find_readers(table.id, readers);
     Strings holders;
     for (const auto& [id, reader] : readers) {
-        if (has_expired_changes(table, reader.position)) {
+        if (has_expired_changes(table, reader.position) ||
+            (table.options.has("history_retention") && needs_every_version(reader.object, table))) {
             holders.push_back(reader.object.display());
         }
     }
