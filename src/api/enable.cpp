@@ -122,7 +122,7 @@ CDC_FUNCTION(cdc_create_task) {
                                      .compare_interval = call.get<Interval>("compare_interval"),
                                      .suffixes =
                                          suffixes ? catalog::Options::from_jsonb(suffixes->datum) : catalog::Options()};
-    return call.result(store::create_task(request).name);
+    return call.result(store::create_task(request, call.optional<bool>("replace").value_or(false)).name);
 }
 
 } // namespace cdc::api

@@ -87,7 +87,9 @@ CDC_FUNCTION(cdc_create_consumer) {
         sources.push_back(readable_table(name).id);
     }
     const Lsn horizon = capture::publish_horizon(capture::WaitPolicy::wait).highest;
-    return call.result(store::create_consumer(call.get<String>("name"), sources, horizon).name);
+    return call.result(store::create_consumer(call.get<String>("name"), sources, horizon,
+                                              call.optional<bool>("replace").value_or(false))
+                           .name);
 }
 
 CDC_FUNCTION(cdc_next_range) {

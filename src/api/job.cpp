@@ -26,7 +26,7 @@ Datum declare_from(const pg::Call& call, const char* kind, const char* function)
         }
     }
     const auto name = call.get<String>("name");
-    job::declare(kind, name, options);
+    job::declare(kind, name, options, call.optional<bool>("replace").value_or(false));
     return call.result(name);
 }
 

@@ -71,7 +71,8 @@ CREATE FUNCTION cdc_create_task(
     prefix text DEFAULT '',
     apply_interval interval DEFAULT '1 second',
     compare_interval interval DEFAULT '1 hour',
-    suffixes jsonb DEFAULT NULL)
+    suffixes jsonb DEFAULT NULL,
+    replace boolean DEFAULT false)
 RETURNS text
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_task';
 COMMENT ON FUNCTION cdc_create_task IS 'Creates a group for tables that share their schemas and a schedule';

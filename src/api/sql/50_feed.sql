@@ -144,7 +144,7 @@ COMMENT ON COLUMN cdc.tasks.paused IS 'Whether cdc_pause has stopped it';
 
 -- Consumers
 
-CREATE FUNCTION cdc_create_consumer(name text, sources text[]) RETURNS text
+CREATE FUNCTION cdc_create_consumer(name text, sources text[], replace boolean DEFAULT false) RETURNS text
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_consumer';
 COMMENT ON FUNCTION cdc_create_consumer IS 'Starts a reader of some tables'' changes at the horizon; they are kept until it has read them';
 

@@ -11,7 +11,8 @@ CREATE FUNCTION cdc_create_file_format(
     null_string     text DEFAULT '',
     date_format     text DEFAULT NULL,
     decimal_mark    text DEFAULT '.',
-    escape_formulas boolean DEFAULT true)
+    escape_formulas boolean DEFAULT true,
+    replace         boolean DEFAULT false)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_file_format';
 COMMENT ON FUNCTION cdc_create_file_format IS 'Describes a kind of delimited file, and makes cdc.read_<name>(path) to read it';
 
@@ -29,7 +30,8 @@ CREATE FUNCTION cdc_create_flow(
     ignore_value       text DEFAULT NULL,
     on_error           text DEFAULT 'fail',
     max_errors         int DEFAULT NULL,
-    allow_publication  boolean DEFAULT NULL)
+    allow_publication  boolean DEFAULT NULL,
+    replace            boolean DEFAULT false)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_flow';
 COMMENT ON FUNCTION cdc_create_flow IS 'Declares a step that moves the result of a query into a table or a file';
 

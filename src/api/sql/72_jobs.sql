@@ -1,6 +1,6 @@
 -- Workflows and jobs
 
-CREATE FUNCTION cdc_create_workflow(name text, steps text[]) RETURNS text
+CREATE FUNCTION cdc_create_workflow(name text, steps text[], replace boolean DEFAULT false) RETURNS text
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_workflow';
 COMMENT ON FUNCTION cdc_create_workflow IS 'Declares a list of steps that jobs and other workflows can use as one';
 
@@ -14,11 +14,13 @@ CREATE FUNCTION cdc_create_job(
     retries       int DEFAULT 0,
     timeout       interval DEFAULT NULL,
     trace         boolean DEFAULT false,
-    time_zone     text DEFAULT 'UTC')
+    time_zone     text DEFAULT 'UTC',
+    replace       boolean DEFAULT false)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_job';
 COMMENT ON FUNCTION cdc_create_job IS 'Declares a list of steps that can be run or scheduled';
 
-CREATE FUNCTION cdc_create_configuration(name text, search_path text DEFAULT NULL, variables jsonb DEFAULT NULL)
+CREATE FUNCTION cdc_create_configuration(
+    name text, search_path text DEFAULT NULL, variables jsonb DEFAULT NULL, replace boolean DEFAULT false)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_configuration';
 COMMENT ON FUNCTION cdc_create_configuration IS 'Names a search_path and variables for jobs to run under';
 

@@ -396,9 +396,81 @@ CREATE FUNCTION cdc_create_flow(
     ignore_value       text DEFAULT NULL,
     on_error           text DEFAULT 'fail',
     max_errors         int DEFAULT NULL,
-    allow_publication  boolean DEFAULT NULL)
+    allow_publication  boolean DEFAULT NULL,
+    replace            boolean DEFAULT false)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_flow';
 COMMENT ON FUNCTION cdc_create_flow IS 'Declares a step that moves the result of a query into a table or a file';
+
+ALTER FUNCTION cdc_create_task RENAME TO old_cdc_create_task;
+CREATE FUNCTION cdc_create_task(
+    name text,
+    schema_name text DEFAULT NULL,
+    internal_schema text DEFAULT NULL,
+    prefix text DEFAULT '',
+    apply_interval interval DEFAULT '1 second',
+    compare_interval interval DEFAULT '1 hour',
+    suffixes jsonb DEFAULT NULL,
+    replace boolean DEFAULT false)
+RETURNS text
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_task';
+COMMENT ON FUNCTION cdc_create_task IS 'Creates a group for tables that share their schemas and a schedule';
+
+ALTER FUNCTION cdc_create_consumer RENAME TO old_cdc_create_consumer;
+CREATE FUNCTION cdc_create_consumer(name text, sources text[], replace boolean DEFAULT false) RETURNS text
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_consumer';
+COMMENT ON FUNCTION cdc_create_consumer IS 'Starts a reader of some tables'' changes at the horizon; they are kept until it has read them';
+
+ALTER FUNCTION cdc_create_file_format RENAME TO old_cdc_create_file_format;
+CREATE FUNCTION cdc_create_file_format(
+    name            text,
+    columns         text,
+    delimiter       text DEFAULT ',',
+    header          boolean DEFAULT true,
+    skip_rows       int DEFAULT 0,
+    encoding        text DEFAULT 'UTF8',
+    quote           text DEFAULT '"',
+    null_string     text DEFAULT '',
+    date_format     text DEFAULT NULL,
+    decimal_mark    text DEFAULT '.',
+    escape_formulas boolean DEFAULT true,
+    replace         boolean DEFAULT false)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_file_format';
+COMMENT ON FUNCTION cdc_create_file_format IS 'Describes a kind of delimited file, and makes cdc.read_<name>(path) to read it';
+
+ALTER FUNCTION cdc_create_workflow RENAME TO old_cdc_create_workflow;
+CREATE FUNCTION cdc_create_workflow(name text, steps text[], replace boolean DEFAULT false) RETURNS text
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_workflow';
+COMMENT ON FUNCTION cdc_create_workflow IS 'Declares a list of steps that jobs and other workflows can use as one';
+
+ALTER FUNCTION cdc_create_job RENAME TO old_cdc_create_job;
+CREATE FUNCTION cdc_create_job(
+    name          text,
+    steps         text[],
+    every         interval DEFAULT NULL,
+    starting_at   timestamptz DEFAULT now(),
+    variables     jsonb DEFAULT NULL,
+    configuration text DEFAULT NULL,
+    retries       int DEFAULT 0,
+    timeout       interval DEFAULT NULL,
+    trace         boolean DEFAULT false,
+    time_zone     text DEFAULT 'UTC',
+    replace       boolean DEFAULT false)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_job';
+COMMENT ON FUNCTION cdc_create_job IS 'Declares a list of steps that can be run or scheduled';
+
+ALTER FUNCTION cdc_create_configuration RENAME TO old_cdc_create_configuration;
+CREATE FUNCTION cdc_create_configuration(
+    name text, search_path text DEFAULT NULL, variables jsonb DEFAULT NULL, replace boolean DEFAULT false)
+RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_configuration';
+COMMENT ON FUNCTION cdc_create_configuration IS 'Names a search_path and variables for jobs to run under';
+
+CREATE FUNCTION cdc_definition(name text) RETURNS text
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_definition';
+COMMENT ON FUNCTION cdc_definition IS 'The calls that make an object as it is now';
+
+CREATE FUNCTION cdc_export_definitions() RETURNS text
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_export_definitions';
+COMMENT ON FUNCTION cdc_export_definitions IS 'One script that makes all that the user owns, and can be run again';
 
 CREATE FUNCTION cdc_audit_log(name text DEFAULT NULL, key_values text[] DEFAULT NULL,
                               from_time timestamptz DEFAULT NULL, to_time timestamptz DEFAULT NULL,
@@ -435,6 +507,8 @@ BEGIN
     END LOOP;
 END
 $$;
+DROP FUNCTION old_cdc_create_task, old_cdc_create_consumer, old_cdc_create_file_format, old_cdc_create_workflow;
+DROP FUNCTION old_cdc_create_job, old_cdc_create_configuration;
 DROP FUNCTION old_cdc_forget;
 DROP FUNCTION old_cdc_add_calculated_member, cdc.old_cube_structure_rows;
 DROP FUNCTION old_cdc_enable_table, old_cdc_enable_schema;

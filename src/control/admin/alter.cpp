@@ -20,8 +20,8 @@ using OptionValue = std::optional<String>;
 void save_option(catalog::Object& object, const char* option, const pg::Value& value) {
     const String before = object.options.text(option);
     object.options.set(option, value);
-    catalog::update_object(object);
     if (object.options.text(option) != before) {
+        catalog::update_object(object);
         catalog::log_admin_call("cdc_alter",
                                 catalog::find_object(catalog::transform_of(object.id)).value_or(object).name);
     }

@@ -89,7 +89,9 @@ private:
     }
 
     bool replace(catalog::Object& cube) override {
-        if (replaces_) {
+        Declaration earlier = Declaration::of(cube);
+        earlier.call = declaration_.call;
+        if (replaces_ && (earlier.to_json() != declaration_.to_json() || !cube.last_error.empty())) {
             redefine_cube(cube, declaration_);
         }
         return replaces_;

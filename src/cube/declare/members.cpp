@@ -229,7 +229,9 @@ void add_members(const catalog::Object& object, Vector<CalculatedMember> added, 
     if (had_strangers) {
         refuse_strangers(all, new_strangers(cube, all));
     }
-    write_calculated_members(object.id, members);
+    if (members != read_calculated_members(object.id)) {
+        write_calculated_members(object.id, members);
+    }
 }
 
 Vector<CalculatedMember> members_in(Oid source) {

@@ -62,18 +62,24 @@ void define(catalog::Object& object) {
     catalog::update_object(object);
 }
 
-// What the call didn't say doesn't count as a difference.
-void require_same_options(const catalog::Object& object, catalog::Options repeated) {
-    catalog::Options now;
-    now.set("starting_at", pg::Timestamp{GetCurrentTransactionStartTimestamp()});
-    if (repeated.text("starting_at") == now.text("starting_at")) {
-        repeated.set("starting_at", text_option(object, "starting_at"));
+bool has_default_start(const catalog::Object& job) {
+    return job.options.text("starting_at") ==
+           catalog::canonical_text(pg::Timestamp{GetCurrentTransactionStartTimestamp()});
+}
+
+// The options of a repeated call, with the object's own starting_at if the call's gives the same times or is left out.
+catalog::Options with_known_start(const catalog::Object& existing, catalog::Object wanted, bool replaces) {
+    if (existing.kind != catalog::kind::job) {
+        return std::move(wanted.options);
     }
-    if (object.kind != catalog::kind::configuration) {
-        repeated.set("search_path", text_option(object, "search_path"));
-    }
-    repeated.set(template_option, text_option(object, template_option));
-    object.options.require_same(repeated, object.display(), "Change it with cdc_alter.");
+    catalog::Object unmoved = wanted;
+    unmoved.options.set("starting_at", existing.options.text("starting_at"));
+    const bool is_left_out = has_default_start(wanted) && !(replaces && starts_later(existing));
+    return is_left_out || have_same_times(wanted, unmoved) ? unmoved.options : wanted.options;
+}
+
+bool differ_in(const catalog::Options& a, const catalog::Options& b, std::initializer_list<const char*> names) {
+    return std::ranges::any_of(names, [&](const char* name) { return a.text(name) != b.text(name); });
 }
 
 const Option& find_option(const catalog::Object& object, const Vector<Option>& options, const String& name) {
@@ -88,10 +94,9 @@ const Option& find_option(const catalog::Object& object, const Vector<Option>& o
              {.hint = text("Its options are {}.", join(known))});
 }
 
-// These objects are changed by cdc_alter, and never replaced.
 class JobDeclarer final : public catalog::Declarer {
 public:
-    explicit JobDeclarer(catalog::Object wanted) : wanted_(std::move(wanted)) {}
+    JobDeclarer(catalog::Object wanted, bool replaces) : wanted_(std::move(wanted)), replaces_(replaces) {}
 
 private:
     catalog::Object create() override {
@@ -103,18 +108,50 @@ private:
         return wanted_;
     }
 
-    void require_same(const catalog::Object& existing) override { require_same_options(existing, wanted_.options); }
+    // An unchanged object isn't locked, so that a script which is run again waits for no job.
+    bool replace(catalog::Object& existing) override {
+        if (!replaces_ || options_for(existing).all() == existing.options.all()) {
+            return replaces_;
+        }
+        existing = catalog::lock_own(existing);
+        const catalog::Options before = std::exchange(existing.options, options_for(existing));
+        if (differ_in(before, existing.options, {"every", "starting_at", "time_zone"})) {
+            schedule_job(existing, GetCurrentTransactionStartTimestamp());
+        }
+        define(existing);
+        catalog::log_admin_call("cdc_alter", existing.name);
+        return true;
+    }
+
+    // The search_path of the session doesn't count as a difference.
+    void require_same(const catalog::Object& existing) override {
+        catalog::Options repeated = options_for(existing);
+        if (existing.kind != catalog::kind::configuration) {
+            repeated.set("search_path", text_option(existing, "search_path"));
+        }
+        existing.options.require_same(repeated, existing.display(), "Pass replace => true to redefine it.");
+    }
+
+    catalog::Options options_for(const catalog::Object& existing) const {
+        catalog::Options options = with_known_start(existing, wanted_, replaces_);
+        if (!replaces_ || !differ_in(existing.options, options, {"target"})) {
+            options.set(template_option, text_option(existing, template_option));
+        }
+        return options;
+    }
 
     catalog::Object wanted_;
+    bool replaces_;
 };
 
 } // namespace
 
-void declare(const char* kind, const String& name, catalog::Options options) {
+void declare(const char* kind, const String& name, catalog::Options options, bool replace) {
     check_name(kind, name);
     catalog::put_in_service();
     JobDeclarer(
-        {.name = name, .kind = kind, .declared_owner = GetUserId(), .options = std::move(options), .last_error = {}})
+        {.name = name, .kind = kind, .declared_owner = GetUserId(), .options = std::move(options), .last_error = {}},
+        replace)
         .declare(name, kind);
 }
 

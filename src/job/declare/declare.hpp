@@ -5,8 +5,9 @@
 
 namespace cdc::job {
 
-// The current user becomes its owner. Declaring the same again does nothing.
-void declare(const char* kind, const String& name, catalog::Options options);
+// The current user becomes its owner. Declaring the same again does nothing. With `replace`, an object that exists
+// takes the options, and keeps its runs, its logs and what uses it.
+void declare(const char* kind, const String& name, catalog::Options options, bool replace);
 
 // Nothing removes the option, where that has a meaning.
 void alter(const catalog::Object& object, const String& option, const std::optional<String>& value);

@@ -54,6 +54,28 @@ void schedule_job(const catalog::Object& job, TimestampTz from) {
     }
 }
 
+bool starts_later(const catalog::Object& job) {
+    return pg::from_datum<int64>(pg::from_text(TIMESTAMPTZOID, job.options.text("starting_at"))) >
+           GetCurrentTransactionStartTimestamp();
+}
+
+// Months differ in length, so schedules that meet once may part again, but not after four years of meeting.
+bool have_same_times(const catalog::Object& a, const catalog::Object& b) {
+    constexpr int compared_times = 4 * MONTHS_PER_YEAR + 1;
+    TimestampTz from = GetCurrentTransactionStartTimestamp();
+    for (int i = 0; i < compared_times && a.options.text("starting_at") != b.options.text("starting_at"); ++i) {
+        const std::optional<TimestampTz> next = next_time(a, from);
+        if (next != next_time(b, from)) {
+            return false;
+        }
+        if (!next) {
+            break;
+        }
+        from = *next + 1;
+    }
+    return true;
+}
+
 Vector<ScheduledRun> scheduled_runs() {
     Vector<ScheduledRun> all;
     for (const pg::Row& row : catalog::query("SELECT object_id, next_run, paused FROM cdc.schedules JOIN cdc.objects "

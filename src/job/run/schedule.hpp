@@ -8,6 +8,12 @@ namespace cdc::job {
 // Checks a job's schedule, and sets its next run to the first of its times from `from` on.
 void schedule_job(const catalog::Object& job, TimestampTz from);
 
+// Whether a job's starting_at is still to come.
+bool starts_later(const catalog::Object& job);
+
+// Whether two jobs that differ only in starting_at would run at the same times from now on.
+bool have_same_times(const catalog::Object& a, const catalog::Object& b);
+
 struct ScheduledRun {
     ObjectId job;
     TimestampTz at;

@@ -47,6 +47,13 @@ Definition define(const catalog::Object& model, const Declaration& declaration) 
         }
     }
     kind_of(model).define(declaration, definition);
+    // The resolver has given these names to the key.
+    for (const String& column : definition.inputs.empty() ? Strings() : definition.inputs.front().key) {
+        if (const auto found = definition.column_names.find(String("source.") + column);
+            found != definition.column_names.end() && contains(definition.key_names, found->second)) {
+            definition.column_names.erase(found);
+        }
+    }
     return definition;
 }
 
@@ -62,15 +69,33 @@ void require_no_way_back(const catalog::Object& model, ObjectId reads, Set<Objec
     }
 }
 
-// Returns whether the model reads an object that it didn't before.
-bool save_definition(catalog::Object& model, const Definition& definition) {
-    const Vector<ObjectId> before = catalog::dependencies_of(model.id);
+Vector<ObjectId> objects_read(const Definition& definition) {
     Vector<ObjectId> reads;
     for (const String& name : definition.reads()) {
         if (const std::optional<catalog::Object> read = catalog::find_object(name)) {
             reads.push_back(read->id);
         }
     }
+    return reads;
+}
+
+// Of the call, only time_zone counts: a dimension keeps it nowhere else, and needs it when a column is retyped.
+bool mean_the_same(Definition a, Definition b) {
+    const bool has_new_zone = a.call && b.call && a.call->arguments["time_zone"] != b.call->arguments["time_zone"];
+    a.state = b.state;
+    a.call = b.call;
+    return !has_new_zone && a.to_json() == b.to_json();
+}
+
+Definition define_again(const catalog::Object& model, const Request& request, const Definition& earlier) {
+    const Oid adopted = earlier.state.adopted_at ? table_of(model) : InvalidOid;
+    return define(model, {request, table_name(model.name), catalog::owner_of(model), &earlier, adopted});
+}
+
+// Returns whether the model reads an object that it didn't before.
+bool save_definition(catalog::Object& model, const Definition& definition) {
+    const Vector<ObjectId> before = catalog::dependencies_of(model.id);
+    Vector<ObjectId> reads = objects_read(definition);
     require_no_cycle(model, reads);
     std::sort(reads.begin(), reads.end());
     catalog::set_dependencies(model.id, reads);
@@ -209,22 +234,21 @@ private:
             return false;
         }
         const Definition earlier = Definition::of(model);
-        redefine(model, earlier, define_again(model, earlier));
+        const Definition definition = define_again(model, request_, earlier);
+        if (!mean_the_same(earlier, definition) || !is_sound(model, objects_read(definition)) ||
+            !earlier.state.unconverted_sources.empty()) {
+            redefine(model, earlier, definition);
+        }
         return true;
     }
 
     void require_same(const catalog::Object& model) override {
         const Definition earlier = Definition::of(model);
         to_flat(earlier).require_same(
-            to_flat(define_again(model, earlier)), model.display(),
+            to_flat(define_again(model, request_, earlier)), model.display(),
             request_.arguments.has("replace")
                 ? "Pass replace => true to redefine it."
                 : "Pass dry_run => true to get the calls, and run this model's with replace => true.");
-    }
-
-    Definition define_again(const catalog::Object& model, const Definition& earlier) const {
-        const Oid adopted = earlier.state.adopted_at ? table_of(model) : InvalidOid;
-        return define(model, {request_, table_, catalog::owner_of(model), &earlier, adopted});
     }
 
     const Request& request_;
@@ -274,6 +298,17 @@ catalog::Object declare(const Request& request) {
     return declare_one(request, nullptr);
 }
 
+bool is_declared_by(const catalog::Object& model, const Request& request) {
+    const Definition earlier = Definition::of(model);
+    return mean_the_same(earlier, define_again(model, request, earlier));
+}
+
+bool is_sound(const catalog::Object& model, const Vector<ObjectId>& reads) {
+    const Vector<ObjectId> noted = catalog::dependencies_of(model.id);
+    return model.last_error.empty() &&
+           Set<ObjectId>(reads.begin(), reads.end()) == Set<ObjectId>(noted.begin(), noted.end());
+}
+
 void declare_together(const Vector<Request>& requests) {
     Vector<ObjectId> created;
     for (std::size_t i = 0; i < requests.size(); ++i) {
@@ -290,7 +325,9 @@ void amend(const catalog::Object& model, FunctionRef<bool(Definition&)> change) 
     const Definition earlier = Definition::of(latest);
     Definition definition = earlier;
     if (!change(definition)) {
-        definition.save_in(latest);
+        if (definition.to_json() != latest.definition) {
+            definition.save_in(latest);
+        }
         return;
     }
     const Vector<ObjectId> read_before = catalog::dependencies_of(model.id);

@@ -9,6 +9,12 @@ namespace cdc::model {
 // Makes a model for the next apply to fill, redefines one, or checks that it exists just so.
 catalog::Object declare(const Request& request);
 
+// Whether a request to replace a model asks for the definition that it has.
+bool is_declared_by(const catalog::Object& model, const Request& request);
+
+// Whether a model that is replaced by its own definition can be left alone: it isn't in error, and reads just `reads`.
+bool is_sound(const catalog::Object& model, const Vector<ObjectId>& reads);
+
 // Declares each in turn, at a cost that doesn't grow with the number of those that reference one hub. No model may
 // reference another of its own kind.
 void declare_together(const Vector<Request>& requests);

@@ -169,16 +169,18 @@ String Resolver::column(const String& written) {
     return scope_.column_at(*position).name;
 }
 
-// A column that was renamed in the source keeps its name in the model.
+// A column that was renamed in the source keeps its name in the model, which column_names can give to a new model.
 Strings Resolver::add_key(const Strings& columns) {
     const Definition* earlier = declaration_.earlier;
+    const ColumnNames given = declaration_.request.column_names();
     Strings names;
     for (const String& name : columns) {
         const std::size_t place = input_.key.size();
         input_.key.push_back(column(quoted_name(name)));
         const bool is_known = earlier != nullptr && earlier->inputs.front().source() == input_.source() &&
                               place < earlier->key_names.size() && earlier->inputs.front().key[place] == name;
-        names.push_back(is_known ? earlier->key_names[place] : name);
+        const auto renamed = given.find(String("source.") + name);
+        names.push_back(renamed != given.end() ? renamed->second : is_known ? earlier->key_names[place] : name);
         key_names_.push_back(names.back());
     }
     if (input_.key.size() >= INDEX_MAX_KEYS) {

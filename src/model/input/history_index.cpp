@@ -8,6 +8,25 @@ extern "C" {
 }
 
 namespace cdc::model {
+namespace {
+
+// Models make indexes too, so the table notes those that a user asked for. Each is a list of its columns' ordinals.
+constexpr const char* requested_indexes = "history_indexes";
+
+void note_request(catalog::Object table, const catalog::Instance& instance, const Strings& names) {
+    Vector<int32> ordinals;
+    for (const String& name : names) {
+        ordinals.push_back(instance.find_column(name)->ordinal);
+    }
+    Strings requested = table.options.list(requested_indexes);
+    if (const String request = catalog::canonical_text(ordinals); !contains(requested, request)) {
+        requested.push_back(request);
+        table.options.set(requested_indexes, requested);
+        catalog::update_object(table);
+    }
+}
+
+} // namespace
 
 void index_history(const catalog::Instance& instance, const Strings& names, const Sql& terms,
                    FunctionRef<void()> before_making) {
@@ -40,6 +59,34 @@ void create_history_index(const catalog::Object& table, const Strings& names) {
         }
     }
     index_history(instance, names, {}, [] {});
+    note_request(catalog::get_object(table.id), instance, names);
+}
+
+Vector<Strings> requested_history_indexes(const catalog::Object& table) {
+    Vector<Strings> indexes;
+    const catalog::Instance instance = catalog::get_instance(table.id);
+    for (const String& request : table.options.list(requested_indexes)) {
+        const pg::OpenRelation prior(instance.prior_table, AccessShareLock);
+        const Vector<pg::Column> stored = pg::columns_of(prior->rd_att);
+        const auto ordinals = pg::from_datum<Vector<int32>>(pg::from_text(INT4ARRAYOID, request));
+        Strings names;
+        Vector<int> positions;
+        for (const int32 ordinal : ordinals) {
+            const catalog::StoredColumn* column =
+                ordinal <= std::ssize(instance.columns) ? &instance.columns[ordinal - 1] : nullptr;
+            if (const pg::Column* found =
+                    column == nullptr || column->dropped ? nullptr : pg::find_column(stored, column->name)) {
+                names.push_back(found->name);
+                positions.push_back(found->position);
+            }
+        }
+        if (names.size() == ordinals.size() &&
+            pg::find_index(prior, {positions.data(), positions.size()}) != InvalidOid) {
+            indexes.push_back(names);
+        }
+    }
+    std::sort(indexes.begin(), indexes.end());
+    return indexes;
 }
 
 } // namespace cdc::model

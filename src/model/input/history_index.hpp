@@ -13,4 +13,7 @@ void index_history(const catalog::Instance& instance, const Strings& names, cons
 // The same at a user's request, which it checks.
 void create_history_index(const catalog::Object& table, const Strings& names);
 
+// The columns of the indexes that users have asked for and that are still there, by their present names and sorted.
+Vector<Strings> requested_history_indexes(const catalog::Object& table);
+
 } // namespace cdc::model

@@ -2,6 +2,7 @@
 
 #include "capture/horizon.hpp"
 #include "capture/transaction.hpp"
+#include "catalog/admin_log.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/instance.hpp"
 #include "pg/error.hpp"
@@ -45,9 +46,51 @@ Lsn lock_position(const catalog::Object& consumer) {
     return cursor->lsn;
 }
 
+// The position from which a source's changes are all retained.
+Lsn first_position(ObjectId source) {
+    return std::max(catalog::get_instance(source).start_lsn,
+                    catalog::read_cursor(source).value_or(catalog::Cursor{}).min_lsn - 1);
+}
+
+// A new source whose changes begin after the position moves the consumer there, if that passes over no other change.
+void replace_sources(catalog::Object consumer, const Vector<ObjectId>& sources) {
+    const Lsn position = lock_position(consumer);
+    const Vector<ObjectId> before = catalog::dependencies_of(consumer.id);
+    catalog::set_dependencies(consumer.id, sources);
+    Lsn start = position;
+    for (const ObjectId source : sources) {
+        if (contains(before, source)) {
+            continue;
+        }
+        if (catalog::get_instance(source).start_lsn == no_lsn) {
+            pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                     text("cannot add {} to {} in the transaction that enables it",
+                          catalog::get_object(source).display(), consumer.display()),
+                     {.hint = "Commit first."});
+        }
+        start = std::max(start, first_position(source));
+    }
+    const pg::LatestSnapshot snapshot;
+    for (const ObjectId source : start > position ? before : Vector<ObjectId>()) {
+        if (contains(sources, source) &&
+            (capture::first_commit(source, {position, start}, snapshot) || max_lsn(source, start, snapshot) < start)) {
+            pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                     text("{} has unread changes of {} from before those of a new source begin", consumer.display(),
+                          catalog::get_object(source).display()),
+                     {.hint = "Read them with cdc_next_range, and repeat the call."});
+        }
+    }
+    if (start > position) {
+        catalog::advance_cursor(consumer.id, start);
+    }
+    consumer.options = options_for(sources);
+    catalog::update_object(consumer);
+    catalog::log_admin_call("cdc_alter", consumer.name);
+}
+
 } // namespace
 
-catalog::Object create_consumer(const String& name, const Vector<ObjectId>& sources, Lsn start) {
+catalog::Object create_consumer(const String& name, const Vector<ObjectId>& sources, Lsn start, bool replace) {
     if (name.empty() || sources.empty()) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "a consumer needs a name and at least one source");
     }
@@ -59,8 +102,12 @@ catalog::Object create_consumer(const String& name, const Vector<ObjectId>& sour
     if (std::optional<catalog::Object> existing = catalog::find_object(name);
         existing && existing->kind == consumer.kind) {
         catalog::require_owner(*existing);
-        existing->options.require_same(consumer.options, existing->display(),
-                                       "Remove it with cdc_drop, or choose another name.");
+        if (!replace) {
+            existing->options.require_same(consumer.options, existing->display(),
+                                           "Pass replace => true to redefine it.");
+        } else if (existing->options.all() != consumer.options.all()) {
+            replace_sources(*existing, sources);
+        }
         return std::move(*existing);
     }
     catalog::insert_object(consumer);
@@ -74,13 +121,11 @@ catalog::Object create_consumer(const String& name, const Vector<ObjectId>& sour
         }
     }
     for (const ObjectId source : sources) {
-        const Lsn enabled_at = catalog::get_instance(source).start_lsn;
-        if (enabled_at == no_lsn) {
+        if (catalog::get_instance(source).start_lsn == no_lsn) {
             capture::at_commit(source, start_after_commit, consumer.id);
         }
         // A cleanup may have passed `start` while this waited for the source.
-        const Lsn first_retained = catalog::read_cursor(source).value_or(catalog::Cursor{}).min_lsn;
-        start = std::max({start, enabled_at, first_retained - 1});
+        start = std::max(start, first_position(source));
     }
     catalog::advance_cursor(consumer.id, start);
     return consumer;
@@ -100,7 +145,7 @@ capture::Range next_range(const catalog::Object& consumer) {
 }
 
 void acknowledge(const String& name, ObjectId source, Lsn lsn) {
-    const catalog::Object consumer = create_consumer(name, {source}, lsn);
+    const catalog::Object consumer = create_consumer(name, {source}, lsn, false);
     if (lock_position(consumer) != lsn) {
         catalog::advance_cursor(consumer.id, lsn);
     }

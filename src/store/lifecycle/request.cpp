@@ -183,6 +183,7 @@ void require_same(EnableRequest request, const catalog::Object& object, catalog:
     repeated.set("capture_instance", request.capture_instance.value_or(object.name));
     repeated.set("view_name", request.view_name.value_or(object.options.text("view_name")));
     repeated.set("task", request.task);
+    existing.set("history_indexes", std::optional<Strings>()); // no argument: see model/input/history_index.cpp
     if (existing.has(has_split_updates)) {
         repeated.set(has_split_updates, true);
     }

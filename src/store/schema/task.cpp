@@ -1,5 +1,6 @@
 #include "store/schema/task.hpp"
 
+#include "catalog/admin_log.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/restore.hpp"
 #include "core/names.hpp"
@@ -62,7 +63,7 @@ catalog::Object describe(const TaskRequest& request, Oid owner) {
 void require_own_names(const catalog::Object& task) {
     for (const catalog::Object& other : catalog::objects_of_kind(catalog::kind::task)) {
         for (const char* schema : {"schema_name", "internal_schema"}) {
-            if (other.options.text(schema) == task.options.text(schema) &&
+            if (other.name != task.name && other.options.text(schema) == task.options.text(schema) &&
                 other.options.text("prefix") == task.options.text("prefix")) {
                 pg::fail(
                     ERRCODE_DUPLICATE_OBJECT,
@@ -136,12 +137,36 @@ void require_schemas(const catalog::Object& task) {
     }
 }
 
+void replace_options(catalog::Object& task, const catalog::Options& wanted) {
+    catalog::require_owner(task);
+    catalog::Options kept = task.options;
+    for (const char* option : {"apply_interval", "compare_interval"}) {
+        kept.set(option, wanted.text(option));
+    }
+    if (kept.all() != wanted.all()) {
+        close_task(task.id);
+        if (!catalog::query("SELECT FROM cdc.objects WHERE task_id = $1 LIMIT 1", {task.id}).empty()) {
+            kept.require_same(wanted, task.display(),
+                              "Only the intervals of a task that has tables can be replaced, since the other arguments "
+                              "name their views. Create a task of another name.");
+        }
+    }
+    task = catalog::lock_own(task);
+    task.options = wanted;
+    require_own_names(task);
+    catalog::update_object(task);
+    catalog::log_admin_call("cdc_alter", task.name);
+}
+
 } // namespace
 
-catalog::Object create_task(const TaskRequest& request) {
+catalog::Object create_task(const TaskRequest& request, bool replace) {
     const catalog::Object wanted = describe(request, GetUserId());
     catalog::Object task = insert(wanted);
-    task.options.require_same(wanted.options, task.display(), "Use cdc_alter to change an interval.");
+    if (replace && task.options.all() != wanted.options.all()) {
+        replace_options(task, wanted.options);
+    }
+    task.options.require_same(wanted.options, task.display(), "Pass replace => true to redefine it.");
     require_schemas(task);
     return task;
 }

@@ -18,7 +18,8 @@ struct TaskRequest {
     catalog::Options suffixes = {};
 };
 
-catalog::Object create_task(const TaskRequest& request);
+// With `replace`, a task that exists takes the intervals, and while it has no tables the schemas and names too.
+catalog::Object create_task(const TaskRequest& request, bool replace);
 
 // A task that the current user may add a table to. The default one is made on first use.
 catalog::Object task_to_join(const String& name);

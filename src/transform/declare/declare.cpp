@@ -14,6 +14,7 @@
 #include "transform/declare/table.hpp"
 #include "transform/keep/keep.hpp"
 #include "transform/declare/describe.hpp"
+#include "transform/query/present_names.hpp"
 
 namespace cdc::transform {
 namespace {
@@ -138,6 +139,25 @@ String difference_between(const Definition& earlier, const Definition& repeated)
     return earlier.text == repeated.text && earlier.key != repeated.key ? "key_columns" : "query";
 }
 
+// Whether a new definition asks for the result that the transform has. If so, only new words for the query are saved.
+bool keeps_result(catalog::Object& transform, const Definition& earlier, Definition definition) {
+    // What cdc_definition gives after a renaming has the same meaning by another text.
+    if (query_with_present_names(earlier) == definition.written) {
+        definition.written = earlier.written;
+        definition.text = earlier.text;
+        definition.inputs = earlier.inputs;
+    }
+    if (!earlier.means_the_same(definition) || earlier.locale != definition.locale ||
+        earlier.functions != definition.functions) {
+        return false;
+    }
+    if (definition.written != earlier.written) {
+        definition.revision = earlier.revision;
+        definition.save_in(transform);
+    }
+    return true;
+}
+
 class TransformDeclarer final : public catalog::Declarer {
 public:
     TransformDeclarer(const model::Request& request, const QualifiedName& table) : request_(request), table_(table) {}
@@ -166,6 +186,10 @@ private:
         const Definition earlier = Definition::of(transform);
         Definition definition = define_for(catalog::owner_of(transform));
         definition.state = earlier.state;
+        if (earlier.changed_view.empty() && model::is_sound(transform, definition.reads()) &&
+            keeps_result(transform, earlier, definition)) {
+            return true;
+        }
         if (definition.history && definition.key != earlier.key) {
             require_history_to_be_computable(transform);
         }

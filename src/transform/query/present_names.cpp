@@ -28,19 +28,24 @@ std::optional<String> subquery_for(const InputReading& input, bool& has_new_name
         if (stored != nullptr && stored->dropped) {
             return std::nullopt;
         }
-        const bool is_renamed = stored != nullptr && !(stored->name == column.name);
-        has_new_names |= is_renamed;
-        columns.push_back(is_renamed ? text("{} AS {}", quoted(stored->name), quoted(column.name))
-                                     : quoted(column.name));
+        const bool has_new_name = stored != nullptr && !(stored->name == column.name);
+        has_new_names |= has_new_name;
+        columns.push_back(has_new_name ? text("{} AS {}", quoted(stored->name), quoted(column.name))
+                                       : quoted(column.name));
     }
     return text("(SELECT {} FROM {})", join(columns), pg::display_name(relation));
+}
+
+bool is_renamed(const ExpandedView& view) {
+    const Strings name = pg::parse_name(view.name);
+    return pg::find_relation({name.front(), name.back()}) == InvalidOid;
 }
 
 } // namespace
 
 std::optional<String> query_with_present_names(const Definition& definition) {
     Map<String, String> subqueries;
-    bool has_new_names = false;
+    bool has_new_names = definition.has_old_labels || std::ranges::any_of(definition.views, is_renamed);
     for (const InputReading& input : definition.inputs) {
         const std::optional<String> subquery = subquery_for(input, has_new_names);
         if (!subquery) {
