@@ -37,6 +37,12 @@ sql($node, <<~'SQL');
     SELECT cdc_add_calculated_member('dw.sized', 'date', 'rest', '["date.year"="2012"] - ["date.calendar"="2012/1"]', solve_order => 2);
     ALTER TABLE dw.dim_date ADD half int;
     UPDATE dw.dim_date SET half = (month + 5) / 6;
+    SELECT cdc_create_cube('dw.trend', 'dw.fact_posting', measures => ARRAY[
+        'ytd(amount)', 'ytd(avg(amount)) AS mean', 'ytd(max(amount)) AS high', 'prior(amount, date.year)',
+        'prior(amount_ytd, date.year)', 'share(amount, scenario)', 'count(distinct organization) AS units', 'ytd(units)']);
+    SELECT cdc_create_cube('dw.recent', 'dw.fact_posting', '{scenario, date}', measures => ARRAY[
+        'amount', 'prior(amount, date.month)', 'prior(amount, date.quarter)', 'ytd(last(amount)) AS closing',
+        'share(amount, date)', 'count(distinct account_key) AS accounts']);
     UPDATE account SET parent_id = 88 WHERE account_id = 64;
     INSERT INTO posting VALUES (100001, 20140101, 3, 1, 1, 65, 1000), (100002, 20140101, NULL, 1, 1, NULL, 70);
     SELECT cdc_apply();
@@ -57,6 +63,12 @@ my %cases = (
         [ '{named, date.half}', '{"date": {"from": "2011-01-01", "to": "2011-12-31"}}', '[named].Members * [date.half].Members',
             '[date.calendar].[2011].[1] : [date.calendar].[2011].[4]' ] ],
     balances => [ [ '{account}', '{"scenario": 1}', '[account].Members', '[scenario].[1]' ], [ '{date.year}', '{}', $years ] ],
+    trend    => [
+        [ '{date.quarter}', '{"date.year": 2012, "scenario": 1}', '[date.calendar].[2012].Children', '[scenario].[1]' ],
+        [ '{scenario}', '{"date.calendar": "2011/3", "account": 47}', '[scenario].Members', '([date.calendar].[2011].[3], [account].[47])' ] ],
+    recent   => [
+        [ '{date.month}', '{"date.calendar": "2012/1"}', '[date.calendar].[2012].[1].Children' ],
+        [ '{date}', '{"date.calendar": "2012/2/5"}', '[date.calendar].[2012].[2].[5].Children' ] ],
     flat     => [ [ '{scenario, date.year}', '{}', "[scenario].Members * $years" ] ]);
 
 # Returns what Mondrian prints for each statement.
@@ -116,7 +128,7 @@ sub differences {
 
 sub check_cube {
     my ($cube, $uses_aggregates) = @_;
-    my $measures = sql($node, "SELECT string_agg(format('[Measures].[%s]', measure), ', ') FROM cdc_query_cube('dw.$cube', '{}')");
+    my $measures = sql($node, "SELECT string_agg(DISTINCT format('[Measures].[%s]', measure), ', ') FROM cdc_query_cube('dw.$cube', '{date.month, date.year}')");
     my @answers  = run_mdx($cube, $uses_aggregates,
         map { "SELECT {$measures} ON 0, $_->[2] ON 1 FROM [$cube]" . ($_->[3] ? " WHERE $_->[3];" : ';') } @{ $cases{$cube} });
     for my $case (@{ $cases{$cube} }) {

@@ -136,6 +136,21 @@ void put_main_hierarchies_first(Cube& cube) {
     }
 }
 
+// A distinct count needs its column as a key of the cube's tables, as an axis does.
+void add_counted_columns(Cube& cube) {
+    for (const Measure& measure : cube.measures) {
+        if (measure.counted.empty() || contains(cube.roles(), measure.counted)) {
+            continue;
+        }
+        if (cube.dimensions.size() == max_dimensions || measure.counted == measures_dimension) {
+            pg::fail(ERRCODE_PROGRAM_LIMIT_EXCEEDED, text("the cube cannot count column \"{}\"", measure.counted),
+                     {.detail = text("A counted column is one of at most {} dimensions, and none is called \"{}\".",
+                                     max_dimensions, measures_dimension)});
+        }
+        cube.dimensions.push_back(Dimension::of_attribute(cube.star, measure.counted));
+    }
+}
+
 Combination choose_optimized(const Cube& cube) {
     Combination optimized = cube.declaration.optimize ? 0 : cube.all_dimensions();
     for (const String& written : cube.declaration.optimize.value_or(Strings())) {
@@ -276,8 +291,9 @@ Cube::Cube(const catalog::Object& declared)
     dimensions = choose_dimensions(*this);
     choose_hierarchies(*this);
     put_main_hierarchies_first(*this);
+    measures = choose_measures(*this);
+    add_counted_columns(*this);
     optimized = choose_optimized(*this);
-    measures = choose_measures(fact, star, declaration.measures);
     if (has(Aggregator::last) && calendar_of(*this) == nullptr && star.event_time.empty()) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
                  text("last() needs a date, but {} has neither a date dimension nor an event time", fact.display()));

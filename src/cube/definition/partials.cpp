@@ -53,6 +53,7 @@ Sql over_cells(const Cube& cube, const char* pattern, const Partial& partial, co
 Vector<PartialKind> kinds_for(const Measure& measure) {
     switch (measure.aggregator) {
     case Aggregator::count:
+    case Aggregator::distinct:
         return {measure.column.empty() ? PartialKind::facts : PartialKind::count};
     case Aggregator::min:
     case Aggregator::max:
@@ -109,8 +110,12 @@ Sql Partial::is_lost(const Cube& cube, const Sql& cell, const Sql& change) const
 }
 
 Vector<Partial> partials_of(const Cube& cube) {
+    return partials_of(cube.measures);
+}
+
+Vector<Partial> partials_of(const Vector<Measure>& measures) {
     Vector<Partial> partials{{PartialKind::facts}};
-    for (const Measure& measure : cube.measures) {
+    for (const Measure& measure : measures) {
         for (const PartialKind partial_kind : kinds_for(measure)) {
             const bool is_shared = partial_kind == PartialKind::facts || partial_kind == PartialKind::last_day;
             const Partial partial{partial_kind, is_shared ? String() : measure.column,
@@ -130,7 +135,7 @@ Sql measure_of_cells(const Cube& cube, const Measure& measure, const Sql& cells,
                               : sql("CASE WHEN {weight} > 0 THEN {plain} ELSE -{negated} END",
                                     {{"weight", weight}, {"plain", stored(plain)}, {"negated", stored(negated)}});
     };
-    // In the order of Aggregator.
+    // In the order of Aggregator. A distinct count has no partial.
     constexpr std::array patterns{"sum({sum})",
                                   "sum({count})",
                                   "min({min})",

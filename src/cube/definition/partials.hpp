@@ -34,6 +34,7 @@ struct Partial {
 
 // The first is the number of facts.
 Vector<Partial> partials_of(const Cube& cube);
+Vector<Partial> partials_of(const Vector<Measure>& measures);
 
 // A measure as an aggregate over cells. Each counts with `weight`, 1 or -1, if there is one.
 Sql measure_of_cells(const Cube& cube, const Measure& measure, const Sql& cells, const Sql& weight);

@@ -76,6 +76,7 @@ String export_schema(const catalog::Object& object, const String& format) {
         xml.element("Cube", {{"name", name.name}, {"defaultMeasure", cube.measures.front().name}}, [&] {
             write_fact(xml, cube, measures);
             write_dimensions(xml, cube, calculations);
+            measures.write_dimensions(xml);
             measures.write_stored(xml);
             measures.write_calculated(xml);
             write_formulas(xml, cube, calculations);

@@ -63,7 +63,7 @@ public:
     bool is_weighted() const { return !weight().empty(); }
 
     // The branches of a union all have a weight if one has.
-    Mapping mapping(bool needs_weight = false) const {
+    Mapping mapping(const Sql& versions, bool needs_weight = false) const {
         Mapping result;
         Vector<Sql> columns{counted_key(dimension_, resolved_.as_is) + " AS key"};
         const auto output = [&](const String& name, const Sql& value) {
@@ -93,7 +93,7 @@ public:
         }
         result.query = sql("SELECT {columns}\n        FROM {versions}{joins}{where}",
                            {{"columns", join(columns)},
-                            {"versions", counted_versions(dimension_, resolved_.as_is)},
+                            {"versions", versions.empty() ? counted_versions(dimension_, resolved_.as_is) : versions},
                             {"joins", joins_},
                             {"where", conditions.empty() ? Sql() : "\n        WHERE " + join(conditions, " AND ")}});
         return result;
@@ -339,10 +339,10 @@ String level_coordinate(std::size_t axis, std::size_t level) {
     return text("axis_{}_level_{}", axis + 1, level + 1);
 }
 
-Mapping map_dimension(const ResolvedQuery& resolved, std::size_t dimension) {
+Mapping map_dimension(const ResolvedQuery& resolved, std::size_t dimension, const Sql& versions) {
     const DimensionUse& use = resolved.uses[dimension];
     if (use.solved.empty()) {
-        return Branch(resolved, dimension).for_answer().mapping();
+        return Branch(resolved, dimension).for_answer().mapping(versions);
     }
     Vector<Branch*> branches{&pg::make<Branch>(resolved, dimension)->for_formulas()};
     for (const String& operand : resolved.calculations.operands(use.solved)) {
@@ -355,9 +355,9 @@ Mapping map_dimension(const ResolvedQuery& resolved, std::size_t dimension) {
     }
     const bool is_weighted =
         std::any_of(branches.begin(), branches.end(), [](const Branch* branch) { return branch->is_weighted(); });
-    Mapping mapping = branches.front()->mapping(is_weighted);
+    Mapping mapping = branches.front()->mapping(versions, is_weighted);
     for (std::size_t i = 1; i < branches.size(); ++i) {
-        mapping.query += "\n        UNION ALL\n        " + branches[i]->mapping(is_weighted).query;
+        mapping.query += "\n        UNION ALL\n        " + branches[i]->mapping(versions, is_weighted).query;
     }
     return mapping;
 }

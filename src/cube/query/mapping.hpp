@@ -19,6 +19,7 @@ struct Mapping {
 };
 
 // A version has a row for each place, so none if it is sliced away or its operator leaves it out.
-Mapping map_dimension(const ResolvedQuery& resolved, std::size_t dimension);
+// `versions`, a FROM item called `d`, stands in for the table of a date dimension.
+Mapping map_dimension(const ResolvedQuery& resolved, std::size_t dimension, const Sql& versions = {});
 
 } // namespace cdc::cube

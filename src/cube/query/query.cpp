@@ -2,103 +2,18 @@
 
 #include "core/names.hpp"
 #include "cube/query/display.hpp"
-#include "cube/query/mapping.hpp"
-#include "cube/definition/partials.hpp"
+#include "cube/query/measure_cells.hpp"
 #include "cube/query/access.hpp"
-#include "cube/maintain/signs.hpp"
 #include "cube/query/solve.hpp"
-#include "pg/role.hpp"
 
 namespace cdc::cube {
 namespace {
 
-// An aggregate without a dimension has that dimension's signs as of the cube's last apply.
-bool has_new_signs(const Cube& cube, const Dimension& dimension) {
-    const pg::RunAs owner(catalog::owner_of(cube.object));
-    const model::Unread unread(cube.object.id, dimension.id);
-    return unread.any() || unread.must_start_over() || signs_table(cube, dimension) == InvalidOid;
-}
-
-Cuboid cuboid_for(const ResolvedQuery& resolved) {
-    const Cube& cube = resolved.cube;
-    require_filled(cube);
-    Combination needed = 0;
-    for (std::size_t i = 0; i < cube.dimensions.size(); ++i) {
-        const Dimension& dimension = cube.dimensions[i];
-        if (!resolved.uses[i].is_left_out() || (dimension.is_signed() && has_new_signs(cube, dimension))) {
-            needed |= only(i);
-        }
-    }
-    return smallest_covering(readable_cuboids(cube), needed);
-}
-
-// The stored measures, grouped by the coordinates.
-class StoredCells {
-public:
-    explicit StoredCells(const ResolvedQuery& resolved) : resolved_(resolved), cuboid_(cuboid_for(resolved)) {
-        bool has_left_out_signs = false;
-        for (std::size_t i = 0; i < resolved.uses.size(); ++i) {
-            const bool is_signed = resolved.cube.dimensions[i].is_signed();
-            if (!covers(cuboid_.dimensions, only(i))) {
-                has_left_out_signs |= is_signed;
-            } else if (is_signed || !resolved.uses[i].is_left_out()) {
-                join_dimension(i);
-            }
-        }
-        if (has_left_out_signs) {
-            const Housekeeping& names = resolved.cube.housekeeping;
-            weights_.push_back(column_of("a", resolved.as_is ? names.sign_now : names.sign));
-            clauses_ += "\n    WHERE " + weights_.back() + " <> 0";
-        }
-    }
-
-    const Strings& coordinates() const { return coordinates_; }
-
-    Sql expression(const Sql& name, const Vector<Measure>& measures) const {
-        Vector<Sql> columns = groups_;
-        for (std::size_t i = 0; i < measures.size(); ++i) {
-            columns.push_back(measure_of_cells(resolved_.cube, measures[i], "a", join(weights_, " * ")) + " AS " +
-                              Identifier{measure_column(i)});
-        }
-        return sql("{name} AS (\n    SELECT {columns}\n    FROM {table} a{clauses}{groups})",
-                   {{"name", name},
-                    {"columns", join(columns)},
-                    {"table", pg::name_of(cuboid_.table)},
-                    {"clauses", clauses_},
-                    {"groups", groups_.empty() ? Sql() : "\n    GROUP BY " + join(groups_)}});
-    }
-
-private:
-    void join_dimension(std::size_t index) {
-        const Mapping mapping = map_dimension(resolved_, index);
-        const Sql alias = sql("d{number}", {{"number", index + 1}});
-        clauses_ += sql("\n    JOIN {lateral}(\n        {query}) {alias} ON {alias}.key = {key}",
-                        {{"lateral", resolved_.cube.dimensions[index].is_attribute ? Sql("LATERAL ") : Sql()},
-                         {"query", mapping.query},
-                         {"alias", alias},
-                         {"key", column_of("a", resolved_.cube.dimensions[index].fact_column)}});
-        for (const String& coordinate : mapping.coordinates) {
-            coordinates_.push_back(coordinate);
-            groups_.push_back(column_of(alias, coordinate));
-        }
-        if (mapping.is_weighted) {
-            weights_.push_back(alias + ".weight");
-        }
-    }
-
-    const ResolvedQuery& resolved_;
-    Cuboid cuboid_;
-    Sql clauses_;
-    Strings coordinates_;
-    Vector<Sql> groups_;
-    Vector<Sql> weights_;
-};
-
 Vector<Sql> cell_expressions(const ResolvedQuery& resolved) {
-    const StoredCells stored(resolved);
     if (!resolved.steps.empty()) {
-        Vector<Sql> expressions = solve(resolved, stored.coordinates());
-        expressions.insert(expressions.begin(), stored.expression("stored", resolved.stored_measures));
+        const MeasureCells stored = measure_cells(resolved, resolved.stored_measures);
+        Vector<Sql> expressions = solve(resolved, stored.coordinates);
+        expressions.insert(expressions.begin(), "stored AS (\n    " + stored.query + ")");
         return expressions;
     }
     Vector<Measure> measures;
@@ -106,7 +21,7 @@ Vector<Sql> cell_expressions(const ResolvedQuery& resolved) {
         measures.push_back(*std::find_if(resolved.stored_measures.begin(), resolved.stored_measures.end(),
                                          [&](const Measure& measure) { return measure.name == name; }));
     }
-    return {stored.expression("cells", measures)};
+    return {"cells AS (\n    " + measure_cells(resolved, measures).query + ")"};
 }
 
 using AxisColumns = FunctionRef<Vector<Sql>(const Vector<Display>&)>;

@@ -37,18 +37,6 @@ constexpr std::array<CalendarColumn, 15> calendar{{{"date", DATEOID, "d"},
                                                    {"fiscal_quarter", INT4OID, "extract(quarter FROM f)"},
                                                    {"fiscal_month", INT4OID, "extract(month FROM f)"}}};
 
-// A fiscal year has the number of the year in which it ends.
-Sql calendar_row(const Definition& definition, const Sql& day) {
-    const auto value = [](const CalendarColumn& column) { return cast_to(Sql::trusted(column.value), {column.type}); };
-    return sql(
-        R"(
-        SELECT to_char(t, 'YYYYMMDD')::int, {values}
-        FROM (SELECT {day} AS d, {day}::timestamp AS t, {day} + make_interval(months => {shift}) AS f) one_day)",
-        {{"values", join_each(calendar, value)},
-         {"day", day},
-         {"shift", (13 - definition.settings.fiscal_year_start) % 12}});
-}
-
 // Days that it has stay, since facts may refer to them.
 class Calendar final : public Design, public QueryTable {
 public:
@@ -128,6 +116,18 @@ Design* design_calendar(const catalog::Object& /*model*/, const Definition& defi
 } // namespace
 
 const Kind date_dimension_kind{.name = "date dimension", .define = define_calendar, .design = design_calendar};
+
+// A fiscal year has the number of the year in which it ends.
+Sql calendar_row(const Definition& definition, const Sql& day) {
+    const auto value = [](const CalendarColumn& column) { return cast_to(Sql::trusted(column.value), {column.type}); };
+    return sql(
+        R"(
+        SELECT to_char(t, 'YYYYMMDD')::int, {values}
+        FROM (SELECT {day} AS d, {day}::timestamp AS t, {day} + make_interval(months => {shift}) AS f) one_day)",
+        {{"values", join_each(calendar, value)},
+         {"day", day},
+         {"shift", (13 - definition.settings.fiscal_year_start) % 12}});
+}
 
 Strings calendar_columns() {
     Strings names;

@@ -12,6 +12,9 @@ namespace cdc::model {
 // The columns after the key, the day itself first.
 Strings calendar_columns();
 
+// A query for the key and those columns of a day.
+Sql calendar_row(const Definition& definition, const Sql& day);
+
 // yyyymmdd; nothing outside the years 1 to 9999.
 std::optional<int32> date_key(DateADT day);
 
