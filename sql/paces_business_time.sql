@@ -10,9 +10,10 @@ INSERT INTO sale SELECT g, g % 5, day(-g), g FROM generate_series(1, 9) g;
 CREATE FUNCTION declare(pace text) RETURNS void LANGUAGE sql AS $$
     SELECT cdc_create_dimension(pace || '.dim_price', 'landed', '{sku}', '{price}', effective_time => 'day', delete_when => $f$op = 'D'$f$);
     SELECT cdc_create_dimension(pace || '.dim_rate', 'rate', attributes => '{rate}', effective_time => 'since');
-    SELECT cdc_create_fact(pace || '.fact_sale', 'sale', ARRAY[pace || '.dim_price(sku)', pace || '.dim_rate(sku)'], '{amount}', event_time => 'day');
+    SELECT cdc_create_fact(pace || '.fact_sale', 'sale', ARRAY[pace || '.dim_price(sku)', pace || '.dim_rate(sku)'], '{amount}', event_time => 'day',
+                           foreign_keys => true);
     SELECT cdc_create_fact(pace || '.fact_sum', 'sale', ARRAY[pace || '.dim_price(sku)'], ARRAY['amount', '1 AS sales'],
-                           event_time => 'day', aggregate => true) $$;
+                           event_time => 'day', aggregate => true, foreign_keys => true) $$;
 
 CREATE FUNCTION mend() RETURNS void LANGUAGE sql AS '';
 CREATE FUNCTION change_a_row() RETURNS void LANGUAGE plpgsql AS $$

@@ -7,6 +7,7 @@
 #include "generated/truncation.hpp"
 #include "pg/ddl.hpp"
 #include "pg/trust.hpp"
+#include "generated/comments.hpp"
 
 extern "C" {
 #include "catalog/dependency.h"
@@ -59,6 +60,7 @@ void replace_view(ObjectId object, StringView role, Oid old_view, const Sql& que
                                      view_statement("CREATE", name, old_view, query), comment);
     require_columns_kept(dependents, old_view, view);
     copy_grants(old_view, view);
+    copy_column_comments(old_view, view);
     rebind(dependents);
     drop_relations({{old_view, object, role}}, false);
 }

@@ -139,6 +139,14 @@ CREATE TABLE cdc.former_names (
 );
 COMMENT ON TABLE cdc.former_names IS 'Internal: the names under which a later table takes over the capture of an instance';
 
+CREATE TABLE cdc.comment_changes (
+    relation    regclass NOT NULL,
+    column_name text NOT NULL,
+    former      text NOT NULL  -- the comment that it had before; empty for none
+);
+ALTER TABLE cdc.comment_changes REPLICA IDENTITY FULL;
+COMMENT ON TABLE cdc.comment_changes IS 'Internal: the columns whose comments have yet to reach all their copies';
+
 CREATE TABLE cdc.displaced (
     object_id    int,
     displaced_id int,  -- it had captured that table under another name

@@ -17,7 +17,9 @@ CREATE FUNCTION cdc_create_dimension(
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
     allow_publication boolean DEFAULT false,
-    label             text DEFAULT NULL)
+    label             text DEFAULT NULL,
+    open_start        timestamptz DEFAULT '-infinity',
+    unknown           jsonb DEFAULT NULL)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_dimension';
 COMMENT ON FUNCTION cdc_create_dimension IS 'Declares a dimension that is kept from the history of a table';
 
@@ -29,7 +31,9 @@ CREATE FUNCTION cdc_create_date_dimension(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    allow_publication boolean DEFAULT false,
+    contiguous        boolean DEFAULT false,
+    unknown           jsonb DEFAULT NULL)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_date_dimension';
 COMMENT ON FUNCTION cdc_create_date_dimension IS 'Declares a dimension with a row for each day';
 
@@ -47,7 +51,10 @@ CREATE FUNCTION cdc_create_hierarchy(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    allow_publication boolean DEFAULT false,
+    open_start        timestamptz DEFAULT '-infinity',
+    unknown           jsonb DEFAULT NULL,
+    open_end          timestamptz DEFAULT 'infinity')
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_hierarchy';
 COMMENT ON FUNCTION cdc_create_hierarchy IS 'Declares a type 2 dimension that flattens a parent-child table';
 
@@ -74,7 +81,8 @@ CREATE FUNCTION cdc_create_fact(
     allow_publication boolean DEFAULT false,
     on_delete         text DEFAULT 'close',
     delete_when       text DEFAULT NULL,
-    keep_after        interval DEFAULT NULL)
+    keep_after        interval DEFAULT NULL,
+    foreign_keys      boolean DEFAULT false)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_fact';
 COMMENT ON FUNCTION cdc_create_fact IS 'Declares a fact table whose rows have the keys of the dimension versions valid at their time';
 

@@ -60,6 +60,14 @@ CREATE TABLE cdc.former_names (
 );
 COMMENT ON TABLE cdc.former_names IS 'Internal: the names under which a later table takes over the capture of an instance';
 
+CREATE TABLE cdc.comment_changes (
+    relation    regclass NOT NULL,
+    column_name text NOT NULL,
+    former      text NOT NULL  -- the comment that it had before; empty for none
+);
+ALTER TABLE cdc.comment_changes REPLICA IDENTITY FULL;
+COMMENT ON TABLE cdc.comment_changes IS 'Internal: the columns whose comments have yet to reach all their copies';
+
 CREATE TABLE cdc.displaced (
     object_id    int,
     displaced_id int,  -- it had captured that table under another name
@@ -157,7 +165,9 @@ CREATE FUNCTION cdc_create_dimension(
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
     allow_publication boolean DEFAULT false,
-    label             text DEFAULT NULL)
+    label             text DEFAULT NULL,
+    open_start        timestamptz DEFAULT '-infinity',
+    unknown           jsonb DEFAULT NULL)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_dimension';
 COMMENT ON FUNCTION cdc_create_dimension IS 'Declares a dimension that is kept from the history of a table';
 
@@ -170,7 +180,9 @@ CREATE FUNCTION cdc_create_date_dimension(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    allow_publication boolean DEFAULT false,
+    contiguous        boolean DEFAULT false,
+    unknown           jsonb DEFAULT NULL)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_date_dimension';
 COMMENT ON FUNCTION cdc_create_date_dimension IS 'Declares a dimension with a row for each day';
 
@@ -189,7 +201,10 @@ CREATE FUNCTION cdc_create_hierarchy(
     filter            text DEFAULT NULL,
     column_names      jsonb DEFAULT NULL,
     replace           boolean DEFAULT false,
-    allow_publication boolean DEFAULT false)
+    allow_publication boolean DEFAULT false,
+    open_start        timestamptz DEFAULT '-infinity',
+    unknown           jsonb DEFAULT NULL,
+    open_end          timestamptz DEFAULT 'infinity')
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_hierarchy';
 COMMENT ON FUNCTION cdc_create_hierarchy IS 'Declares a type 2 dimension that flattens a parent-child table';
 
@@ -210,7 +225,8 @@ CREATE FUNCTION cdc_create_fact(
     allow_publication boolean DEFAULT false,
     on_delete         text DEFAULT 'close',
     delete_when       text DEFAULT NULL,
-    keep_after        interval DEFAULT NULL)
+    keep_after        interval DEFAULT NULL,
+    foreign_keys      boolean DEFAULT false)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_fact';
 COMMENT ON FUNCTION cdc_create_fact IS 'Declares a fact table whose rows have the keys of the dimension versions valid at their time';
 

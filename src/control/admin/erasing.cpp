@@ -222,7 +222,10 @@ int64 follow_erasure(const Models& models, ObjectId table, const transform::Eras
             erased +=
                 erase_in(each, forgetting, [&](const catalog::Object& model) { return follow_vault(model, models); });
         }
-        // A fact's row with bad data has kept the key of a member that is gone.
+        // A fact's row with bad data, or of a forgotten partition, has kept the key of a member that is gone.
+        if (each.kind == model::fact_kind.name && model::has_forgotten_rows(each)) {
+            restate_fact(each, true);
+        }
         if (!catch_up(each, forgetting) && each.kind == model::fact_kind.name) {
             restate_fact(each, true);
         }

@@ -26,6 +26,8 @@
 #include "capture/transaction.hpp"
 #include "store/schema/triggers.hpp"
 #include "control/ddl/ddl_notes.hpp"
+#include "control/models/comments.hpp"
+#include "catalog/version.hpp"
 
 extern "C" {
 #include "tcop/utility.h"
@@ -373,7 +375,20 @@ bool after_command(Node* statement) {
     return followed;
 }
 
+// Until the extension is updated, there is no table for the notes.
+void follow_comment(StringView event, Node* statement) {
+    if (!IsA(statement, CommentStmt) || !catalog::version_conflict().empty()) {
+        return;
+    }
+    if (event == "ddl_command_start") {
+        note_comment(statement);
+    } else if (const Oid relation = commented_relation(statement); relation != InvalidOid) {
+        spread_noted_comments(relation);
+    }
+}
+
 bool on_event(StringView name, Node* statement) {
+    follow_comment(name, statement);
     if (name == "ddl_command_start") {
         note_command(statement);
         before_command(statement);

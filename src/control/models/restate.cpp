@@ -52,15 +52,28 @@ bool move_orphans(const catalog::Object& fact) {
     return model::move_orphans_within_members(fact);
 }
 
-void restate_cube(const catalog::Object& cube) {
-    if (catalog::read_cursor(cube.id) && !try_work_on(cube, [&] { apply_in_place(cube); })) {
-        catalog::delete_cursor(cube.id);
-    }
+// A fact that has lost its table or a column can't tell, and shows that in its own error.
+bool has_orphans(const catalog::Object& fact) {
+    bool has_any = false;
+    try_work_on(fact, [&] {
+        const pg::RunAs owner(catalog::owner_of(fact));
+        const pg::LatestSnapshot snapshot;
+        has_any = model::has_orphans(fact);
+    });
+    return has_any;
 }
 
-bool try_lock_with_inputs(ObjectId model) {
-    const Set<ObjectId> ids = catalog::with_input_models(model);
-    return std::all_of(ids.begin(), ids.end(), catalog::try_lock_object);
+void restate_cube(const catalog::Object& cube) {
+    if (catalog::read_cursor(cube.id) && try_work_on(cube, [&] { apply_in_place(cube); })) {
+        return;
+    }
+    catalog::delete_cursor(cube.id);
+    for (const catalog::RelationUse& use : catalog::relations_of(cube.id)) {
+        if (use.is_generated() && get_rel_relkind(use.relation) == RELKIND_RELATION) {
+            const pg::RunAs owner(pg::owner_of(use.relation));
+            pg::execute("DELETE FROM " + Sql(pg::name_of(use.relation)));
+        }
+    }
 }
 
 // A transform has no journal. When it rewrites its past, it makes the models that read its store due.
@@ -79,15 +92,11 @@ Vector<ObjectId> readers_behind(ObjectId model) {
     return readers;
 }
 
-void restate_readers_of(ObjectId id, bool is_filled, bool waits) {
+void restate_readers_of(ObjectId id, bool is_filled) {
     check_stack_depth();
     for (const ObjectId reader_id : readers_behind(id)) {
-        std::optional<catalog::Object> reader = catalog::find_object(reader_id);
-        if (!reader || (!waits && !reader->paused && !try_lock_with_inputs(reader_id))) {
-            continue;
-        }
         catalog::lock_objects(catalog::with_input_models(reader_id));
-        reader = catalog::find_object(reader_id);
+        const std::optional<catalog::Object> reader = catalog::find_object(reader_id);
         if (!reader) {
             continue;
         }
@@ -98,7 +107,7 @@ void restate_readers_of(ObjectId id, bool is_filled, bool waits) {
         } else if (is_filled && catalog::read_cursor(reader_id)) {
             try_work_on(*reader, [&] { apply_in_place(*reader); });
         }
-        restate_readers_of(reader_id, true, waits);
+        restate_readers_of(reader_id, true);
     }
 }
 
@@ -122,20 +131,43 @@ void restate_fact(const catalog::Object& fact, bool is_dimension_filled) {
     if (is_sound && !has_forgotten_rows) {
         return;
     }
-    try_work_on(fact, [&] {
-        const pg::RunAs owner(catalog::owner_of(fact));
-        const pg::LatestSnapshot snapshot;
-        if (model::has_orphans(fact)) {
-            if (has_cursor) {
-                try_work_on(fact, [&] { apply_at_cursor(fact, true); });
-            }
-            model::point_orphans_at_unknown(fact);
+    if (has_orphans(fact)) {
+        if (has_cursor) {
+            try_work_on(fact, [&] { apply_at_cursor(fact, true); });
         }
-    });
+        settle_orphans(fact);
+    }
 }
 
-void restate_readers(const catalog::Object& model, bool waits) {
-    restate_readers_of(model.id, catalog::read_cursor(model.id).has_value(), waits);
+void settle_orphans(const catalog::Object& fact) {
+    if (!has_orphans(fact)) {
+        return;
+    }
+    ErrorData* error = pg::attempt([&] {
+        const pg::RunAs owner(catalog::owner_of(fact));
+        const pg::LatestSnapshot snapshot;
+        model::point_orphans_at_unknown(fact);
+    });
+    if (error != nullptr) {
+        pg::fail(error->sqlerrcode, text("cannot restate {}: {}", fact.display(), error->message),
+                 {.detail = "Some of its rows would be left without their dimension's row."});
+    }
+}
+
+Set<ObjectId> locks_for_restating(ObjectId model) {
+    check_stack_depth();
+    Set<ObjectId> ids;
+    for (const catalog::Dependency& edge : catalog::edges_to(model)) {
+        if (edge.is_following) {
+            ids.merge(catalog::with_input_models(edge.reader));
+            ids.merge(locks_for_restating(edge.reader));
+        }
+    }
+    return ids;
+}
+
+void restate_readers(const catalog::Object& model) {
+    restate_readers_of(model.id, catalog::read_cursor(model.id).has_value());
 }
 
 // Cleanup waits for a model that has no cursor.

@@ -11,12 +11,17 @@ namespace cdc::control {
 model::Outcome apply_in_place(const catalog::Object& model);
 
 // Does so for the readers of a model's journal, and for theirs. A fact that fails is left to point at the unknown
-// member, and a cube that fails counts as unfilled. Unless `waits`, a reader that is busy and not paused is passed
-// over.
-void restate_readers(const catalog::Object& model, bool waits = true);
+// member, and a cube that fails is emptied and counts as unfilled.
+void restate_readers(const catalog::Object& model);
+
+// The locks that restate_readers() may wait for.
+Set<ObjectId> locks_for_restating(ObjectId model);
 
 // The same for one fact, which then has no key that its dimensions lack.
 void restate_fact(const catalog::Object& fact, bool is_dimension_filled);
+
+// Points a fact's rows whose dimension row is missing at the unknown member. An error if that fails.
+void settle_orphans(const catalog::Object& fact);
 
 // Makes the models on a table record their provenance, before any of its history expires.
 void prepare_for_expiry(const catalog::Object& table);

@@ -16,6 +16,9 @@
 #include "control/schedule/checks.hpp"
 #include "control/upgrade/regenerate.hpp"
 #include "store/schema/method.hpp"
+#include "control/models/comments.hpp"
+#include "control/models/restate.hpp"
+#include "model/dimension/description.hpp"
 
 namespace cdc::control {
 namespace {
@@ -91,7 +94,10 @@ struct WorkLeft {
         }
         for (const catalog::Object& model : work.models) {
             if (!done.contains(model.id)) {
-                const Set<ObjectId> locks = catalog::with_input_models(model.id);
+                Set<ObjectId> locks = catalog::with_input_models(model.id);
+                if (model::has_business_time(model)) {
+                    locks.merge(locks_for_restating(model.id));
+                }
                 std::remove_copy(locks.begin(), locks.end(), std::back_inserter(to_lock), model.id);
                 to_lock.push_back(model.id);
                 models.push_back(&model);
@@ -187,6 +193,7 @@ AppliedPart apply_part(const std::optional<catalog::Object>& named, Set<ObjectId
     for (const ObjectId table : fetches.forgetting) {
         run.forget_partitions(table);
     }
+    spread_noted_comments();
     LockBudget::of_transaction().release_unused();
     AppliedPart part{{}, run.put_off()};
     for (const auto& [id, result] : run.results()) {

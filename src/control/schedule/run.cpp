@@ -13,6 +13,7 @@
 #include "store/schema/method.hpp"
 #include "control/schedule/dropped_partitions.hpp"
 #include "store/ddl/takeover.hpp"
+#include "control/models/comments.hpp"
 
 extern "C" {
 #include "pgstat.h"
@@ -86,6 +87,9 @@ bool Run::run_target(ObjectId id, FunctionRef<std::optional<String>(const catalo
     ErrorData* error = pg::attempt([&] { problem = work(*object); });
     if (error != nullptr && id == named_) {
         ReThrowError(error);
+    }
+    if (error != nullptr && mode_ == Mode::worker && put_off_.contains(id)) {
+        return false;
     }
     // The work may have saved the object.
     object = catalog::get_object(id);
@@ -193,6 +197,9 @@ void Run::catch_up(ObjectId table, Lsn through) {
 
 bool Run::apply_task(const catalog::Object& task, const ApplyBatch& batch,
                      FunctionRef<bool(const catalog::Object&)> include) {
+    if (mode_ == Mode::worker) {
+        spread_noted_comments();
+    }
     LockBudget& budget = LockBudget::of_transaction();
     Vector<catalog::Object> tables;
     Vector<ObjectId> ids;
@@ -282,7 +289,16 @@ bool Run::apply_model(const catalog::Object& model, int64 most_changes) {
             ops_of(object).apply(object, cursor ? std::optional(cursor->lsn) : std::nullopt, *through);
         catalog::advance_cursor(object.id, *through);
         if (outcome.strands_readers) {
-            restate_readers(object, outcome.is_recomputed);
+            // A worker waits for the readers only to save a recomputation. Otherwise it undoes its work.
+            if (mode_ == Mode::worker && !outcome.is_recomputed &&
+                !std::ranges::all_of(locks_for_restating(object.id), catalog::try_lock_object)) {
+                put_off_.insert(object.id);
+                pg::fail(ERRCODE_LOCK_NOT_AVAILABLE, text("the readers of {} are busy", object.display()));
+            }
+            restate_readers(object);
+        }
+        if (outcome.is_recomputed) {
+            copy_comments(catalog::get_object(object.id));
         }
         result_for(object) = {object.name, object.kind, !cursor, outcome.changes, *through};
         return outcome.problem;

@@ -12,6 +12,7 @@
 #include "store/schema/stored_versions.hpp"
 #include "store/ddl/ddl_log.hpp"
 #include "pg/memory.hpp"
+#include "control/models/comments.hpp"
 
 namespace cdc::control {
 namespace {
@@ -63,6 +64,7 @@ void regenerate(const catalog::Object& object) {
     if (catalog::is_outdated(object.id)) {
         generated::lock_object_for_ddl(object.id);
         upgrade(catalog::get_object(object.id));
+        copy_comments(catalog::get_object(object.id));
     }
     if (!has_views(object.id) || object.is_transform()) {
         return;

@@ -5,6 +5,7 @@
 #include "model/declare/declare.hpp"
 #include "model/kind/kinds.hpp"
 #include "model/base/model.hpp"
+#include "model/engine/foreign_keys.hpp"
 
 namespace cdc::model {
 namespace {
@@ -104,6 +105,7 @@ void add_implied_inputs(const Vector<ObjectId>& new_models) {
 }
 
 void withdraw(const catalog::Object& model) {
+    drop_unwanted_keys(model, {});
     for (const ObjectId id : catalog::dependencies_of(model.id)) {
         const catalog::Object referenced = catalog::get_object(id);
         const Vector<Input> inputs = referenced.is_model() ? Definition::of(referenced).inputs : Vector<Input>();

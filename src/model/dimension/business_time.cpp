@@ -14,7 +14,8 @@ Vector<State> states_in(const TreeMap<TimestampTz, Cells>& by_time) {
 } // namespace
 
 bool BusinessTime::has_time(const Span& span) const {
-    return span.error == nullptr && !span.values[effective_time].isnull && time_in(span) != DT_NOEND;
+    return span.error == nullptr && !span.values[effective_time].isnull && time_in(span) != DT_NOEND &&
+           time_in(span) >= open_start;
 }
 
 Cells BusinessTime::values_of(const Span& span) const {
@@ -146,7 +147,10 @@ std::optional<Events> BusinessTime::new_events(const Timeline& timeline) const {
 Events BusinessTime::events(Timeline& timeline, const Vector<State>& known, Vector<Skip>& skips) const {
     for (Span& span : timeline.spans) {
         if (span.error == nullptr && !has_time(span)) {
-            span.error = data_error(ERRCODE_NULL_VALUE_NOT_ALLOWED, "its effective time is NULL or infinite");
+            span.error =
+                !span.values[effective_time].isnull && time_in(span) < open_start
+                    ? data_error(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE, "its effective time is before open_start")
+                    : data_error(ERRCODE_NULL_VALUE_NOT_ALLOWED, "its effective time is NULL or infinite");
         }
     }
     skip_failed_spans(timeline, skips);

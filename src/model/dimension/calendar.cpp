@@ -3,6 +3,7 @@
 #include "model/kind/kinds.hpp"
 #include "model/engine/query_table.hpp"
 #include "pg/error.hpp"
+#include "model/dimension/stand_ins.hpp"
 
 extern "C" {
 #include "utils/datetime.h"
@@ -13,6 +14,7 @@ namespace {
 
 // A mistyped year must not add millions of days.
 constexpr int max_days_between = 20 * 366;
+constexpr int all_days = 9999 * 366;
 
 struct CalendarColumn {
     const char* name;
@@ -40,7 +42,7 @@ constexpr std::array<CalendarColumn, 15> calendar{{{"date", DATEOID, "d"},
 // Days that it has stay, since facts may refer to them.
 class Calendar final : public Design, public QueryTable {
 public:
-    explicit Calendar(const Definition& definition) : definition_(definition) {
+    Calendar(const Definition& definition, const catalog::Object* model) : definition_(definition), model_(model) {
         stages.push_back(stage());
         layout.comment = "A date dimension that pg_cdc keeps";
         layout.primary_key = layout.add_housekeeping(definition, key_column_for(definition.stem), INT4OID);
@@ -66,10 +68,10 @@ private:
         if (!extent.is_everything()) {
             return {};
         }
-        const Sql first = Sql("date ") + Literal{definition_.settings.first_day};
-        const Sql days = sql("SELECT r.* FROM generate_series(0, date {last} - {first}) n, LATERAL ({row}) r",
+        const Sql first = bound(definition_.settings.first_day, "least", "min");
+        const Sql days = sql("SELECT r.* FROM generate_series(0, {last} - {first}) n, LATERAL ({row}) r",
                              {{"first", first},
-                              {"last", Literal{definition_.settings.last_day}},
+                              {"last", bound(definition_.settings.last_day, "greatest", "max")},
                               {"row", calendar_row(definition_, "(" + first + " + n)")}});
         return {sql("SELECT {date}, timestamptz '-infinity' FROM ({days}) days",
                     {{"date", Identifier{layout.name(layout.key.front())}}, {"days", wanted_rows(days)}})};
@@ -79,7 +81,20 @@ private:
         return calendar_row(definition_, column_of("k", layout.name(layout.key.front())));
     }
 
+    // The first or the last day that must be there.
+    Sql bound(const String& declared, const Sql& extreme, const Sql& aggregate) const {
+        const Sql day = Sql("date ") + Literal{declared};
+        return !definition_.settings.is_contiguous ? day
+                                                   : sql("{extreme}({day}, (SELECT {aggregate}({date}) FROM {table}))",
+                                                         {{"extreme", extreme},
+                                                          {"day", day},
+                                                          {"aggregate", aggregate},
+                                                          {"date", Identifier{layout.name(layout.key.front())}},
+                                                          {"table", pg::name_of(table_of(*model_))}});
+    }
+
     const Definition& definition_;
+    const catalog::Object* model_; // null while it is being declared
 };
 
 void define_calendar(const Declaration& declaration, Definition& definition) {
@@ -100,17 +115,22 @@ void define_calendar(const Declaration& declaration, Definition& definition) {
     if (const int32 month = settings.fiscal_year_start; month < 1 || month > MONTHS_PER_YEAR) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "fiscal_year_start must be a month, from 1 to 12");
     }
+    settings.is_contiguous = declaration.request.required_flag("contiguous");
+    if (settings.is_contiguous && declaration.request.arguments.has("filter")) {
+        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "a contiguous date dimension cannot have a filter");
+    }
+    define_unknown(declaration.request, definition);
     definition.key_names = {definition.housekeeping_name("date")};
     Vector<pg::Column> columns;
-    const Calendar design(definition);
+    const Calendar design(definition, nullptr);
     for (const LayoutColumn& column : design.layout.columns) {
         columns.push_back({.name = column.field.name, .type = column.field.type});
     }
     declaration.request.define_filter(definition, declaration.table, columns);
 }
 
-Design* design_calendar(const catalog::Object& /*model*/, const Definition& definition) {
-    return pg::make<Calendar>(definition);
+Design* design_calendar(const catalog::Object& model, const Definition& definition) {
+    return pg::make<Calendar>(definition, &model);
 }
 
 } // namespace
@@ -151,17 +171,17 @@ std::optional<int32> date_key(DateADT day) {
 void extend_calendar(const catalog::Object& dimension, DateADT day) {
     const Definition definition = Definition::of(dimension);
     const pg::RunAs owner(catalog::owner_of(dimension));
-    const Calendar design(definition);
+    const Calendar design(definition, &dimension);
     const Sql table = pg::name_of(table_of(dimension));
     const Sql date = Identifier{definition.key_names.front()};
     const Sql gap = sql(R"(
         SELECT r.*
-        FROM (SELECT coalesce((SELECT max({date}) + 1 FROM {table} WHERE {date} BETWEEN $1 - {most} AND $1), $1) AS first,
-                     coalesce((SELECT min({date}) - 1 FROM {table} WHERE {date} BETWEEN $1 AND $1 + {most}), $1) AS last) gap,
+        FROM (SELECT coalesce((SELECT max({date}) + 1 FROM {table} WHERE {date} <= $1 HAVING $1 - max({date}) <= {most}), $1) AS first,
+                     coalesce((SELECT min({date}) - 1 FROM {table} WHERE {date} >= $1 HAVING min({date}) - $1 <= {most}), $1) AS last) gap,
              generate_series(0, last - first) n, LATERAL ({row}) r)",
                         {{"table", table},
                          {"date", date},
-                         {"most", max_days_between},
+                         {"most", definition.settings.is_contiguous ? all_days : max_days_between},
                          {"row", calendar_row(definition, "(first + n)")}});
     pg::execute(sql("INSERT INTO {table} ({columns}) {rows}", {{"table", table},
                                                                {"columns", column_list(design.layout.present_names())},

@@ -54,6 +54,11 @@ Strings dimension_kinds() {
     return {dimension_kind.name, hierarchy_kind.name, date_dimension_kind.name};
 }
 
+bool has_business_time(const catalog::Object& model) {
+    return model.kind == dimension_kind.name &&
+           Definition::of(model).inputs.front().find_value(own_time_value) != nullptr;
+}
+
 // Levels of which a new definition has dropped one are left out.
 StarDimension describe_dimension(const catalog::Object& dimension) {
     const Definition definition = Definition::of(dimension);

@@ -8,6 +8,7 @@
 #include "model/declare/resolver.hpp"
 #include "pg/error.hpp"
 #include "model/dimension/watermarks.hpp"
+#include "model/dimension/stand_ins.hpp"
 
 namespace cdc::model {
 namespace {
@@ -48,16 +49,6 @@ void define_scd_types(const Declaration& declaration, Definition& definition) {
     }
 }
 
-void define_open_end(const Request& request, Definition& definition) {
-    if (request.arguments.has("open_end")) {
-        definition.settings.open_end =
-            DatumGetTimestampTz(pg::from_text(TIMESTAMPTZOID, request.arguments.text("open_end")));
-        if (time_of(open_end_of(definition)) <= GetCurrentTimestamp()) {
-            pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "open_end must be NULL or in the future");
-        }
-    }
-}
-
 void define_dimension(const Declaration& declaration, Definition& definition) {
     const Request& request = declaration.request;
     request.require_time_zone(); // even if no time needs it
@@ -79,7 +70,8 @@ void define_dimension(const Declaration& declaration, Definition& definition) {
     }
     definition.inputs.push_back(resolver.input());
     definition.settings.ignores_deletes = request.choice("on_delete", {"close", "ignore"}) == "ignore";
-    define_open_end(request, definition);
+    define_open_period(request, definition);
+    define_unknown(request, definition);
     if (declaration.adopted != InvalidOid) {
         use_adopted_names(declaration.adopted, definition);
     }
@@ -131,7 +123,8 @@ public:
                                                 KeyType({first_of_row_key, fields.end()}),
                                                 {fields.begin(), first_of_row_key},
                                                 includes(input.key, source_.key),
-                                                ignores_deletes_});
+                                                ignores_deletes_,
+                                                open_start_of(definition)});
             timelines.placing_values = {effective_time};
             timelines.starts_before_change = true;
             timelines.abridges_to_changed_rows = !business_time_->is_one_row;
@@ -225,6 +218,23 @@ private:
     KeyEvents* key_events_ = nullptr; // lasts as long as the timeline
 };
 
+// An effective time of -infinity becomes open_start.
+const Definition& with_finite_times(const Definition& definition) {
+    if (!definition.settings.open_start) {
+        return definition;
+    }
+    Definition& finite = *pg::make<Definition>(definition);
+    for (Mapping& value : finite.inputs.front().values) {
+        if (value.name == effective_time) {
+            value.expression =
+                sql("CASE WHEN ({time}) = '-infinity' THEN {start} ELSE ({time}) END",
+                    {{"time", Sql::trusted(value.expression)}, {"start", time_literal(open_start_of(definition))}})
+                    .text();
+        }
+    }
+    return finite;
+}
+
 Design* design_dimension(const catalog::Object& model, const Definition& definition) {
     WantedTypes wanted{{effective_time, {TIMESTAMPTZOID}}};
     if (definition.state.adopted_at) {
@@ -232,7 +242,8 @@ Design* design_dimension(const catalog::Object& model, const Definition& definit
             wanted.emplace(column.name, column.type.base());
         }
     }
-    const Vector<Projection*> inputs = projections_of(model, with_row_keys(model, definition), wanted);
+    const Vector<Projection*> inputs =
+        projections_of(model, with_finite_times(with_row_keys(model, definition)), wanted);
     auto* timelines = pg::make<DimensionTimelines>(model, definition, inputs, wanted);
     return pg::make<Dimension>(model, definition, *timelines);
 }

@@ -4,6 +4,7 @@
 #include "model/kind/kinds.hpp"
 #include "model/declare/resolver.hpp"
 #include "pg/error.hpp"
+#include "model/dimension/stand_ins.hpp"
 
 extern "C" {
 #include "parser/parse_coerce.h"
@@ -34,7 +35,8 @@ void define_hierarchy(const Declaration& declaration, Definition& definition) {
         }
     }
     definition.inputs.push_back(resolver.input());
-    definition.settings.open_end = DT_NOEND;
+    define_open_period(request, definition);
+    define_unknown(request, definition);
     const bool has_trees = arguments.has("hierarchy");
     if (declaration.earlier == nullptr ||
         has_trees != (declaration.earlier->inputs.front().find_value(tree_value::tree) != nullptr)) {

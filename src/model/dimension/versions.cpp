@@ -129,8 +129,8 @@ bool Versions::is_adopted(Cells row) const {
 
 bool Versions::is_inferred(Cells row) const {
     const LayoutColumn& status = layout.columns[record_status_];
-    return time_of(row[*layout.time]) == DT_NOBEGIN && !is_adopted(row) &&
-           (status.is_absent || status.field.same(row[record_status_], inferred_));
+    return !is_adopted(row) && (status.is_absent ? time_of(row[*layout.time]) == DT_NOBEGIN
+                                                 : status.field.same(row[record_status_], inferred_));
 }
 
 // A type 0 attribute keeps the first value that is known.

@@ -7,6 +7,7 @@
 #include "generated/generate.hpp"
 #include "model/input/input_timelines.hpp"
 #include "store/ddl/lookup_indexes.hpp"
+#include "model/engine/foreign_keys.hpp"
 
 namespace cdc::model {
 namespace {
@@ -23,6 +24,12 @@ Strings lasting_names(const Layout& layout, const Columns& columns) {
 
 Sql plain_declaration(const Field& field) {
     return Sql(Identifier{field.name}) + " " + field.type.declaration();
+}
+
+// Ghosts, and unknown and inferred members, have times up to this one, which say nothing of their age.
+pg::Timestamp last_stand_in_time(const Plan& plan) {
+    const TimestampTz after_ghosts = DatumGetTimestampTz(pg::from_text(TIMESTAMPTZOID, "1900-01-02 00:00+00"));
+    return {std::max(after_ghosts, plan.definition.settings.open_start.value_or(DT_NOBEGIN))};
 }
 
 // Runs as the table's owner.
@@ -95,7 +102,7 @@ private:
                      {.detail = "It has rows that are older than its source's retained history.",
                       .hint = "Declare a model of another name."});
         }
-        pg::execute("DELETE FROM " + Sql(pg::name_of(table_)));
+        without_key_checks(table_, [&] { pg::execute("DELETE FROM " + Sql(pg::name_of(table_))); });
         const Strings still = lasting_names(layout_, layout_.identity());
         for (const String& name : identity) {
             if (earlier_.housekeeping_name(name) != time || !contains(still, name) || includes(still, identity)) {
@@ -180,7 +187,7 @@ private:
         callback.run([&] {
             require_old_rows_fit(failing, column.name, type);
             if (is_key) {
-                pg::execute("DELETE " + failing);
+                without_key_checks(table_, [&] { pg::execute("DELETE " + failing); });
             }
             alter(action + " USING " + callback.call(0, type.type, arguments));
         });
@@ -188,9 +195,9 @@ private:
 
     void require_old_rows_fit(const Sql& failing, const String& column, const pg::ColumnType& type) const {
         const std::optional<std::size_t> age = layout_.time ? layout_.time : layout_.first_seen;
-        if (age && pg::execute(sql("SELECT {failing} AND {time} < $1 AND {time} > '1900-01-02' LIMIT 1",
+        if (age && pg::execute(sql("SELECT {failing} AND {time} < $1 AND {time} > $2 LIMIT 1",
                                    {{"failing", failing}, {"time", Identifier{layout_.name(*age)}}}),
-                               {pg::Timestamp{plan_.history_from()}}) > 0) {
+                               {pg::Timestamp{plan_.history_from()}, last_stand_in_time(plan_)}) > 0) {
             pg::fail(ERRCODE_CANNOT_COERCE,
                      text("column \"{}\" of {} has old values that have no form in type {}", column,
                           plan_.object.display(), format_type_with_typemod(type.type, type.modifier)),
@@ -243,9 +250,9 @@ void note_columns(const Layout& layout, ModelState& state) {
 }
 
 bool has_expired_rows(const Plan& plan, const Layout& layout, const String& time_column) {
-    return pg::execute(sql("SELECT FROM {table} WHERE {time} < $1 AND {time} > '1900-01-02' LIMIT 1",
+    return pg::execute(sql("SELECT FROM {table} WHERE {time} < $1 AND {time} > $2 LIMIT 1",
                            {{"table", pg::name_of(plan.table(layout))}, {"time", Identifier{time_column}}}),
-                       {pg::Timestamp{plan.history_from()}}) > 0;
+                       {pg::Timestamp{plan.history_from()}, last_stand_in_time(plan)}) > 0;
 }
 
 void alter_columns(const Plan& plan, const Layout& layout, const Definition& earlier,

@@ -227,6 +227,13 @@ bool is_outdated(const Plan& plan) {
     return has_new_basis(plan) || types_have_changed(plan);
 }
 
+// Of a dimension; 0 for any other kind. Reshaping removes the versions whose key has no form in a new type.
+int64 count_versions(const Plan& plan) {
+    return kind_of(plan.object).is_dimension
+               ? pg::query("SELECT count(*) FROM " + Sql(pg::name_of(table_of(plan.object)))).front().get<int64>(0)
+               : 0;
+}
+
 // `recompute` runs while the provenance still says which keys are concerned.
 int64 erase_traces(const Plan& plan, const Extent& extent, FunctionRef<int64()> recompute) {
     const Vector<Traces> found =
@@ -274,7 +281,9 @@ Outcome apply(const catalog::Object& model, std::optional<Lsn> from, Lsn through
     const Vector<Unread> unread = unread_by(plan);
     bool has_moved_keys = false;
     if (is_outdated(plan)) {
+        const int64 versions = count_versions(plan);
         has_moved_keys = move_to_basis(plan);
+        has_moved_keys |= count_versions(plan) < versions;
         from.reset();
     }
     if (from && std::ranges::any_of(catalog::dependencies_of(model.id),

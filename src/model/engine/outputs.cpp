@@ -77,6 +77,9 @@ void WritingOutput::update(HeapTuple tuple, Cells stored, Cells wanted) {
 }
 
 void WritingOutput::remove(HeapTuple tuple, Cells stored) {
+    if (layout_.primary_key) {
+        removals_.require_allowed(DatumGetInt64(stored[*layout_.primary_key].value));
+    }
     journal_.record(stored, {});
     writer_.remove(ExecStoreHeapTuple(tuple, old_row_, false));
     ++counts_.written;

@@ -3,6 +3,7 @@
 
 #include "model/engine/journal_writer.hpp"
 #include "model/engine/target.hpp"
+#include "model/engine/foreign_keys.hpp"
 
 namespace cdc::model {
 
@@ -31,6 +32,7 @@ private:
     const Layout& layout_;
     Counts& counts_;
     pg::TableWriter writer_;
+    VersionRemovals removals_{writer_};
     JournalWriter journal_;
     Vector<int> positions_;
     Vector<std::pair<int, ExprState*>> defaults_; // of the columns that aren't the model's

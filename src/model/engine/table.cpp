@@ -8,6 +8,7 @@
 #include "pg/error.hpp"
 #include "generated/generate.hpp"
 #include "model/base/vault_readers.hpp"
+#include "model/engine/foreign_keys.hpp"
 
 extern "C" {
 #include "commands/defrem.h"
@@ -202,6 +203,7 @@ void create_table(const Plan& plan, const QualifiedName& name) {
 // Views are taken out of the way only if there is something to change, and before their table, as a reader locks them.
 void reshape_tables(Plan& plan, const Definition& earlier) {
     check_layouts(plan);
+    drop_unwanted_keys(plan.object, plan.definition);
     const Oid owner = catalog::owner_of(plan.object);
     bool is_stub = false;
     std::optional<VaultReaders> readers;

@@ -83,6 +83,7 @@ void define_fact(const Declaration& declaration, Definition& definition) {
     }
     definition.settings.time_zone = request.time_zone();
     definition.settings.is_aggregated = request.required_flag("aggregate");
+    definition.settings.has_foreign_keys = request.required_flag("foreign_keys");
     if (definition.settings.is_aggregated && !attributes.empty()) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "an aggregated fact cannot have attributes",
                  {.detail = "It has one row for each combination of its dimensions' keys."});

@@ -1,8 +1,7 @@
 #include "model/fact/members.hpp"
 
-#include "core/names.hpp"
 #include "model/dimension/calendar.hpp"
-#include "model/dimension/versions.hpp"
+#include "model/dimension/stand_ins.hpp"
 #include "model/engine/outputs.hpp"
 #include "pg/error.hpp"
 
@@ -117,35 +116,6 @@ int64 Members::key_for(Cells business_key, TimestampTz time) {
     return (later == versions.begin() ? later : std::prev(later))->second;
 }
 
-// An adopted table has only some of the columns.
-Sql Members::insertion(const Sql& key, const Vector<Sql>& business_key, const char* status) const {
-    const Definition definition = Definition::of(dimension_);
-    const Vector<pg::Column> present = pg::columns_of(described_.table);
-    Strings names = described_.business_key;
-    Vector<Sql> values = business_key;
-    const auto set = [&](const String& default_name, const Sql& value) {
-        if (const String name = definition.housekeeping_name(default_name); pg::find_column(present, name) != nullptr) {
-            names.push_back(name);
-            values.push_back(value);
-        }
-    };
-    set(key_column_for(definition.stem), "n");
-    if (!described_.is_date) {
-        const Cell end = open_end_of(definition);
-        set(generated_name("", definition.stem, "_durable_key"), "n");
-        set("start_date", "'-infinity'");
-        set("end_date", end.isnull ? Sql("NULL") : Sql(Literal{catalog::canonical_text({TIMESTAMPTZOID, end.value})}));
-        set("is_current", "true");
-        set("version", "1");
-        set("record_status", Literal{status});
-    }
-    return sql("INSERT INTO {table} ({names}) OVERRIDING SYSTEM VALUE SELECT {values} FROM ({key}) k (n)",
-               {{"table", pg::name_of(described_.table)},
-                {"names", column_list(names)},
-                {"values", join(values)},
-                {"key", key}});
-}
-
 void Members::add(Cells business_key) {
     if (described_.is_date) {
         extend_calendar(dimension_, DatumGetDateADT(business_key.front().value));
@@ -162,19 +132,17 @@ void Members::add(Cells business_key) {
         }
         const Sql key = sql("SELECT nextval({sequence}::oid::regclass)",
                             {{"sequence", sequence_of(described_.table, described_.key)}});
-        inference_ = pg::make<pg::PreparedQuery>(insertion(key, parameters, "INFERRED"), types, pg::See::statement);
+        inference_ = pg::make<pg::PreparedQuery>(
+            member_insertion(Definition::of(dimension_), described_, key, parameters, "INFERRED"), types,
+            pg::See::statement);
     }
     inference_->run(business_key, [](const pg::Row&) { return true; });
 }
 
 void Members::add_unknown() {
-    if (std::exchange(has_unknown_, true) || !may_add_) {
-        return;
+    if (!std::exchange(has_unknown_, true) && may_add_) {
+        add_unknown_member(dimension_);
     }
-    const pg::RunAs owner(pg::owner_of(described_.table));
-    const Sql key = sql("SELECT 0 WHERE NOT EXISTS (SELECT FROM {table} WHERE {key} = 0)",
-                        {{"table", pg::name_of(described_.table)}, {"key", Identifier{described_.key}}});
-    pg::execute(insertion(key, Vector<Sql>(business_key_.size(), "NULL"), "OK"));
 }
 
 } // namespace cdc::model

@@ -26,7 +26,6 @@ private:
     std::optional<int64> seek_version(Cells business_key, TimestampTz time);
     void add(Cells business_key);
     void add_unknown();
-    Sql insertion(const Sql& key, const Vector<Sql>& business_key, const char* status) const;
 
     catalog::Object dimension_;
     const StarDimension& described_;

@@ -8,6 +8,8 @@
 #include "model/engine/journal.hpp"
 #include "store/schema/marks.hpp"
 #include "catalog/relations.hpp"
+#include "model/engine/foreign_keys.hpp"
+#include "model/dimension/stand_ins.hpp"
 
 namespace cdc::model {
 namespace {
@@ -16,8 +18,15 @@ Sql single_rows_of(const catalog::Object& fact) {
     return pg::name_of(table_of(fact, role_of_rows(Definition::of(fact))));
 }
 
+// A row that is mended in one role may still be an orphan in another.
+uint64 write_unchecked(Oid table, const Sql& statement, pg::Parameters parameters = {}) {
+    uint64 rows = 0;
+    without_key_checks(table, [&] { rows = pg::execute(statement, parameters); });
+    return rows;
+}
+
 Sql is_orphan(const StarDimension& dimension) {
-    return sql("NOT EXISTS (SELECT FROM {dimension} d WHERE {key} = {role})",
+    return sql("({role} IS NOT NULL AND NOT EXISTS (SELECT FROM {dimension} d WHERE {key} = {role}))",
                {{"dimension", pg::name_of(dimension.table)},
                 {"key", column_of("d", dimension.key)},
                 {"role", column_of("f", dimension.fact_column)}});
@@ -36,13 +45,13 @@ void sum_unknown_again(const catalog::Object& fact, const Star& star, const Star
         sums += sql(", sum({value} ORDER BY {value})", {{"value", Identifier{measure}}});
     }
     const auto run = [&](const char* statement) {
-        pg::execute(sql(statement, {{"sums_table", pg::name_of(star.table)},
-                                    {"detail", single_rows_of(fact)},
-                                    {"role", column_of("f", dimension.fact_column)},
-                                    {"is_orphan", is_orphan(dimension)},
-                                    {"names", column_list(names)},
-                                    {"keys", column_list(keys)},
-                                    {"sums", sums}}));
+        write_unchecked(star.table, sql(statement, {{"sums_table", pg::name_of(star.table)},
+                                                    {"detail", single_rows_of(fact)},
+                                                    {"role", column_of("f", dimension.fact_column)},
+                                                    {"is_orphan", is_orphan(dimension)},
+                                                    {"names", column_list(names)},
+                                                    {"keys", column_list(keys)},
+                                                    {"sums", sums}}));
     };
     run("DELETE FROM {sums_table} f WHERE {role} = 0 OR {is_orphan}");
     run("INSERT INTO {sums_table} ({names}) SELECT {keys} {sums} FROM {detail} f WHERE {role} = 0 GROUP BY {keys} "
@@ -54,8 +63,7 @@ void sum_unknown_again(const catalog::Object& fact, const Star& star, const Star
 bool has_orphans(const catalog::Object& fact) {
     const Star star = star_of(fact);
     return std::any_of(star.dimensions.begin(), star.dimensions.end(), [&](const StarDimension& dimension) {
-        return !dimension.is_date &&
-               pg::execute(sql("SELECT count(*) FROM {rows} f WHERE {is_orphan} HAVING count(*) > 0",
+        return pg::execute(sql("SELECT count(*) FROM {rows} f WHERE {is_orphan} HAVING count(*) > 0",
                                {{"rows", single_rows_of(fact)}, {"is_orphan", is_orphan(dimension)}})) > 0;
     });
 }
@@ -63,10 +71,10 @@ bool has_orphans(const catalog::Object& fact) {
 void point_orphans_at_unknown(const catalog::Object& fact) {
     const Star star = star_of(fact);
     for (const StarDimension& dimension : star.dimensions) {
-        if (dimension.is_date || pg::execute(sql("UPDATE {rows} f SET {role} = 0 WHERE {is_orphan}",
-                                                 {{"rows", single_rows_of(fact)},
-                                                  {"role", Identifier{dimension.fact_column}},
-                                                  {"is_orphan", is_orphan(dimension)}})) == 0) {
+        if (write_unchecked(star.table, sql("UPDATE {rows} f SET {role} = 0 WHERE {is_orphan}",
+                                            {{"rows", single_rows_of(fact)},
+                                             {"role", Identifier{dimension.fact_column}},
+                                             {"is_orphan", is_orphan(dimension)}})) == 0) {
             continue;
         }
         Members(catalog::get_object(dimension.id), dimension, true).key_for(make_cells(1), 0);
@@ -94,20 +102,20 @@ bool move_orphans_within_members(const catalog::Object& fact) {
         for (const Field& part : business_key_of(dimension)) {
             member.push_back({.name = part.name, .type = part.type});
         }
-        moved += pg::execute(sql(R"(
+        moved += write_unchecked(table_of(fact), sql(R"(
             UPDATE {rows} f SET {role} = coalesce(
                 (SELECT d.{key} FROM {dimension} d WHERE {same} AND d.{start} <= {time} ORDER BY d.{start} DESC LIMIT 1),
                 (SELECT d.{key} FROM {dimension} d WHERE {same} ORDER BY d.{start} LIMIT 1), f.{role})
             FROM ({journal}) j WHERE j.hdr__sign < 0 AND j.{key} = f.{role} AND {is_orphan})",
-                                 {{"rows", single_rows_of(fact)},
-                                  {"role", Identifier{dimension.fact_column}},
-                                  {"key", Identifier{dimension.key}},
-                                  {"dimension", pg::name_of(dimension.table)},
-                                  {"same", pg::same_key(member, "d", "j")},
-                                  {"start", Identifier{dimension.start_date}},
-                                  {"time", event_time},
-                                  {"journal", unread.rows()},
-                                  {"is_orphan", is_orphan(dimension)}}));
+                                                     {{"rows", single_rows_of(fact)},
+                                                      {"role", Identifier{dimension.fact_column}},
+                                                      {"key", Identifier{dimension.key}},
+                                                      {"dimension", pg::name_of(dimension.table)},
+                                                      {"same", pg::same_key(member, "d", "j")},
+                                                      {"start", Identifier{dimension.start_date}},
+                                                      {"time", event_time},
+                                                      {"journal", unread.rows()},
+                                                      {"is_orphan", is_orphan(dimension)}}));
     }
     if (moved > 0) {
         start_readers_over(fact.id);
@@ -115,26 +123,20 @@ bool move_orphans_within_members(const catalog::Object& fact) {
     return moved > 0;
 }
 
-// An adopted table may lack record_status.
 int64 remove_unused_members(const catalog::Object& dimension) {
     const Definition definition = Definition::of(dimension);
     const StarDimension described = describe_dimension(dimension);
-    const String status = definition.housekeeping_name("record_status");
     const Oid owner = pg::owner_of(described.table);
     const auto keys_from = [](Oid role, const Sql& query, pg::Parameters parameters) {
         const pg::RunAs as_role(role);
         return pg::Value(INT8ARRAYOID, pg::query(Sql("SELECT ARRAY(") + query + ")", parameters).front().datum(0));
     };
-    pg::Value unused = keys_from(
-        owner,
-        sql("SELECT {key}::bigint FROM {table} WHERE {start} = '-infinity' AND {key} > $1::bigint AND {is_inferred}",
-            {{"key", Identifier{described.key}},
-             {"table", pg::name_of(described.table)},
-             {"start", Identifier{described.start_date}},
-             {"is_inferred", pg::find_column(pg::columns_of(described.table), status) == nullptr
-                                 ? Sql("true")
-                                 : Sql(Identifier{status}) + " = 'INFERRED'"}}),
-        {definition.state.last_adopted_key});
+    pg::Value unused = keys_from(owner,
+                                 sql("SELECT {key}::bigint FROM {table} WHERE {is_inferred}",
+                                     {{"key", Identifier{described.key}},
+                                      {"table", pg::name_of(described.table)},
+                                      {"is_inferred", is_inferred(definition, described)}}),
+                                 {});
     for (const ObjectId id : catalog::dependents_of(dimension.id)) {
         const catalog::Object fact = catalog::get_object(id);
         for (const StarDimension& role :
@@ -150,9 +152,10 @@ int64 remove_unused_members(const catalog::Object& dimension) {
     }
     const pg::RunAs as_owner(owner);
     return static_cast<int64>(
-        pg::execute(sql("DELETE FROM {table} WHERE {key} = ANY ($1)",
-                        {{"table", pg::name_of(described.table)}, {"key", Identifier{described.key}}}),
-                    {unused}));
+        write_unchecked(described.table,
+                        sql("DELETE FROM {table} WHERE {key} = ANY ($1)",
+                            {{"table", pg::name_of(described.table)}, {"key", Identifier{described.key}}}),
+                        {unused}));
 }
 
 } // namespace cdc::model

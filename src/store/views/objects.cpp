@@ -14,6 +14,7 @@
 #include "store/schema/method.hpp"
 #include "store/views/gate.hpp"
 #include "store/views/derived_views.hpp"
+#include "generated/comments.hpp"
 
 namespace cdc::store {
 namespace {
@@ -156,7 +157,9 @@ void define(const View& view, const catalog::Object& object, const Instance& ins
     generated::define_view(instance.id, view.role, instance.owner(), view.name,
                            shows_applied_rows(view) ? gated(object, query) : query,
                            text(view.comment, subject_of(object)));
-    comment_on_headers(catalog::find_relation(instance.id, view.role));
+    const Oid relation = catalog::find_relation(instance.id, view.role);
+    comment_on_headers(relation);
+    generated::copy_column_comments(instance.source, relation);
 }
 
 void define(const Function& function, const catalog::Object& object, const Instance& instance, bool stub) {
