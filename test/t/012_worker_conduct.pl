@@ -108,4 +108,9 @@ my $filled_at = sql($node, 'SELECT now()');
 wait_for("max(snapshot_date) > timestamptz '$filled_at' + '1 second' FROM dv.pit_item");
 pass('a model gets its scheduled work while nothing else commits');
 
+sql($node, q{SELECT cdc_create_fact('dv.stock', 'item', ARRAY['dw.dim_item(id)'], every => '1 second')});
+my $declared_at = sql($node, 'SELECT now()');
+wait_for("max(snapshot_date) > timestamptz '$declared_at' + '1 second' FROM dv.stock");
+pass('a fact gets its snapshots while nothing else commits');
+
 done_testing();

@@ -226,6 +226,8 @@ CREATE FUNCTION cdc_create_fact(
     on_delete         text DEFAULT 'close',
     delete_when       text DEFAULT NULL,
     keep_after        interval DEFAULT NULL,
+    every             interval DEFAULT NULL,
+    milestones        text[] DEFAULT NULL,
     foreign_keys      boolean DEFAULT false)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_fact';
 COMMENT ON FUNCTION cdc_create_fact IS 'Declares a fact table whose rows have the keys of the dimension versions valid at their time';

@@ -1,5 +1,6 @@
 #include "control/schedule/backlog.hpp"
 
+#include "model/kind/kinds.hpp"
 #include "transform/query/definition.hpp"
 #include "store/read/derived_progress.hpp"
 #include "transform/declare/declare.hpp"
@@ -24,11 +25,6 @@ Lsn first_unapplied(const Set<ObjectId>& tables, Lsn after, Snapshot snapshot) {
         first = capture::first_commit(table, {after, first}, snapshot).value_or(first);
     }
     return first;
-}
-
-// The next instant at which a transform with `every` is evaluated; infinity for any other object.
-TimestampTz next_instant(const catalog::Object& object) {
-    return object.is_transform() ? transform::Definition::of(object).state.next_run.value_or(DT_NOEND) : DT_NOEND;
 }
 
 // How far objects are complete, by one snapshot. A transform's store gets its commits only as the transform is applied,
@@ -87,6 +83,13 @@ void add_positions(ObjectId object, Snapshot snapshot, Set<ObjectId>& seen, Map<
 
 } // namespace
 
+TimestampTz next_instant(const catalog::Object& object) {
+    if (object.kind == model::fact_kind.name) {
+        return model::ModelState::of(object).next_run.value_or(DT_NOEND);
+    }
+    return object.is_transform() ? transform::Definition::of(object).state.next_run.value_or(DT_NOEND) : DT_NOEND;
+}
+
 std::optional<Lsn> applied_through(const catalog::Object& object, Snapshot snapshot) {
     const std::optional<Lsn> through = Completeness(snapshot).of(object.id);
     return through ? std::optional(std::min(*through, next_instant(object) - 1)) : std::nullopt;
@@ -100,10 +103,11 @@ Map<ObjectId, Lsn> positions_of(ObjectId object, Snapshot snapshot) {
 }
 
 TimestampTz last_due_instant() {
-    const Vector<pg::Row> rows = catalog::query(R"(
+    const Vector<pg::Row> rows =
+        catalog::query(R"(
         SELECT max(next_run) FROM cdc.objects, CAST(options -> 'state' ->> 'next_run' AS bigint) next_run
-        WHERE kind = $1 AND NOT paused AND next_run <= $2)",
-                                                {catalog::kind::transform, int64{GetCurrentTimestamp()}});
+        WHERE kind IN ($1, $2) AND NOT paused AND next_run <= $3)",
+                       {catalog::kind::transform, model::fact_kind.name, int64{GetCurrentTimestamp()}});
     return rows.front().optional<int64>(0).value_or(DT_NOBEGIN);
 }
 

@@ -14,7 +14,10 @@ std::optional<Lsn> applied_through(const catalog::Object& object, Snapshot snaps
 // to reach the object.
 Map<ObjectId, Lsn> positions_of(ObjectId object, Snapshot snapshot);
 
-// The latest instant that has passed and that a transform with `every` has yet to be evaluated at. The horizon must
+// The next instant at which a transform or a fact with `every` is evaluated; infinity for any other object.
+TimestampTz next_instant(const catalog::Object& object);
+
+// The latest such instant that has passed, and at which an object has yet to be evaluated. The horizon must
 // reach it, even if nothing commits.
 TimestampTz last_due_instant();
 

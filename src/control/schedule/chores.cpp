@@ -139,9 +139,12 @@ private:
 
     void apply_model() {
         // A new model needs a horizon past its sources' loads, whatever their schedule.
-        const TimestampTz instant = object_.is_transform() ? last_due_instant() : DT_NOBEGIN;
-        if (object_.due || instant > capture::read_horizon(pg::LatestSnapshot())) {
-            capture::publish_horizon(capture::WaitPolicy::go_on, instant);
+        // One that has missed an instant may have missed later ones.
+        const TimestampTz now = GetCurrentTimestamp();
+        const TimestampTz instant = object_.is_transform() ? last_due_instant() : next_instant(object_);
+        const bool awaits_instant = instant <= now && instant > capture::read_horizon(pg::LatestSnapshot());
+        if (object_.due || awaits_instant) {
+            capture::publish_horizon(capture::WaitPolicy::go_on, awaits_instant ? now : DT_NOBEGIN);
         }
         result_.ends_transaction = run_.apply_model(object_, turn_.size.changes());
         const bool is_applied = run_.results().contains(object_.id);

@@ -139,7 +139,7 @@ void require_whole_database() {
 
 Lsn scan_now() {
     require_whole_database();
-    // A transform that has missed one instant may have missed later ones.
+    // A transform or fact that has missed one instant may have missed later ones.
     const TimestampTz instant = last_due_instant() == DT_NOBEGIN ? DT_NOBEGIN : GetCurrentTimestamp();
     const capture::Frontier frontier = capture::publish_horizon(capture::WaitPolicy::wait, instant);
     if (frontier.blocker) {

@@ -45,6 +45,16 @@ Strings values_reading(const Input& input, std::size_t table, const Strings& col
     return names;
 }
 
+void drop_unread_lookups(Input& input) {
+    for (auto lookup = std::prev(input.tables.end()); lookup != input.tables.begin(); --lookup) {
+        const auto reads_it = [&](const String& expression) { return reads_lookup(expression, lookup->alias); };
+        if (!reads_it(input.filter) && std::ranges::none_of(input.values, reads_it, &Mapping::expression) &&
+            std::ranges::none_of(std::next(lookup), input.tables.end(), reads_it, &Reading::condition)) {
+            lookup = input.tables.erase(lookup);
+        }
+    }
+}
+
 bool is_keyed_by(const Input& input, const Strings& columns) {
     return std::ranges::any_of(input.key, [&](const String& part) { return contains(columns, part); });
 }

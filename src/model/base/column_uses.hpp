@@ -28,6 +28,9 @@ bool reads_columns(const String& expression, const Input& input, std::size_t tab
 // The names of the values that read one of the columns, or a row that is looked up by one.
 Strings values_reading(const Input& input, std::size_t table, const Strings& columns);
 
+// Removes the lookups that no value or filter depends on.
+void drop_unread_lookups(Input& input);
+
 // Whether the business key has one of the source's columns.
 bool is_keyed_by(const Input& input, const Strings& columns);
 

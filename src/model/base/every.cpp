@@ -1,11 +1,13 @@
 #include "model/base/every.hpp"
 
 #include "pg/error.hpp"
+#include "pg/query.hpp"
 
 namespace cdc::model {
 namespace {
 
 constexpr int64 max_years_between = 1000;
+constexpr int64 max_snapshot_dates = 100000;
 
 } // namespace
 
@@ -18,6 +20,33 @@ void require_countable(const Interval& every) {
     if (pg::microseconds_of(every) > max_years_between * 366 * USECS_PER_DAY) {
         pg::fail(ERRCODE_INTERVAL_FIELD_OVERFLOW, text("every must be at most {} years", max_years_between));
     }
+}
+
+// The dates count from 1 January 2001, a Monday.
+RegularDates regular_dates(const catalog::Object& model, const Settings& settings, TimestampTz first,
+                           TimestampTz until) {
+    const Interval every = settings.every.value_or(Interval{});
+    if ((until - first) / pg::microseconds_of(every) >= max_snapshot_dates) {
+        pg::fail(ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+                 text("{} would have more than {} dates", model.display(), max_snapshot_dates),
+                 {.hint = "Declare it again with a longer interval in every, passing replace => true."});
+    }
+    const Sql query =
+        sql(R"(
+        SELECT DISTINCT timezone($1, local)
+        FROM timezone($1, $2) first, generate_series({origin}, timezone($1, greatest($2, $3)) + $4 * 2, $4) local
+        WHERE local + $4 > first ORDER BY 1)",
+            {{"origin", every.month != 0 ? Sql("timestamp '2001-01-01'") : Sql("date_bin($4, first, '2001-01-01')")}});
+    RegularDates found;
+    for (const pg::Row& row :
+         pg::query(query, {settings.time_zone, pg::Timestamp{first}, pg::Timestamp{until}, every})) {
+        if (row.get<int64>(0) <= until) {
+            found.dates.push_back(row.get<int64>(0));
+        } else if (!found.next) {
+            found.next = row.get<int64>(0);
+        }
+    }
+    return found;
 }
 
 } // namespace cdc::model

@@ -80,12 +80,12 @@ Strings days_of(const String& value, Oid type, const String& zone) {
             whole};
 }
 
-Resolver::Resolver(const Declaration& declaration) : declaration_(declaration) {
+Resolver::Resolver(const Declaration& declaration, const Strings& times) : declaration_(declaration) {
     const Request& request = declaration.request;
     if (request.source == InvalidOid) {
         pg::fail(ERRCODE_NULL_VALUE_NOT_ALLOWED, "source must not be NULL");
     }
-    add_table(source_object(request.source), {});
+    add_table(source_object(request.source), {}, times);
     const Strings lookups = request.arguments.list("lookups");
     if (lookups.size() > max_lookups) {
         pg::fail(ERRCODE_PROGRAM_LIMIT_EXCEEDED, text("a model can have at most {} lookups", max_lookups));
@@ -98,7 +98,7 @@ Resolver::Resolver(const Declaration& declaration) : declaration_(declaration) {
     }
 }
 
-void Resolver::add_table(const catalog::Object& object, const String& alias) {
+void Resolver::add_table(const catalog::Object& object, const String& alias, const Strings& times) {
     const Origin& origin = origin_of(object);
     origin.require_readable(declaration_.owner);
     if (!origin.keeps_history && declaration_.request.kind != "fact") {
@@ -114,7 +114,15 @@ void Resolver::add_table(const catalog::Object& object, const String& alias) {
     }
     input_.tables.push_back({object.name, origins_.empty() ? String() : name});
     origins_.push_back(&origin);
-    scope_.add(name, origin.name, origin.columns);
+    Vector<pg::Column> columns = origin.columns;
+    for (const String& time : times) {
+        if (pg::find_column(columns, time) != nullptr) {
+            pg::fail(ERRCODE_DUPLICATE_COLUMN, text("{} has a column \"{}\" of its own", origin.name.display(), time),
+                     {.hint = "Give a milestone another name, or rename snapshot_date with column_names."});
+        }
+        columns.push_back({.name = time, .type = {TIMESTAMPTZOID}});
+    }
+    scope_.add(name, origin.name, std::move(columns));
 }
 
 void Resolver::add_lookup(const String& written) {

@@ -15,8 +15,8 @@ Strings days_of(const String& value, Oid type, const String& zone);
 
 class Resolver {
 public:
-    // Takes the source, the lookups and the filter.
-    explicit Resolver(const Declaration& declaration);
+    // Takes the source, the lookups and the filter. Expressions may also read some `times`, as columns of the source.
+    explicit Resolver(const Declaration& declaration, const Strings& times = {});
 
     const Origin& source() const { return *origins_.front(); }
     Input& input() { return input_; }
@@ -43,7 +43,7 @@ public:
                                    std::size_t first_stored = 0);
 
 private:
-    void add_table(const catalog::Object& object, const String& alias);
+    void add_table(const catalog::Object& object, const String& alias, const Strings& times = {});
     void add_lookup(const String& written);
     pg::Expression note(pg::Expression expression);
 

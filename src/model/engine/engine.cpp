@@ -94,6 +94,9 @@ void run_pass(const Plan& plan, const Stage& stage, const Extent& extent, OnErro
             return;
         }
         for (std::size_t i = 0; i < stage.tables.size(); ++i) {
+            stage.tables[i]->prepare(timeline, stored[i].rows);
+        }
+        for (std::size_t i = 0; i < stage.tables.size(); ++i) {
             Rules& rules = *stage.tables[i];
             const Rows wanted = rules.rows(timeline, stored[i].rows, skips);
             targets[i].reconcile(stored[i], wanted, hooks.output(i));
@@ -270,8 +273,10 @@ std::optional<String> sole_key_affected(const Plan& plan, const Extent& extent) 
 
 } // namespace
 
+// A fact's next snapshot waits for the horizon and not for the clock, which the schedule sees to.
 bool has_work(const catalog::Object& model) {
-    return has_unread(model.id) || ModelState::of(model).next_run.value_or(DT_NOEND) <= GetCurrentTimestamp();
+    return has_unread(model.id) ||
+           (model.kind != fact_kind.name && ModelState::of(model).next_run.value_or(DT_NOEND) <= GetCurrentTimestamp());
 }
 
 Outcome apply(const catalog::Object& model, std::optional<Lsn> from, Lsn through) {

@@ -12,12 +12,12 @@ void start_readers_over(ObjectId model) {
 JournalWriter::JournalWriter(const catalog::Object& model, const Layout& layout)
     : model_(model.id), layout_(layout), columns_(layout.journaled()) {
     // A reader that starts over still needs the journal for its rows of forgotten partitions, and a fact for the
-    // deleted rows that it keeps.
+    // deleted rows that it keeps and for its old snapshots.
     is_wanted_ = !catalog::query(R"(
         SELECT FROM cdc.dependencies d WHERE reads_id = $1 AND is_following AND (first_unread IS DISTINCT FROM 0 OR EXISTS (
             SELECT FROM cdc.dependencies s JOIN cdc.forgotten f ON f.object_id = s.reads_id WHERE s.object_id = d.object_id)
             OR EXISTS (SELECT FROM cdc.objects o WHERE o.object_id = d.object_id AND o.kind = 'fact'
-                       AND o.options @? '$.settings ? (@.ignores_deletes == true || @.keep_after != null)')))",
+                       AND o.options @? '$.settings ? (@.ignores_deletes == true || @.keep_after != null || @.every != null)')))",
                                  {model.id})
                       .empty();
     const Oid journal = catalog::find_relation(model.id, journal_role);

@@ -1,5 +1,6 @@
 #include "model/engine/left_out.hpp"
 
+#include "model/base/timed_columns.hpp"
 #include "catalog/relations.hpp"
 #include "model/input/input_timelines.hpp"
 
@@ -21,7 +22,7 @@ int64 sum_keyless(const InputTimelines& timelines, Projection& input, const Exte
     }
     Sql columns = weight + ", s.hdr__from::timestamptz, s.hdr__to::timestamptz";
     for (const Field& field : input.source_fields()) {
-        columns += Sql(", ") + cast_to(column_of("s", field.name), field.type);
+        columns += Sql(", ") + cast_to(version_value(field.name), field.type);
     }
     input.open(extent, OnError::skip);
     int64 sum = 0;

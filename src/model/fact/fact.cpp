@@ -10,7 +10,7 @@
 #include "model/fact/summary.hpp"
 #include "model/engine/journal.hpp"
 #include "model/kind/kinds.hpp"
-#include "model/input/input_timelines.hpp"
+#include "model/fact/timed_timelines.hpp"
 #include "pg/error.hpp"
 
 namespace cdc::model {
@@ -19,12 +19,11 @@ namespace {
 // A value that has a reference's own, where converting that to the dimension's type would round it, and else is NULL.
 constexpr StringView inexact_prefix = "hdr__inexact_";
 
-class FactTimelines final : public InputTimelines {
+class FactTimelines final : public TimedTimelines {
 public:
     FactTimelines(const catalog::Object& model, const Definition& definition, const Vector<Projection*>& projections,
                   Star fact_star)
-        : InputTimelines(projections, Keying(definition.key_names, projections, Sameness::equal)),
-          star(std::move(fact_star)), model_(model), definition_(definition) {
+        : TimedTimelines(model, definition, projections), star(std::move(fact_star)) {
         keying.values.push_back({{"hdr__inserted", {TIMESTAMPTZOID}}, "v.hdr__inserted"});
         reads_all_history = keeps_deleted_rows(definition);
         const Projection& input = *projections.front();
@@ -32,13 +31,14 @@ public:
             keying.columns[i].may_be_null = input.source().column(input.input().key[i]).null_is_value;
             keying.stores_nulls |= keying.columns[i].may_be_null;
         }
+        prepare_times();
     }
 
     const Star star;
 
 private:
     Vector<Sql> changed_keys(const Extent& extent) const override {
-        Vector<Sql> keys = InputTimelines::changed_keys(extent);
+        Vector<Sql> keys = TimedTimelines::changed_keys(extent);
         for (const StarDimension& dimension : star.dimensions) {
             if (const Unread unread(model_.id, dimension.id);
                 extent.changed_after && unread.any() && !dimension.is_date) {
@@ -66,12 +66,15 @@ private:
                    ? keys
                    : sql("(SELECT * FROM {keys} k WHERE EXISTS {versions})",
                          {{"keys", keys},
-                          {"versions", versions_where(input.source(), extent,
-                                                      keying.matches(input) + " AND s.hdr__to = 'infinity'")}});
+                          {"versions",
+                           versions_where(input.source(), extent,
+                                          keying.matches(input) +
+                                              (has_snapshots() ? Sql() : Sql(" AND s.hdr__to = 'infinity'")))}});
     }
 
     // A member's facts can move if they are on a version that went or that starts after its first change, or if they
-    // are on the version before and as late as that change. Only their last state is needed again.
+    // are on the version before and as late as that change. Only their last state is needed again, or
+    // the snapshots from such a one on.
     Sql restated_by(const StarDimension& dimension, const Unread& unread, const Extent& extent) const {
         Vector<pg::Column> member;
         for (const Field& part : business_key_of(dimension)) {
@@ -96,7 +99,8 @@ private:
                     {"member", column_list(dimension.business_key)},
                     {"start", Identifier{dimension.start_date}},
                     {"parts", join_each(keying.group, part)},
-                    {"now", time_literal(extent.through)},
+                    {"now", has_snapshots() ? column_of("f", definition_.housekeeping_name("snapshot_date"))
+                                            : time_literal(extent.through)},
                     {"key", Identifier{dimension.key}},
                     {"dimension", pg::name_of(dimension.table)},
                     {"same", pg::same_key(member, "d", "c")},
@@ -104,9 +108,6 @@ private:
                     {"role", column_of("f", dimension.fact_column)},
                     {"event_time", column_of("f", definition_.housekeeping_name("event_time"))}});
     }
-
-    const catalog::Object& model_;
-    const Definition& definition_;
 };
 
 class Fact final : public Design, public Rules {
@@ -116,11 +117,20 @@ public:
           first_value_(timelines.keying.values.size()),
           value_count_(definition.inputs.front().attribute_names().size()) {
         stages.push_back({&timelines, {this}});
+        if (Rules* milestones = timelines.milestones()) {
+            stages.front().tables.insert(stages.front().tables.begin(), milestones);
+        }
         layout.role = role_of_rows(definition);
         layout.comment = text("A fact that pg_cdc keeps: a row for each of {}", definition.inputs.front().source());
         for (const Field& field : timelines.stored_key()) {
             layout.key.push_back(layout.add(field));
             layout.columns.back().is_required = !timelines.keying.columns[layout.key.size() - 1].may_be_null;
+        }
+        if (timelines.has_snapshots()) {
+            layout.comment += " at each snapshot_date";
+            layout.time = layout.add_housekeeping(definition, "snapshot_date", TIMESTAMPTZOID);
+            layout.columns.back().is_required = true;
+            layout.indexes.push_back({*layout.time});
         }
         for (const StarDimension& dimension : timelines.star.dimensions) {
             references_.push_back(timelines.place_of(reference_value(roles_.size(), 0)));
@@ -183,8 +193,13 @@ public:
         return !timeline.spans.empty() || stored.empty() || timelines_.forgotten_through() == no_lsn;
     }
 
+    void prepare(Timeline& timeline, const Rows& /*stored*/) override { timelines_.project(timeline); }
+
     Rows rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips) override {
         std::for_each(timeline.spans.begin(), timeline.spans.end(), [&](Span& span) { check_references(span); });
+        if (layout.time) {
+            return snapshots(timeline, stored, skips);
+        }
         const Vector<State> states = states_of(timeline, skips);
         // A row that has been bad ever since it came has no state to keep.
         const auto is_first = [&](const Span& span) {
@@ -212,10 +227,15 @@ public:
         return wanted;
     }
 
+    bool learn(ModelState& state) const override {
+        timelines_.learn(state);
+        return false;
+    }
+
     InputTimelines* input_timelines() const override { return &timelines_; }
 
-    // Only the row of a forgotten partition, or a kept one that is older than the retained history, stays like this.
-    // Any other is computed again.
+    // Only the row of a forgotten partition, or a kept row or a snapshot that is older than the retained history, stays
+    // like this. Any other is computed again.
     Rows without(const Erasure& erasure, const Rows& stored) override {
         if (!erasure.periods.back().is_forgotten) {
             return stored;
@@ -229,7 +249,10 @@ public:
                 continue;
             }
             const Cells row = rows.emplace_back(layout.copy(each));
-            if (deleted_at_ && !row[*deleted_at_].isnull) {
+            if (layout.time && time_of(row[*layout.time]) >= erasure.periods.back().to) {
+                continue;
+            }
+            if (layout.time || (deleted_at_ && !row[*deleted_at_].isnull)) {
                 erase_references(erasure, row);
             }
             for (std::size_t i = event_time_ + 1; i < row.size(); ++i) {
@@ -248,6 +271,15 @@ private:
         pg::ColumnType own;
         pg::ColumnType wanted;
     };
+
+    Rows snapshots(const Timeline& timeline, const Rows& stored, Vector<Skip>& skips) const {
+        Rows wanted = snapshot_rows(
+            layout, timeline, stored, erases_values_, [&](Cells values) { return row_of(values); }, skips);
+        if (summary_ != nullptr && is_incremental_) {
+            summary_->replace(stored, wanted);
+        }
+        return wanted;
+    }
 
     void journal_everything() {
         for (LayoutColumn& column : layout.columns) {
@@ -308,10 +340,14 @@ private:
     }
 
     void add_summary(const catalog::Object& model) {
-        Columns measures(value_count_);
+        Columns measures(timelines_.star.measures.size());
         std::iota(measures.begin(), measures.end(), event_time_ + 1);
-        layout.indexes.push_back(roles_);
-        summary_ = pg::make<Summary>(model, layout, roles_, measures);
+        Columns keys = roles_;
+        if (layout.time) {
+            keys.insert(keys.begin(), *layout.time);
+        }
+        layout.indexes.push_back(keys);
+        summary_ = pg::make<Summary>(model, layout, keys, measures);
         stages.push_back(summary_->stage());
     }
 
@@ -379,6 +415,9 @@ Star describe_fact(const catalog::Object& fact, const Definition& definition) {
     star.attributes = definition.inputs.front().attribute_names();
     star.attributes.erase(star.attributes.begin(),
                           star.attributes.begin() + static_cast<std::ptrdiff_t>(star.measures.size()));
+    if (definition.settings.is_aggregated) {
+        star.attributes.clear(); // the milestones are in the detail table alone
+    }
     star.event_time = definition.settings.is_aggregated ? String() : definition.housekeeping_name("event_time");
     return star;
 }

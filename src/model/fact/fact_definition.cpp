@@ -1,5 +1,6 @@
 #include "model/fact/fact_definition.hpp"
 
+#include "model/fact/timed_definition.hpp"
 #include "model/dimension/description.hpp"
 #include "model/fact/kept_rows.hpp"
 #include "model/kind/kinds.hpp"
@@ -88,7 +89,8 @@ void define_fact(const Declaration& declaration, Definition& definition) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "an aggregated fact cannot have attributes",
                  {.detail = "It has one row for each combination of its dimensions' keys."});
     }
-    Resolver resolver(declaration);
+    TimedDefinition timed(declaration, definition);
+    Resolver resolver(declaration, timed.names());
     definition.key_names =
         resolver.add_key(resolver.source().key.empty() ? resolver.source().row_key : resolver.source().key);
     add_measures(request, resolver, definition);
@@ -104,7 +106,9 @@ void define_fact(const Declaration& declaration, Definition& definition) {
                  {.detail = "A satellite that is not historized doesn't know when a row first came."});
     }
     add_delete_when(request, resolver);
+    timed.add_values(resolver);
     definition.inputs.push_back(resolver.input());
+    timed.finish();
     define_kept_rows(declaration, definition);
     if (keeps_deleted_rows(definition) && !resolver.source().keeps_history) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,

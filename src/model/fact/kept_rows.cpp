@@ -33,6 +33,14 @@ String change_of_meaning(const Definition& earlier, const Definition& definition
     if (earlier.settings.is_aggregated != definition.settings.is_aggregated) {
         return "the argument aggregate";
     }
+    if (earlier.settings.every.has_value() != definition.settings.every.has_value()) {
+        return "the argument every";
+    }
+    for (const Reference& now : definition.references) {
+        if (earlier.settings.every && std::ranges::count(earlier.references, now.role, &Reference::role) == 0) {
+            return "the roles";
+        }
+    }
     for (const Reference& before : earlier.references) {
         const auto is_moved = [&](const Reference& now) {
             return now.role == before.role && now.model != before.model;
@@ -61,7 +69,7 @@ TimestampTz expired_through(const Input& input) {
 void require_kept_rows_fit(const catalog::Object& fact, const Definition& earlier, const Definition& definition) {
     const String change = change_of_meaning(earlier, definition);
     const Oid table = catalog::find_relation(fact.id, role_of_rows(earlier));
-    const String column = earlier.housekeeping_name(deleted_at_column);
+    const String column = earlier.housekeeping_name(earlier.settings.every ? "snapshot_date" : deleted_at_column);
     if (change.empty() || table == InvalidOid || get_attnum(table, column.c_str()) == InvalidAttrNumber) {
         return;
     }
@@ -72,8 +80,10 @@ void require_kept_rows_fit(const catalog::Object& fact, const Definition& earlie
                         {{"table", pg::name_of(table)}, {"deleted_at", Identifier{column}}}),
                     {pg::Timestamp{has_its_source ? expired_through(earlier.inputs.front()) : DT_NOEND}}) > 0) {
         pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, text("cannot change {} of {}", change, fact.display()),
-                 {.detail = "It keeps deleted rows that could not be computed again.",
-                  .hint = text("Declare a fact of another name, or delete the rows that have a {}.", column)});
+                 {.detail = text("It keeps {} that could not be computed again.",
+                                 earlier.settings.every ? "snapshots" : "deleted rows"),
+                  .hint = text("Declare a fact of another name, or delete the rows that have {} {}.",
+                               earlier.settings.every ? "an expired" : "a", column)});
     }
 }
 
@@ -102,8 +112,9 @@ void define_kept_rows(const Declaration& declaration, Definition& definition) {
             pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "keep_after must not be negative");
         }
     }
-    if (keeps_deleted_rows(definition) && declaration.earlier != nullptr && declaration.repeated() == nullptr &&
-        keeps_deleted_rows(*declaration.earlier)) {
+    if (declaration.earlier != nullptr && declaration.repeated() == nullptr &&
+        (declaration.earlier->settings.every ||
+         (keeps_deleted_rows(definition) && keeps_deleted_rows(*declaration.earlier)))) {
         require_kept_rows_fit(catalog::find_object(object_name(declaration.table)).value(), *declaration.earlier,
                               definition);
     }

@@ -1,5 +1,6 @@
 #include "model/fact/references.hpp"
 
+#include "model/fact/snapshot_dates.hpp"
 #include "model/dimension/description.hpp"
 #include "model/fact/fact_definition.hpp"
 #include "model/fact/members.hpp"
@@ -37,6 +38,9 @@ void sum_unknown_again(const catalog::Object& fact, const Star& star, const Star
     Strings keys;
     for (const StarDimension& each : star.dimensions) {
         keys.push_back(each.fact_column);
+    }
+    if (const Definition definition = Definition::of(fact); definition.settings.every) {
+        keys.push_back(definition.housekeeping_name("snapshot_date"));
     }
     Sql sums;
     Strings names = keys;
@@ -87,7 +91,8 @@ void point_orphans_at_unknown(const catalog::Object& fact) {
 
 bool has_forgotten_rows(const catalog::Object& fact) {
     const Vector<ObjectId> reads = catalog::dependencies_of(fact.id);
-    return std::any_of(reads.begin(), reads.end(), [](ObjectId id) { return store::forgotten_through(id) != no_lsn; });
+    return has_expired_snapshots(fact) ||
+           std::any_of(reads.begin(), reads.end(), [](ObjectId id) { return store::forgotten_through(id) != no_lsn; });
 }
 
 bool move_orphans_within_members(const catalog::Object& fact) {

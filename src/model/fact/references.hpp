@@ -11,7 +11,8 @@ bool has_orphans(const catalog::Object& fact);
 // Points those rows at the unknown member, for a fact that can't be recomputed. Runs as the fact's owner.
 void point_orphans_at_unknown(const catalog::Object& fact);
 
-// Whether a fact may have rows of partitions that its source has forgotten, which no recomputation reaches.
+// Whether a fact may have rows of partitions that its source has forgotten, or old snapshots, which no recomputation
+// reaches.
 bool has_forgotten_rows(const catalog::Object& fact);
 
 // Points rows whose version has gone at the version that its member now has for their time, as far as the dimension's

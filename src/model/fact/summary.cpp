@@ -58,10 +58,9 @@ void Summary::expect_changes(const Extent& extent) {
 }
 
 void Summary::replace(const Rows& stored, const Rows& wanted) {
-    if (stored.size() != wanted.size() || (!stored.empty() && !sums_alike(stored.front(), wanted.front()))) {
-        std::ranges::for_each(stored, [&](Cells row) { count(row, false); });
-        std::ranges::for_each(wanted, [&](Cells row) { count(row, true); });
-    }
+    const auto [gone, come] = std::ranges::mismatch(stored, wanted, [&](Cells a, Cells b) { return sums_alike(a, b); });
+    std::for_each(gone, stored.end(), [&](Cells row) { count(row, false); });
+    std::for_each(come, wanted.end(), [&](Cells row) { count(row, true); });
 }
 
 void Summary::count(Cells detail_row, bool is_added) {
@@ -106,11 +105,13 @@ Vector<Sql> Summary::keys(const Extent& extent) {
     }
     Vector<Sql> arrays;
     for (std::size_t role = 0; role < roles_.size(); ++role) {
+        const pg::ColumnType& type = layout.columns[role].field.type;
         Vector<Sql> numbers;
         for (std::size_t i = role; i < touched_.size(); i += roles_.size()) {
-            numbers.emplace_back(touched_[i]);
+            numbers.push_back(type.type == INT8OID ? Sql(touched_[i])
+                                                   : Sql::trusted(pg::to_text(type.type, Int64GetDatum(touched_[i]))));
         }
-        arrays.push_back(Sql("'{") + join(numbers, ",") + "}'::bigint[]");
+        arrays.push_back(Sql("'{") + join(numbers, ",") + "}'::" + type.name() + "[]");
     }
     return {sql("SELECT *, timestamptz '-infinity' FROM unnest({arrays})", {{"arrays", join(arrays)}})};
 }
@@ -146,7 +147,10 @@ const pg::PreparedQuery& Summary::checked_sum(std::size_t measure) {
     if (checked_sums_[measure] == nullptr) {
         const pg::InContext keep(memory_);
         const Field& field = layout.columns[roles_.size() + measure].field;
-        Vector<Oid> types(roles_.size(), INT8OID);
+        Vector<Oid> types;
+        for (const Field& part : stored_key()) {
+            types.push_back(part.type.type);
+        }
         types.insert(types.end(), {INT4OID, field.type.type});
         const auto is_given = [&](std::size_t i) {
             return sql("{role} = ${n}", {{"role", Identifier{layout.name(i)}}, {"n", i + 1}});

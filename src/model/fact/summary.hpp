@@ -9,7 +9,7 @@ namespace cdc::model {
 
 class Summary final : public QueryTable {
 public:
-    // `roles` and `measures` are columns of the detail table.
+    // `roles` and `measures` are columns of the detail table. A snapshot's date counts as a role.
     Summary(const catalog::Object& model, const Layout& detail, Columns roles, const Columns& measures);
 
     // Called before each pass over the detail table.

@@ -251,6 +251,10 @@ void InputTimelines::add(Timeline& timeline, TimestampTz from, const pg::Row& ro
         timeline.first_start = std::min(timeline.first_start, version.from);
     }
     timeline.last_end = std::max(timeline.last_end, version.to);
+    if (defers_projection) {
+        timeline.spans.push_back(version);
+        return;
+    }
     inputs[input]->project(version, row, values + input_offsets_[input], timeline.since, timeline.spans);
     if (needs_only_presence && !timeline.has_changed_rows_only) {
         drop_if_hidden(timeline.spans);
@@ -269,6 +273,10 @@ std::optional<Sql> InputTimelines::query(const Extent& extent, const Sql& stored
         const bool is_shared = owner < input_offsets_.size();
         input_offsets_.push_back(is_shared ? int{input_offsets_[owner]} : next_offset);
         next_offset += is_shared ? 0 : static_cast<int>(input->source_fields().size());
+    }
+    if (defers_projection) {
+        const Fields& read = inputs.front()->source_fields();
+        key_fields_.insert(key_fields_.end(), read.begin(), read.end());
     }
     const bool keeps_keys = extent.erased != nullptr && std::ranges::none_of(inputs, [&](const Projection* input) {
                                 return forgets_keys(*input, extent);

@@ -20,6 +20,10 @@ public:
     Keying keying;
     bool needs_only_presence = false; // nothing matters but whether some row holds a key, and which did first
 
+    // A timeline has whole versions of the only input, for the rules to project. Their values are the key's and then
+    // the input's source fields.
+    bool defers_projection = false;
+
     Strings placing_values; // those that rows are known by, beside the business key
 
     // Whether an extent takes away the business keys or the times that a row has given through an input, and not

@@ -1,5 +1,6 @@
 #include "model/input/lookup.hpp"
 
+#include "model/base/timed_columns.hpp"
 #include "model/base/stored_expression.hpp"
 #include "pg/memory.hpp"
 
@@ -10,7 +11,8 @@ namespace {
 Backlink backlink_of(const pg::Scope& scope, const Join& join) {
     Vector<Backlink> links(scope.tables().size());
     for (std::size_t i = 0; i < join.columns.size(); ++i) {
-        if (const std::optional<int> position = join.tests[i].right.unlabeled().position()) {
+        if (const std::optional<int> position = join.tests[i].right.unlabeled().position();
+            position && !is_timed_column(scope.column_at(*position).name)) {
             Backlink& link = links[scope.table_at(*position)];
             link.table = scope.table_at(*position);
             link.own_columns.push_back(join.columns[i]);

@@ -1,5 +1,6 @@
 #include "model/input/projection.hpp"
 
+#include "model/base/timed_columns.hpp"
 #include "model/base/column_uses.hpp"
 #include "model/base/kept_versions.hpp"
 #include "model/base/stored_expression.hpp"
@@ -86,7 +87,7 @@ void Projection::add_table(const Reading& table) {
     const Origin* origin =
         origins_.emplace_back(origins_.empty() ? source_ : &origin_of(dependency(model_, table.source)));
     origin->require_kept(table.ordinals);
-    Vector<pg::Column> columns = origin->columns;
+    Vector<pg::Column> columns = with_timed_columns(origin->columns, input_, table);
     columns.insert(columns.end(), origin->extra_columns.begin(), origin->extra_columns.end());
     scope_.add(table.alias, origin->name, std::move(columns));
     if (origins_.size() == 1) {

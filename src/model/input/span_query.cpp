@@ -1,5 +1,6 @@
 #include "model/input/span_query.hpp"
 
+#include "model/base/timed_columns.hpp"
 #include "model/input/affected_keys.hpp"
 
 namespace cdc::model {
@@ -52,7 +53,7 @@ Sql SpanQuery::versions(std::size_t input, const Sql& condition) const {
     for (std::size_t other = 0; other < inputs.size(); ++other) {
         const Fields& source_fields = inputs[other == owners[input] ? input : other]->source_fields();
         for (std::size_t i = 0; owners[other] == other && i < source_fields.size(); ++i) {
-            const Sql value = other == owners[input] ? column_of("s", source_fields[i].name) : Sql("NULL");
+            const Sql value = other == owners[input] ? version_value(source_fields[i].name) : Sql("NULL");
             read += Sql(", ") + cast_to(value, source_fields[i].type) + " AS " + field_name(other, i);
         }
     }

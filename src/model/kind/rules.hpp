@@ -28,6 +28,9 @@ public:
     // Whether an abridged timeline tells how the stored rows go on. A stage's tables are asked in their order.
     virtual bool can_continue(const Timeline& /*timeline*/, const Rows& /*stored*/) { return true; }
 
+    // Called for each of a stage's tables in their order, before any of them is asked for its rows.
+    virtual void prepare(Timeline& /*timeline*/, const Rows& /*stored*/) {}
+
     // The rows that should replace `stored`.
     virtual Rows rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips) = 0;
 

@@ -1,5 +1,6 @@
 #include "model/retype/expressions.hpp"
 
+#include "model/base/timed_columns.hpp"
 #include "model/base/stored_expression.hpp"
 #include "model/declare/resolver.hpp"
 #include "model/fact/fact_definition.hpp"
@@ -53,7 +54,7 @@ public:
     void run(const Definition& definition, Input& input) {
         call_ = call_behind(definition, input);
         for (Reading& table : input.tables) {
-            add_table(table.source, table.alias);
+            add_table(input, table);
             rewrite(table.condition, true);
         }
         rewrite(input.filter, true);
@@ -67,12 +68,13 @@ public:
 
     // The filter of a PIT or bridge table is on its first reference.
     void run_on_filter(Definition& definition) {
-        add_table(definition.references.front().model, {});
+        add_table({}, {definition.references.front().model});
         rewrite(definition.settings.filter, true);
     }
 
 private:
-    void add_table(const String& source, const String& alias) {
+    void add_table(const Input& input, const Reading& table) {
+        const String& source = table.source;
         const catalog::Object source_object = dependency(model_, source);
         const Origin& origin = origin_of(source_object);
         Vector<pg::Column> old_columns = origin.columns;
@@ -82,8 +84,8 @@ private:
                 column.type = types->second.at(column.name);
             }
         }
-        before_.add(alias, origin.name, old_columns);
-        after_.add(alias, origin.name, origin.columns);
+        before_.add(table.alias, origin.name, with_timed_columns(old_columns, input, table));
+        after_.add(table.alias, origin.name, with_timed_columns(origin.columns, input, table));
     }
 
     void rewrite(String& stored, bool is_condition) const {

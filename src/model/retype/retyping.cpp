@@ -1,5 +1,6 @@
 #include "model/retype/retyping.hpp"
 
+#include "model/base/timed_columns.hpp"
 #include "catalog/cursor.hpp"
 #include "model/retype/copied_columns.hpp"
 #include "model/retype/expressions.hpp"
@@ -51,9 +52,11 @@ void recompute_next(ObjectId id, bool keeps_versions) {
     }
 }
 
-// A fact has only the rows that are there now, those of forgotten partitions, and the deleted ones that it keeps.
+// A fact has only the rows that are there now, those of forgotten partitions, the deleted ones that it keeps, and its
+// snapshots and milestones.
 bool may_keep_old_rows(const catalog::Object& model) {
-    return model.kind != "fact" || has_forgotten_rows(model) || keeps_deleted_rows(Definition::of(model));
+    return model.kind != "fact" || has_forgotten_rows(model) || keeps_deleted_rows(Definition::of(model)) ||
+           has_timed_columns(Definition::of(model));
 }
 
 bool has_lost_history(const catalog::Object& model) {

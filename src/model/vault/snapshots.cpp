@@ -5,11 +5,6 @@
 #include "pg/error.hpp"
 
 namespace cdc::model {
-namespace {
-
-constexpr int64 max_snapshot_dates = 100000;
-
-} // namespace
 
 void define_snapshots(const Request& request, const catalog::Object& parent, Definition& definition) {
     const Origin& rows = vault_origin(parent);
@@ -51,30 +46,6 @@ bool SnapshotTable::learn(ModelState& state) const {
     return false;
 }
 
-// The dates count from 1 January 2001, a Monday, and start with the last one that is not after the first load.
-void SnapshotTable::find_dates(TimestampTz until) {
-    const Interval every = definition_.settings.every.value_or(Interval{});
-    if ((until - *first_load_) / pg::microseconds_of(every) >= max_snapshot_dates) {
-        pg::fail(ERRCODE_PROGRAM_LIMIT_EXCEEDED,
-                 text("{} would have more than {} dates", model_.display(), max_snapshot_dates),
-                 {.hint = "Declare it again with a longer interval in every, passing replace => true."});
-    }
-    const Sql query =
-        sql(R"(
-        SELECT DISTINCT timezone($1, local)
-        FROM timezone($1, $2) first, generate_series({origin}, timezone($1, greatest($2, $3)) + $4 * 2, $4) local
-        WHERE local + $4 > first ORDER BY 1)",
-            {{"origin", every.month != 0 ? Sql("timestamp '2001-01-01'") : Sql("date_bin($4, first, '2001-01-01')")}});
-    for (const pg::Row& row :
-         pg::query(query, {definition_.settings.time_zone, pg::Timestamp{*first_load_}, pg::Timestamp{until}, every})) {
-        if (row.get<int64>(0) <= until) {
-            dates_.push_back(row.get<int64>(0));
-        } else if (!next_date_) {
-            next_date_ = row.get<int64>(0);
-        }
-    }
-}
-
 // A source that is added to the parent can bring one.
 bool SnapshotTable::has_earlier_load() const {
     const std::optional<Sql> changes = tables_.front().changes(model_.id);
@@ -98,7 +69,11 @@ Vector<Sql> SnapshotTable::keys(const Extent& extent) {
     if (!first_load_ || (extent.is_check && !last)) {
         return {};
     }
-    find_dates(extent.is_check ? *last : std::max(GetCurrentTimestamp(), last.value_or(DT_NOBEGIN)));
+    RegularDates regular =
+        regular_dates(model_, definition_.settings, *first_load_,
+                      extent.is_check ? *last : std::max(GetCurrentTimestamp(), last.value_or(DT_NOBEGIN)));
+    dates_ = std::move(regular.dates);
+    next_date_ = regular.next;
     if (starts_over || !last) {
         return {all_keys("timestamptz '-infinity'")};
     }

@@ -37,7 +37,6 @@ protected:
 private:
     Vector<Sql> keys(const Extent& extent) override;
     bool has_earlier_load() const;
-    void find_dates(TimestampTz until);
 
     const Definition& definition_;
     std::optional<TimestampTz> first_load_;
