@@ -236,7 +236,7 @@ private:
         const Definition earlier = Definition::of(model);
         const Definition definition = define_again(model, request_, earlier);
         if (!mean_the_same(earlier, definition) || !is_sound(model, objects_read(definition)) ||
-            !earlier.state.unconverted_sources.empty()) {
+            !earlier.state.unconverted_sources.empty() || !earlier.state.former_inputs.empty()) {
             redefine(model, earlier, definition);
         }
         return true;
