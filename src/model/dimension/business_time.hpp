@@ -33,7 +33,7 @@ struct BusinessTime {
     Fields fields;   // of the values before the row key
     bool is_one_row; // the business key is the source's, so each version of the row is an event
     bool ignores_deletes;
-    TimestampTz open_start; // an earlier time is bad data
+    TimestampTz open_start = DT_NOBEGIN; // an earlier time is bad data
 
     // `known` stands in for events that have expired. The timeline's own come after them.
     Events events(Timeline& timeline, const Vector<State>& known, Vector<Skip>& skips) const;
