@@ -72,7 +72,7 @@ SELECT settle('t'), settle('parts');
 SELECT versions('ods.t_history') UNION ALL SELECT versions('ods.parts_history');
 SELECT *, has_table_privilege('reader', 'ods.parts_live', 'SELECT') AS granted FROM mine, mine_then;
 
--- A history that cdc_drop left is not such a leftover
+-- A history that cdc_drop left is set aside
 SELECT cdc_drop('t');
-SELECT refusal($$SELECT cdc_enable_table('t', view_name => 't')$$);
-SELECT versions('ods.t_history');
+SELECT cdc_enable_table('t', view_name => 't');
+SELECT versions('ods_internal.t_dropped__history');

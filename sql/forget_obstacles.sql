@@ -43,7 +43,7 @@ SELECT settled();
 -- Makes a model what the update leaves of one whose history expired under version 0.1.0.
 CREATE FUNCTION lose_provenance(model text) RETURNS bigint LANGUAGE plpgsql AS $$
 BEGIN
-    EXECUTE format('DELETE FROM %s_provenance', model);
+    EXECUTE format('DELETE FROM ods_internal.%s__provenance', replace(model, '.', '_'));
     UPDATE cdc.objects SET options = jsonb_set(options, '{state,has_untraced_rows}', 'true') WHERE name = model;
     RETURN cdc_rebuild(model);
 END $$;

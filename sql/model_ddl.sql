@@ -34,7 +34,7 @@ BEGIN
 END $$;
 CREATE FUNCTION contents() RETURNS TABLE (relation regclass, line text) LANGUAGE sql AS $$
     SELECT oid, unnest(rows_of(oid::regclass::text)) FROM pg_class
-    WHERE relnamespace::regnamespace::text IN ('dv', 'dw') AND relkind = 'r' AND relname !~ '_provenance$' $$;
+    WHERE relnamespace::regnamespace::text IN ('dv', 'dw') AND relkind = 'r' $$;
 CREATE FUNCTION failing() RETURNS TABLE (name text, last_error text) LANGUAGE sql SET client_min_messages = error AS $$
     SELECT FROM cdc_apply();
     SELECT name, last_error FROM cdc.status WHERE state <> 'streaming' ORDER BY name COLLATE "C" $$;

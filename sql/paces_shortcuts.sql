@@ -92,4 +92,4 @@ SELECT split_part(name, '.', 2) AS model, count(DISTINCT coalesce(substring(deta
 FROM cdc.status WHERE kind = 'link' GROUP BY 1 ORDER BY 1;
 SELECT model, difference(format(query, 'eager', model), format(query, 'late', model))
 FROM unnest('{link_last, link_any, dim_landed_close_plain, dim_landed_ignore_plain, dim_item_close_plain}'::text[]) model,
-     (VALUES ($$SELECT to_jsonb(p) - 'hdr__number' FROM %I.%s_provenance p$$)) q (query);
+     (VALUES ($$SELECT to_jsonb(p) - 'hdr__number' FROM ods_internal.%s_%s__provenance p$$)) q (query);

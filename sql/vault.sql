@@ -105,7 +105,7 @@ SELECT id, name, version, record_status FROM dw.dim_customer ORDER BY id, versio
 SELECT order_order_id, id, total FROM dw.fact_order JOIN dw.dim_customer USING (customer_key) ORDER BY 1;
 SELECT cdc_forget('customer', '{2}') > 0;
 SELECT (SELECT count(*) FROM dv.sat_name WHERE name = 'Bo') AS vault, (SELECT count(*) FROM dw.dim_customer WHERE name = 'Bo') AS star,
-       (SELECT count(*) FROM dv.sat_name_journal) AS journal, settled();
+       (SELECT count(*) FROM ods_internal.dv_sat_name__journal) AS journal, settled();
 
 -- Dropping a source takes its links and satellites along, and leaves the hubs of which it was only an implied input.
 SELECT cdc_drop('orders', cascade => true, drop_data => true);

@@ -101,7 +101,7 @@ END $$;
 -- Every row of a pace's tables.
 CREATE FUNCTION test.contents(pace text) RETURNS TABLE (model name, content jsonb) LANGUAGE plpgsql AS $$
 BEGIN
-    FOR model IN SELECT tablename FROM pg_tables WHERE schemaname = pace AND tablename !~ '_journal$|_provenance$|_watermarks$|^pit|^bridge|^snap' LOOP
+    FOR model IN SELECT tablename FROM pg_tables WHERE schemaname = pace AND tablename !~ '^pit|^bridge|^snap' LOOP
         RETURN QUERY EXECUTE format('SELECT $1, jsonb_strip_nulls(to_jsonb(t)) FROM %I.%I t', pace, model) USING model;
     END LOOP;
 END $$;

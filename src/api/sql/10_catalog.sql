@@ -42,6 +42,17 @@ CREATE TABLE cdc.dependencies (
 CREATE INDEX dependencies_reads_idx ON cdc.dependencies (reads_id);
 COMMENT ON TABLE cdc.dependencies IS 'Internal: which objects each object reads';
 
+CREATE TABLE cdc.leftovers (
+    relation   regclass PRIMARY KEY,
+    dropped_id int NOT NULL,   -- the object_id that the model had
+    role       text NOT NULL,
+    name       text NOT NULL,
+    kind       text NOT NULL,
+    definition jsonb,          -- only with the model's own table
+    histories  int[] NOT NULL  -- the captured tables that its rows came from
+);
+COMMENT ON TABLE cdc.leftovers IS 'Internal: the tables and views that cdc_drop has left of models';
+
 CREATE TABLE cdc.shared_schemas (
     name text PRIMARY KEY
 );

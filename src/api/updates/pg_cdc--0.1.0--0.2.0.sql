@@ -17,6 +17,17 @@ CREATE INDEX relations_object_idx ON cdc.relations (object_id) WHERE role <> 'pa
 CREATE INDEX relations_partitions_idx ON cdc.relations (object_id) WHERE role = 'partition';
 ALTER TABLE cdc.commits ADD actor_from int[], ADD actors text[];
 
+CREATE TABLE cdc.leftovers (
+    relation   regclass PRIMARY KEY,
+    dropped_id int NOT NULL,   -- the object_id that the model had
+    role       text NOT NULL,
+    name       text NOT NULL,
+    kind       text NOT NULL,
+    definition jsonb,          -- only with the model's own table
+    histories  int[] NOT NULL  -- the captured tables that its rows came from
+);
+COMMENT ON TABLE cdc.leftovers IS 'Internal: the tables and views that cdc_drop has left of models';
+
 CREATE TABLE cdc.shared_schemas (
     name text PRIMARY KEY
 );

@@ -13,6 +13,7 @@
 #include "store/lifecycle/skipped_tables.hpp"
 #include "store/views/grants.hpp"
 #include "store/schema/task.hpp"
+#include "model/declare/leftovers.hpp"
 
 extern "C" {
 #include "catalog/pg_authid.h"
@@ -134,6 +135,9 @@ void drop(const catalog::Object& object, bool cascade, bool drop_data, void (*ch
     log_removal("cdc_drop", object);
     if (object.is_model()) {
         ops_of(object).withdraw(object);
+        if (!drop_data) {
+            model::note_leftovers(object);
+        }
     }
     if (const ObjectId own_store = catalog::store_of(object.id); own_store != 0) {
         store::drop_derived_store(own_store, drop_data, cascade);

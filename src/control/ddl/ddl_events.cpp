@@ -28,6 +28,8 @@
 #include "control/ddl/ddl_notes.hpp"
 #include "control/models/comments.hpp"
 #include "catalog/version.hpp"
+#include "model/engine/internal_tables.hpp"
+#include "model/declare/leftovers.hpp"
 
 extern "C" {
 #include "tcop/utility.h"
@@ -123,11 +125,23 @@ void check_generated_below(Oid relation) {
     std::for_each(tree.begin(), tree.end(), check_generated);
 }
 
-void follow_transform(Oid relation, Node* statement) {
+bool changes_owner(Node* statement) {
+    const List* commands = IsA(statement, AlterTableStmt) ? castNode(AlterTableStmt, statement)->cmds : NIL;
+    for (int i = 0; i < list_length(commands); ++i) {
+        if (static_cast<AlterTableCmd*>(list_nth(commands, i))->subtype == AT_ChangeOwner) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void follow_model(Oid relation, Node* statement) {
     if (const std::optional<catalog::Object> model =
             catalog::find_object(catalog::find_user(relation, catalog::role::table));
         model && model->is_transform()) {
         transform::follow_table(*model, statement);
+    } else if (model && model->is_model() && changes_owner(statement)) {
+        model::pass_on_owner(model->id, pg::owner_of(relation));
     }
 }
 
@@ -345,7 +359,7 @@ bool after_command(Node* statement) {
             follow_new_index(indexed);
         } else if (pg::relation_exists(relation)) {
             check_generated_below(relation);
-            follow_transform(relation, statement);
+            follow_model(relation, statement);
             add_instances_near(relation, touched);
             relations.push_back(relation);
             note_table(relation);
@@ -417,6 +431,7 @@ bool on_ddl_event(FunctionCallInfo call) {
     store::with_running_command(event->parsetree, [&] { made_work |= on_event(event->event, event->parsetree); });
     if (StringView(event->event) == "sql_drop") {
         forget_dropped_in_followed_schemas();
+        model::forget_dropped_leftovers();
     }
     return made_work;
 }

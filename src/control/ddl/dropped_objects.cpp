@@ -23,6 +23,7 @@
 #include "store/schema/marks.hpp"
 #include "control/ddl/succession.hpp"
 #include "store/schema/method.hpp"
+#include "model/engine/internal_tables.hpp"
 
 namespace cdc::control {
 namespace {
@@ -128,6 +129,9 @@ void lose_storage(const Dropped& dropped, Node* statement) {
     }
     generated::lock_object_for_ddl(object->id);
     recheck_dependents(object->id);
+    if (object->is_model() && !is_being_cleaned(object->id)) {
+        model::drop_internal_tables(object->id, cascades(statement));
+    }
     catalog::log_admin_call("cdc_drop", object->name);
     catalog::delete_object(object->id);
 }

@@ -13,6 +13,7 @@
 #include "store/ddl/ddl_log.hpp"
 #include "pg/memory.hpp"
 #include "control/models/comments.hpp"
+#include "model/engine/internal_tables.hpp"
 
 namespace cdc::control {
 namespace {
@@ -39,6 +40,7 @@ void regenerate_model(catalog::Object model) {
 void upgrade(catalog::Object object) {
     if (object.is_model()) {
         ops_of(object).upgrade(object);
+        model::move_internal_tables(object.id);
     } else if (object.kind == catalog::kind::task) {
         store::note_shared_schemas(object);
     } else if (object.kind == catalog::kind::table) {

@@ -8,26 +8,11 @@
 #include "cube/maintain/refresh.hpp"
 #include "model/declare/declare.hpp"
 #include "generated/generate.hpp"
+#include "model/declare/leftovers.hpp"
+#include "cube/maintain/rollup.hpp"
 
 namespace cdc::cube {
 namespace {
-
-catalog::Object create_cube(const QualifiedName& table, const Declaration& declaration) {
-    generated::require_schema(table.schema);
-    generated::require_free_name(table, "Choose another name for the cube.");
-    catalog::Object object{.name = model::object_name(table),
-                           .kind = kind,
-                           .options = {},
-                           .due = true,
-                           .last_error = {},
-                           .definition = declaration.to_json()};
-    catalog::insert_object(object);
-    const Cube cube(object);
-    require_distinct_columns(cube);
-    create_own_table(cube, table);
-    follow_inputs(cube);
-    return object;
-}
 
 // A cube that has never been filled is left to the next apply, which will have facts to choose the aggregates by.
 int64 recompute_cube(catalog::Object object) {
@@ -47,6 +32,36 @@ int64 recompute_cube(catalog::Object object) {
     reset_own_table(cube);
     reset_aggregates(cube, {});
     return 0;
+}
+
+catalog::Object create_cube(const QualifiedName& table, const Declaration& declaration) {
+    generated::require_schema(table.schema);
+    const std::optional<model::Leftovers> leftovers = model::Leftovers::at(table, kind);
+    if (leftovers) {
+        leftovers->require_computable();
+    } else {
+        generated::require_free_name(table, "Choose another name for the cube.");
+    }
+    catalog::Object object{.name = model::object_name(table),
+                           .kind = kind,
+                           .options = {},
+                           .due = true,
+                           .last_error = {},
+                           .definition = declaration.to_json()};
+    catalog::insert_object(object);
+    const Cube cube(object);
+    require_distinct_columns(cube);
+    if (!leftovers) {
+        create_own_table(cube, table);
+        follow_inputs(cube);
+        return object;
+    }
+    if (!leftovers->is_generated() && !leftovers->definition()) {
+        leftovers->require_fit(leftovers->table(), stored_columns(cube, cube.all_dimensions()));
+    }
+    leftovers->give_to(object.id);
+    recompute_cube(object);
+    return object;
 }
 
 void redefine_cube(catalog::Object& object, const Declaration& declaration) {

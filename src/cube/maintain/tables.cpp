@@ -5,6 +5,7 @@
 #include "pg/error.hpp"
 #include "generated/dependents.hpp"
 #include "generated/generate.hpp"
+#include "model/engine/internal_tables.hpp"
 
 namespace cdc::cube {
 namespace {
@@ -139,6 +140,16 @@ void rename_columns(Oid table, const Strings& from, const Strings& to) {
                             {{"table", pg::name_of(table)}, {"from", Identifier{from[i]}}, {"to", Identifier{to[i]}}}));
         }
     }
+}
+
+QualifiedName name_beside(const Cube& cube, const String& suffix) {
+    const QualifiedName own = pg::name_of(cube.table());
+    generated::require_schema(own.schema);
+    QualifiedName name{own.schema, generated_name("", own.name + "_" + suffix, "")};
+    for (int number = 2; pg::find_relation(name) != InvalidOid; ++number) {
+        name.name = generated_name("", own.name + "_" + suffix, text("_{}", number));
+    }
+    return name;
 }
 
 Cuboid create_aggregate(const Cube& cube, Combination dimensions) {
@@ -294,12 +305,8 @@ void follow_owner(const Cube& cube) {
 
 Oid create_side_table(const Cube& cube, StringView role, const String& suffix, const Sql& columns,
                       const String& comment) {
-    const QualifiedName own = pg::name_of(cube.table());
-    generated::require_schema(own.schema);
-    QualifiedName name{own.schema, generated_name("", own.name + "_" + suffix, "")};
-    for (int number = 2; pg::find_relation(name) != InvalidOid; ++number) {
-        name.name = generated_name("", own.name + "_" + suffix, text("_{}", number));
-    }
+    const QualifiedName name =
+        model::is_internal_role(role) ? model::claim_internal_name(cube.object.id, suffix) : name_beside(cube, suffix);
     const Oid table = generated::create_relation(cube.object.id, role, pg::owner_of(cube.table()), name,
                                                  create_statement(name, columns), comment);
     generated::copy_grants(cube.table(), table);

@@ -41,7 +41,7 @@ Vector<Cuboid> reset_aggregates(const Cube& cube, const Vector<Combination>& cho
 // Gives the cube's other tables to the owner of its own, who may have changed.
 void follow_owner(const Cube& cube);
 
-// Creates a table beside the cube's own, with its owner and grants.
+// Creates an aggregate beside the cube's own table, or any other in the internal schema, with its owner and grants.
 Oid create_side_table(const Cube& cube, StringView role, const String& suffix, const Sql& columns,
                       const String& comment);
 

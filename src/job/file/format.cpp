@@ -54,6 +54,10 @@ QualifiedName reader_name(const catalog::Object& object) {
     return {catalog::schema, String(reader_prefix) + lower_case(object.name)};
 }
 
+QualifiedName row_type_name(const catalog::Object& object) {
+    return {catalog::schema, generated_name("", reader_name(object).name, "_row")};
+}
+
 // The function is inlined, and a call in a select list hands over each row as it is read.
 void define_reader(const catalog::Object& object, Oid rows) {
     generated::define_function(
@@ -62,13 +66,25 @@ void define_reader(const catalog::Object& object, Oid rows) {
         text("the rows of a file on the server that has {}", object.display()));
 }
 
+// A restore of the schema alone leaves the reader and its type, which users' views may call.
+void take_leftover_reader(const catalog::Object& object) {
+    const Oid rows = pg::find_relation(row_type_name(object));
+    if (get_rel_relkind(rows) == RELKIND_COMPOSITE_TYPE && catalog::uses_of(rows).empty() &&
+        pg::acts_for(pg::owner_of(rows)) && catalog::find_relation(object.id, row_type_role) == InvalidOid) {
+        catalog::add_relation(object.id, row_type_role, rows);
+        generated::set_owner(rows, object.declared_owner);
+        define_reader(object, rows);
+        generated::set_function_owner(generated::function_returning(rows), object.declared_owner);
+    }
+}
+
 void create_reader(const catalog::Object& object, const Vector<pg::Column>& columns) {
     const QualifiedName function = reader_name(object);
     if (function.name.size() > max_name_bytes) {
         pg::fail(ERRCODE_NAME_TOO_LONG, text("the name of a file format can have at most {} bytes",
                                              max_name_bytes - std::strlen(reader_prefix)));
     }
-    const QualifiedName type{catalog::schema, generated_name("", function.name, "_row")};
+    const QualifiedName type = row_type_name(object);
     generated::require_free_name(type, "Choose another name for the format.");
     const Sql declarations = join_each(columns, [](const pg::Column& column) { return column.declaration(); });
     const Oid rows = generated::create_relation(
@@ -115,6 +131,7 @@ void define_format(const catalog::Object& object) {
     if (object.options.flag("header")) {
         require_distinct_headers(columns);
     }
+    take_leftover_reader(object);
     if (!same_columns(columns, Format(object).columns)) {
         generated::drop_relations(catalog::relations_of(object.id), false);
         create_reader(object, columns);

@@ -16,6 +16,8 @@
 #include "generated/new_objects.hpp"
 #include "generated/truncation.hpp"
 #include "model/declare/lost_columns.hpp"
+#include "model/declare/leftovers.hpp"
+#include "model/engine/internal_tables.hpp"
 
 extern "C" {
 #include "nodes/makefuncs.h"
@@ -141,15 +143,52 @@ Oid table_to_adopt(const catalog::Object& model, const QualifiedName& table) {
     return existing;
 }
 
-// With `deferred`, the model is listed there instead of adding its implied inputs.
-catalog::Object create_model(const Request& request, const QualifiedName& table, Vector<ObjectId>* deferred) {
+// Columns can be added and retyped, but the rows must be known by the same ones.
+void require_same_identity(const Leftovers& leftovers, Oid table, const Layout& layout) {
+    leftovers.require_fit(table, layout.present_names());
+    Vector<int> positions;
+    for (const String& name : layout.names(layout.identity())) {
+        positions.push_back(get_attnum(table, name.c_str()) - 1);
+    }
+    if (contains(positions, -1) ||
+        pg::find_index(pg::OpenRelation(table, AccessShareLock), {positions.data(), positions.size()}) == InvalidOid) {
+        leftovers.refuse("It was made for a definition with another key.");
+    }
+}
+
+// Takes the views too, unless a table that they read is gone.
+void take_over(const Leftovers& leftovers, const Plan& plan) {
+    bool has_all_tables = true;
+    for (const Layout* layout : plan.layouts()) {
+        const Oid table = catalog::find_relation(plan.object.id, layout->role);
+        has_all_tables &= table != InvalidOid || is_internal_role(layout->role);
+        if (table != InvalidOid && !layout->is_adopted) {
+            require_same_identity(leftovers, table, *layout);
+        }
+    }
+    for (const View& view : has_all_tables ? plan.design.views() : Vector<View>()) {
+        leftovers.give_view(plan.object.id, view.role, default_name(plan, view.role), view.comment);
+    }
+}
+
+// With `deferred`, the model is listed there instead of adding its implied inputs. Of the leftovers with rows, a
+// dimension's are adopted as they are, and a date dimension's need no history.
+catalog::Object create_model(const Request& request, const QualifiedName& table,
+                             const std::optional<Leftovers>& leftovers, Vector<ObjectId>* deferred) {
     catalog::Object model{.name = object_name(table), .kind = request.kind, .options = {}, .last_error = {}};
-    request.check_publications();
-    const Oid adopted = table_to_adopt(model, table);
-    const Oid owner = adopted != InvalidOid ? pg::owner_of(adopted) : GetUserId();
+    const bool is_reused =
+        leftovers && (!kind_of(model).adopts_tables || (!leftovers->has_rows() && leftovers->is_generated()));
+    if (is_reused && model.kind != date_dimension_kind.name) {
+        leftovers->require_computable();
+    }
+    const Oid adopted = is_reused ? InvalidOid : table_to_adopt(model, table);
+    const Oid existing = is_reused ? leftovers->table() : adopted;
+    const Oid owner = existing != InvalidOid ? pg::owner_of(existing) : GetUserId();
     const Definition definition = define(model, {request, table, owner, nullptr, adopted});
     catalog::insert_object(model);
-    if (adopted != InvalidOid) {
+    if (leftovers) {
+        leftovers->give_to(model.id);
+    } else if (adopted != InvalidOid) {
         catalog::add_relation(model.id, catalog::role::table, adopted);
         generated::watch_truncation(adopted);
     }
@@ -162,7 +201,9 @@ catalog::Object create_model(const Request& request, const QualifiedName& table,
 
     const pg::RunAs as_owner(owner);
     Plan plan(model);
-    if (adopted == InvalidOid) {
+    if (leftovers) {
+        take_over(*leftovers, plan);
+    } else if (adopted == InvalidOid) {
         create_table(plan, table);
     }
     note_basis(plan);
@@ -227,7 +268,37 @@ public:
         : request_(request), table_(table), deferred_(deferred) {}
 
 private:
-    catalog::Object create() override { return create_model(request_, table_, deferred_); }
+    catalog::Object create() override {
+        request_.check_publications();
+        const std::optional<Leftovers> leftovers = Leftovers::at(table_, request_.kind);
+        if (leftovers) {
+            generated::require_schema(table_.schema);
+        }
+        return leftovers && leftovers->definition() ? revive(*leftovers)
+                                                    : create_model(request_, table_, leftovers, deferred_);
+    }
+
+    // A model that cdc_drop has left goes on as it was, and is recomputed.
+    catalog::Object revive(const Leftovers& leftovers) {
+        catalog::Object model{.name = object_name(table_),
+                              .kind = request_.kind,
+                              .options = {},
+                              .last_error = {},
+                              .definition = *leftovers.definition()};
+        catalog::insert_object(model);
+        leftovers.give_to(model.id);
+        const Definition earlier = Definition::of(model);
+        const Definition definition = define_again(model, request_, earlier);
+        if (leftovers.has_rows() && !request_.arguments.flag("replace")) {
+            const ErrorData* error =
+                pg::attempt([&] { to_flat(earlier).require_same(to_flat(definition), model.display(), ""); });
+            if (error != nullptr) {
+                leftovers.refuse("It has the rows of another definition, which replace => true would recompute.");
+            }
+        }
+        redefine(model, earlier, definition);
+        return catalog::get_object(model.id);
+    }
 
     bool replace(catalog::Object& model) override {
         if (!request_.arguments.flag("replace")) {

@@ -1,8 +1,8 @@
 // Which source rows, and which looked-up rows, each business key had its values from, and when.
 //
 // cdc_forget recomputes a model without the forgotten row, which it can't do for rows older than the retained history.
-// Unless their business key names that row, only a record made in time finds them. So a model keeps the table
-// <name>_provenance if its history can expire, and it has lookups or a business key without its source's key.
+// Unless their business key names that row, only a record made in time finds them. So a model keeps a table of
+// provenance if its history can expire, and it has lookups or a business key without its source's key.
 #pragma once
 
 #include "model/engine/plan.hpp"

@@ -9,6 +9,7 @@
 #include "generated/generate.hpp"
 #include "model/base/vault_readers.hpp"
 #include "model/engine/foreign_keys.hpp"
+#include "model/engine/internal_tables.hpp"
 
 extern "C" {
 #include "commands/defrem.h"
@@ -55,12 +56,19 @@ void check_layouts(const Plan& plan) {
 
 // For a relation that the model doesn't have yet.
 QualifiedName name_beside(const Plan& plan, const char* role) {
-    const QualifiedName table = pg::name_of(table_of(plan.object));
-    QualifiedName name{table.schema, generated_name("", table.name, text("_{}", role))};
+    QualifiedName name = default_name(plan, role);
     if (catalog::find_relation(plan.object.id, role) == InvalidOid) {
-        generated::require_free_name(name, "Choose another name for the model.");
+        const bool is_table = !is_internal_role(role) && get_rel_relkind(pg::find_relation(name)) == RELKIND_RELATION;
+        generated::require_free_name(name, is_table ? text("If it is left of an earlier model, remove it with DROP "
+                                                           "TABLE {}. Otherwise choose another name for the model.",
+                                                           name.display())
+                                                    : String("Choose another name for the model."));
     }
     return name;
+}
+
+QualifiedName name_for_table(const Plan& plan, const char* role) {
+    return is_internal_role(role) ? claim_internal_name(plan.object.id, role) : name_beside(plan, role);
 }
 
 // The free space lets a row that changes stay on its page.
@@ -195,6 +203,11 @@ Strings types_read_by(const Plan& plan) {
 
 } // namespace
 
+QualifiedName default_name(const Plan& plan, const char* role) {
+    const QualifiedName table = pg::name_of(table_of(plan.object));
+    return {table.schema, generated_name("", table.name, text("_{}", role))};
+}
+
 void create_table(const Plan& plan, const QualifiedName& name) {
     check_layouts(plan);
     create_from_layout(plan, *plan.layouts().front(), name, GetUserId());
@@ -221,7 +234,7 @@ void reshape_tables(Plan& plan, const Definition& earlier) {
     ModelState state = plan.definition.state;
     for (const Layout* layout : plan.layouts()) {
         if (catalog::find_relation(plan.object.id, layout->role) == InvalidOid) {
-            create_from_layout(plan, *layout, name_beside(plan, layout->role), owner);
+            create_from_layout(plan, *layout, name_for_table(plan, layout->role), owner);
         } else {
             alter_columns(plan, *layout, earlier, stub_views);
         }
@@ -275,7 +288,7 @@ void analyze_unless_busy(Oid table) {
 }
 
 void create_journal(const Plan& plan) {
-    const QualifiedName name = name_beside(plan, journal_role);
+    const QualifiedName name = name_for_table(plan, journal_role);
     const auto declaration = [](const Field& field) {
         return pg::Column{.name = field.name, .type = field.type}.declaration();
     };

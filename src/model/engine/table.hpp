@@ -5,6 +5,9 @@
 
 namespace cdc::model {
 
+// The name that the view or the public side table in a role gets.
+QualifiedName default_name(const Plan& plan, const char* role);
+
 // Makes the model's own table for the current user.
 void create_table(const Plan& plan, const QualifiedName& name);
 

@@ -17,6 +17,7 @@
 #include "store/schema/tables.hpp"
 #include "store/schema/task.hpp"
 #include "store/views/objects.hpp"
+#include "store/views/leftovers.hpp"
 
 namespace cdc::store {
 namespace {
@@ -38,11 +39,16 @@ void check_names(const catalog::Object& transform, const DerivedShape& shape) {
     }
 }
 
-// Like the name that a captured table has by default. A dropped object may have left its tables under that.
-String free_name(const QualifiedName& table, const String& internal_schema) {
+// Like the name that a captured table has by default. Another role's dropped object may have left its tables under
+// that.
+String free_name(const QualifiedName& table, const String& internal_schema, Oid owner) {
+    catalog::Object placed;
+    placed.options.set("internal_schema", internal_schema);
+    const catalog::Object task = naming_task(placed);
     const auto is_taken = [&](const String& name) {
-        return catalog::find_object(name) ||
-               pg::find_relation({internal_schema, generated_name("", name, "__current")}) != InvalidOid;
+        const QualifiedName current = internal_name(task, name, "current");
+        return catalog::find_object(name) || (pg::find_relation(current) != InvalidOid &&
+                                              Leftovers(task, name, name, owner).find(current) == InvalidOid);
     };
     const String stem = table.schema + "_" + table.name;
     String name = stem;
@@ -55,8 +61,10 @@ String free_name(const QualifiedName& table, const String& internal_schema) {
 catalog::Object describe(const catalog::Object& transform, Oid table) {
     const QualifiedName name = pg::name_of(table);
     const String internal_schema = task_to_join(default_task).options.text("internal_schema");
-    catalog::Object object{
-        .name = free_name(name, internal_schema), .kind = catalog::kind::table, .options = {}, .last_error = {}};
+    catalog::Object object{.name = free_name(name, internal_schema, pg::owner_of(table)),
+                           .kind = catalog::kind::table,
+                           .options = {},
+                           .last_error = {}};
     object.options.set("transform", transform.display());
     object.options.set("schema_name", name.schema);
     object.options.set("table_name", name.name);

@@ -6,6 +6,8 @@
 #include "core/names.hpp"
 #include "pg/error.hpp"
 #include "generated/generate.hpp"
+#include "store/schema/internal_schema.hpp"
+#include "pg/compat.hpp"
 
 extern "C" {
 #include "catalog/pg_authid.h"
@@ -186,6 +188,23 @@ catalog::Object task_to_join(const String& name) {
     }
     require_schemas(*task);
     return std::move(*task);
+}
+
+std::optional<String> shared_internal_schema(Oid owner) {
+    const std::optional<catalog::Object> task = catalog::find_object(default_task);
+    const bool exists = task && task->kind == catalog::kind::task;
+    const catalog::Object naming = exists ? *task : describe({.name = default_task}, ROLE_PG_DATABASE_OWNER);
+    const String name = naming.options.text("internal_schema");
+    if (naming.declared_owner == ROLE_PG_DATABASE_OWNER && get_namespace_oid(name.c_str(), true) == InvalidOid) {
+        require_shared_schema(name);
+    }
+    const Oid schema = get_namespace_oid(name.c_str(), true);
+    const bool may_use = schema != InvalidOid &&
+                         (is_shared(schema) || pg::compat::may_create_in_schema(schema, owner)) &&
+                         !catalog::query("SELECT WHERE has_schema_privilege($1::oid, $2::oid, 'USAGE')",
+                                         {pg::Reference{owner}, pg::Reference{schema}})
+                              .empty();
+    return may_use ? std::optional(name) : std::nullopt;
 }
 
 // Version 0.1.0 marked them by their comment, which a dump may have left out. It gave everyone the use of them.

@@ -126,6 +126,17 @@ struct Plan {
                              "The rows of {} at an instant"});
     }
 
+    // The history view first.
+    Vector<QualifiedName> applied_views() const {
+        Vector<QualifiedName> names;
+        for (const StringView wanted : {role::history_view, role::current_view}) {
+            if (const auto view = std::ranges::find(views, wanted, &View::role); view != views.end()) {
+                names.push_back(view->name);
+            }
+        }
+        return names;
+    }
+
     QualifiedName shown(const char* view) const { return view_name(task, stem, view); }
     QualifiedName internal(const char* part) const { return internal_name(task, stem, part); }
 
@@ -239,7 +250,8 @@ void adopt(const Leftovers& leftovers, const Plan& plan, const catalog::Object& 
 
 void create_objects(const catalog::Object& object, Instance& instance, Oid owner) {
     const Plan plan(object);
-    const Leftovers leftovers(plan.internal(catalog::role::pending), object.name, owner);
+    const Leftovers leftovers(plan.task, plan.stem, object.name, owner);
+    leftovers.set_rows_aside(plan.applied_views(), subject_of(object));
     adopt(leftovers, plan, object, instance);
     for (const View& view : plan.views) {
         if (catalog::find_relation(instance.id, view.role) == InvalidOid) {
@@ -272,7 +284,7 @@ void create_objects(const catalog::Object& object, Instance& instance, Oid owner
 
 bool is_stem_taken(const catalog::Object& object, Oid owner) {
     const Plan plan(object);
-    const Leftovers leftovers(plan.internal(catalog::role::pending), object.name, owner);
+    const Leftovers leftovers(plan.task, plan.stem, object.name, owner);
     const auto is_taken = [&](const QualifiedName& name) {
         return name.schema != catalog::schema && pg::find_relation(name) != InvalidOid &&
                leftovers.find(name) == InvalidOid;

@@ -15,6 +15,7 @@
 #include "transform/keep/keep.hpp"
 #include "transform/declare/describe.hpp"
 #include "transform/query/present_names.hpp"
+#include "model/declare/leftovers.hpp"
 
 namespace cdc::transform {
 namespace {
@@ -158,6 +159,19 @@ bool keeps_result(catalog::Object& transform, const Definition& earlier, Definit
     return true;
 }
 
+// The next apply restates the rows that are left. A transform's table has no column that needs a value.
+void take_shape(const model::Leftovers& leftovers, catalog::Object dropped, Definition& definition) {
+    leftovers.require_computable();
+    if (leftovers.definition()) {
+        dropped.definition = *leftovers.definition();
+        const Definition earlier = Definition::of(dropped);
+        definition.state.columns = earlier.state.columns;
+        definition.state.shape = earlier.state.shape;
+    } else if (!leftovers.is_generated()) {
+        leftovers.require_fit(leftovers.table(), {});
+    }
+}
+
 class TransformDeclarer final : public catalog::Declarer {
 public:
     TransformDeclarer(const model::Request& request, const QualifiedName& table) : request_(request), table_(table) {}
@@ -168,14 +182,24 @@ private:
             .name = model::object_name(table_), .kind = request_.kind, .options = {}, .last_error = {}};
         request_.check_publications();
         generated::require_schema(table_.schema);
-        generated::require_free_name(table_, text("Choose another name for the {}.", request_.kind));
-        Definition definition = define_for(GetUserId());
+        const std::optional<model::Leftovers> leftovers = model::Leftovers::at(table_, request_.kind);
+        if (!leftovers) {
+            generated::require_free_name(table_, text("Choose another name for the {}.", request_.kind));
+        }
+        const Oid owner_id = leftovers ? pg::owner_of(leftovers->table()) : GetUserId();
+        Definition definition = define_for(owner_id);
+        if (leftovers) {
+            take_shape(*leftovers, transform, definition);
+        }
         transform.definition = definition.to_json();
         catalog::insert_object(transform);
+        if (leftovers) {
+            leftovers->give_to(transform.id);
+        }
         save_definition(transform, definition);
-        const pg::RunAs owner(GetUserId());
+        const pg::RunAs owner(owner_id);
         owner.settings().pin_formats();
-        shape_tables(transform, definition, &table_);
+        shape_tables(transform, definition, leftovers ? nullptr : &table_);
         return transform;
     }
 

@@ -1,12 +1,12 @@
 #include "transform/declare/table.hpp"
 
 #include "catalog/dependencies.hpp"
-#include "generated/ddl_locks.hpp"
 #include "generated/generate.hpp"
 #include "pg/conversion.hpp"
 #include "pg/error.hpp"
 #include "store/derived/derived_store.hpp"
 #include "transform/keep/keep.hpp"
+#include "model/engine/internal_tables.hpp"
 
 namespace cdc::transform {
 namespace {
@@ -123,18 +123,6 @@ Strings columns_changed_by(Node* statement) {
     return names;
 }
 
-void pass_on_owner(ObjectId object, Oid owner) {
-    for (const catalog::RelationUse& use : catalog::relations_of(object)) {
-        if (use.is_generated() && pg::relation_exists(use.relation) && pg::owner_of(use.relation) != owner) {
-            generated::lock_object_for_ddl(object);
-            if (const Oid function = generated::function_returning(use.relation); function != InvalidOid) {
-                generated::set_function_owner(function, owner);
-            }
-            generated::set_owner(use.relation, owner);
-        }
-    }
-}
-
 } // namespace
 
 void create_table(const catalog::Object& transform, const QualifiedName& name, const ResolvedQuery& query) {
@@ -186,8 +174,8 @@ void follow_table(const catalog::Object& transform, Node* statement) {
                      {.hint = "Its columns are those of its query. Declare it again, passing replace => true."});
         }
     }
-    pass_on_owner(transform.id, pg::owner_of(table));
-    pass_on_owner(catalog::store_of(transform.id), pg::owner_of(table));
+    model::pass_on_owner(transform.id, pg::owner_of(table));
+    model::pass_on_owner(catalog::store_of(transform.id), pg::owner_of(table));
 }
 
 } // namespace cdc::transform

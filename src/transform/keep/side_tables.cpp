@@ -2,16 +2,11 @@
 
 #include "generated/generate.hpp"
 #include "pg/error.hpp"
-#include "store/schema/task.hpp"
 #include "transform/algebra/evaluation.hpp"
 #include "transform/keep/bad_keys.hpp"
 #include "transform/query/input_indexes.hpp"
 #include "transform/query/key_index.hpp"
-
-extern "C" {
-#include "catalog/namespace.h"
-#include "commands/defrem.h"
-}
+#include "model/engine/internal_tables.hpp"
 
 namespace cdc::transform {
 namespace {
@@ -35,22 +30,15 @@ Oid require_table(ObjectId transform, const char* role) {
 
 class SideTableMaker {
 public:
-    explicit SideTableMaker(const catalog::Object& transform)
-        : transform_(transform), result_(pg::name_of(catalog::find_relation(transform.id, catalog::role::table))) {
-        const Oid progress = catalog::find_relation(transform.id, progress_role);
-        schema_ = progress != InvalidOid ? pg::name_of(progress).schema
-                                         : store::task_to_join(store::default_task).options.text("internal_schema");
-    }
+    explicit SideTableMaker(const catalog::Object& transform) : transform_(transform) {}
 
     // Room on each page lets an update skip the index.
     Oid make(const String& role, const Sql& columns, const char* comment) const {
-        const String stem = result_.schema + "_" + result_.name;
-        const QualifiedName name{schema_, ChooseRelationName(stem.c_str(), nullptr, text("_{}", role).c_str(),
-                                                             get_namespace_oid(schema_.c_str(), false), false)};
+        const QualifiedName name = model::claim_internal_name(transform_.id, role);
         const Oid table = generated::create_relation(
             transform_.id, role, catalog::owner_of(transform_), name,
             sql("CREATE TABLE {name} ({columns}) WITH (fillfactor = 85)", {{"name", name}, {"columns", columns}}),
-            text("{} of {}", comment, transform_.display()));
+            text("Internal: {} of {}", comment, transform_.display()));
         generated::run_as_owner(table, sql("ALTER TABLE {name} REPLICA IDENTITY FULL", {{"name", name}}));
         return table;
     }
@@ -67,8 +55,6 @@ public:
 
 private:
     const catalog::Object& transform_;
-    QualifiedName result_;
-    String schema_;
 };
 
 } // namespace
@@ -143,12 +129,12 @@ void remake_side_tables(const catalog::Object& transform, const Definition& defi
             first timestamptz, instant timestamptz, since timestamptz, last_change timestamptz, read_through int8,
             is_holding_back bool, rows int8, bad_keys int8, failure text, basis text, is_outdated bool,
             fingerprint int8, redefined_through int8, tables_read text[])",
-                   "The progress");
+                   "the progress");
     }
     const ResultShape shape(query);
-    maker.make_keyed(bad_keys_role, bad_key_columns(shape), shape.key.size(), "The keys with bad data");
+    maker.make_keyed(bad_keys_role, bad_key_columns(shape), shape.key.size(), "the keys with bad data");
     for (std::size_t i = 0; i < totals.size(); ++i) {
-        const Oid table = maker.make_keyed(totals_role(i), totals[i].columns, totals[i].key_size, "Running totals");
+        const Oid table = maker.make_keyed(totals_role(i), totals[i].columns, totals[i].key_size, "running totals");
         index_long_values(table, {totals[i].columns.front().name}); // a join finds a group by its key
     }
 }
