@@ -115,7 +115,7 @@ private:
     // What the declaration was given is the innermost part whose wrapping is the stored text.
     bool wrap_again(String& stored, Wrapping wrapping) const {
         const std::optional<pg::Expression> whole = try_stored(stored, before_, false);
-        const std::optional<String> zone = whole ? time_zone(*whole) : std::nullopt;
+        std::optional<String> zone = whole ? time_zone(*whole) : std::nullopt;
         if (!zone) {
             return false;
         }
@@ -141,7 +141,7 @@ private:
         if (!definition.settings.time_zone.empty()) {
             return definition.settings.time_zone;
         }
-        if (const std::optional<String> zone = zone_in(whole); zone && model_.kind != dimension_kind.name) {
+        if (std::optional<String> zone = zone_in(whole); zone && model_.kind != dimension_kind.name) {
             return zone;
         }
         if (call_ && call_->arguments.contains("time_zone")) {

@@ -127,18 +127,18 @@ Sql Pass::match(const Spool& rows, const Operator* target, const Conditions& con
                 Unmatched unmatched) {
     const bool by_instant = is_bulk(rows, target, conditions);
     const Instant at = by_instant ? instant("hdr__i.hdr__instant") : instant();
-    const Sql select = sql(by_instant ? R"(
+    Sql select = sql(by_instant ? R"(
         SELECT hdr__m.* FROM (SELECT DISTINCT hdr__at AS hdr__instant FROM {rows}) hdr__i, LATERAL (
             SELECT {attributes} FROM {rows} hdr__d {side} JOIN ({target}) hdr__r ON {conditions}
             WHERE CASE WHEN hdr__d.hdr__at = hdr__i.hdr__instant THEN true END OFFSET 0) hdr__m)"
-                                      : R"(
+                                : R"(
         SELECT {attributes} FROM {rows} hdr__d
         {side} JOIN LATERAL (SELECT * FROM ({target}) hdr__r WHERE {conditions} OFFSET 0) hdr__r ON true)",
-                           {{"attributes", names_of(attributes, change_times)},
-                            {"rows", rows.table()},
-                            {"side", unmatched == Unmatched::kept ? Sql("LEFT") : Sql()},
-                            {"target", target->rows_at(at)},
-                            {"conditions", all_of(conditions, at)}});
+                     {{"attributes", names_of(attributes, change_times)},
+                      {"rows", rows.table()},
+                      {"side", unmatched == Unmatched::kept ? Sql("LEFT") : Sql()},
+                      {"target", target->rows_at(at)},
+                      {"conditions", all_of(conditions, at)}});
     // The planner has no statistics of either side, and would search an index even for a good part of all its keys.
     constexpr double rows_worth_a_search = 10;
     if (by_instant && static_cast<double>(rows.rows.size()) * rows_worth_a_search > target->input_rows) {

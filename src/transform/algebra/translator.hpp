@@ -58,7 +58,7 @@ private:
 
     // translate_from.cpp
     Rows from(Node* clause, Level& level);
-    void add_joined(Node* clause, Level& level, Vector<Rows>& parts, Conditions& conditions);
+    void add_joined(Node* clause, Level& level, Vector<Rows>& parts, Conditions& all);
     Rows outer_join(const JoinExpr* join, Level& level);
     Rows nullable_side(Node* clause, Level& level);
     Table entry_table(const RangeTblEntry* entry, Level& level);

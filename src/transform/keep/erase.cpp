@@ -133,7 +133,7 @@ public:
     int64 erase(const Origins& origins, const ResultShape& shape, ChangeEraser& changes) const {
         const Vector<ColumnOrigin> erased = erased_origins(origins, erasure_, true);
         const Strings columns = columns_from(erased);
-        const Sql is_old = "hdr__from_timestamp < " + model::time_literal(std::min(first_, erasure_.kept_from));
+        Sql is_old = "hdr__from_timestamp < " + model::time_literal(std::min(first_, erasure_.kept_from));
         if (columns.empty() || !exist([&](Oid) { return is_old; })) {
             return 0;
         }
@@ -146,7 +146,7 @@ public:
             return 0;
         }
         const bool removes = first_among(columns, store_.key_names()) != nullptr;
-        const Sql condition = is_old + " AND " + *is_traced;
+        Sql condition = is_old + " AND " + *is_traced;
         pg::RowStore keys(store_.key());
         keys.add_all("SELECT DISTINCT * FROM (" + keys_where([&](Oid) { return condition; }) + ") v",
                      {.see = pg::See::latest});
@@ -182,7 +182,7 @@ public:
         }
         int64 written = 0;
         for (const Oid table : {store_.prior_table, store_.current_table}) {
-            const Sql condition = have_ended(table) + " AND " + *is_traced;
+            Sql condition = have_ended(table) + " AND " + *is_traced;
             written +=
                 first_among(columns, store_.key_names()) == nullptr
                     ? store::blank_versions(store_, table, indexes_in(store_, columns), condition)
