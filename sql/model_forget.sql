@@ -8,7 +8,8 @@ DECLARE
     relation regclass;
     is_found bool;
 BEGIN
-    FOR relation IN SELECT oid FROM pg_class WHERE relkind = 'r' AND relnamespace::regnamespace::text IN ('cdc', 'dv', 'dw') ORDER BY relname LOOP
+    FOR relation IN SELECT oid FROM pg_class WHERE relkind = 'r'
+        AND (relnamespace::regnamespace::text IN ('cdc', 'dv', 'dw') OR relname ~ '^d[vw]_') ORDER BY relname LOOP
         EXECUTE format('SELECT EXISTS (SELECT FROM %s t WHERE t::text ~ $1)', relation) INTO is_found USING pattern;
         IF is_found THEN RETURN NEXT relation; END IF;
     END LOOP;
