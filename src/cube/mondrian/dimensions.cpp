@@ -17,10 +17,6 @@ const char* level_type(const pg::ColumnType& type) {
     }
 }
 
-void write_sql(Xml& xml, const char* element, Xml::Attributes attributes, const Sql& code) {
-    xml.element(element, attributes, [&] { xml.text_element("SQL", {{"dialect", "generic"}}, code.text()); });
-}
-
 class DimensionWriter {
 public:
     DimensionWriter(Xml& xml, const Cube& cube, const Calculations& calculations, int index)

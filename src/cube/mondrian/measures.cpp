@@ -105,10 +105,6 @@ String hidden(Xml& xml, const String& name, const String& formula) {
     return measure_reference(name);
 }
 
-void write_sql(Xml& xml, const char* element, const Sql& code) {
-    xml.element(element, {}, [&] { xml.text_element("SQL", {{"dialect", "generic"}}, code.text()); });
-}
-
 } // namespace
 
 MondrianMeasures::MondrianMeasures(const Cube& cube, const Calculations& calculations) : cube_(cube) {
@@ -156,7 +152,7 @@ void MondrianMeasures::write_dimensions(Xml& xml) const {
         const auto hierarchy = [&] {
             xml.element("Table", {{"schema", table.schema}, {"name", table.name}, {"alias", dimension.fact_column}});
             xml.element("Level", {{"name", hidden_level}, {"type", "Integer"}, {"uniqueMembers", "true"}},
-                        [&] { write_sql(xml, "KeyExpression", "abs(coalesce(" + sign + ", 1))"); });
+                        [&] { write_sql(xml, "KeyExpression", {}, "abs(coalesce(" + sign + ", 1))"); });
         };
         xml.element(
             "Dimension",
@@ -187,7 +183,7 @@ void MondrianMeasures::write_stored(Xml& xml) const {
                                       {"fact_key", column_of(fact, dimension.fact_column)}});
         xml.element("Measure",
                     {{"name", distinct_name(counted)}, {"aggregator", "distinct-count"}, {"visible", "false"}},
-                    [&] { write_sql(xml, "MeasureExpression", member); });
+                    [&] { write_sql(xml, "MeasureExpression", {}, member); });
     }
 }
 

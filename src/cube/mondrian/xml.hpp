@@ -24,4 +24,9 @@ private:
     std::size_t depth_ = 0;
 };
 
+// An element that holds a piece of SQL.
+inline void write_sql(Xml& xml, const char* element, Xml::Attributes attributes, const Sql& code) {
+    xml.element(element, attributes, [&] { xml.text_element("SQL", {{"dialect", "generic"}}, code.text()); });
+}
+
 } // namespace cdc::cube

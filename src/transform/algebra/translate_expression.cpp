@@ -145,7 +145,7 @@ Conditions Translator::conditions(Node* expression, Level& level) {
     }
     if (is_andclause(expression)) {
         Conditions all;
-        for (Node* part : nodes_in<Node>(reinterpret_cast<BoolExpr*>(expression)->args)) {
+        for (Node* part : elements<Node>(reinterpret_cast<BoolExpr*>(expression)->args)) {
             const Conditions more = conditions(part, level);
             all.insert(all.end(), more.begin(), more.end());
         }

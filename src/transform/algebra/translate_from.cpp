@@ -42,7 +42,7 @@ void Translator::add_joined(Node* clause, Level& level, Vector<Rows>& parts, Con
     }
     if (IsA(clause, FromExpr)) {
         const auto* list = reinterpret_cast<FromExpr*>(clause);
-        for (Node* item : nodes_in<Node>(list->fromlist)) {
+        for (Node* item : elements<Node>(list->fromlist)) {
             add_joined(item, level, parts, all);
         }
         add_conditions(list->quals);
@@ -57,7 +57,7 @@ void Translator::add_joined(Node* clause, Level& level, Vector<Rows>& parts, Con
         parts.push_back(outer_join(join, level));
     }
     Terms columns;
-    for (Node* value : nodes_in<Node>(rt_fetch(join->rtindex, level.query->rtable)->joinaliasvars)) {
+    for (Node* value : elements<Node>(rt_fetch(join->rtindex, level.query->rtable)->joinaliasvars)) {
         columns.push_back(term(value, level));
     }
     name_columns(join->rtindex, columns, level);
@@ -106,9 +106,9 @@ Table Translator::entry_table(const RangeTblEntry* entry, Level& level) {
     }
     if (entry->rtekind == RTE_VALUES) {
         Vector<Terms> rows;
-        for (const List* row : nodes_in<List>(entry->values_lists)) {
+        for (const List* row : elements<List>(entry->values_lists)) {
             rows.emplace_back();
-            for (Node* value : nodes_in<Node>(row)) {
+            for (Node* value : elements<Node>(row)) {
                 if (!rows.back().emplace_back(term(value, level))->subqueries.empty()) {
                     refuse_construct("a subquery in VALUES");
                 }
@@ -126,7 +126,7 @@ Table Translator::entry_table(const RangeTblEntry* entry, Level& level) {
     for (Index up = 0; up < entry->ctelevelsup; ++up) {
         defining = defining->outer;
     }
-    const Vector<CommonTableExpr*> all = nodes_in<CommonTableExpr>(defining->query->cteList);
+    const Vector<CommonTableExpr*> all = elements<CommonTableExpr>(defining->query->cteList);
     const auto named = std::ranges::find_if(
         all, [&](const CommonTableExpr* each) { return StringView(each->ctename) == entry->ctename; });
     if (defining->outer != nullptr) {

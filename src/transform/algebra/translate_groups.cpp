@@ -80,7 +80,7 @@ void add_frame(Phrase& clause, int options, const Term* start, const Term* end) 
 void Translator::group(Rows& rows, Level& level) {
     Vector<Node*> expressions;
     Terms key;
-    for (const SortGroupClause* clause : nodes_in<SortGroupClause>(level.query->groupClause)) {
+    for (const SortGroupClause* clause : elements<SortGroupClause>(level.query->groupClause)) {
         key.push_back(term(expressions.emplace_back(expression_of(clause, level)), level));
     }
     GroupBuilder groups(builder_, rows, key, "GROUP BY");
@@ -108,7 +108,7 @@ void Translator::group(Rows& rows, Level& level) {
 // `over_groups` is for the direct arguments of an ordered-set aggregate.
 const Term* Translator::aggregate(const Aggref* call, GroupBuilder& groups, Level& level, Level& over_groups) {
     const Term* filter = call->aggfilter != nullptr ? term(call->aggfilter, level) : nullptr;
-    const Vector<TargetEntry*> arguments = nodes_in<TargetEntry>(call->args);
+    const Vector<TargetEntry*> arguments = elements<TargetEntry>(call->args);
     const auto first_value = [&] { return filtered(term(arguments.front()->expr, level), filter); };
     const auto is_among = [&](std::initializer_list<Oid> functions) {
         return call->aggdistinct == NIL && contains(functions, call->aggfnoid);
@@ -133,7 +133,7 @@ const Term* Translator::aggregate(const Aggref* call, GroupBuilder& groups, Leve
             parts.emplace(argument->expr, groups.argument(filtered(term(argument->expr, level), filter)));
         }
     }
-    for (Node* argument : nodes_in<Node>(call->aggdirectargs)) {
+    for (Node* argument : elements<Node>(call->aggdirectargs)) {
         parts.emplace(argument, without_subquery(term(argument, over_groups), "a subquery before WITHIN GROUP"));
     }
     if (filter != nullptr) {
@@ -147,7 +147,7 @@ const Term* Translator::aggregate(const Aggref* call, GroupBuilder& groups, Leve
 
 Vector<Attribute> Translator::partition_by(const List* clauses, Projection& projection, Level& level) {
     Vector<Attribute> partition;
-    for (const SortGroupClause* clause : nodes_in<SortGroupClause>(clauses)) {
+    for (const SortGroupClause* clause : elements<SortGroupClause>(clauses)) {
         const Term* value = term(expression_of(clause, level), level);
         pg::require_orderable(value->type.type);
         partition.push_back(projection.add(value->equal_attribute != nullptr ? value->equal_attribute : value));
@@ -157,7 +157,7 @@ Vector<Attribute> Translator::partition_by(const List* clauses, Projection& proj
 
 Phrase Translator::order_by(const List* clauses, Projection& projection, Level& level) {
     Phrase order;
-    for (const SortGroupClause* clause : nodes_in<SortGroupClause>(clauses)) {
+    for (const SortGroupClause* clause : elements<SortGroupClause>(clauses)) {
         order << (clause == linitial(clauses) ? Sql("ORDER BY ") : Sql(", "))
               << projection.add(term(expression_of(clause, level), level)) << " USING "
               << pg::operator_name(clause->sortop) << (clause->nulls_first ? Sql(" NULLS FIRST") : Sql(" NULLS LAST"));
@@ -179,7 +179,7 @@ void Translator::add_window(Rows& rows, Window definition) {
 
 void Translator::windows(Rows& rows, Level& level) {
     const Vector<WindowFunc*> calls = calls_in<WindowFunc>(level.query, T_WindowFunc);
-    for (const WindowClause* clause : nodes_in<WindowClause>(level.query->windowClause)) {
+    for (const WindowClause* clause : elements<WindowClause>(level.query->windowClause)) {
         if (std::ranges::find(calls, clause->winref, &WindowFunc::winref) == calls.end()) {
             continue;
         }
@@ -200,7 +200,7 @@ void Translator::windows(Rows& rows, Level& level) {
             }
             const Term* filter = call->aggfilter != nullptr ? term(call->aggfilter, level) : nullptr;
             Terms arguments;
-            for (Node* argument : nodes_in<Node>(call->args)) {
+            for (Node* argument : elements<Node>(call->args)) {
                 const Term* value = term(argument, level);
                 arguments.push_back(IsA(argument, Const) ? value : term_of(projection.add(filtered(value, filter))));
             }

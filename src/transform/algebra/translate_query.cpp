@@ -24,7 +24,7 @@ Query* analysed(const ResolvedQuery& query) {
                                                               {"columns", join_each(input->columns, empty)}}));
     }
     const Sql statement = (inputs.empty() ? Sql() : "WITH " + join(inputs)) + " SELECT FROM (" + query.text + ") q";
-    return parse_analyze_fixedparams(nodes_in<RawStmt>(raw_parser(statement.c_str(), RAW_PARSE_DEFAULT)).front(),
+    return parse_analyze_fixedparams(elements<RawStmt>(raw_parser(statement.c_str(), RAW_PARSE_DEFAULT)).front(),
                                      statement.c_str(), nullptr, 0, nullptr);
 }
 
@@ -125,7 +125,7 @@ Table Translator::table_of(const Query* query, Level* outer) {
         distinct_on(table.rows, level);
     }
     Vector<TargetEntry*> targets;
-    for (TargetEntry* target : nodes_in<TargetEntry>(query->targetList)) {
+    for (TargetEntry* target : elements<TargetEntry>(query->targetList)) {
         if (!target->resjunk) {
             targets.push_back(target);
             table.columns.push_back(term(target->expr, level));

@@ -6,8 +6,11 @@
 
 #include "transform/algebra/group_builder.hpp"
 #include "transform/algebra/tree.hpp"
+#include "transform/query/tree.hpp"
 
 namespace cdc::transform::algebra {
+
+using tree::elements;
 
 using Terms = Vector<const Term*>;
 
@@ -30,16 +33,6 @@ struct Level {
 
     const Term* result_of(const Node* node) const;
 };
-
-// The elements of a list of nodes.
-template <class T>
-Vector<T*> nodes_in(const List* list) {
-    Vector<T*> nodes;
-    for (int i = 0; i < list_length(list); ++i) {
-        nodes.push_back(static_cast<T*>(list_nth(list, i)));
-    }
-    return nodes;
-}
 
 [[noreturn]] void refuse_construct(const char* construct);
 
