@@ -1,4 +1,5 @@
 // SQL functions that query and export cubes, and give them calculated members.
+#include "catalog/version.hpp"
 #include "api/names.hpp"
 #include "control/schedule/on_demand.hpp"
 #include "cube/query/arithmetic.hpp"
@@ -69,6 +70,7 @@ CDC_FUNCTION(cdc_export_cube) {
 }
 
 CDC_FUNCTION(cdc_cube_structure_rows) {
+    catalog::require_own_version();
     const pg::ResultSet rows(call);
     for (const cube::StructureRow& row : cube::structure()) {
         rows.add({row.dimension, row.hierarchy, row.level, row.column, row.cube});

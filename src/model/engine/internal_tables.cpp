@@ -42,11 +42,16 @@ void rename_to(const char* kind, Oid relation, const String& name) {
 void move_table(Oid table, const QualifiedName& name) {
     const Oid schema = get_namespace_oid(name.schema.c_str(), false);
     rename_to("TABLE", table, name.name);
-    for (const pg::Row& index :
-         catalog::query("SELECT indexrelid FROM pg_index WHERE indrelid = $1 ORDER BY 1", {pg::Reference{table}})) {
-        const String label = text("{}_idx", index.get<Oid>(0));
+    for (const pg::Row& index : catalog::query(R"(
+            SELECT indexrelid, indisprimary,
+                   (SELECT string_agg(attname, '_' ORDER BY attnum) FROM pg_attribute WHERE attrelid = indexrelid)
+            FROM pg_index WHERE indrelid = $1 ORDER BY 1)",
+                                               {pg::Reference{table}})) {
+        const bool is_primary = index.get<bool>(1);
+        const auto columns = index.get<String>(2);
         rename_to("INDEX", index.get<Oid>(0),
-                  ChooseRelationName(name.name.c_str(), nullptr, label.c_str(), schema, true));
+                  ChooseRelationName(name.name.c_str(), is_primary ? nullptr : columns.c_str(),
+                                     is_primary ? "pkey" : "idx", schema, true));
     }
     generated::run_as_extension(sql("ALTER TABLE {table} SET SCHEMA {schema}",
                                     {{"table", pg::name_of(table)}, {"schema", Identifier{name.schema}}}));
