@@ -11,6 +11,10 @@ SELECT cdc_create_dimension('dw.dim_shop', 'shop'), cdc_create_date_dimension('d
 \set VERBOSITY terse
 SELECT cdc_create_fact('dw.bad', 'orders', '{dw.dim_shop(shop)}', every => '1 month 1 day');
 SELECT cdc_create_fact('dw.bad', 'orders', '{dw.dim_shop(shop)}', every => '1 day', keep_after => '1 day');
+BEGIN;
+SELECT cdc_create_hub('dv.hub_shop', 'shop');
+SELECT cdc_create_fact('dw.bad', 'orders', '{dw.dim_shop(shop)}', every => '1 day', lookups => '{dv.hub_shop AS h ON h.id = shop}');
+ROLLBACK;
 SELECT cdc_create_fact('dw.bad', 'orders', '{dw.dim_date(snapshot_date)}');
 SELECT cdc_create_fact('dw.bad', 'orders', '{dw.dim_shop(shop)}', milestones => '{total > 1}');
 SELECT cdc_create_fact('dw.bad', 'orders', '{dw.dim_shop(shop)}', milestones => '{total AS big_at}');

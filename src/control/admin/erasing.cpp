@@ -1,5 +1,7 @@
 #include "control/admin/erasing.hpp"
 
+#include "pg/memory.hpp"
+#include "model/input/input_timelines.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/dependencies.hpp"
 #include "catalog/lifecycle.hpp"
@@ -75,6 +77,32 @@ int64 follow_vault(catalog::Object dimension, const Models& erased_from) {
     for (const catalog::Object& each : erased_from) {
         if (!each.is_transform()) {
             model::require_all_traced(plan, each.id);
+        }
+    }
+    return erased;
+}
+
+// By the store of each transform, the keys whose history an erasure has rewritten.
+using RewrittenKeys = Map<ObjectId, Vector<Strings>>;
+
+// A row that is older than the retained history can't be computed again, so it loses what it has looked up under those
+// keys. The transform has left the model outdated, so its other rows get their values back.
+int64 follow_transforms(catalog::Object model, const RewrittenKeys& rewritten) {
+    int64 erased = 0;
+    for (const auto& [store, keys] : rewritten) {
+        if (keys.empty() || !catalog::reads(model.id, store)) {
+            continue;
+        }
+        const model::Plan plan(model);
+        const model::InputTimelines* sources = plan.design.input_timelines();
+        const auto is_source = [&, id = store](const model::Projection* input) {
+            return input->source().object.id == id;
+        };
+        if (sources == nullptr || !sources->may_have_older_rows() || std::ranges::any_of(sources->inputs, is_source)) {
+            continue;
+        }
+        for (const Strings& key : keys) {
+            erased += model::forget(catalog::get_object(model.id), store, key);
         }
     }
     return erased;
@@ -211,11 +239,23 @@ int64 erase_from_former_transforms(const Models& models, const char* task, const
 
 int64 follow_erasure(const Models& models, ObjectId table, const transform::Erasure& erasure) {
     int64 erased = 0;
+    RewrittenKeys rewritten;
+    MemoryContext lasting = CurrentMemoryContext;
     for (const catalog::Object& each : models) {
         if (each.is_transform()) {
-            erased += erase_in(each, forgetting,
-                               [&](const catalog::Object& model) { return transform::erase(model, erasure); });
+            Vector<Strings>& keys = rewritten[catalog::store_of(each.id)];
+            const auto note_key = [&](const Strings& key) {
+                const pg::InContext scope(lasting);
+                keys.push_back(key);
+            };
+            erased += erase_in(each, forgetting, [&](const catalog::Object& model) {
+                return transform::erase(model, erasure, note_key);
+            });
             continue;
+        }
+        if (each.kind != cube::kind) {
+            erased += erase_in(each, forgetting,
+                               [&](const catalog::Object& model) { return follow_transforms(model, rewritten); });
         }
         if (each.kind != cube::kind &&
             (model::kind_of(each).is_dimension || model::keeps_deleted_rows(model::Definition::of(each)))) {

@@ -67,8 +67,9 @@ int64 purge_transforms(const Models& models, const transform::Erasure& erasure) 
             purged +=
                 erase_in(each, purging, [&](const catalog::Object& model) { return transform::purge(model, erasure); });
         } else if (each.is_transform() && catalog::read_cursor(each.id)) {
-            purged +=
-                erase_in(each, purging, [&](const catalog::Object& model) { return transform::erase(model, erasure); });
+            purged += erase_in(each, purging, [&](const catalog::Object& model) {
+                return transform::erase(model, erasure, [](const Strings&) {});
+            });
         } else if (catalog::read_cursor(each.id)) {
             catch_up(each, purging);
         }

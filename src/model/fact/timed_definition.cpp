@@ -20,6 +20,17 @@ void require_history(const Input& input) {
     }
 }
 
+// A snapshot that has outlived its source's history can't be computed again when the vault forgets a row.
+void require_forgettable_lookups(const Input& input) {
+    const auto is_vault = [](const Reading& table) { return catalog::find_object(table.source).value().is_model(); };
+    if (const auto lookup = std::ranges::find_if(input.tables, is_vault);
+        lookup != input.tables.begin() && lookup != input.tables.end()) {
+        pg::fail(ERRCODE_FEATURE_NOT_SUPPORTED, text("snapshots of a table cannot look up {}", lookup->source),
+                 {.detail = "cdc_forget could not erase the vault's values from old snapshots.",
+                  .hint = "Refer to a dimension on it, or look up the table that it is loaded from."});
+    }
+}
+
 } // namespace
 
 TimedDefinition::TimedDefinition(const Declaration& declaration, Definition& definition)
@@ -106,6 +117,9 @@ void TimedDefinition::add_values(Resolver& resolver) {
     }
     if (!names_.empty()) {
         require_history(input);
+    }
+    if (definition_.settings.every) {
+        require_forgettable_lookups(input);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "model/engine/journal_writer.hpp"
 #include "model/input/origin.hpp"
+#include "model/kind/kinds.hpp"
 #include "model/retype/copies.hpp"
 #include "model/retype/retyping.hpp"
 
@@ -19,6 +20,7 @@ void rename_copied_label(const catalog::Object& model, const Definition& definit
             }
         }
     }
+    uint64 renamed = 0;
     for (const catalog::RelationUse& table : catalog::relations_of(model.id)) {
         if (get_rel_relkind(table.relation) != RELKIND_RELATION || table.role == journal_role) {
             continue;
@@ -28,7 +30,7 @@ void rename_copied_label(const catalog::Object& model, const Definition& definit
             if ((is_path || column.type.type == TEXTOID) && contains(names, column.name) &&
                 keeps_column(model, table, column.name)) {
                 const pg::RunAs owner(pg::owner_of(table.relation));
-                pg::execute(
+                renamed += pg::execute(
                     sql(is_path
                             ? "UPDATE ONLY {table} SET {name} = array_replace({name}, $1, $2) WHERE $1 = ANY ({name})"
                             : "UPDATE ONLY {table} SET {name} = $2 WHERE {name} = $1",
@@ -36,6 +38,10 @@ void rename_copied_label(const catalog::Object& model, const Definition& definit
                     {old_label, new_label}, {.see = pg::See::latest});
             }
         }
+    }
+    // The journal has none of these rows, and a cube may have cells by that column.
+    if (renamed > 0 && model.kind == fact_kind.name) {
+        start_readers_over(model.id);
     }
 }
 

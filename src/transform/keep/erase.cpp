@@ -281,7 +281,7 @@ int64 erase_earlier_queries(const catalog::Object& transform, const Erasure& era
     return versions + purged + blank_changes_through(store, progress->redefined_through);
 }
 
-int64 erase(const catalog::Object& transform, const Erasure& erasure) {
+int64 erase(const catalog::Object& transform, const Erasure& erasure, FunctionRef<void(const Strings&)> note_key) {
     const Origins origins = origins_of(Definition::of(transform));
     const Strings columns = columns_from(erased_origins(origins, erasure, true));
     const ObjectId store_id = catalog::store_of(transform.id);
@@ -290,8 +290,13 @@ int64 erase(const catalog::Object& transform, const Erasure& erasure) {
     const pg::LatestSnapshot snapshot;
     Keeper keeper(transform);
     std::optional<ChangeEraser> changes;
-    const auto note_key = [&](const RewrittenKey& key) { changes->add(key); };
-    keeper.report_to(note_key);
+    const auto note_rewritten = [&](const RewrittenKey& rewritten) {
+        changes->add(rewritten);
+        if (!rewritten.key.empty() && std::ranges::none_of(rewritten.key, &NullableDatum::isnull)) {
+            note_key(keeper.shape().key_type.to_text(rewritten.key));
+        }
+    };
+    keeper.report_to(note_rewritten);
     if (store_id != 0) {
         changes.emplace(store_id, keeper.shape());
         const catalog::Instance store = catalog::get_instance(store_id);
