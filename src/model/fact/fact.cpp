@@ -443,8 +443,8 @@ Vector<Projection*> fact_projections(const catalog::Object& model, const Definit
         }
     }
     // A kept row outlasts the history that tells which rows it has looked up.
-    const Definition& traced = keeps_deleted_rows(definition) ? with_row_keys(model, checked) : checked;
-    return is_converted || &traced != &checked ? projections_of(model, traced, wanted) : plain;
+    const Definition* traced = keeps_deleted_rows(definition) ? &with_row_keys(model, checked) : &checked;
+    return is_converted || traced != &checked ? projections_of(model, *traced, wanted) : plain;
 }
 
 Design* design_fact(const catalog::Object& model, const Definition& definition) {

@@ -13,7 +13,8 @@ namespace {
 
 void require_history(const Input& input) {
     for (const Reading& table : input.tables) {
-        if (const Origin& origin = origin_of(catalog::find_object(table.source).value()); !origin.keeps_history) {
+        const catalog::Object source = catalog::find_object(table.source).value();
+        if (const Origin& origin = origin_of(source); !origin.keeps_history) {
             pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, text("{} is not historized", origin.object.display()),
                      {.detail = "Snapshots and milestones are computed from history."});
         }

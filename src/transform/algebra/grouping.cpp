@@ -87,8 +87,10 @@ bool Grouping::has_extremes() const {
 }
 
 Vector<Lookup> Grouping::lookups() const {
-    const bool reads_groups = is_kept() && (!groups.totals || has_extremes());
-    return reads_groups ? Vector<Lookup>{{operand, operand, {identity}}} : Vector<Lookup>();
+    if (!is_kept() || (groups.totals && !has_extremes())) {
+        return {};
+    }
+    return {{operand, operand, {identity}}};
 }
 
 String Grouping::title() const {

@@ -1,4 +1,6 @@
 // cdc_verify: holding a transform's table and history against its plain query.
+#include <cmath>
+
 #include "catalog/cursor.hpp"
 #include "catalog/dependencies.hpp"
 #include "catalog/instance.hpp"
