@@ -28,8 +28,18 @@ Node* plain(const Level& level, Node* value) {
     return value;
 }
 
+// From PostgreSQL 16 on, a column above an outer join is not equal() to the same column within it.
+bool is_same_value(Node* a, Node* b) {
+    if (!IsA(a, Var) || !IsA(b, Var)) {
+        return equal(a, b);
+    }
+    const Var* left = castNode(Var, a);
+    const Var* right = castNode(Var, b);
+    return left->varno == right->varno && left->varattno == right->varattno && left->varlevelsup == right->varlevelsup;
+}
+
 bool is_among(Node* value, const Nodes& values) {
-    return std::ranges::any_of(values, [&](Node* each) { return equal(each, value); });
+    return std::ranges::any_of(values, [&](Node* each) { return is_same_value(each, value); });
 }
 
 Nodes conjuncts(Node* condition) {
