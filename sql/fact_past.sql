@@ -56,6 +56,18 @@ SELECT settled();
 TABLE facts;
 SELECT * FROM cdc_query_cube('dw.sales', '{}', '{amount}');
 
+-- Purging can't reach what kept facts have looked up in a transform.
+CREATE TABLE maker (id int PRIMARY KEY, rating int);
+SELECT cdc_create_transform('dw.ratings', 'SELECT id, rating FROM maker');
+SELECT cdc_create_fact('dw.fact_rated', 'sale', '{dw.dim_shop(shop_id)}', '{r.rating}', on_delete => 'ignore',
+    lookups => '{dw.ratings AS r ON r.id = product_id}');
+SELECT settled();
+BEGIN;
+ALTER TABLE maker DROP rating;
+SELECT cdc_purge_column('maker', 'rating');
+ROLLBACK;
+SELECT cdc_drop('dw.ratings', cascade => true, drop_data => true);
+
 -- A new cost reads none of the product's past sales.
 INSERT INTO sale SELECT g, 1, 1, '2020-01-01', 1 FROM generate_series(10, 2000) g;
 SELECT settled();

@@ -1,4 +1,7 @@
 // cdc_purge_column. It applies nothing, so it serves for a paused table and for models that the drop has put in error.
+#include "pg/error.hpp"
+#include "model/input/input_timelines.hpp"
+#include "model/engine/plan.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/dependencies.hpp"
 #include "catalog/lifecycle.hpp"
@@ -51,6 +54,22 @@ int64 purge_models(const catalog::Instance& instance, const Set<int>& indexes) {
     return purged;
 }
 
+// A model's rows that are older than the retained history can't be computed again from a transform that it looks up.
+int64 require_no_old_lookups(catalog::Object model, const Models& concerned) {
+    const model::Plan plan(model);
+    const model::InputTimelines* sources = plan.design.input_timelines();
+    for (const catalog::Object& each : sources != nullptr && sources->may_have_older_rows() ? concerned : Models()) {
+        for (const model::Lookup& lookup : sources->inputs.front()->lookups()) {
+            if (each.is_transform() && lookup.origin().object.id == catalog::store_of(each.id)) {
+                pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                         text("its old rows may have the column's values from {}", each.display()),
+                         {.hint = "Replace the model by a definition without that lookup."});
+            }
+        }
+    }
+    return 0;
+}
+
 // The transforms that read the column lose its values in place, and all that is built on those or on the vault follows.
 int64 purge_transforms(const Models& models, const transform::Erasure& erasure) {
     const auto reads_vault = [&](const catalog::Object& model) {
@@ -71,6 +90,10 @@ int64 purge_transforms(const Models& models, const transform::Erasure& erasure) 
                 return transform::erase(model, erasure, [](const Strings&) {});
             });
         } else if (catalog::read_cursor(each.id)) {
+            if (each.kind != catalog::kind::cube) {
+                erase_in(each, purging,
+                         [&](const catalog::Object& model) { return require_no_old_lookups(model, concerned); });
+            }
             catch_up(each, purging);
         }
     }
