@@ -66,6 +66,15 @@ BEGIN;
 ALTER TABLE maker DROP rating;
 SELECT cdc_purge_column('maker', 'rating');
 ROLLBACK;
+-- Nor can forgetting, where the transform has no key to name.
+INSERT INTO maker VALUES (1, 5);
+SELECT cdc_create_transform('dw.best', 'SELECT max(rating) AS rating FROM maker');
+SELECT cdc_create_fact('dw.fact_best', 'sale', '{dw.dim_shop(shop_id)}', '{b.rating}', on_delete => 'ignore',
+    lookups => '{dw.best AS b ON true}');
+DELETE FROM maker;
+SELECT settled();
+SELECT cdc_forget('maker', '{1}');
+SELECT cdc_drop('dw.best', cascade => true, drop_data => true);
 SELECT cdc_drop('dw.ratings', cascade => true, drop_data => true);
 
 -- A new cost reads none of the product's past sales.

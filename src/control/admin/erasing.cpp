@@ -87,19 +87,19 @@ using RewrittenKeys = Map<ObjectId, Vector<Strings>>;
 
 // A row that is older than the retained history can't be computed again, so it loses what it has looked up under those
 // keys. The transform has left the model outdated, so its other rows get their values back.
-int64 follow_transforms(catalog::Object model, const RewrittenKeys& rewritten) {
+int64 follow_transforms(const catalog::Object& model, const RewrittenKeys& rewritten) {
     int64 erased = 0;
     for (const auto& [store, keys] : rewritten) {
         if (keys.empty() || !catalog::reads(model.id, store)) {
             continue;
         }
-        const model::Plan plan(model);
-        const model::InputTimelines* sources = plan.design.input_timelines();
-        const auto is_source = [&, id = store](const model::Projection* input) {
-            return input->source().object.id == id;
-        };
-        if (sources == nullptr || !sources->may_have_older_rows() || std::ranges::any_of(sources->inputs, is_source)) {
+        if (!has_old_lookups(model, store)) {
             continue;
+        }
+        // Forgetting needs a key to name, and would remove the rows of a model whose source the transform is too.
+        if (contains(keys, Strings()) ||
+            model::Definition::of(model).inputs.front().source() == catalog::get_object(store).name) {
+            fail_for_old_lookups(store);
         }
         for (const Strings& key : keys) {
             erased += model::forget(catalog::get_object(model.id), store, key);
@@ -109,6 +109,21 @@ int64 follow_transforms(catalog::Object model, const RewrittenKeys& rewritten) {
 }
 
 } // namespace
+
+bool has_old_lookups(catalog::Object model, ObjectId store) {
+    const model::Plan plan(model);
+    const model::InputTimelines* sources = plan.design.input_timelines();
+    return sources != nullptr && sources->may_have_older_rows() &&
+           std::ranges::any_of(sources->inputs.front()->lookups(),
+                               [&](const model::Lookup& lookup) { return lookup.origin().object.id == store; });
+}
+
+void fail_for_old_lookups(ObjectId store) {
+    pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+             text("its old rows may have those values from {}",
+                  catalog::get_object(catalog::dependencies_of(store).front()).display()),
+             {.hint = "Replace the model by a definition without that lookup."});
+}
 
 // A model that is declared meanwhile is found by the second look, since it takes the table's lock too.
 Models lock_with_models(ObjectId table) {

@@ -54,4 +54,8 @@ void erase_errors(ObjectId table, const Strings& key);
 // Those that have yet to read a transaction.
 Vector<catalog::Object> consumers_behind(ObjectId table, Lsn lsn);
 
+// Whether a model looks up the store of a transform, and may have rows that can't be computed again. Runs as its owner.
+bool has_old_lookups(catalog::Object model, ObjectId store);
+[[noreturn]] void fail_for_old_lookups(ObjectId store);
+
 } // namespace cdc::control

@@ -55,16 +55,10 @@ int64 purge_models(const catalog::Instance& instance, const Set<int>& indexes) {
 }
 
 // A model's rows that are older than the retained history can't be computed again from a transform that it looks up.
-int64 require_no_old_lookups(catalog::Object model, const Models& concerned) {
-    const model::Plan plan(model);
-    const model::InputTimelines* sources = plan.design.input_timelines();
-    for (const catalog::Object& each : sources != nullptr && sources->may_have_older_rows() ? concerned : Models()) {
-        for (const model::Lookup& lookup : sources->inputs.front()->lookups()) {
-            if (each.is_transform() && lookup.origin().object.id == catalog::store_of(each.id)) {
-                pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                         text("its old rows may have the column's values from {}", each.display()),
-                         {.hint = "Replace the model by a definition without that lookup."});
-            }
+int64 require_no_old_lookups(const catalog::Object& model, const Models& concerned) {
+    for (const catalog::Object& each : concerned) {
+        if (each.is_transform() && has_old_lookups(model, catalog::store_of(each.id))) {
+            fail_for_old_lookups(catalog::store_of(each.id));
         }
     }
     return 0;

@@ -292,9 +292,8 @@ int64 erase(const catalog::Object& transform, const Erasure& erasure, FunctionRe
     std::optional<ChangeEraser> changes;
     const auto note_rewritten = [&](const RewrittenKey& rewritten) {
         changes->add(rewritten);
-        if (!rewritten.key.empty() && std::ranges::none_of(rewritten.key, &NullableDatum::isnull)) {
-            note_key(keeper.shape().key_type.to_text(rewritten.key));
-        }
+        const bool has_null = std::ranges::any_of(rewritten.key, &NullableDatum::isnull);
+        note_key(has_null ? Strings() : keeper.shape().key_type.to_text(rewritten.key));
     };
     keeper.report_to(note_rewritten);
     if (store_id != 0) {

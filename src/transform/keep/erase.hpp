@@ -28,7 +28,7 @@ bool once_read(const catalog::Object& transform, const Erasure& erasure);
 bool has_earlier_rows(const catalog::Object& transform, const Erasure& erasure);
 
 // For a transform that has a cursor, once its inputs have lost the values. The models that read it are left outdated.
-// `note_key` hears of each key without a NULL whose history has been rewritten, as text.
+// `note_key` hears of each key whose history has been rewritten, as text. A key with a NULL is given as empty.
 int64 erase(const catalog::Object& transform, const Erasure& erasure, FunctionRef<void(const Strings&)> note_key);
 
 // For one that reads a purged column, and so can't be computed any more: what comes from that column becomes NULL.
