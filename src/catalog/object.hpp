@@ -1,4 +1,4 @@
-// Tasks, captured tables, models, consumers, flows and jobs: everything that has a name. They share one name space.
+// Tasks, captured tables, models, consumers, sinks, flows and jobs: all that has a name. They share one name space.
 #pragma once
 
 #include "catalog/access.hpp"
@@ -13,6 +13,7 @@ namespace kind {
 inline constexpr const char* task = "task";
 inline constexpr const char* table = "table";
 inline constexpr const char* consumer = "consumer";
+inline constexpr const char* sink = "sink";
 inline constexpr const char* file_format = "file format";
 inline constexpr const char* flow = "flow";
 inline constexpr const char* workflow = "workflow";
@@ -42,7 +43,8 @@ struct Object {
 
     bool serves_jobs() const { return contains(kind::of_jobs, kind); }
     bool is_model() const {
-        return kind != kind::task && kind != kind::table && kind != kind::consumer && !serves_jobs();
+        return kind != kind::task && kind != kind::table && kind != kind::consumer && kind != kind::sink &&
+               !serves_jobs();
     }
     bool is_transform() const { return kind == kind::transform || kind == kind::check; }
     String display() const; // a transform's store goes by its transform

@@ -172,6 +172,28 @@ CREATE TABLE cdc.awaited (
 );
 COMMENT ON TABLE cdc.awaited IS 'Internal: what an instance has yet to follow after it has moved to another table';
 
+CREATE TABLE cdc.sink_marks (
+    sink_id      int NOT NULL,
+    source_id    int NOT NULL,
+    action       "char" NOT NULL,  -- see src/catalog/sink_marks.hpp
+    key          text[],
+    key_ordinals int[],
+    ordinals     int[],
+    until        timestamptz
+);
+CREATE INDEX sink_marks_idx ON cdc.sink_marks (source_id, sink_id, action);
+ALTER TABLE cdc.sink_marks REPLICA IDENTITY FULL;
+COMMENT ON TABLE cdc.sink_marks IS 'Internal: what each sink has yet to ship that no change table shows';
+
+CREATE TABLE cdc.shipments (
+    object_id   int PRIMARY KEY,
+    number      bigint NOT NULL,  -- of the last shipment,
+    token       bigint NOT NULL,  -- and the random value that it left in the target
+    rival_since timestamptz,      -- when another writer was first found under the sink's origin
+    is_ousted   boolean NOT NULL  -- that writer went on, so this database is the copy
+);
+COMMENT ON TABLE cdc.shipments IS 'Internal: the last shipment of each sink';
+
 CREATE TABLE cdc.remote_delays (
     object_id int PRIMARY KEY,
     since     timestamptz NOT NULL,
