@@ -35,7 +35,7 @@ FLAGS := $(filter-out -g -O% -I% -fvisibility%,$(CXXFLAGS) $(CPPFLAGS)) -std=c++
 FLAGS += $(OPTIMIZE) $(if $(filter 1,$(WERROR)),-Werror)
 # A failed assertion would abort the server, so only the sanitized build has them.
 FLAGS += $(if $(filter 1,$(SANITIZE)),,-DBOOST_DISABLE_ASSERTS)
-SERVER_INCLUDES := $(patsubst -I%,-isystem %,$(filter -I/%,$(CPPFLAGS)))
+SERVER_INCLUDES := $(patsubst -I%,-isystem %,$(filter -I/%,$(CPPFLAGS))) -idirafter $(includedir)
 
 ifeq ($(PORTNAME),darwin)
 LIBRARY_FLAGS := -bundle -bundle_loader $(bindir)/postgres
@@ -108,7 +108,7 @@ $(UNITS:.cpp=.o): $(BUILD)/obj/%/unit.o: $(BUILD)/obj/%/unit.cpp $(PRECOMPILED).
 	$(call step,CXX  $*/) $(compile) -Wno-unknown-warning-option -Wno-subobject-linkage
 
 $(LIBRARY): $(OBJECTS) $(BUILD)/objects
-	$(call step,LINK $@) $(COMPILER) $(LIBRARY_FLAGS) $(INSTRUMENTS) $(OBJECTS) $(LDFLAGS) $(LDFLAGS_SL) -o $@
+	$(call step,LINK $@) $(COMPILER) $(LIBRARY_FLAGS) $(INSTRUMENTS) $(OBJECTS) $(LDFLAGS) $(LDFLAGS_SL) $(libpq) -o $@
 
 # The server binds the test module to the pg_cdc that it has loaded.
 $(TEST_MODULE): $(MODULE_OBJECTS) $(BUILD)/objects

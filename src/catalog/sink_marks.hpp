@@ -24,6 +24,9 @@ struct SinkMark {
         // A store has lost the values of `ordinals` in the versions with `key` that ended at or before `until`, which
         // may be infinity. An empty key stands for all.
         blank = 'v',
+        // At `until`, an expression other than a plain cast has converted a store's values of `ordinals`. The target
+        // can't do that to the versions that have expired here, so it sets those columns aside.
+        convert = 't',
     };
 
     Action action;
