@@ -18,7 +18,13 @@ struct Definition {
     String origin;
     Vector<SourceEntry> sources;
 
+    // It leaves out the sources that have been dropped.
     static Definition of(const catalog::Object& sink);
+
+    catalog::Options to_options() const;
 };
+
+// The names in the target of the sources that DDL has dropped from under a sink.
+Strings lost_sources(const catalog::Object& sink);
 
 } // namespace cdc::sink
