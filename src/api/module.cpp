@@ -1,5 +1,6 @@
 // What the server itself calls: the module's start, the triggers, and the machinery of live views.
 #include "control/admin/truncation.hpp"
+#include "sink/source/changed_rows.hpp"
 #include "control/ddl/ddl_events.hpp"
 #include "capture/change_table.hpp"
 #include "capture/statements.hpp"
@@ -88,6 +89,13 @@ CDC_FUNCTION(cdc_note_truncate) {
     }
     control::note_truncation(trigger->tg_relation->rd_id);
     worker::wake_at_commit();
+    return PointerGetDatum(nullptr);
+}
+
+CDC_FUNCTION(cdc_mark_row) {
+    if (sink::mark_changed_row(call.info())) {
+        worker::wake_at_commit();
+    }
     return PointerGetDatum(nullptr);
 }
 

@@ -36,9 +36,14 @@ struct SinkMark {
     TimestampTz until = DT_NOEND;
 };
 
+Vector<ObjectId> sinks_of(ObjectId source);
+
 // Leaves a mark for each sink of a capture instance or a model. It waits for no sink.
 void mark_for_sinks(ObjectId source, const SinkMark& mark);
 void mark_for_sink(ObjectId sink, ObjectId source, const SinkMark& mark);
+
+// Whether this transaction has left such a mark, and not taken it since.
+bool has_marked(ObjectId sink, ObjectId source, SinkMark::Action action);
 
 // Whether a sink has yet to copy all of a source, so that none of its rows may expire.
 bool awaits_copy(ObjectId sink, ObjectId source, Snapshot snapshot);

@@ -10,8 +10,6 @@ extern "C" {
 namespace cdc::generated {
 namespace {
 
-constexpr const char* truncation_trigger = "pg_cdc_truncate";
-
 Sql on_trigger(const char* pattern, Oid table) {
     return sql(pattern, {{"trigger", Identifier{truncation_trigger}}, {"table", pg::name_of(table)}});
 }

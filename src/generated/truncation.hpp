@@ -5,6 +5,8 @@
 
 namespace cdc::generated {
 
+inline constexpr const char* truncation_trigger = "pg_cdc_truncate";
+
 bool is_watched(Oid table);
 
 // Does nothing for a relation that is no table, or that has the trigger.

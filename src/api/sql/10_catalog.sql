@@ -183,6 +183,7 @@ CREATE TABLE cdc.sink_marks (
 );
 CREATE INDEX sink_marks_idx ON cdc.sink_marks (source_id, sink_id, action);
 ALTER TABLE cdc.sink_marks REPLICA IDENTITY FULL;
+ALTER TABLE cdc.sink_marks ALTER key SET STATISTICS 0;  -- which would keep forgotten keys
 COMMENT ON TABLE cdc.sink_marks IS 'Internal: what each sink has yet to ship that no change table shows';
 
 CREATE TABLE cdc.shipments (

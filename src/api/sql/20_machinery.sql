@@ -8,6 +8,10 @@ CREATE FUNCTION cdc.note_truncate() RETURNS trigger
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_note_truncate';
 COMMENT ON FUNCTION cdc.note_truncate IS 'Internal: the trigger on the tables of stores and models';
 
+CREATE FUNCTION cdc.mark_row() RETURNS trigger
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_mark_row';
+COMMENT ON FUNCTION cdc.mark_row IS 'Internal: the trigger on the table of a model that a sink ships';
+
 CREATE FUNCTION cdc.guard_catalog() RETURNS trigger
     LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_guard_catalog';
 COMMENT ON FUNCTION cdc.guard_catalog IS 'Internal: keeps all but the owner of the extension from writing its catalog';

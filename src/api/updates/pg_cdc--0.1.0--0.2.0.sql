@@ -104,6 +104,7 @@ CREATE TABLE cdc.sink_marks (
 );
 CREATE INDEX sink_marks_idx ON cdc.sink_marks (source_id, sink_id, action);
 ALTER TABLE cdc.sink_marks REPLICA IDENTITY FULL;
+ALTER TABLE cdc.sink_marks ALTER key SET STATISTICS 0;  -- which would keep forgotten keys
 COMMENT ON TABLE cdc.sink_marks IS 'Internal: what each sink has yet to ship that no change table shows';
 
 CREATE TABLE cdc.shipments (
@@ -570,6 +571,10 @@ DROP FUNCTION old_cdc_create_bridge, old_cdc_generate_vault, old_cdc_create_cube
 CREATE FUNCTION cdc.note_truncate() RETURNS trigger
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_note_truncate';
 COMMENT ON FUNCTION cdc.note_truncate IS 'Internal: the trigger on the tables of stores and models';
+
+CREATE FUNCTION cdc.mark_row() RETURNS trigger
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_mark_row';
+COMMENT ON FUNCTION cdc.mark_row IS 'Internal: the trigger on the table of a model that a sink ships';
 
 CREATE TABLE cdc.follows (
     schema_name   text COLLATE "C" PRIMARY KEY,

@@ -1,5 +1,6 @@
 #include "store/lifecycle/disable.hpp"
 
+#include "generated/row_marks.hpp"
 #include "generated/ddl_locks.hpp"
 #include "generated/generate.hpp"
 #include "generated/truncation.hpp"
@@ -54,6 +55,7 @@ void remove_object(const catalog::Object& object, bool drop_data, bool cascade) 
             doomed.push_back(std::move(use));
         } else if (use.is_generated()) {
             generated::unwatch_truncation(use.relation);
+            generated::stop_marking_rows(use.relation);
         }
     }
     generated::drop_relations(doomed, cascade);
