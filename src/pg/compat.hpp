@@ -5,6 +5,7 @@
 
 extern "C" {
 #include "catalog/pg_database.h"
+#include "catalog/pg_foreign_server.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_tablespace.h"
 #include "nodes/nodeFuncs.h"
@@ -42,6 +43,14 @@ inline bool may_use_type(Oid type, Oid role) {
     return object_aclcheck(TypeRelationId, type, role, ACL_USAGE) == ACLCHECK_OK;
 #else
     return pg_type_aclcheck(type, role, ACL_USAGE) == ACLCHECK_OK;
+#endif
+}
+
+inline bool may_use_server(Oid server, Oid role) {
+#if PG_VERSION_NUM >= 160000
+    return object_aclcheck(ForeignServerRelationId, server, role, ACL_USAGE) == ACLCHECK_OK;
+#else
+    return pg_foreign_server_aclcheck(server, role, ACL_USAGE) == ACLCHECK_OK;
 #endif
 }
 

@@ -14,8 +14,6 @@ extern "C" {
 namespace cdc::pg {
 namespace {
 
-using SlotVisitor = FunctionRef<void(TupleTableSlot*)>;
-
 struct Receiver {
     DestReceiver base;
     SlotVisitor visit;
@@ -186,13 +184,17 @@ Vector<Row> query(const Sql& statement, Parameters parameters, QueryOptions opti
     return rows;
 }
 
-void for_each_row(const Sql& statement, Parameters parameters, QueryOptions options, RowVisitor visit) {
+void for_each_slot(const Sql& statement, Parameters parameters, QueryOptions options, SlotVisitor visit) {
     const Scratch per_row;
     run(statement, parameters, options, [&](TupleTableSlot* slot) {
         per_row.reset();
         const InContext scope(per_row);
-        visit(Row(slot));
+        visit(slot);
     });
+}
+
+void for_each_row(const Sql& statement, Parameters parameters, QueryOptions options, RowVisitor visit) {
+    for_each_slot(statement, parameters, options, [&](TupleTableSlot* slot) { visit(Row(slot)); });
 }
 
 void prefer_indexes(const LocalSettings& settings) {

@@ -10,6 +10,7 @@ namespace cdc::pg {
 
 using Parameters = std::initializer_list<Value>;
 using RowVisitor = FunctionRef<void(const Row&)>;
+using SlotVisitor = FunctionRef<void(TupleTableSlot*)>;
 
 // Which snapshot a statement reads by.
 enum class See {
@@ -36,6 +37,9 @@ Vector<Row> query(const Sql& statement, Parameters parameters = {}, QueryOptions
 
 // Calls `visit` with each row as it is produced. The row, and whatever `visit` allocates, last until it returns.
 void for_each_row(const Sql& statement, Parameters parameters, QueryOptions options, RowVisitor visit);
+
+// The same, for a caller who needs the types of the columns.
+void for_each_slot(const Sql& statement, Parameters parameters, QueryOptions options, SlotVisitor visit);
 
 // A statement that is planned once, to use indexes, and run many times. It lasts as long as the current memory context.
 class PreparedQuery {

@@ -109,8 +109,7 @@ COMMENT ON TABLE cdc.sink_marks IS 'Internal: what each sink has yet to ship tha
 
 CREATE TABLE cdc.shipments (
     object_id   int PRIMARY KEY,
-    number      bigint NOT NULL,  -- of the last shipment,
-    token       bigint NOT NULL,  -- and the random value that it left in the target
+    token       bigint NOT NULL,  -- the random value that the last shipment left in the target
     rival_since timestamptz,      -- when another writer was first found under the sink's origin
     is_ousted   boolean NOT NULL  -- that writer went on, so this database is the copy
 );
