@@ -1,5 +1,6 @@
 #include "capture/commit_log.hpp"
 
+#include "capture/bell.hpp"
 #include "catalog/settings.hpp"
 #include "pg/role.hpp"
 
@@ -71,6 +72,7 @@ void CommitWriter::write(const TransactionChanges& batch, Lsn lsn, TimestampTz c
     // store/read/orphans.cpp finds a commit row by this order.
     Assert(lsn > batch.tx);
     Assert(batch.changes == 0 || !batch.pages.runs().empty());
+    bell::note(batch.instance);
     const pg::Value none(InvalidOid, 0, true);
     const bool has_one_actor = batch.actors.empty();
     log_.add({lsn, batch.instance, tables, batch.tx, batch.changes, pg::Timestamp{commit_time}, batch.pages.runs(),

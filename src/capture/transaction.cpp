@@ -1,5 +1,6 @@
 #include "capture/transaction.hpp"
 
+#include "capture/bell.hpp"
 #include "capture/clock.hpp"
 #include "catalog/settings.hpp"
 #include "pg/error.hpp"
@@ -124,6 +125,7 @@ void on_transaction_event(XactEvent event, void* /*argument*/) {
     } else if (event != XACT_EVENT_PARALLEL_PRE_COMMIT) {
         // By now a commit is visible to new snapshots, and a prepared transaction's commit rows hold the horizon.
         clock::end_commit();
+        bell::ring();
         if (std::exchange(current, nullptr) != nullptr) {
             clock::share_key(0);
         }

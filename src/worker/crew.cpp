@@ -22,6 +22,10 @@ bool Seat::is_long_at_work(TimestampTz now) const {
     return has_worked_for(is_in_long_work ? 0 : control::longest_short_work, now);
 }
 
+bool Seat::is_busy(TimestampTz now) const {
+    return is_running() && busy_since != 0 && now - busy_since >= noticeable_work;
+}
+
 void attach_seats() {
     shared_seats = static_cast<Seats*>(pg::shared_memory("pg_cdc seats", sizeof(Seats)));
 }
@@ -45,6 +49,15 @@ Seat* take_seat(const LockedRegistry& locked, Oid database, Role role, State sta
     }
     const std::size_t most = taken.is_extra() ? most_seats_with_extras : shared_seats->all.size();
     return shared_seats->used < most ? &(shared_seats->all[shared_seats->used++] = taken) : nullptr;
+}
+
+Seat* first_seat(const LockedRegistry& locked, Oid database) {
+    for (Seat& seat : seats(locked)) {
+        if (seat.database == database && !seat.is_extra()) {
+            return &seat;
+        }
+    }
+    return nullptr;
 }
 
 Vector<Seat> copy_seats(Oid database) {
@@ -122,7 +135,8 @@ void Crew::will_be_busy() {
     {
         const LockedRegistry registry;
         own_.busy_since = std::min(own_.busy_since, now - noticeable_work);
-        launcher = own_.short_work_from <= now || own_.has_long_work ? registry->launcher : 0;
+        const bool leaves_work = own_.short_work_from <= now || own_.has_long_work || own_.announcing.has_consumers;
+        launcher = leaves_work ? registry->launcher : 0;
     }
     set_latch_of(launcher);
 }
@@ -162,8 +176,7 @@ bool Crew::take_overruling() {
 TimestampTz Crew::last_busy(TimestampTz now) const {
     TimestampTz last = 0;
     for (const Seat& seat : copy_seats(MyDatabaseId)) {
-        const bool is_busy = seat.busy_since != 0 && now - seat.busy_since >= noticeable_work;
-        last = std::max(last, is_busy ? now : seat.last_busy);
+        last = std::max(last, seat.is_busy(now) ? now : seat.last_busy);
     }
     return last;
 }

@@ -14,6 +14,14 @@ enum class Role : uint8 {
     launcher_lent,  // the launcher's process as an extra worker, for short work only, since the first has the last slot
 };
 
+// What those who send a database's notifications share: see announcer.hpp.
+struct Announcing {
+    int64 through;            // the LSN up to which every consumer has been told
+    TimestampTz requested_at; // when the launcher last asked for a notifier
+    pid_t notifier;
+    bool has_consumers;
+};
+
 // An extra worker has its seat from when it is requested, and a first worker from when it runs.
 struct Seat {
     Oid database; // InvalidOid if the seat is free
@@ -23,6 +31,7 @@ struct Seat {
     TimestampTz last_busy;  // when it last ended a stretch of work for which another worker was worth having
     TimestampTz short_work_from;   // when work that it knows of, and isn't doing, becomes due
     TimestampTz stop_requested_at; // when it was told to leave at once, or 0
+    Announcing announcing;         // only in the seat of a first worker
     State state;
     Role role;
     bool has_long_work; // that waits
@@ -34,6 +43,7 @@ struct Seat {
     bool is_extra() const { return role == Role::extra || role == Role::launcher_lent; }
     bool has_worked_for(int64 span, TimestampTz now) const { return is_running() && since != 0 && now - since >= span; }
     bool is_long_at_work(TimestampTz now) const;
+    bool is_busy(TimestampTz now) const;
 };
 
 // A worker that has been busy for less than this will soon get to whatever waits.
@@ -47,6 +57,9 @@ std::span<Seat> seats(const LockedRegistry& locked);
 
 // Null if no seat is free.
 Seat* take_seat(const LockedRegistry& locked, Oid database, Role role, State state, TimestampTz now);
+
+// Null if the database has no first worker.
+Seat* first_seat(const LockedRegistry& locked, Oid database);
 
 // Copies of the seats in use: all, or those of one database.
 Vector<Seat> copy_seats(Oid database = InvalidOid);

@@ -4,6 +4,7 @@
 #include "pg/memory.hpp"
 #include "worker/job_process.hpp"
 #include "worker/locks.hpp"
+#include "worker/notifier.hpp"
 #include "worker/registry.hpp"
 #include "worker/supervision.hpp"
 #include "worker/worker.hpp"
@@ -194,6 +195,7 @@ private:
             }
         }
         const Vector<Seat> seats = copy_seats();
+        start_notifiers(seats, now);
         const bool is_busy =
             std::any_of(seats.begin(), seats.end(), [](const Seat& seat) { return seat.busy_since != 0; });
         return is_busy ? busy_tick : entries.empty() ? idle_tick : quiet_tick;

@@ -4,6 +4,7 @@ extern "C" {
 #include "postmaster/bgworker.h"
 #include "postmaster/interrupt.h"
 #include "storage/latch.h"
+#include "storage/procsignal.h"
 #include "tcop/tcopprot.h"
 #include "utils/wait_event.h"
 }
@@ -13,6 +14,13 @@ namespace {
 
 constexpr const char* library = "pg_cdc";
 constexpr int restart_seconds = 1;
+
+volatile sig_atomic_t is_called = 0;
+
+void handle_call(int signal) {
+    is_called = 1;
+    procsignal_sigusr1_handler(signal);
+}
 
 BackgroundWorker describe(const Process& process) {
     BackgroundWorker worker{};
@@ -55,6 +63,7 @@ bool is_own_process() {
 
 void handle_signals() {
     pqsignal(SIGHUP, SignalHandlerForConfigReload);
+    pqsignal(SIGUSR1, handle_call);
     pqsignal(SIGTERM, die);
     BackgroundWorkerUnblockSignals();
 }
@@ -64,6 +73,14 @@ void set_latch_of(pid_t process) {
     if (process != 0) {
         kill(process, SIGUSR1);
     }
+}
+
+bool was_called() {
+    return is_called != 0;
+}
+
+void forget_calls() {
+    is_called = 0;
 }
 
 void wait_on_latch(int64 span) {

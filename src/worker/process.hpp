@@ -23,6 +23,7 @@ struct Process {
 inline constexpr Process launcher_process{"pg_cdc launcher", "cdc_launcher_main", true};
 inline constexpr Process worker_process{"pg_cdc worker", "cdc_worker_main", false};
 inline constexpr Process extra_worker_process{worker_process.type, "cdc_extra_worker_main", false};
+inline constexpr Process notifier_process{"pg_cdc notifier", "cdc_notifier_main", false};
 inline constexpr Process job_process{"pg_cdc job", "cdc_job_main", false};
 
 // Has the server start a process once recovery is over. False if the server has no free slot.
@@ -35,13 +36,17 @@ BackgroundWorkerHandle* start_watched_process(const Process& process, std::span<
 // As start_process(), while the library is being preloaded.
 void register_process(const Process& process);
 
-// Whether this is the launcher or a worker. A job's process is more like a user's session.
+// Whether this is the launcher, a worker or a notifier. A job's process is more like a user's session.
 bool is_own_process();
 
 void handle_signals();
 
 // Ends another process's sleep. Does nothing for 0.
 void set_latch_of(pid_t process);
+
+// Whether set_latch_of() or the server has signalled this process since forget_calls(). A commit's bell doesn't count.
+bool was_called();
+void forget_calls();
 
 // Sleeps until this process's latch is set, or for `span` at most.
 void wait_on_latch(int64 span);

@@ -119,9 +119,7 @@ Relief relieve_workers(const Entry& entry, TimestampTz now) {
     const Vector<Seat> crew = copy_seats(entry.database);
     const auto any = [&](const auto& holds) { return std::any_of(crew.begin(), crew.end(), holds); };
     const auto all = [&](const auto& holds) { return std::all_of(crew.begin(), crew.end(), holds); };
-    const auto is_busy = [&](const Seat& seat) {
-        return seat.is_running() && seat.busy_since != 0 && now - seat.busy_since >= noticeable_work;
-    };
+    const auto is_busy = [&](const Seat& seat) { return seat.is_busy(now); };
     const auto is_long = [&](const Seat& seat) { return seat.has_worked_for(control::longest_short_work, now); };
     if (!any(is_busy) || any([](const Seat& seat) { return seat.stop_requested_at != 0; })) {
         return Relief::settled;

@@ -6,6 +6,7 @@
 #include "catalog/version.hpp"
 #include "pg/error.hpp"
 #include "pg/memory.hpp"
+#include "worker/announcer.hpp"
 #include "worker/dispatcher.hpp"
 #include "worker/locks.hpp"
 #include "worker/registry.hpp"
@@ -50,6 +51,16 @@ void set_own(T Entry::*field, T value) {
     if (own_entry != nullptr) {
         own_entry->*field = value;
     }
+}
+
+// A notifier leaves with its worker.
+void dismiss_notifier(int /*code*/, Datum /*argument*/) {
+    pid_t notifier = 0;
+    {
+        const LockedRegistry locked;
+        notifier = std::exchange(own_seat->announcing, {}).notifier;
+    }
+    set_latch_of(notifier);
 }
 
 // A database that was never seen in use and refuses connections isn't tried for ever.
@@ -140,12 +151,25 @@ private:
         if (next_step_ > now) {
             crew_.rest(now);
         }
-        sleep_for(std::min(next_step_ - now, role_ == Role::launcher_lent ? longest_sleep_when_lent : longest_sleep));
+        pause_for(std::min(next_step_ - now, role_ == Role::launcher_lent ? longest_sleep_when_lent : longest_sleep));
         if (role_ == Role::launcher_lent) {
             make_workers_yield(GetCurrentTimestamp());
         }
         if (!is_stop_requested()) {
             run_transaction();
+        }
+    }
+
+    // A commit's bell ends the sleep only for as long as it takes to notify the consumers.
+    void pause_for(int64 span) {
+        const TimestampTz end = GetCurrentTimestamp() + span;
+        for (int64 left = span;;) {
+            const bool has_reloaded = sleep_for(std::min(left, announcer_.next_turn() - GetCurrentTimestamp()));
+            const bool has_failed = !announcer_.announce();
+            left = end - GetCurrentTimestamp();
+            if (left <= 0 || left > span || has_reloaded || has_failed || was_called() || !Announcer::is_on_duty()) {
+                return forget_calls();
+            }
         }
     }
 
@@ -201,6 +225,7 @@ private:
     // A job begins when the transaction that starts it commits, so that transaction applies nothing.
     DatabaseStatus step() {
         const TimestampTz now = GetCurrentTimestamp();
+        announcer_.look_for_consumers();
         if (dispatcher_.is_due(now) && !std::exchange(has_dispatched_, true)) {
             dispatcher_.take_turn();
             crew_.expect_job(dispatcher_.next_start());
@@ -293,6 +318,7 @@ private:
     Crew crew_{*own_seat};
     control::Schedule schedule_{crew_};
     Dispatcher dispatcher_{own_entry != nullptr};
+    Announcer announcer_;
     bool has_dispatched_ = false;     // in the last transaction
     std::optional<Strings> settings_; // the database's settings when this process connected
     TimestampTz next_step_ = started_;
@@ -313,6 +339,7 @@ void serve(Oid database, Role role) {
         return;
     }
     before_shmem_exit(release_slot, 0);
+    before_shmem_exit(dismiss_notifier, 0);
     connect_to(database);
     MemoryContextSwitchTo(TopMemoryContext);
     auto* worker = pg::make<Worker>(role);
