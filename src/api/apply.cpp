@@ -6,6 +6,7 @@
 #include "job/declare/declare.hpp"
 #include "job/context/runs.hpp"
 #include "pg/role.hpp"
+#include "sink/ship/ship.hpp"
 #include "store/health/verify.hpp"
 #include "worker/wake.hpp"
 #include "control/admin/alter.hpp"
@@ -56,7 +57,7 @@ CDC_FUNCTION(cdc_cleanup) {
 
 CDC_FUNCTION(cdc_verify) {
     const catalog::Object named = find_named(call.get<String>("name"));
-    const catalog::Object object = named.is_model() ? named : table_argument(call);
+    const catalog::Object object = named.is_model() || named.kind == catalog::kind::sink ? named : table_argument(call);
     catalog::require_owner(object);
     catalog::hold_tables(object.id);
     const pg::ResultSet rows(call);
@@ -66,6 +67,11 @@ CDC_FUNCTION(cdc_verify) {
         owner.settings().pin_formats();
         const pg::LatestSnapshot snapshot;
         control::ops_of(object).verify(object, report);
+    } else if (object.kind == catalog::kind::sink) {
+        const catalog::Object sink = catalog::lock_own(object);
+        catalog::hold_tables(sink.id);
+        const pg::LatestSnapshot snapshot;
+        sink::verify(sink, report);
     } else {
         store::verify(catalog::get_instance(object.id), report);
     }

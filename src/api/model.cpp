@@ -7,6 +7,7 @@
 #include "model/vault/generate.hpp"
 #include "model/vault/sources.hpp"
 #include "pg/function.hpp"
+#include "control/schedule/on_demand.hpp"
 #include "worker/wake.hpp"
 
 extern "C" {
@@ -148,7 +149,8 @@ CDC_FUNCTION(cdc_hashdiff) {
 
 CDC_FUNCTION(cdc_rebuild) {
     pg::require_read_committed("cdc_rebuild()");
-    const int64 written = control::rebuild_model(find_named(call.get<String>("name")));
+    const catalog::Object object = find_named(call.get<String>("name"));
+    const int64 written = (object.kind == catalog::kind::sink ? control::rebuild_sink : control::rebuild_model)(object);
     worker::wake_at_commit();
     return call.result(written);
 }

@@ -7,6 +7,7 @@
 #include "definitions/passages.hpp"
 #include "pg/error.hpp"
 #include "pg/expression.hpp"
+#include "sink/declare/declare.hpp"
 #include "store/lifecycle/followed_schemas.hpp"
 
 namespace cdc::definitions {
@@ -23,6 +24,9 @@ Passage passage_of(Script& script, const catalog::Object& object) {
     }
     if (object.is_model()) {
         return object.kind == kind::cube ? cube_passage(script, object) : model_passage(script, object);
+    }
+    if (object.kind == kind::sink) {
+        return {script.creating(kind::sink).call(sink::arguments_of(object)), object.declared_owner};
     }
     if (object.kind == kind::table) {
         return table_passage(script, object);

@@ -10,9 +10,9 @@ namespace cdc::definitions {
 namespace {
 
 constexpr std::array kinds_in_order{
-    "task",      "table",    "file format", "transform",      "check",     "hub",       "link",
-    "satellite", "pit",      "bridge",      "date dimension", "dimension", "hierarchy", "fact",
-    "cube",      "consumer", "flow",        "configuration",  "workflow",  "job"};
+    "task",      "table",    "file format", "transform",      "check",         "hub",       "link",
+    "satellite", "pit",      "bridge",      "date dimension", "dimension",     "hierarchy", "fact",
+    "cube",      "consumer", "sink",        "flow",           "configuration", "workflow",  "job"};
 
 std::ptrdiff_t rank_of(const catalog::Object& object) {
     return std::ranges::find_if(kinds_in_order, [&](const char* kind) { return object.kind == kind; }) -

@@ -471,6 +471,18 @@ CREATE FUNCTION cdc_create_consumer(name text, sources text[], replace boolean D
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_consumer';
 COMMENT ON FUNCTION cdc_create_consumer IS 'Starts a reader of some tables'' changes at the horizon; they are kept until it has read them';
 
+CREATE FUNCTION cdc_create_sink(
+    name text,
+    server text,
+    sources text[],
+    target_schema text DEFAULT 'public',
+    origin text DEFAULT pg_catalog.current_database(),
+    distribute_by jsonb DEFAULT NULL,
+    replace boolean DEFAULT false
+) RETURNS text
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_sink';
+COMMENT ON FUNCTION cdc_create_sink IS 'Keeps copies of stores and models in another database, which needs no pg_cdc';
+
 ALTER FUNCTION cdc_create_file_format RENAME TO old_cdc_create_file_format;
 CREATE FUNCTION cdc_create_file_format(
     name            text,

@@ -113,6 +113,9 @@ String hint_on_options(const catalog::Object& object) {
         return "Models have no options. A model is applied as soon as the tables that it reads are; to change its "
                "definition, repeat the call that created it with replace => true.";
     }
+    if (object.kind == catalog::kind::sink) {
+        return "To change a sink, repeat the call of cdc_create_sink with replace => true.";
+    }
     Strings known;
     for (const Alterable& alterable : alterables) {
         if (object.kind == alterable.kind) {
@@ -129,7 +132,9 @@ String hint_on_options(const catalog::Object& object) {
 } // namespace
 
 void alter(const catalog::Object& object, const String& option, const OptionValue& value) {
-    catalog::Object current = catalog::lock_own(object);
+    catalog::require_owner(object);
+    // A sink has no options, and a shipment may hold its lock for long.
+    catalog::Object current = object.kind == catalog::kind::sink ? object : catalog::lock_own(object);
     if (const ObjectId own_store = catalog::store_of(current.id);
         own_store != 0 && contains(options_of_transforms, option)) {
         current = catalog::lock_own(catalog::get_object(own_store));

@@ -7,6 +7,8 @@
 #include "catalog/admin_log.hpp"
 #include "pg/error.hpp"
 #include "pg/role.hpp"
+#include "sink/declare/declare.hpp"
+#include "sink/source/source.hpp"
 #include "store/lifecycle/disable.hpp"
 #include "store/lifecycle/followed_schemas.hpp"
 #include "store/lifecycle/following.hpp"
@@ -53,13 +55,15 @@ void require_unused(const catalog::Object& object, const String& hint) {
     }
 }
 
-// Whether it is a consumer that holds on to one of the current user's tables, which its owner may no longer read.
-bool is_stray_consumer(const catalog::Object& object) {
-    const Vector<ObjectId> sources = catalog::dependencies_of(object.id);
-    return object.kind == kind::consumer && std::any_of(sources.begin(), sources.end(), [&](ObjectId source) {
-               return pg::acts_for(catalog::owner_of(catalog::get_object(source))) &&
-                      !store::may_read(source, object.declared_owner);
-           });
+// Whether it is a consumer or a sink that holds on to one of the current user's tables, which its owner may no longer
+// read.
+bool is_stray_reader(const catalog::Object& object) {
+    const auto is_stray_on = [&](ObjectId source) {
+        return pg::acts_for(catalog::owner_of(catalog::get_object(source))) &&
+               !store::may_read(source, object.declared_owner);
+    };
+    return (object.kind == kind::consumer || object.kind == kind::sink) &&
+           std::ranges::any_of(catalog::dependencies_of(object.id), is_stray_on);
 }
 
 // A followed schema doesn't capture the table again.
@@ -78,6 +82,8 @@ void lock_for_removal(const catalog::Object& object, FunctionRef<void()> clear_u
         if (was_enabled || !store::find_skip(catalog::find_relation(object.id, catalog::role::source))) {
             keep_disabled(object);
         }
+    } else if (object.kind == kind::sink) {
+        sink::lock_for_change(object.id);
     }
     catalog::lock_objects(catalog::with_input_models(object.id));
     clear_users();
@@ -108,6 +114,10 @@ void set_paused(const catalog::Object& object, bool paused) {
         pg::fail(ERRCODE_WRONG_OBJECT_TYPE, text("{} cannot be paused", object.display()),
                  {.hint = "Pause the jobs that use it."});
     }
+    if (object.kind == kind::sink) {
+        catalog::require_owner(object);
+        sink::lock_for_change(object.id);
+    }
     catalog::Object current = catalog::lock_own(object);
     // Its task has gone on without it.
     current.due |= current.paused && !paused && current.kind == kind::table;
@@ -119,7 +129,7 @@ void set_paused(const catalog::Object& object, bool paused) {
 
 void drop(const catalog::Object& object, bool cascade, bool drop_data, void (*check)(const catalog::Object&)) {
     check_stack_depth();
-    if (!is_stray_consumer(object)) {
+    if (!is_stray_reader(object)) {
         catalog::require_owner(object);
     }
     check(object);
@@ -142,7 +152,10 @@ void drop(const catalog::Object& object, bool cascade, bool drop_data, void (*ch
     if (const ObjectId own_store = catalog::store_of(object.id); own_store != 0) {
         store::drop_derived_store(own_store, drop_data, cascade);
     }
+    const Vector<ObjectId> shipped =
+        object.kind == kind::sink ? catalog::dependencies_of(object.id) : Vector<ObjectId>();
     store::remove_object(object, drop_data, cascade);
+    std::ranges::for_each(shipped, sink::track_changes);
 }
 
 void disable_table(const catalog::Object& table, bool keep_history) {

@@ -15,6 +15,7 @@
 #include "pg/compat.hpp"
 #include "pg/error.hpp"
 #include "generated/ddl_locks.hpp"
+#include "sink/declare/declare.hpp"
 #include "store/ddl/follow.hpp"
 #include "store/lifecycle/following.hpp"
 #include "store/views/row_security.hpp"
@@ -342,6 +343,10 @@ bool follow_detachment(const PartitionMove& move) {
 bool after_command(Node* statement) {
     bool followed = after_type_command(statement);
     followed |= follow_in_transforms(statement);
+    if (const auto* rename = reinterpret_cast<RenameStmt*>(statement);
+        IsA(statement, RenameStmt) && rename->renameType == OBJECT_FOREIGN_SERVER) {
+        sink::rename_server(reinterpret_cast<const ::String*>(rename->object)->sval, rename->newname);
+    }
     if (CreateCommandTag(statement) == CMDTAG_DROP_INDEX) {
         follow_dropped_indexes();
     }

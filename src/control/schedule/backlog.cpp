@@ -9,6 +9,7 @@
 #include "capture/horizon.hpp"
 #include "catalog/dependencies.hpp"
 #include "catalog/instance.hpp"
+#include "catalog/sink_marks.hpp"
 #include "store/read/restated.hpp"
 
 namespace cdc::control {
@@ -69,16 +70,45 @@ private:
     Map<ObjectId, std::optional<Lsn>> stores_;
 };
 
+void lower(Map<ObjectId, Lsn>& positions, ObjectId table, Lsn position) {
+    Lsn& lowest = positions.try_emplace(table, position).first->second;
+    lowest = std::min(lowest, position);
+}
+
 void add_positions(ObjectId object, Snapshot snapshot, Set<ObjectId>& seen, Map<ObjectId, Lsn>& positions) {
     check_stack_depth();
     const Lsn position = catalog::read_cursor(object, snapshot).value_or(catalog::Cursor{}).lsn;
     for (const ObjectId table : catalog::tables_feeding(object)) {
-        Lsn& lowest = positions.try_emplace(table, position).first->second;
-        lowest = std::min(lowest, position);
+        lower(positions, table, position);
         if (const ObjectId transform = catalog::transform_of(table); transform != 0 && seen.insert(transform).second) {
             add_positions(transform, snapshot, seen, positions);
         }
     }
+}
+
+// A sink has shipped all that a model without marks has applied, and counts no past changes of a source yet to be
+// copied.
+Map<ObjectId, Lsn> positions_of_sink(ObjectId sink, Snapshot snapshot) {
+    const Lsn shipped = catalog::read_cursor(sink, snapshot).value_or(catalog::Cursor{}).lsn;
+    Map<ObjectId, Lsn> positions;
+    for (const ObjectId source : catalog::dependencies_of(sink)) {
+        const Set<catalog::SinkMark::Action> marks = catalog::marked_actions(sink, source, snapshot);
+        const bool is_new = marks.contains(catalog::SinkMark::Action::copy);
+        for (const auto& [table, position] : positions_of(source, snapshot)) {
+            lower(positions, table,
+                  !is_new && (!marks.empty() || table == source) ? std::min(position, shipped) : position);
+        }
+    }
+    return positions;
+}
+
+std::optional<Lsn> shipped_through(ObjectId sink, Snapshot snapshot) {
+    const std::optional<catalog::Cursor> cursor = catalog::read_cursor(sink, snapshot);
+    Lsn through = capture::read_horizon(snapshot);
+    for (const auto& [table, position] : positions_of_sink(sink, snapshot)) {
+        through = std::min(through, capture::first_commit(table, {.after = position}, snapshot).value_or(last_lsn) - 1);
+    }
+    return cursor ? std::optional(std::max(cursor->lsn, through)) : std::nullopt;
 }
 
 } // namespace
@@ -91,11 +121,17 @@ TimestampTz next_instant(const catalog::Object& object) {
 }
 
 std::optional<Lsn> applied_through(const catalog::Object& object, Snapshot snapshot) {
+    if (object.kind == catalog::kind::sink) {
+        return shipped_through(object.id, snapshot);
+    }
     const std::optional<Lsn> through = Completeness(snapshot).of(object.id);
     return through ? std::optional(std::min(*through, next_instant(object) - 1)) : std::nullopt;
 }
 
 Map<ObjectId, Lsn> positions_of(ObjectId object, Snapshot snapshot) {
+    if (catalog::find_object(object).value_or(catalog::Object{}).kind == catalog::kind::sink) {
+        return positions_of_sink(object, snapshot);
+    }
     Set<ObjectId> seen;
     Map<ObjectId, Lsn> positions;
     add_positions(object, snapshot, seen, positions);

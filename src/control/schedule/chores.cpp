@@ -2,6 +2,7 @@
 
 #include "capture/horizon.hpp"
 #include "control/schedule/run.hpp"
+#include "control/schedule/sink_chores.hpp"
 #include "pg/error.hpp"
 #include "store/lifecycle/following.hpp"
 #include "store/write/cleanup.hpp"
@@ -65,11 +66,17 @@ public:
         case ChoreKind::model:
             apply_model();
             break;
+        case ChoreKind::ship:
+            result_ = ship_piece(run_, object_, timetable_, before_large_batch_);
+            break;
+        case ChoreKind::level:
+            result_ = level_sources(run_, object_, before_large_batch_);
+            break;
         default:
             work_on_table();
         }
         note_failures();
-        result_.has_applied = !run_.results().empty();
+        result_.has_applied = chore_.kind != ChoreKind::ship && !run_.results().empty();
         return std::move(result_);
     }
 

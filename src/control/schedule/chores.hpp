@@ -11,6 +11,7 @@ struct ChoreResult {
     bool has_applied = false;      // models may have new work
     bool has_more = false;         // another piece can follow at once
     Vector<Chore> follow_ups = {};
+    std::optional<Chore> at_once = {}; // it must be the next transaction's, before other work spoils its chance
 };
 
 // Passes over a chore that another worker is doing, or has just done. The errors of its targets are recorded, not

@@ -2,6 +2,10 @@
 
 #include "control/schedule/lock_budget.hpp"
 #include "control/schedule/scope.hpp"
+#include "control/schedule/sink_calls.hpp"
+#include "control/schedule/sink_position.hpp"
+#include "catalog/admin_log.hpp"
+#include "sink/source/source.hpp"
 #include "capture/horizon.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/restore.hpp"
@@ -149,7 +153,25 @@ Lsn scan_now() {
     return frontier.highest;
 }
 
-AppliedPart apply_part(const std::optional<catalog::Object>& named, Set<ObjectId>& done) {
+namespace {
+
+bool is_sink(const std::optional<catalog::Object>& object) {
+    return object && object->kind == catalog::kind::sink;
+}
+
+AppliedPart outcome_of(const Run& run) {
+    LockBudget::of_transaction().release_unused();
+    AppliedPart part{{}, run.put_off()};
+    for (const auto& [id, result] : run.results()) {
+        part.results.push_back(result);
+    }
+    return part;
+}
+
+// What a call does about the sink that it names.
+enum class NamedSink { left_alone, shipped, rebuilt };
+
+AppliedPart apply_scope(const std::optional<catalog::Object>& named, Set<ObjectId>& done, NamedSink treatment) {
     require_whole_database();
     if (named && named->serves_jobs()) {
         pg::fail(ERRCODE_WRONG_OBJECT_TYPE, text("{} cannot be applied", named->display()),
@@ -175,7 +197,11 @@ AppliedPart apply_part(const std::optional<catalog::Object>& named, Set<ObjectId
     WorkLeft left(work, scope, horizon, done);
     left.to_lock.insert(left.to_lock.begin(), fetches.others.begin(), fetches.others.end());
     left.to_lock.insert(left.to_lock.end(), fetches.forgetting.begin(), fetches.forgetting.end());
-    lock_for_run(run, left.to_lock);
+    const bool ships_named = is_sink(named) && treatment != NamedSink::left_alone;
+    if (ships_named) {
+        std::ranges::transform(upstream_of(named->id), std::back_inserter(left.to_lock), &catalog::Object::id);
+    }
+    lock_for_run(run, left.to_lock, ships_named ? Set<ObjectId>{named->id} : Set<ObjectId>());
     for (const ObjectId id : fetches.others) {
         run.fetch(id, false);
     }
@@ -194,19 +220,66 @@ AppliedPart apply_part(const std::optional<catalog::Object>& named, Set<ObjectId
         run.forget_partitions(table);
     }
     spread_noted_comments();
-    LockBudget::of_transaction().release_unused();
-    AppliedPart part{{}, run.put_off()};
-    for (const auto& [id, result] : run.results()) {
-        part.results.push_back(result);
+    if (ships_named && run.put_off().empty()) {
+        run.also_allow(named->id);
+        ship_named(run, *named, treatment == NamedSink::rebuilt);
     }
-    std::set_difference(run.visited().begin(), run.visited().end(), part.put_off.begin(), part.put_off.end(),
-                        std::inserter(done, done.end()));
-    return part;
+    for (const catalog::Object& sink :
+         named ? Vector<catalog::Object>() : catalog::objects_of_kind(catalog::kind::sink)) {
+        if (scope.covers(sink) && !sink.paused && run.put_off().empty()) {
+            run.also_allow(sink.id);
+            ship_in_passing(run, sink);
+        }
+    }
+    std::ranges::set_difference(run.visited(), run.put_off(), std::inserter(done, done.end()));
+    return outcome_of(run);
+}
+
+} // namespace
+
+AppliedPart apply_part(const std::optional<catalog::Object>& named, Set<ObjectId>& done) {
+    if (!is_sink(named) || !done.contains(named->id)) {
+        AppliedPart part = apply_scope(named, done, NamedSink::left_alone);
+        if (is_sink(named) && part.put_off.empty()) {
+            done.insert(named->id);
+            part.put_off.insert(named->id);
+        }
+        return part;
+    }
+    require_whole_database();
+    if (Run run(Run::Mode::caller, named->id); ship_if_level(run, named->id)) {
+        return outcome_of(run);
+    }
+    // A worker has applied some of the sources meanwhile.
+    done.clear();
+    return apply_scope(named, done, NamedSink::shipped);
+}
+
+int64 rebuild_sink(const catalog::Object& sink) {
+    catalog::require_owner(sink);
+    if (sink.paused) {
+        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, text("{} is paused", sink.display()),
+                 {.hint = "Call cdc_resume first, in the same transaction."});
+    }
+    for (const ObjectId source : catalog::dependencies_of(sink.id)) {
+        if (catalog::get_object(source).is_model() && pg::try_out([&] { sink::require_tracked(source); }) != nullptr) {
+            sink::track_changes(source);
+        }
+    }
+    Set<ObjectId> done;
+    for (const Applied& applied : apply_scope(sink, done, NamedSink::rebuilt).results) {
+        if (applied.name == sink.name) {
+            catalog::log_admin_call("cdc_rebuild", sink.name);
+            return applied.changes;
+        }
+    }
+    pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, text("{} could not be shipped", sink.display()),
+             {.hint = "Apply what it reads with cdc_apply, commit, and try again."});
 }
 
 Vector<Applied> apply_now(const std::optional<catalog::Object>& named) {
     Set<ObjectId> done;
-    AppliedPart part = apply_part(named, done);
+    AppliedPart part = apply_scope(named, done, NamedSink::shipped);
     if (!part.put_off.empty()) {
         pg::report(
             WARNING, ERRCODE_CONFIGURATION_LIMIT_EXCEEDED,

@@ -10,12 +10,15 @@ namespace cdc::control {
 Vector<Applied> apply_now(const std::optional<catalog::Object>& named);
 
 // The same for a caller who commits and calls again while anything is put off. It passes over the objects in `done`,
-// and adds to them.
+// and adds to them. A sink is put off until what it reads has committed, so that a slow target holds up nothing else.
 struct AppliedPart {
     Vector<Applied> results;
     Set<ObjectId> put_off;
 };
 AppliedPart apply_part(const std::optional<catalog::Object>& named, Set<ObjectId>& done);
+
+// Applies a sink, and ships all its rows again, whoever has written under its origin. Returns their number.
+int64 rebuild_sink(const catalog::Object& sink);
 
 // Publishes the horizon, with a warning if a prepared transaction holds it back.
 Lsn scan_now();

@@ -81,7 +81,9 @@ bool Run::run_target(ObjectId id, FunctionRef<std::optional<String>(const catalo
         return is_recalled(id);
     }
     if (mode_ == Mode::worker) {
-        pgstat_report_activity(STATE_RUNNING, text("applying {}", object->display()).c_str());
+        pgstat_report_activity(
+            STATE_RUNNING,
+            text("{} {}", object->kind == catalog::kind::sink ? "shipping" : "applying", object->display()).c_str());
     }
     std::optional<String> problem;
     ErrorData* error = pg::attempt([&] { problem = work(*object); });
@@ -105,7 +107,8 @@ bool Run::run_target(ObjectId id, FunctionRef<std::optional<String>(const catalo
 void Run::record_state(catalog::Object& object, bool due, int sqlstate, const String& error) {
     const bool is_news = error != object.last_error;
     if (!error.empty() && (is_news || mode_ == Mode::caller)) {
-        pg::report(object.id == named_ ? ERROR : WARNING, sqlstate,
+        // A sink's problem comes with writes that must commit.
+        pg::report(object.id == named_ && object.kind != catalog::kind::sink ? ERROR : WARNING, sqlstate,
                    text("{} is in error: {}", object.display(), error));
     }
     if (is_news && !error.empty()) {

@@ -47,8 +47,31 @@ public:
     };
     ModelPiece last_piece() const { return last_piece_; }
 
+    // Commits one transaction in a sink's target, if its sources are level: see sink_position.hpp.
+    struct ShippingOptions {
+        int64 piece_keys;
+        bool takes_over = false;
+        FunctionRef<void()> on_delay;
+    };
+    struct Shipping {
+        bool has_shipped = false;
+        bool is_uneven = false;
+        bool has_more = false; // a copy in pieces goes on
+        int64 keys_copied = 0;
+    };
+    Shipping ship(ObjectId id, const ShippingOptions& options);
+
+    // Applies all that is upstream of a sink as far as any of it has come. The caller holds the locks of all of it.
+    void level(const Vector<catalog::Object>& upstream);
+
     // Has a caller leave alone whatever else would have to be locked.
     void keep_to(Set<ObjectId> locked) { locked_ = std::move(locked); }
+
+    void also_allow(ObjectId id) {
+        if (locked_) {
+            locked_->insert(id);
+        }
+    }
 
     // What the run has locked and worked on.
     const Set<ObjectId>& visited() const { return visited_; }

@@ -6,6 +6,7 @@
 #include "control/schedule/chores.hpp"
 #include "control/schedule/run.hpp"
 #include "control/upgrade/regenerate.hpp"
+#include "sink/ship/ship.hpp"
 #include "store/lifecycle/skipped_tables.hpp"
 #include "store/schema/method.hpp"
 #include "store/write/cleanup.hpp"
@@ -126,6 +127,16 @@ void Schedule::plan_models() {
     for (const ObjectId model : model_watch_.with_work()) {
         add({Kind::model, model}, models_);
     }
+    plan_sinks();
+}
+
+void Schedule::plan_sinks() {
+    sink::close_idle_connections();
+    for (const catalog::Object& sink : catalog::objects_of_kind(catalog::kind::sink)) {
+        if (!sink.paused && !awaits_retry(sink.id, timetable_, GetCurrentTimestamp())) {
+            add_slow({Kind::ship, sink.id});
+        }
+    }
 }
 
 // Returns false if there is nothing that could ever need work.
@@ -153,6 +164,7 @@ bool Schedule::plan_round(TimestampTz now) {
         plan_models();
     } else {
         models_may_have_work_ = true;
+        plan_sinks();
     }
     return !tasks.empty() || has_chores() || !catalog::all_models().empty();
 }
@@ -187,6 +199,7 @@ bool Schedule::perform(Chore chore, Lane lane) {
     if (result.has_more) {
         add_slow(chore);
     }
+    at_once_ = result.at_once;
     return result.ends_transaction;
 }
 
@@ -232,6 +245,14 @@ std::optional<TimestampTz> Schedule::step() {
         next_round_ = now;
         time_on_models_ = time_on_slow_ = slice;
     }
+    if (const std::optional<Chore> next = std::exchange(at_once_, std::nullopt)) {
+        const bool is_queued = in_slow_.contains(*next);
+        do_slow({*next, timetable_.turn_of(*next).setbacks > 0, true});
+        if (is_queued) {
+            in_slow_.insert(*next);
+        }
+        return now;
+    }
     if (is_time_for_round(now)) {
         if (!plan_round(now)) {
             return std::nullopt;
@@ -243,7 +264,7 @@ std::optional<TimestampTz> Schedule::step() {
     for (bool ends = TransactionIdIsValid(GetTopTransactionIdIfAny()); !ends && has_chores();) {
         ends = do_next();
     }
-    return has_chores() || models_may_have_work_ ? now : next_round_;
+    return has_chores() || models_may_have_work_ || at_once_ ? now : next_round_;
 }
 
 } // namespace cdc::control

@@ -2,7 +2,8 @@
 // its own, and passes over what another has locked. It keeps no state that a restart would miss.
 //
 // A round applies the tasks that are due. The models follow, and then the slow chores, which are taken in turn, a piece
-// of each. When the next round is due, it waits only until those two have each had a slice of time.
+// of each. Shipments are among those. When the next round is due, it waits only until those two have each had a slice
+// of time.
 #pragma once
 
 #include "catalog/object.hpp"
@@ -70,6 +71,7 @@ private:
     bool plan_task(const catalog::Object& task, TimestampTz now);
     void plan_fetch(const catalog::Object& table, bool task_is_due, TimestampTz now);
     void plan_models();
+    void plan_sinks();
     bool take_turn(Chore chore, int64 interval, TimestampTz now);
     void add(Chore chore, Vector<Chore>& queue);
     void add_slow(Chore chore);
@@ -94,6 +96,7 @@ private:
     int64 time_on_slow_ = 0;
     TimestampTz next_round_ = 0;
     TimestampTz next_known_work_ = DT_NOEND; // that will be due without another commit
+    std::optional<Chore> at_once_;
     std::optional<Chore> last_chore_;
     bool has_overrun_ = false;
 };

@@ -18,6 +18,11 @@ Scope::Scope(const std::optional<catalog::Object>& named) {
                 add_with_inputs(model);
             }
         }
+        for (const catalog::Object& sink : catalog::objects_of_kind(catalog::kind::sink)) {
+            if (pg::acts_for(sink.declared_owner)) {
+                add_with_inputs(sink);
+            }
+        }
     }
 }
 

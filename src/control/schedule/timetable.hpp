@@ -21,6 +21,9 @@ struct Chore {
         checks,  // for no object
         retry,   // no chore: its turn says how long an object that failed is left alone
         follow,  // for no object: tries again to capture a table of a followed schema
+        ship,    // one transaction of a sink's target
+        level,   // brings a sink's sources to one LSN
+        copy,    // no chore: its turn counts the keys of a sink's copy
     };
 
     Kind kind;
@@ -35,6 +38,8 @@ struct Turn {
     TimestampTz retry_at = 0; // after a setback
     Lsn reached = no_lsn;     // by a task's last batch; its cursor stays behind while one of its tables is held
     BatchSize size = {};
+    int64 keys_copied = 0;
+    int64 keys_to_copy = 0;
     int32 setbacks = 0;    // how often in a row it was cancelled for taking long; for `retry`, how often it failed
     bool has_more = false; // it goes on without waiting for its schedule
 

@@ -4,6 +4,7 @@
 #include "control/schedule/run.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/restore.hpp"
+#include "control/schedule/copy_progress.hpp"
 #include "store/health/health.hpp"
 #include "store/schema/method.hpp"
 
@@ -26,7 +27,8 @@ Map<ObjectId, catalog::Staleness> earliest_marks() {
 } // namespace
 
 bool has_state(const catalog::Object& object) {
-    return object.is_model() || (object.kind == catalog::kind::table && catalog::transform_of(object.id) == 0);
+    return object.is_model() || object.kind == catalog::kind::sink ||
+           (object.kind == catalog::kind::table && catalog::transform_of(object.id) == 0);
 }
 
 States::States(Snapshot snapshot, Pauses pauses) : snapshot_(snapshot), pauses_(pauses), marks_(earliest_marks()) {}
@@ -35,6 +37,9 @@ States::States(Snapshot snapshot, Pauses pauses) : snapshot_(snapshot), pauses_(
 State States::soundness_of(const catalog::Object& object) const {
     if (catalog::is_being_restored()) {
         return {"stale", "the database is being restored", {}, catalog::state_since(object.id)};
+    }
+    if (object.kind == catalog::kind::sink) {
+        return {};
     }
     std::optional<store::Defect> defect = store::find_defect(object.id, snapshot_);
     // Nothing is locked, so the first look may have met DDL as it committed.
@@ -62,7 +67,7 @@ State States::soundness_of(const catalog::Object& object) const {
 }
 
 State States::own_state(const catalog::Object& object) const {
-    if (!object.is_model() && !catalog::instance_state(object.id).enabled) {
+    if (object.kind == catalog::kind::table && !catalog::instance_state(object.id).enabled) {
         return {"disabled", {}, object.last_error};
     }
     State state = soundness_of(object);
@@ -71,7 +76,8 @@ State States::own_state(const catalog::Object& object) const {
         state.name = "paused";
     } else if (!state.error.empty()) {
         state.name = "error";
-    } else if (!catalog::read_cursor(object.id, snapshot_) || (object.is_model() && object.due)) {
+    } else if (!catalog::read_cursor(object.id, snapshot_) || (object.is_model() && object.due) ||
+               (object.kind == catalog::kind::sink && !awaited_copies(object, snapshot_).empty())) {
         state.name = "loading";
     }
     return state;
@@ -105,7 +111,8 @@ std::optional<States::Delay> States::delay_by_inputs(ObjectId model) {
 
 State States::of(const catalog::Object& object) {
     State state = own_state(object);
-    if (const std::optional<Delay> delay = object.is_model() ? delay_by_inputs(object.id) : std::nullopt) {
+    if (const std::optional<Delay> delay =
+            object.kind != catalog::kind::table ? delay_by_inputs(object.id) : std::nullopt) {
         state.name = StringView(state.name) == "streaming" ? "stale" : state.name;
         state.reason = text("it depends on {}", delay->cause);
         state.since = delay->since;

@@ -1,4 +1,4 @@
-// The state of each captured table and model, with what keeps it from being current.
+// The state of each captured table, model and sink, with what keeps it from being current.
 #pragma once
 
 #include "catalog/instance.hpp"
@@ -15,7 +15,7 @@ struct State {
     bool is_reason_of_mark = false;        // `reason` is that of a stale mark, which may quote an error
 };
 
-// Whether users know an object as a captured table or a model. A transform's store is neither.
+// Whether users know an object as a captured table, a model or a sink. A transform's store is none of these.
 bool has_state(const catalog::Object& object);
 
 // Works out each state once. It takes no lock on a source or a store, so that it answers while DDL or a rebuild holds

@@ -2,6 +2,7 @@
 
 #include "transform/declare/describe.hpp"
 #include "control/schedule/backlog.hpp"
+#include "control/schedule/copy_progress.hpp"
 #include "control/schedule/lock_budget.hpp"
 #include "control/schedule/run.hpp"
 #include "capture/commit_log.hpp"
@@ -36,7 +37,7 @@ void count_pending(Status& status, ObjectId object, Snapshot snapshot) {
 std::optional<String> sources_of(const catalog::Object& object) {
     Strings names;
     const Vector<ObjectId> inputs =
-        object.is_model() ? catalog::dependencies_of(object.id) : Vector<ObjectId>{object.id};
+        object.kind != catalog::kind::table ? catalog::dependencies_of(object.id) : Vector<ObjectId>{object.id};
     for (const ObjectId id : inputs) {
         if (const auto source = pg::find_name(catalog::find_relation(id, catalog::role::source))) {
             names.push_back(pg::display_name(*source));
@@ -50,7 +51,16 @@ std::optional<String> sources_of(const catalog::Object& object) {
 Strings holding_back_cleanup(const catalog::Object& object) {
     const std::optional<catalog::Object> table =
         object.is_transform() ? catalog::find_object(catalog::store_of(object.id)) : object;
-    return table && !table->is_model() ? store::holding_back_cleanup(*table) : Strings();
+    return table && table->kind == catalog::kind::table ? store::holding_back_cleanup(*table) : Strings();
+}
+
+void describe_copy(const catalog::Object& sink, Snapshot snapshot, Status& status, Strings& details) {
+    Strings tables;
+    std::ranges::transform(awaited_copies(sink, snapshot), std::back_inserter(tables), &sink::SourceEntry::table);
+    if (!tables.empty()) {
+        details.push_back(text("it has yet to copy {}", join(tables)));
+        status.progress = copy_progress(sink.id);
+    }
 }
 
 // Nothing is locked, so an object can be dropped while its row is put together, which then describes no real state.
@@ -121,6 +131,9 @@ Vector<Status> statuses(const String& no_worker) {
         }
         if (sweep && (monitors || sees_values())) {
             details.push_back(sweep->description);
+        }
+        if (object.kind == catalog::kind::sink) {
+            describe_copy(object, snapshot, status, details);
         }
         if (const Strings holders = holding_back_cleanup(object); !holders.empty()) {
             details.push_back(text("cleanup waits for {}", join(holders)));

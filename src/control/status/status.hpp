@@ -20,7 +20,7 @@ struct Status {
     bool is_only_monitored = false; // the current user sees it as a monitor, and may not read it
 };
 
-// For each captured table and model that the current user may read; for a monitor, all. If the database has no
+// For each captured table, model and sink that the current user may read; for a monitor, all. If the database has no
 // worker, `no_worker` says why.
 Vector<Status> statuses(const String& no_worker);
 

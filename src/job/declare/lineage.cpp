@@ -6,6 +6,7 @@
 #include "job/context/identity.hpp"
 #include "job/flow/template_table.hpp"
 #include "pg/error.hpp"
+#include "sink/source/definition.hpp"
 
 namespace cdc::job {
 namespace {
@@ -21,7 +22,7 @@ Diagram::Shape shape_of(const catalog::Object& object) {
     if (object.kind == catalog::kind::file_format) {
         return Diagram::Shape::slanted;
     }
-    if (object.serves_jobs() || object.kind == catalog::kind::consumer) {
+    if (object.serves_jobs() || object.kind == catalog::kind::consumer || object.kind == catalog::kind::sink) {
         return Diagram::Shape::rounded;
     }
     return object.kind == cube::kind ? Diagram::Shape::hexagon : Diagram::Shape::box;
@@ -69,6 +70,8 @@ public:
         }
         if (object.kind == catalog::kind::flow) {
             diagram_.add_edge(node.id, add_target(object));
+        } else if (object.kind == catalog::kind::sink) {
+            diagram_.add_edge(node.id, add_server(object));
         }
     }
 
@@ -103,6 +106,12 @@ private:
         }
         String id = text("f{}", flow.id);
         diagram_.add_node({id, Diagram::Shape::slanted, flow.options.text("target_file"), "file"});
+        return id;
+    }
+
+    String add_server(const catalog::Object& sink) {
+        String id = text("s{}", sink.id);
+        diagram_.add_node({id, Diagram::Shape::cylinder, sink::Definition::of(sink).server, "foreign server"});
         return id;
     }
 

@@ -76,7 +76,7 @@ private:
             step.steps = plan(step.object);
         } else if (step.object.serves_jobs() || step.object.kind == catalog::kind::consumer) {
             pg::fail(ERRCODE_WRONG_OBJECT_TYPE, text("{} cannot be a step", step.object.display()),
-                     {.hint = "Name a flow, a workflow, a task, a captured table or a model."});
+                     {.hint = "Name a flow, a workflow, a task, a captured table, a model or a sink."});
         } else {
             step.kind = Step::Kind::apply;
         }

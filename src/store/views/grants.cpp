@@ -81,8 +81,11 @@ bool may_read(ObjectId object, Oid role) {
     if (std::ranges::any_of(catalog::relations_of(object), is_readable)) {
         return true;
     }
-    const ObjectId store = catalog::store_of(object);
-    return store != 0 && may_read(store, role);
+    if (const ObjectId store = catalog::store_of(object); store != 0) {
+        return may_read(store, role);
+    }
+    const std::optional<catalog::Object> sink = catalog::find_object(object);
+    return sink && sink->kind == catalog::kind::sink && has_privs_of_role(role, sink->declared_owner);
 }
 
 void require_readable(ObjectId object) {

@@ -12,7 +12,8 @@ void set_reader(ObjectId instance, const String& role, bool may_read);
 // nothing for a role that is gone or may no longer read the table.
 void grant_functions(ObjectId instance, const String& role);
 
-// Whether a role may read any of an object's generated relations, or of those of a transform's store.
+// Whether a role may read any of an object's generated relations, or of those of a transform's store. A sink has
+// none, and counts as readable by its owner.
 bool may_read(ObjectId object, Oid role = GetUserId());
 void require_readable(ObjectId object);
 

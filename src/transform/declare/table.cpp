@@ -1,6 +1,7 @@
 #include "transform/declare/table.hpp"
 
 #include "catalog/dependencies.hpp"
+#include "catalog/sink_marks.hpp"
 #include "generated/generate.hpp"
 #include "pg/conversion.hpp"
 #include "pg/error.hpp"
@@ -103,6 +104,12 @@ void reshape_store(const catalog::Object& transform, Oid table, const ResolvedQu
     } else if (store != 0) {
         drop_store(transform, store);
     } else if (keeps_history) {
+        if (const Vector<ObjectId> sinks = catalog::sinks_of(transform.id); !sinks.empty()) {
+            pg::fail(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+                     text("cannot give {} a history because {} ships it as a plain table", transform.display(),
+                          catalog::get_object(sinks.front()).display()),
+                     {.hint = "Take it out of the sink's sources first, and add it again afterwards."});
+        }
         store::create_derived_store(transform, table, {query.columns, query.key});
     }
 }
