@@ -16,7 +16,8 @@ static_assert(Cell::is_always_lock_free);
 constexpr int64 idle = 0;
 constexpr int64 drawing = 1; // below every LSN, so that settle() waits to learn which it is
 
-// The last value drawn; for each backend the LSN that it is committing; for each backend its transaction's key.
+// The last value drawn; for each backend the LSN that it is committing; for each backend its transaction's key; for
+// each backend the last LSN whose commit rows it has written.
 Cell* cells = nullptr;
 Oid raised_for = InvalidOid; // the commit log that the clock is known to be above
 bool committing = false;
@@ -38,7 +39,7 @@ int64 highest_lsn(const char* table, const char* index) {
 
 void find_cells() {
     if (cells == nullptr) {
-        cells = static_cast<Cell*>(pg::shared_memory("pg_cdc clock", sizeof(Cell) * (1 + 2 * MaxBackends)));
+        cells = static_cast<Cell*>(pg::shared_memory("pg_cdc clock", sizeof(Cell) * (1 + 3 * MaxBackends)));
     }
 }
 
@@ -65,6 +66,31 @@ Cell& own_cell() {
 
 Cell& key_cell(const PGPROC* process) {
     return cells[1 + MaxBackends + (process - ProcGlobal->allProcs)];
+}
+
+Cell& logged_cell(const Cell& commit) {
+    return cells[(&commit - cells) + MaxBackends + MaxBackends];
+}
+
+// Waits for each other commit with a lower LSN until it has ended, or with `rows_suffice` has written its commit rows.
+void await_commits(Lsn below, bool rows_suffice) {
+    constexpr long longest_pause = 10000;
+    const TimestampTz since = GetCurrentTimestamp();
+    for (const Cell& cell : std::span(cells + 1, MaxBackends)) {
+        long pause = 20;
+        for (int64 lsn = cell.load(); lsn != idle && lsn < below && &cell != &own_cell(); lsn = cell.load()) {
+            if (rows_suffice && logged_cell(cell).load() == lsn) {
+                break;
+            }
+            CHECK_FOR_INTERRUPTS();
+            if (LockTimeout > 0 && TimestampDifferenceExceeds(since, GetCurrentTimestamp(), LockTimeout)) {
+                pg::fail(ERRCODE_LOCK_NOT_AVAILABLE, "canceling statement due to lock timeout",
+                         {.detail = "It was waiting for another transaction to finish committing."});
+            }
+            pg_usleep(pause);
+            pause = std::min(pause * 2, longest_pause);
+        }
+    }
 }
 
 } // namespace
@@ -100,22 +126,17 @@ void end_commit() {
     }
 }
 
+void note_commit_rows() {
+    logged_cell(own_cell()).store(own_cell().load(std::memory_order_relaxed), std::memory_order_release);
+}
+
+void await_commit_rows(Lsn below) {
+    await_commits(below, true);
+}
+
 Lsn settle() {
-    constexpr long longest_pause = 10000;
     const Lsn drawn = draw();
-    const TimestampTz since = GetCurrentTimestamp();
-    for (const Cell& cell : std::span(cells + 1, MaxBackends)) {
-        long pause = 20;
-        for (int64 lsn = cell.load(); lsn != idle && lsn < drawn && &cell != &own_cell(); lsn = cell.load()) {
-            CHECK_FOR_INTERRUPTS();
-            if (LockTimeout > 0 && TimestampDifferenceExceeds(since, GetCurrentTimestamp(), LockTimeout)) {
-                pg::fail(ERRCODE_LOCK_NOT_AVAILABLE, "canceling statement due to lock timeout",
-                         {.detail = "It was waiting for another transaction to finish committing."});
-            }
-            pg_usleep(pause);
-            pause = std::min(pause * 2, longest_pause);
-        }
-    }
+    await_commits(drawn, false);
     return drawn;
 }
 

@@ -16,6 +16,11 @@ int64 leaders_key();
 Lsn begin_commit();
 void end_commit();
 
+// Says that the commit has written its commit rows; and waits until each commit with a lower LSN has, or has ended.
+// That is never a wait for the disk or for a standby.
+void note_commit_rows();
+void await_commit_rows(Lsn below);
+
 // Draws a value, and waits until each commit with a lower LSN has called end_commit(), or for lock_timeout.
 Lsn settle();
 

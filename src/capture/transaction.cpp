@@ -2,6 +2,7 @@
 
 #include "capture/bell.hpp"
 #include "capture/clock.hpp"
+#include "capture/replicated_commit.hpp"
 #include "catalog/settings.hpp"
 #include "pg/error.hpp"
 #include "pg/memory.hpp"
@@ -80,21 +81,42 @@ void settle_actors(TransactionChanges& batch, const Author& author) {
     }
 }
 
+bool needs_commit_row(const Transaction& open, const OpenChanges& batch) {
+    const auto is_for_instance = [&](const PendingAction& action) { return action.instance == batch.instance; };
+    return batch.changes > 0 || std::any_of(open.actions.begin(), open.actions.end(), is_for_instance);
+}
+
+std::optional<ReplicatedCommit> as_replicated(const Transaction& open) {
+    if (!ReplicatedCommit::is_under_way()) {
+        return std::nullopt;
+    }
+    Vector<ObjectId> tables;
+    for (const auto& [instance, batch] : open.batches) {
+        if (needs_commit_row(open, *batch)) {
+            tables.push_back(instance);
+        }
+    }
+    return ReplicatedCommit(tables);
+}
+
 Lsn write_commits(const Transaction& open) {
     Author author = current_author();
     if (!author.actor && open.first_actor) {
         author.actor = open.first_actor;
     }
     const CommitWriter log;
+    const std::optional<ReplicatedCommit> replicated = as_replicated(open);
     const Lsn lsn = clock::begin_commit();
+    // What an action does, as to a table's columns, is dated by the LSN.
+    const TimestampTz time = replicated && open.actions.empty() ? replicated->time_at(lsn) : lsn;
     const int32 tables = changed_tables(open);
     for (const auto& [instance, batch] : open.batches) {
-        const auto is_for_instance = [id = instance](const PendingAction& action) { return action.instance == id; };
-        if (batch->changes > 0 || std::any_of(open.actions.begin(), open.actions.end(), is_for_instance)) {
+        if (needs_commit_row(open, *batch)) {
             settle_actors(*batch, author);
-            log.write(*batch, lsn, lsn, author, tables);
+            log.write(*batch, lsn, time, author, tables);
         }
     }
+    clock::note_commit_rows();
     return lsn;
 }
 

@@ -194,6 +194,14 @@ CREATE TABLE cdc.shipments (
 );
 COMMENT ON TABLE cdc.shipments IS 'Internal: the last shipment of each sink';
 
+CREATE TABLE cdc.subscribed (
+    object_id    int NOT NULL,
+    subscription text NOT NULL
+);
+CREATE INDEX subscribed_object_idx ON cdc.subscribed (object_id);
+ALTER TABLE cdc.subscribed REPLICA IDENTITY FULL;
+COMMENT ON TABLE cdc.subscribed IS 'Internal: the tables that a subscription has written to, with its publisher''s times';
+
 CREATE TABLE cdc.remote_delays (
     object_id int PRIMARY KEY,
     since     timestamptz NOT NULL,

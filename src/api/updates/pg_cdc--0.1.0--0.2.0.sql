@@ -115,6 +115,14 @@ CREATE TABLE cdc.shipments (
 );
 COMMENT ON TABLE cdc.shipments IS 'Internal: the last shipment of each sink';
 
+CREATE TABLE cdc.subscribed (
+    object_id    int NOT NULL,
+    subscription text NOT NULL
+);
+CREATE INDEX subscribed_object_idx ON cdc.subscribed (object_id);
+ALTER TABLE cdc.subscribed REPLICA IDENTITY FULL;
+COMMENT ON TABLE cdc.subscribed IS 'Internal: the tables that a subscription has written to, with its publisher''s times';
+
 CREATE TABLE cdc.remote_delays (
     object_id int PRIMARY KEY,
     since     timestamptz NOT NULL,
@@ -781,6 +789,26 @@ WHERE changes > 0 AND object_id = ANY (ARRAY(SELECT object_id FROM cdc.instances
                                             WHERE cdc.may_read(object_id) AND cdc.sees_all_rows(object_id)))
 ORDER BY lsn, tables = 0;
 
+CREATE VIEW cdc.subscribed_tables WITH (security_barrier) AS
+SELECT capture_instance, subscription, CASE WHEN NOT is_copying THEN complete_until END AS complete_until
+FROM (
+    SELECT o.object_id, o.name COLLATE "default" AS capture_instance, m.subscription,
+           EXISTS (SELECT FROM pg_catalog.pg_subscription_rel WHERE srsubid = s.oid AND srsubstate NOT IN ('s', 'r')) AS is_copying,
+           max(coalesce((SELECT commit_time FROM cdc.commits WHERE object_id = m.object_id AND lsn <= cdc_get_max_lsn()
+                         ORDER BY lsn DESC LIMIT 1),
+                        cdc.lsn_time(coalesce(nullif(k.remote_lsn, 0), k.min_lsn - 1)))) OVER (PARTITION BY s.oid) AS complete_until
+    FROM (SELECT DISTINCT * FROM cdc.subscribed) m
+    JOIN cdc.objects o USING (object_id)
+    LEFT JOIN cdc.cursors k USING (object_id)
+    JOIN pg_catalog.pg_subscription s ON s.subname = m.subscription::name
+    JOIN pg_catalog.pg_database d ON d.oid = s.subdbid AND d.datname = pg_catalog.current_database()) t
+WHERE cdc.may_read(object_id);
+COMMENT ON VIEW cdc.subscribed_tables IS 'The captured tables that each subscription has written to';
+COMMENT ON COLUMN cdc.subscribed_tables.capture_instance IS 'The captured table';
+COMMENT ON COLUMN cdc.subscribed_tables.subscription IS 'The subscription';
+COMMENT ON COLUMN cdc.subscribed_tables.complete_until IS 'Up to here the history of all its tables is final; NULL while it copies a table';
+GRANT SELECT ON cdc.subscribed_tables TO PUBLIC;
+
 CREATE OR REPLACE VIEW cdc.remote_feeds WITH (security_barrier) AS
 SELECT t.source_schema, t.source_table, t.capture_instance, c.relname::text AS feed_view, t.key_columns,
        -- Only for a row that is asked for, and before the other database reads any change.
@@ -788,8 +816,11 @@ SELECT t.source_schema, t.source_table, t.capture_instance, c.relname::text AS f
        cdc_get_max_lsn() AS horizon, NULL::text AS consumer, NULL::bigint AS acknowledged_lsn,
        n.nspname::text AS rows_schema, v.relname::text AS rows_view, k.lsn AS applied_lsn,
        s.relfilenode IS DISTINCT FROM pg_catalog.pg_relation_filenode(s.oid) AS is_rewritten, -- since the snapshot
-       -- A table that is itself pulled has the commit times of its origin, which it lags behind.
-       CASE WHEN t.capture <> 'remote' THEN cdc.lsn_time(k.lsn) ELSE least(cdc.lsn_time(k.remote_lsn), (
+       -- A table that is itself pulled or subscribed has the commit times of its origin, which it lags behind.
+       CASE WHEN t.object_id IN (SELECT object_id FROM cdc.subscribed) THEN
+           coalesce((SELECT commit_time FROM cdc.commits WHERE object_id = k.object_id AND lsn <= k.lsn ORDER BY lsn DESC LIMIT 1),
+                    cdc.lsn_time(coalesce(nullif(k.remote_lsn, 0), k.min_lsn - 1)))
+       WHEN t.capture <> 'remote' THEN cdc.lsn_time(k.lsn) ELSE least(cdc.lsn_time(k.remote_lsn), (
            SELECT min(commit_time) - interval '1 microsecond' FROM cdc.commits
            WHERE object_id = t.object_id AND lsn > k.lsn AND changes > 0)) END AS applied_time
 FROM cdc.change_tables t

@@ -81,7 +81,8 @@ public:
         return Sql("s.hdr__end >= ") + time_literal(first_time_after(extent.through));
     }
 
-    bool has_local_times() const override { return has_local_times_; }
+    // The answer isn't kept: a subscription's first commit may come before the snapshot of the next pass.
+    bool has_local_times() const override { return store::has_local_times(instance_.id); }
 
     std::optional<Sql> changes(const Extent& extent) const override {
         if (extent.forgets_in == object.id) {
@@ -258,8 +259,12 @@ private:
 
     // A commit's time is its LSN, except where it was taken from another server.
     TimestampTz first_time_after(Lsn lsn) const {
-        if (has_local_times_) {
+        if (has_local_times()) {
             return lsn + 1;
+        }
+        if (store::method_of(instance_).sees_writes()) {
+            capture::CommitScan later(object.id, {.after = lsn}, GetActiveSnapshot());
+            return later.next() ? later.row().time() : DT_NOEND;
         }
         const Sql first =
             sql("SELECT coalesce(min(hdr__from_timestamp), 'infinity')::timestamptz FROM {log} WHERE hdr__lsn > $1",
@@ -269,7 +274,6 @@ private:
 
     catalog::Instance instance_;
     std::optional<store::ImportedPast> imported_;
-    bool has_local_times_ = store::has_local_times(instance_.id);
     Sql extra_values_;
     Sql unknown_values_;
 };

@@ -1,6 +1,7 @@
 // cdc_audit_log: choosing the tables, and putting their entries in commit order.
 #include "store/audit/audit.hpp"
 
+#include "catalog/subscribed.hpp"
 #include "store/audit/access.hpp"
 #include "store/audit/table_log.hpp"
 #include "store/live/live_check.hpp"
@@ -111,6 +112,7 @@ Set<ObjectId> tables_active_in(capture::Range range, bool is_one_lsn) {
         tables.insert(row.get<int32>(0));
     }
     if (!is_one_lsn) {
+        tables.merge(catalog::subscribed_tables());
         for (const pg::Row& row :
              catalog::query("SELECT object_id, capture FROM cdc.instances WHERE capture <> 'trigger'")) {
             if (!method_named(row.get<String>(1)).has_local_times(row.get<int32>(0))) {

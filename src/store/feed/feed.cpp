@@ -1,14 +1,54 @@
 #include "store/feed/feed.hpp"
 
 #include "capture/commit_log.hpp"
+#include "capture/commit_times.hpp"
 #include "capture/horizon.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/instance.hpp"
 #include "catalog/object.hpp"
+#include "catalog/subscribed.hpp"
 #include "pg/error.hpp"
 #include "store/read/derived_progress.hpp"
 
 namespace cdc::store {
+namespace {
+
+// A transform's commit whose time comes from another server has an LSN that may be no transaction's.
+bool is_mapped(const capture::CommitRow& commit) {
+    return commit.changes() > 0 && (commit.tables() > 0 || commit.time() == commit.lsn());
+}
+
+std::optional<Lsn> last_lsn_through(TimestampTz instant, Lsn horizon) {
+    std::optional<Lsn> last;
+    const auto look_in = [&](std::optional<ObjectId> table, capture::Range range) {
+        capture::CommitScan commits(table, {range.after, std::min(range.through, horizon)}, GetActiveSnapshot());
+        while (commits.next(BackwardScanDirection)) {
+            if (is_mapped(commits.row())) {
+                last = std::max(last.value_or(no_lsn), commits.row().lsn());
+                return;
+            }
+        }
+    };
+    look_in(std::nullopt, {.through = instant});
+    for (const ObjectId table : catalog::subscribed_tables()) {
+        look_in(table, {instant, capture::lsn_at(table, instant, GetActiveSnapshot())});
+    }
+    return last;
+}
+
+std::optional<Lsn> first_lsn_after(TimestampTz instant, Lsn horizon) {
+    const Set<ObjectId> subscribed = catalog::subscribed_tables();
+    for (capture::CommitScan commits(std::nullopt, {instant, horizon}, GetActiveSnapshot()); commits.next();) {
+        CHECK_FOR_INTERRUPTS();
+        const capture::CommitRow commit = commits.row();
+        if (is_mapped(commit) && (commit.time() > instant || !subscribed.contains(commit.instance()))) {
+            return commit.lsn();
+        }
+    }
+    return std::nullopt;
+}
+
+} // namespace
 
 Lsn min_lsn(ObjectId instance) {
     const std::optional<catalog::Cursor> cursor = catalog::read_cursor(instance, GetActiveSnapshot());
@@ -71,7 +111,7 @@ std::optional<TimestampTz> time_of(Lsn lsn) {
                                                                                            : std::optional(lsn);
 }
 
-// An LSN is the local commit time.
+// An LSN is the local commit time, which also stands for a pulled commit. A subscription's commit goes by its own time.
 std::optional<Lsn> lsn_near(const String& relation, TimestampTz time) {
     const Lsn horizon = capture::read_horizon(GetActiveSnapshot());
     const Lsn instant = std::max(time, no_lsn);
@@ -84,13 +124,8 @@ std::optional<Lsn> lsn_near(const String& relation, TimestampTz time) {
         if (pg_strcasecmp(name, relation.c_str()) != 0) {
             continue;
         }
-        capture::CommitScan commits(std::nullopt, {range.after, std::min(range.through, horizon)}, GetActiveSnapshot());
-        while (commits.next(StringView(name).starts_with("largest") ? BackwardScanDirection : ForwardScanDirection)) {
-            if (commits.row().changes() > 0) {
-                return commits.row().lsn();
-            }
-        }
-        return std::nullopt;
+        return StringView(name).starts_with("largest") ? last_lsn_through(range.through, horizon)
+                                                       : first_lsn_after(range.after, horizon);
     }
     pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, text("\"{}\" is not a relational_operator", relation),
              {.hint = "Use 'largest less than' or 'smallest greater than', with or without ' or equal'."});

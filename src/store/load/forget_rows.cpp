@@ -1,5 +1,6 @@
 #include "store/load/forget_rows.hpp"
 
+#include "capture/commit_times.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/object.hpp"
 #include "store/schema/key_order.hpp"
@@ -65,7 +66,7 @@ bool remove_some_departed(const catalog::Instance& instance, const Mark& mark, c
     const Sql rows = sql("{current} WHERE ctid = ANY ({places}::tid[])",
                          {{"current", pg::name_of(instance.current_table)}, {"places", Literal{found.get<String>(0)}}});
     const Sql keys = "SELECT " + column_list(instance.key_names()) + " FROM " + rows;
-    release_runs(instance, keys, catalog::require_cursor(instance.id, pg::LatestSnapshot()).min_lsn);
+    release_runs(instance, keys, capture::expired_time(catalog::require_cursor(instance.id, pg::LatestSnapshot())) + 1);
     if (instance.keeps_history()) {
         pg::execute(sql(R"(
             DELETE FROM {prior} WHERE ctid = ANY (ARRAY(

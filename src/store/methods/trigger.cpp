@@ -1,5 +1,6 @@
 // capture => 'trigger': the source's writers record their own changes.
 #include "capture/transaction.hpp"
+#include "catalog/subscribed.hpp"
 #include "catalog/version.hpp"
 #include "generated/ddl_locks.hpp"
 #include "store/ddl/follow.hpp"
@@ -29,6 +30,8 @@ void require_key_at_commit(ObjectId id, Lsn /*lsn*/, int64 /*argument*/) {
 class TriggerMethod final : public CaptureMethod {
 public:
     constexpr TriggerMethod() : CaptureMethod(catalog::trigger_capture, ChangeOrigin::writers) {}
+
+    bool has_local_times(ObjectId instance) const override { return !catalog::is_subscribed(instance); }
 
     void check_source(Oid source, Oid table) const override { check_partitions(source, table); }
 

@@ -1,6 +1,7 @@
 // cdc_restore: the states that rows had at an instant.
 #include "store/undo/revert.hpp"
 
+#include "capture/commit_times.hpp"
 #include "generated/generate.hpp"
 #include "pg/error.hpp"
 #include "store/load/compare.hpp"
@@ -110,7 +111,8 @@ int64 restore_table(const catalog::Object& table, const RestoreRequest& request)
         revert::columns_with_gap(instance, [&](const Gap& gap) { return request.as_of < gap.ended; });
     const revert::StatementSnapshot snapshot;
     revert::Plans plans(text("restore {}", pg::display_name(instance.source)));
-    revert::KeyEvents events(instance, capture::Range{.after = request.as_of});
+    revert::KeyEvents events(instance, {.after = capture::lsn_at(instance.id, request.as_of, GetActiveSnapshot())},
+                             request.as_of);
     const revert::Plan& plan =
         revert::add_plan(plans, instance, request.as_of, unknown, events, states, [](const pg::RowStore&) {});
     revert::check_deletes(plan, request.max_deleted);

@@ -52,7 +52,7 @@ bool has_fixed_key(const Instance& instance) {
 
 } // namespace
 
-KeyEvents::KeyEvents(const Instance& instance, capture::Range range)
+KeyEvents::KeyEvents(const Instance& instance, capture::Range range, TimestampTz since)
     : instance_(instance), key_(instance.key_indexes()), rows_(event_columns(instance)) {
     if (!method_of(instance).sees_writes()) {
         return;
@@ -60,8 +60,9 @@ KeyEvents::KeyEvents(const Instance& instance, capture::Range range)
     const Lsn retained = catalog::read_cursor(instance.id, GetActiveSnapshot()).value_or(catalog::Cursor{}).min_lsn;
     const Lsn expired = std::max(instance.start_lsn, retained - 1);
     if (range.through == last_lsn && range.after < expired) {
-        read_history(sql("hdr__lsn > {after} AND hdr__lsn <= {through}",
-                         {{"after", std::max(range.after, no_lsn)}, {"through", expired}}));
+        read_history(
+            sql("hdr__lsn > {after} AND hdr__lsn <= {through} AND hdr__from_timestamp > cdc.lsn_time({since})",
+                {{"after", std::max(range.after, no_lsn)}, {"since", std::max(since, no_lsn)}, {"through", expired}}));
         range.after = expired;
     }
     read_changes(range);
@@ -130,7 +131,7 @@ void KeyEvents::read_history(const Sql& is_wanted) {
     const Strings names = instance_.live_names();
     const auto versions_in = [&](Oid table, const Sql& end) {
         return sql(R"(
-            SELECT {lsn} AS hdr__lsn, hdr__operation, hdr__mask, {columns},
+            SELECT {lsn} AS hdr__lsn, hdr__from_timestamp, hdr__operation, hdr__mask, {columns},
                    CASE WHEN hdr__operation IN ('D', 'd') THEN hdr__from_timestamp ELSE {end} END AS hdr__held_until
             FROM {table})",
                    {{"lsn", stored_header(instance_, table, Header::lsn)},

@@ -19,8 +19,8 @@ namespace cdc::store::revert {
 class KeyEvents {
 public:
     // Reads the inserts and deletes of a range of transactions; one that is open-ended takes in this transaction.
-    // It keeps none if no key has changed.
-    KeyEvents(const catalog::Instance& instance, capture::Range range);
+    // Of those that have expired, it takes the ones after `since`. It keeps none if no key has changed.
+    KeyEvents(const catalog::Instance& instance, capture::Range range, TimestampTz since = DT_NOBEGIN);
 
     // Reads those of some applied transactions from the history, which must be kept.
     KeyEvents(const catalog::Instance& instance, const Set<Lsn>& expired);

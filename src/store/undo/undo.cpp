@@ -1,6 +1,7 @@
 // cdc_undo: the states that rows had before a transaction.
 #include "store/undo/revert.hpp"
 
+#include "capture/commit_times.hpp"
 #include "catalog/relations.hpp"
 #include "pg/error.hpp"
 #include "store/read/change_scan.hpp"
@@ -145,7 +146,8 @@ int64 undo_transaction(Lsn lsn, bool dry_run) {
         const catalog::Instance instance = revert::writable_instance(catalog::get_object(id));
         revert::KeyEvents events(instance, capture::Range{lsn - 1, lsn});
         const Strings unknown = revert::unknown_in_transaction(instance, lsn);
-        revert::add_plan(plans, instance, lsn - 1, unknown, events, revert::states_to_undo(instance, unknown, lsn),
+        const TimestampTz time = capture::last_commit_time(id, lsn, GetActiveSnapshot());
+        revert::add_plan(plans, instance, time - 1, unknown, events, revert::states_to_undo(instance, unknown, lsn),
                          [&](const pg::RowStore& states) { revert::require_unchanged(plans, instance, states, lsn); });
     }
     return revert::carry_out(plans, dry_run, "cdc_undo");

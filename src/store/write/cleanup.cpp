@@ -1,5 +1,6 @@
 #include "store/write/cleanup.hpp"
 
+#include "capture/commit_times.hpp"
 #include "capture/horizon.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/dependencies.hpp"
@@ -69,6 +70,9 @@ CleanupStep remove_changes(const catalog::Instance& instance, catalog::Cursor& c
         range.through = commit.lsn();
         if (commit.changes() > 0) {
             cursor.min_lsn = std::max(cursor.min_lsn, commit.lsn() + 1);
+        }
+        if (method_of(instance).can_compare()) {
+            cursor.remote_lsn = commit.time(); // nothing is pulled into such a table: see capture::expired_time
         }
         rows += commit.changes() + 1;
         step.has_more = rows >= rows_per_step;
@@ -205,12 +209,12 @@ CleanupStep clean_up(const catalog::Object& table) {
         step = {step.removed + versions.removed, step.has_more || versions.has_more};
         versions_gone = versions.has_more ? cursor.history_from - 1 : limit;
     }
-    // Only the changes that triggers write rely on runs, and their commit times are their LSNs.
-    step.has_more |=
-        remove_runs(instance, method_of(instance).sees_writes() ? cursor.min_lsn - 1 : DT_NOEND, versions_gone);
+    // Only the changes that triggers write rely on runs.
+    step.has_more |= remove_runs(instance, method_of(instance).sees_writes() ? capture::expired_time(cursor) : DT_NOEND,
+                                 versions_gone);
     if (step.removed > 0 && method_of(instance).can_compare()) {
-        expire_erasures(instance,
-                        std::min(cursor.min_lsn, instance.keeps_history() ? cursor.history_from + 1 : DT_NOEND));
+        expire_erasures(instance, std::min(capture::expired_time(cursor) + 1,
+                                           instance.keeps_history() ? cursor.history_from + 1 : DT_NOEND));
     }
     if (cursor != *before) {
         catalog::write_cursor(table.id, cursor);

@@ -3,6 +3,8 @@
 #include "capture/commit_log.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/dependencies.hpp"
+#include "catalog/subscribed.hpp"
+#include "store/read/subscriptions.hpp"
 #include "store/schema/method.hpp"
 
 extern "C" {
@@ -20,13 +22,17 @@ TimestampTz settled_through(ObjectId table, Lsn through) {
     const catalog::Cursor cursor = catalog::read_cursor(table, GetActiveSnapshot()).value_or(catalog::Cursor{});
     const catalog::InstanceState state = catalog::instance_state(table);
     const bool is_derived = state.capture == catalog::transform_capture;
-    if (!is_derived && (!state.enabled || store::method_of(catalog::get_instance(table)).can_compare())) {
+    const bool is_subscribed = catalog::is_subscribed(table);
+    if (!is_derived && !is_subscribed && (!state.enabled || store::method_of(table).can_compare())) {
         return through;
     }
     TimestampTz settled = is_derived && cursor.remote_lsn != no_lsn ? cursor.remote_lsn - 1 : through;
 
     // Whoever calls cdc_apply expects to see what has been committed.
-    if (!is_derived && MyBgworkerEntry != nullptr) {
+    if (is_subscribed && MyBgworkerEntry != nullptr) {
+        settled =
+            std::max(store::replicated_through(table, through).value_or(through), GetCurrentTimestamp() - usual_delay);
+    } else if (!is_derived && MyBgworkerEntry != nullptr) {
         const catalog::Object task = catalog::get_object(catalog::get_object(table).task);
         const int64 interval = pg::microseconds_of(task.options.interval("apply_interval").value_or(Interval{}));
         settled = std::max(cursor.remote_lsn, GetCurrentTimestamp() - interval - usual_delay);

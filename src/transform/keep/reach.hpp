@@ -1,8 +1,8 @@
 // Up to which instant an apply goes.
 //
-// A commit of this server has its LSN as its time, so an apply goes to its LSN. A remote table's commits come later
-// than their times, and one that is older than the applied result makes the transform restate. So the worker holds
-// back to the instant up to which all remote tables are pulled, or by a few seconds where those are quiet.
+// A commit of this server has its LSN as its time, so an apply goes to its LSN. The commits of a remote or subscribed
+// table come later than their times, and one that is older than the applied result makes the transform restate. So the
+// worker holds back to the instant up to which all such tables are complete, or by a few seconds where those are quiet.
 #pragma once
 
 #include "transform/keep/side_tables.hpp"

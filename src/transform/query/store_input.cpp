@@ -1,5 +1,6 @@
 // A captured table or another transform as an input.
 #include "capture/commit_log.hpp"
+#include "capture/commit_times.hpp"
 #include "catalog/cursor.hpp"
 #include "model/input/captured_origin.hpp"
 #include "pg/error.hpp"
@@ -231,7 +232,8 @@ private:
             range.after = commits.row().lsn() - 1;
         }
         const std::optional<store::ImportedPast> past = store::imported_past(object.id);
-        const bool has_all = position.min_lsn <= instance_.start_lsn + 1 || period.after >= first;
+        const TimestampTz expired = store::method_of(instance_).sees_writes() ? capture::expired_time(position) : first;
+        const bool has_all = position.min_lsn <= instance_.start_lsn + 1 || period.after >= expired;
         return has_all && period.after >= (past ? past->first_load : position.history_from) ? std::optional(range)
                                                                                             : std::nullopt;
     }
@@ -276,7 +278,8 @@ private:
         return pg::query(last, {}, {.see = pg::See::active}).front().get<int64>(0);
     }
 
-    bool is_remote() const { return !instance_.is_derived() && !store::method_of(instance_).can_compare(); }
+    // Whether its commits have the times of another server: it is pulled, or subscribed.
+    bool is_remote() const { return !instance_.is_derived() && !store::has_local_times(instance_.id); }
 
     // The store isn't locked, so only this cursor fits the rows that are read.
     catalog::Cursor cursor() const {
