@@ -7,6 +7,7 @@
 #include "core/mask.hpp"
 #include "pg/memory.hpp"
 #include "store/feed/consumer.hpp"
+#include "store/feed/snapshot.hpp"
 
 extern "C" {
 #include "commands/trigger.h"
@@ -86,9 +87,13 @@ CDC_FUNCTION(cdc_create_consumer) {
     for (const String& name : call.get<Strings>("sources")) {
         sources.push_back(readable_table(name).id);
     }
+    const bool takes_snapshot = call.optional<bool>("snapshot").value_or(false);
+    if (takes_snapshot) {
+        store::prepare_snapshots(sources);
+    }
     const Lsn horizon = capture::publish_horizon(capture::WaitPolicy::wait).highest;
     return call.result(store::create_consumer(call.get<String>("name"), sources, horizon,
-                                              call.optional<bool>("replace").value_or(false))
+                                              call.optional<bool>("replace").value_or(false), takes_snapshot)
                            .name);
 }
 

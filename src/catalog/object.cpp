@@ -117,7 +117,7 @@ void delete_object(ObjectId id) {
          {"relations",      "dependencies", "instances",    "columns",       "cursors",   "stale_marks", "gaps",
           "sweeps",         "forgotten",    "imports",      "remote_delays", "commits",   "ddl_log",     "errors",
           "problems",       "awaited",      "former_names", "displaced",     "formulas",  "schedules",   "runs",
-          "finished_steps", "traces",       "step_counts",  "subscribed",    "shipments", "objects"}) {
+          "finished_steps", "traces",       "step_counts",  "subscribed", "snapshots", "event_places", "event_chunks",    "shipments", "objects"}) {
         if (has_column(table, "object_id")) {
             execute(sql("DELETE FROM cdc.{table} WHERE object_id = $1", {{"table", Identifier{table}}}), {id});
         }

@@ -145,6 +145,9 @@ Passage consumer_passage(Script& script, const catalog::Object& consumer) {
     }
     catalog::Options arguments = options_from({{"name", consumer.name}});
     arguments.set("sources", Strings(sources.begin(), sources.end()));
+    if (consumer.options.flag("snapshot")) {
+        arguments.set("snapshot", true);
+    }
     return {loads + create.call(arguments), consumer.declared_owner};
 }
 

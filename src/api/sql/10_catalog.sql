@@ -202,6 +202,38 @@ CREATE INDEX subscribed_object_idx ON cdc.subscribed (object_id);
 ALTER TABLE cdc.subscribed REPLICA IDENTITY FULL;
 COMMENT ON TABLE cdc.subscribed IS 'Internal: the tables that a subscription has written to, with its publisher''s times';
 
+CREATE TABLE cdc.snapshots (
+    object_id  int,
+    source_id  int,
+    round      int NOT NULL,
+    commit_key bigint NOT NULL,  -- the negative LSN under which the change table has its rows
+    PRIMARY KEY (object_id, source_id)
+);
+COMMENT ON TABLE cdc.snapshots IS 'Internal: the snapshots that consumers have yet to read';
+
+CREATE TABLE cdc.event_places (
+    object_id int,
+    lsn       bigint,
+    round     int,
+    sequence  int,
+    source_id int,
+    half      int,
+    PRIMARY KEY (object_id, lsn, round, sequence, source_id, half)
+);
+COMMENT ON TABLE cdc.event_places IS 'Internal: where each consumer last stopped within a transaction or a snapshot';
+
+CREATE TABLE cdc.event_chunks (
+    object_id int,
+    chunk     int,
+    source_id int,
+    stamp     bigint NOT NULL,  -- see src/store/events/transaction_index.hpp
+    rows      int NOT NULL,
+    pages     int[] NOT NULL,
+    moves     int[] NOT NULL,
+    PRIMARY KEY (object_id, chunk, source_id)
+);
+COMMENT ON TABLE cdc.event_chunks IS 'Internal: where the events are of the large transaction that a consumer is in';
+
 CREATE TABLE cdc.remote_delays (
     object_id int PRIMARY KEY,
     since     timestamptz NOT NULL,

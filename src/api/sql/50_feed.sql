@@ -55,8 +55,8 @@ CREATE VIEW cdc.lsn_time_mapping WITH (security_barrier) AS
 SELECT DISTINCT ON (lsn) lsn AS start_lsn, least(cdc.lsn_time(tx), commit_time) AS tran_begin_time,
        commit_time AS tran_end_time, tx AS tran_id, login AS tran_user, actor AS tran_actor
 FROM cdc.commits
-WHERE changes > 0 AND object_id = ANY (ARRAY(SELECT object_id FROM cdc.instances
-                                            WHERE cdc.may_read(object_id) AND cdc.sees_all_rows(object_id)))
+WHERE lsn > 0 AND changes > 0
+  AND object_id = ANY (ARRAY(SELECT object_id FROM cdc.instances WHERE cdc.may_read(object_id) AND cdc.sees_all_rows(object_id)))
 ORDER BY lsn, tables = 0;  -- a transform's row only repeats what it has of the transaction's own
 COMMENT ON VIEW cdc.lsn_time_mapping IS 'One row for each transaction that has retained changes';
 COMMENT ON COLUMN cdc.lsn_time_mapping.start_lsn IS 'Joins to __$start_lsn';
@@ -144,9 +144,19 @@ COMMENT ON COLUMN cdc.tasks.paused IS 'Whether cdc_pause has stopped it';
 
 -- Consumers
 
-CREATE FUNCTION cdc_create_consumer(name text, sources text[], replace boolean DEFAULT false) RETURNS text
+CREATE FUNCTION cdc_create_consumer(name text, sources text[], replace boolean DEFAULT false, snapshot boolean DEFAULT false)
+RETURNS text
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_consumer';
 COMMENT ON FUNCTION cdc_create_consumer IS 'Starts a reader of some tables'' changes at the horizon; they are kept until it has read them';
+
+CREATE FUNCTION cdc_read(name text, max_changes int DEFAULT 1000, wait interval DEFAULT '0', format text DEFAULT 'json')
+RETURNS TABLE (event_id text, lsn bigint, capture_instance text, event jsonb)
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_read';
+COMMENT ON FUNCTION cdc_read IS 'A consumer''s next events, in the order of replay; it acknowledges nothing';
+
+CREATE FUNCTION cdc_ack(name text, event_id text) RETURNS void
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_ack';
+COMMENT ON FUNCTION cdc_ack IS 'Acknowledges a consumer''s events up to and including this one';
 
 CREATE FUNCTION cdc_next_range(name text, OUT from_lsn bigint, OUT to_lsn bigint)
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_next_range';
@@ -171,7 +181,7 @@ SELECT capture_instance, subscription, CASE WHEN NOT is_copying THEN complete_un
 FROM (
     SELECT o.object_id, o.name COLLATE "default" AS capture_instance, m.subscription,
            EXISTS (SELECT FROM pg_catalog.pg_subscription_rel WHERE srsubid = s.oid AND srsubstate NOT IN ('s', 'r')) AS is_copying,
-           max(coalesce((SELECT commit_time FROM cdc.commits WHERE object_id = m.object_id AND lsn <= cdc_get_max_lsn()
+           max(coalesce((SELECT commit_time FROM cdc.commits WHERE object_id = m.object_id AND lsn BETWEEN 1 AND cdc_get_max_lsn()
                          ORDER BY lsn DESC LIMIT 1),
                         cdc.lsn_time(coalesce(nullif(k.remote_lsn, 0), k.min_lsn - 1)))) OVER (PARTITION BY s.oid) AS complete_until
     FROM (SELECT DISTINCT * FROM cdc.subscribed) m

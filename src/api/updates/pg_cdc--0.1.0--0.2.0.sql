@@ -123,6 +123,38 @@ CREATE INDEX subscribed_object_idx ON cdc.subscribed (object_id);
 ALTER TABLE cdc.subscribed REPLICA IDENTITY FULL;
 COMMENT ON TABLE cdc.subscribed IS 'Internal: the tables that a subscription has written to, with its publisher''s times';
 
+CREATE TABLE cdc.snapshots (
+    object_id  int,
+    source_id  int,
+    round      int NOT NULL,
+    commit_key bigint NOT NULL,  -- the negative LSN under which the change table has its rows
+    PRIMARY KEY (object_id, source_id)
+);
+COMMENT ON TABLE cdc.snapshots IS 'Internal: the snapshots that consumers have yet to read';
+
+CREATE TABLE cdc.event_places (
+    object_id int,
+    lsn       bigint,
+    round     int,
+    sequence  int,
+    source_id int,
+    half      int,
+    PRIMARY KEY (object_id, lsn, round, sequence, source_id, half)
+);
+COMMENT ON TABLE cdc.event_places IS 'Internal: where each consumer last stopped within a transaction or a snapshot';
+
+CREATE TABLE cdc.event_chunks (
+    object_id int,
+    chunk     int,
+    source_id int,
+    stamp     bigint NOT NULL,  -- see src/store/events/transaction_index.hpp
+    rows      int NOT NULL,
+    pages     int[] NOT NULL,
+    moves     int[] NOT NULL,
+    PRIMARY KEY (object_id, chunk, source_id)
+);
+COMMENT ON TABLE cdc.event_chunks IS 'Internal: where the events are of the large transaction that a consumer is in';
+
 CREATE TABLE cdc.remote_delays (
     object_id int PRIMARY KEY,
     since     timestamptz NOT NULL,
@@ -475,7 +507,8 @@ LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_task';
 COMMENT ON FUNCTION cdc_create_task IS 'Creates a group for tables that share their schemas and a schedule';
 
 ALTER FUNCTION cdc_create_consumer RENAME TO old_cdc_create_consumer;
-CREATE FUNCTION cdc_create_consumer(name text, sources text[], replace boolean DEFAULT false) RETURNS text
+CREATE FUNCTION cdc_create_consumer(name text, sources text[], replace boolean DEFAULT false, snapshot boolean DEFAULT false)
+RETURNS text
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_consumer';
 COMMENT ON FUNCTION cdc_create_consumer IS 'Starts a reader of some tables'' changes at the horizon; they are kept until it has read them';
 
@@ -490,6 +523,15 @@ CREATE FUNCTION cdc_create_sink(
 ) RETURNS text
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_sink';
 COMMENT ON FUNCTION cdc_create_sink IS 'Keeps copies of stores and models in another database, which needs no pg_cdc';
+
+CREATE FUNCTION cdc_read(name text, max_changes int DEFAULT 1000, wait interval DEFAULT '0', format text DEFAULT 'json')
+RETURNS TABLE (event_id text, lsn bigint, capture_instance text, event jsonb)
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_read';
+COMMENT ON FUNCTION cdc_read IS 'A consumer''s next events, in the order of replay; it acknowledges nothing';
+
+CREATE FUNCTION cdc_ack(name text, event_id text) RETURNS void
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_ack';
+COMMENT ON FUNCTION cdc_ack IS 'Acknowledges a consumer''s events up to and including this one';
 
 ALTER FUNCTION cdc_create_file_format RENAME TO old_cdc_create_file_format;
 CREATE FUNCTION cdc_create_file_format(
@@ -785,8 +827,8 @@ CREATE OR REPLACE VIEW cdc.lsn_time_mapping WITH (security_barrier) AS
 SELECT DISTINCT ON (lsn) lsn AS start_lsn, least(cdc.lsn_time(tx), commit_time) AS tran_begin_time,
        commit_time AS tran_end_time, tx AS tran_id, login AS tran_user, actor AS tran_actor
 FROM cdc.commits
-WHERE changes > 0 AND object_id = ANY (ARRAY(SELECT object_id FROM cdc.instances
-                                            WHERE cdc.may_read(object_id) AND cdc.sees_all_rows(object_id)))
+WHERE lsn > 0 AND changes > 0
+  AND object_id = ANY (ARRAY(SELECT object_id FROM cdc.instances WHERE cdc.may_read(object_id) AND cdc.sees_all_rows(object_id)))
 ORDER BY lsn, tables = 0;
 
 CREATE VIEW cdc.subscribed_tables WITH (security_barrier) AS
@@ -794,7 +836,7 @@ SELECT capture_instance, subscription, CASE WHEN NOT is_copying THEN complete_un
 FROM (
     SELECT o.object_id, o.name COLLATE "default" AS capture_instance, m.subscription,
            EXISTS (SELECT FROM pg_catalog.pg_subscription_rel WHERE srsubid = s.oid AND srsubstate NOT IN ('s', 'r')) AS is_copying,
-           max(coalesce((SELECT commit_time FROM cdc.commits WHERE object_id = m.object_id AND lsn <= cdc_get_max_lsn()
+           max(coalesce((SELECT commit_time FROM cdc.commits WHERE object_id = m.object_id AND lsn BETWEEN 1 AND cdc_get_max_lsn()
                          ORDER BY lsn DESC LIMIT 1),
                         cdc.lsn_time(coalesce(nullif(k.remote_lsn, 0), k.min_lsn - 1)))) OVER (PARTITION BY s.oid) AS complete_until
     FROM (SELECT DISTINCT * FROM cdc.subscribed) m

@@ -4,6 +4,7 @@
 #include "control/admin/erasing.hpp"
 #include "control/schedule/on_demand.hpp"
 #include "model/base/model.hpp"
+#include "catalog/snapshots.hpp"
 #include "pg/error.hpp"
 #include "pg/role.hpp"
 #include "store/erase/named.hpp"
@@ -50,21 +51,22 @@ Map<Lsn, int64> erase_changes(const Instance& instance, const NamedKey& key, Lsn
     Map<Lsn, int64> erased;
     Vector<ItemPointerData> rows;
     Set<Lsn> may_change_key;
-    store::scan_changes(
-        instance, layout, {.snapshot = snapshot, .range = {.through = applied}},
-        [&](TupleTableSlot* row, const store::Commit& commit) {
-            for (const int i : indexes) {
-                image.values[i] = slot_getattr(row, layout.values[i] + 1, &image.nulls[i]);
-            }
-            if (keys.same(image, key.image)) {
-                rows.push_back(row->tts_tid);
-                ++erased[commit.lsn];
-                const char operation = capture::operation::fired(pg::Row(row).get<char>(layout.operation));
-                if (operation == capture::operation::insert || operation == capture::operation::remove) {
-                    may_change_key.insert(commit.lsn);
-                }
-            }
-        });
+    store::scan_changes(instance, layout, {.snapshot = snapshot, .range = {catalog::before_snapshots, applied}},
+                        [&](TupleTableSlot* row, const store::Commit& commit) {
+                            for (const int i : indexes) {
+                                image.values[i] = slot_getattr(row, layout.values[i] + 1, &image.nulls[i]);
+                            }
+                            if (keys.same(image, key.image)) {
+                                rows.push_back(row->tts_tid);
+                                ++erased[commit.lsn];
+                                const char operation =
+                                    capture::operation::fired(pg::Row(row).get<char>(layout.operation));
+                                if (commit.lsn > no_lsn && (operation == capture::operation::insert ||
+                                                            operation == capture::operation::remove)) {
+                                    may_change_key.insert(commit.lsn);
+                                }
+                            }
+                        });
     store::mark_key_changes(instance, {key.query}, may_change_key);
     for (ItemPointerData& row : rows) {
         simple_table_tuple_delete(changes, &row, snapshot);

@@ -23,14 +23,6 @@ bool may_name_and_select(Oid view) {
                                             pg::Value("USAGE").datum));
 }
 
-bool has_policies_for_reader(const catalog::Object& table, const catalog::Instance& instance) {
-    if (!has_protection(instance) && !needs_protection(table, instance)) {
-        return false;
-    }
-    const Visibility visibility(instance.current_table);
-    return visibility.has_policies || !visibility.obstacle.empty();
-}
-
 // The rows of entries, each with its entry's headers, until the reader's policies have judged them.
 class Screen {
 public:
@@ -187,6 +179,21 @@ void refuse_past(const catalog::Object& table, const char* view) {
                            view, quote_literal_cstr(table.name.c_str()))});
 }
 
+bool has_policies_for_reader(const catalog::Object& table, const catalog::Instance& instance) {
+    if (!has_protection(instance) && !needs_protection(table, instance)) {
+        return false;
+    }
+    const Visibility visibility(instance.current_table);
+    return visibility.has_policies || !visibility.obstacle.empty();
+}
+
+void screen_entries(const catalog::Instance& instance, FunctionRef<void(EntryVisitor)> read, EntryVisitor visit) {
+    Screen screen(instance);
+    as_owner(instance, [&] { read([&](const Entry& entry) { screen.add(entry); }); });
+    screen.judge();
+    as_owner(instance, [&] { screen.visit_passed(visit); });
+}
+
 void show_entries(const catalog::Object& table, const catalog::Instance& instance, FunctionRef<void(EntryVisitor)> read,
                   FunctionRef<void(const Entry&, const EntryJson&)> show) {
     EntryConverter converter(instance);
@@ -203,10 +210,7 @@ void show_entries(const catalog::Object& table, const catalog::Instance& instanc
         as_owner(instance, [&] { read_known(convert); });
         return;
     }
-    Screen screen(instance);
-    as_owner(instance, [&] { read_known([&](const Entry& entry) { screen.add(entry); }); });
-    screen.judge();
-    as_owner(instance, [&] { screen.visit_passed(convert); });
+    screen_entries(instance, read_known, convert);
 }
 
 } // namespace cdc::store::audit

@@ -21,6 +21,11 @@ struct Rights {
 // `view` is the suffix of the view that the user needs.
 [[noreturn]] void refuse_past(const catalog::Object& table, const char* view);
 
+bool has_policies_for_reader(const catalog::Object& table, const catalog::Instance& instance);
+
+// Runs `read` as the table's owner, and then `visit` with what the current user's policies pass of its entries.
+void screen_entries(const catalog::Instance& instance, FunctionRef<void(EntryVisitor)> read, EntryVisitor visit);
+
 // Runs `read` as the table's owner, and calls `show` with what the current user may see of its entries. An update of
 // which one row is hidden is shown as a delete or an insert.
 void show_entries(const catalog::Object& table, const catalog::Instance& instance, FunctionRef<void(EntryVisitor)> read,

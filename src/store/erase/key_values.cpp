@@ -3,6 +3,7 @@
 #include "catalog/cursor.hpp"
 #include "catalog/object.hpp"
 #include "catalog/relations.hpp"
+#include "catalog/snapshots.hpp"
 #include "core/mask.hpp"
 #include "generated/ddl_locks.hpp"
 #include "pg/error.hpp"
@@ -83,7 +84,8 @@ void ValueErasure::find_changes(Lsn applied, Snapshot snapshot) {
             }
         }
         const auto kept = [&](const catalog::StoredColumn& column, std::optional<NullableDatum> given) {
-            if (commit.lsn < kept_lsn() || !kept_ || column.dropped) {
+            // A consumer's snapshot has its LSN as its time.
+            if ((commit.lsn < no_lsn ? commit.time : commit.lsn) < kept_lsn() || !kept_ || column.dropped) {
                 return NullableDatum{0, true};
             }
             const int i = column.ordinal - 1;
@@ -104,7 +106,8 @@ void ValueErasure::find_changes(Lsn applied, Snapshot snapshot) {
         }
         changes_.push_back({commit.lsn, place, std::move(values)});
     };
-    scan_changes(instance_, layout, {.snapshot = snapshot, .with_own_changes = true},
+    scan_changes(instance_, layout,
+                 {.snapshot = snapshot, .range = {.after = catalog::before_snapshots}, .with_own_changes = true},
                  [&](TupleTableSlot* row, const Commit& commit) {
                      for (const int i : key) {
                          image.values[i] = slot_getattr(row, layout.values[i] + 1, &image.nulls[i]);

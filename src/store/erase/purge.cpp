@@ -1,6 +1,7 @@
 #include "store/erase/purge.hpp"
 
 #include "catalog/object.hpp"
+#include "catalog/snapshots.hpp"
 #include "core/ascii.hpp"
 #include "pg/error.hpp"
 #include "pg/tokens.hpp"
@@ -43,7 +44,9 @@ int64 purge_changes(const catalog::Instance& instance, const Set<int>& indexes) 
         completer.complete(commit.lsn, row->tts_tid, values);
         ++purged;
     };
-    scan_changes(instance, layout, {.snapshot = snapshot, .with_own_changes = true}, purge);
+    scan_changes(instance, layout,
+                 {.snapshot = snapshot, .range = {.after = catalog::before_snapshots}, .with_own_changes = true},
+                 purge);
     completer.finish();
     return purged;
 }

@@ -5,8 +5,11 @@
 #include "catalog/admin_log.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/instance.hpp"
+#include "catalog/snapshots.hpp"
 #include "pg/error.hpp"
 #include "store/feed/feed.hpp"
+#include "store/feed/position.hpp"
+#include "store/feed/snapshot.hpp"
 
 extern "C" {
 #include "tcop/utility.h"
@@ -15,13 +18,16 @@ extern "C" {
 namespace cdc::store {
 namespace {
 
-catalog::Options options_for(const Vector<ObjectId>& sources) {
+catalog::Options options_for(const Vector<ObjectId>& sources, bool takes_snapshot) {
     Set<String> names;
     for (const ObjectId id : sources) {
         names.insert(catalog::get_object(id).name);
     }
     catalog::Options options;
     options.set("sources", Strings(names.begin(), names.end()));
+    if (takes_snapshot) {
+        options.set("snapshot", true);
+    }
     return options;
 }
 
@@ -32,31 +38,45 @@ void start_after_commit(ObjectId /*table*/, Lsn lsn, int64 consumer) {
     }
 }
 
-Lsn lock_position(const catalog::Object& consumer) {
-    if (consumer.kind != catalog::kind::consumer) {
-        pg::fail(ERRCODE_WRONG_OBJECT_TYPE, text("{} is not a consumer", consumer.display()),
-                 {.hint = "Create one with cdc_create_consumer."});
-    }
-    catalog::require_owner(consumer);
-    catalog::lock_object(consumer.id);
-    const std::optional<catalog::Cursor> cursor = catalog::read_cursor(consumer.id);
-    if (!cursor) {
-        pg::fail(ERRCODE_UNDEFINED_OBJECT, text("{} has been dropped", consumer.display()));
-    }
-    return cursor->lsn;
-}
-
 // The position from which a source's changes are all retained.
 Lsn first_position(ObjectId source) {
     return std::max(catalog::get_instance(source).start_lsn,
                     catalog::read_cursor(source).value_or(catalog::Cursor{}).min_lsn - 1);
 }
 
+// The consumer has passed some events of the transaction that it is in, and would never get the source's among them.
+void require_whole_transaction(const catalog::Object& consumer, ObjectId source) {
+    const pg::LatestSnapshot snapshot;
+    const Position position = read_position(consumer, snapshot);
+    if (capture::first_commit(source, {position.cursor, position.acknowledged.lsn}, snapshot)) {
+        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                 text("{} is in the middle of a transaction that also changed {}", consumer.display(),
+                      catalog::get_object(source).display()),
+                 {.hint = "Acknowledge the transaction's last event, and repeat the call."});
+    }
+}
+
+// A snapshot's events have the LSN of the cursor, so that stays where it is.
+void require_no_snapshot(const catalog::Object& consumer) {
+    if (has_unread_snapshot(consumer.id)) {
+        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, text("{} has yet to read its snapshot", consumer.display()),
+                 {.hint = "Read it with cdc_read and cdc_ack, and repeat the call."});
+    }
+    abandon_snapshots(consumer.id);
+}
+
 // A new source whose changes begin after the position moves the consumer there, if that passes over no other change.
-void replace_sources(catalog::Object consumer, const Vector<ObjectId>& sources) {
+void replace_sources(catalog::Object consumer, const Vector<ObjectId>& sources, bool takes_snapshot) {
     const Lsn position = lock_position(consumer);
+    consumer = catalog::reread(consumer);
     const Vector<ObjectId> before = catalog::dependencies_of(consumer.id);
     catalog::set_dependencies(consumer.id, sources);
+    for (const ObjectId source : before) {
+        if (!takes_snapshot || !contains(sources, source)) {
+            catalog::remove_snapshot(consumer.id, source);
+        }
+    }
+    Vector<ObjectId> added;
     Lsn start = position;
     for (const ObjectId source : sources) {
         if (contains(before, source)) {
@@ -68,6 +88,8 @@ void replace_sources(catalog::Object consumer, const Vector<ObjectId>& sources) 
                           catalog::get_object(source).display(), consumer.display()),
                      {.hint = "Commit first."});
         }
+        require_whole_transaction(consumer, source);
+        added.push_back(source);
         start = std::max(start, first_position(source));
     }
     const pg::LatestSnapshot snapshot;
@@ -81,23 +103,29 @@ void replace_sources(catalog::Object consumer, const Vector<ObjectId>& sources) 
         }
     }
     if (start > position) {
+        require_no_snapshot(consumer);
         catalog::advance_cursor(consumer.id, start);
     }
-    consumer.options = options_for(sources);
+    if (const Vector<ObjectId>& copied = consumer.options.flag("snapshot") ? added : sources;
+        takes_snapshot && !copied.empty()) {
+        take_snapshots(consumer, copied);
+    }
+    consumer.options = options_for(sources, takes_snapshot);
     catalog::update_object(consumer);
     catalog::log_admin_call("cdc_alter", consumer.name);
 }
 
 } // namespace
 
-catalog::Object create_consumer(const String& name, const Vector<ObjectId>& sources, Lsn start, bool replace) {
+catalog::Object create_consumer(const String& name, const Vector<ObjectId>& sources, Lsn start, bool replace,
+                                bool takes_snapshot) {
     if (name.empty() || sources.empty()) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "a consumer needs a name and at least one source");
     }
     catalog::Object consumer{.name = name,
                              .kind = catalog::kind::consumer,
                              .declared_owner = GetUserId(),
-                             .options = options_for(sources),
+                             .options = options_for(sources, takes_snapshot),
                              .last_error = {}};
     if (std::optional<catalog::Object> existing = catalog::find_object(name);
         existing && existing->kind == consumer.kind) {
@@ -106,7 +134,7 @@ catalog::Object create_consumer(const String& name, const Vector<ObjectId>& sour
             existing->options.require_same(consumer.options, existing->display(),
                                            "Pass replace => true to redefine it.");
         } else if (existing->options.all() != consumer.options.all()) {
-            replace_sources(*existing, sources);
+            replace_sources(*existing, sources, takes_snapshot);
         }
         return std::move(*existing);
     }
@@ -128,6 +156,9 @@ catalog::Object create_consumer(const String& name, const Vector<ObjectId>& sour
         start = std::max(start, first_position(source));
     }
     catalog::advance_cursor(consumer.id, start);
+    if (takes_snapshot) {
+        take_snapshots(consumer, sources);
+    }
     return consumer;
 }
 
@@ -135,17 +166,19 @@ capture::Range next_range(const catalog::Object& consumer) {
     PreventCommandIfReadOnly("cdc_next_range()");
     Lsn through = capture::read_horizon(GetActiveSnapshot());
     const Lsn position = lock_position(consumer);
+    require_no_snapshot(consumer);
     for (const ObjectId source : catalog::dependencies_of(consumer.id)) {
         through = max_lsn(source, through, GetActiveSnapshot());
     }
     if (through > position) {
+        remove_chunks(consumer.id);
         catalog::advance_cursor(consumer.id, through);
     }
     return {position, std::max(position, through)};
 }
 
 void acknowledge(const String& name, ObjectId source, Lsn lsn) {
-    const catalog::Object consumer = create_consumer(name, {source}, lsn, false);
+    const catalog::Object consumer = create_consumer(name, {source}, lsn, false, false);
     if (lock_position(consumer) != lsn) {
         catalog::advance_cursor(consumer.id, lsn);
     }

@@ -7,8 +7,10 @@
 namespace cdc::store {
 
 // Creates one for the current user that has read up to `start`, or checks that theirs has these sources. With
-// `replace`, theirs takes the sources and keeps its position.
-catalog::Object create_consumer(const String& name, const Vector<ObjectId>& sources, Lsn start, bool replace);
+// `replace`, theirs takes the sources and keeps its position. A snapshot needs prepare_snapshots() before `start` is
+// chosen.
+catalog::Object create_consumer(const String& name, const Vector<ObjectId>& sources, Lsn start, bool replace,
+                                bool takes_snapshot);
 
 // Moves a consumer to the horizon that the calling statement sees, so that it also sees all of the range. It stops
 // where a transform among its sources does.

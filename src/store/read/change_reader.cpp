@@ -30,13 +30,12 @@ bool Change::updates(int ordinal) const {
     return !mask.isnull && mask::test(pg::bytes_of(mask.value), ordinal);
 }
 
-ChangeReader::ChangeReader(const catalog::Instance& instance, const Selection& selection, const KeyFilter* filter,
-                           ChangeCompleter* completer)
+ChangeReader::ChangeReader(const catalog::Instance& instance, Lsn after, ChangeCompleter* completer)
     : instance_(instance), layout_(instance, pg::OpenRelation(instance.change_table, AccessShareLock)), keys_(instance),
       key_indexes_(instance.key_indexes()),
       completer_(completer), positions_{layout_.sequence, layout_.operation, layout_.flags, layout_.mask,
                                         layout_.omitted},
-      wanted_after_(selection.range.after) {
+      wanted_after_(after) {
     positions_.insert(positions_.end(), layout_.values.begin(), layout_.values.end());
     for (const int position : layout_.old_values) {
         old_values_.push_back(position < 0 ? -1 : sequence + static_cast<int>(positions_.size()));
@@ -45,6 +44,11 @@ ChangeReader::ChangeReader(const catalog::Instance& instance, const Selection& s
         }
     }
     begin_sort();
+}
+
+ChangeReader::ChangeReader(const catalog::Instance& instance, const Selection& selection, const KeyFilter* filter,
+                           ChangeCompleter* completer)
+    : ChangeReader(instance, selection.range.after, completer) {
     const auto passes = [&](TupleTableSlot* row) { return is_wanted(row, filter); };
     const auto add = [&](TupleTableSlot* row, const Commit& commit) { add_to_sort(row, commit, filter); };
     if (selection.search != nullptr) {
@@ -53,6 +57,18 @@ ChangeReader::ChangeReader(const catalog::Instance& instance, const Selection& s
     } else {
         missing_rows_ = scan_changes(instance, layout_, selection, add);
     }
+    finish_sort(selection, filter);
+}
+
+ChangeReader::ChangeReader(const catalog::Instance& instance, const Selection& selection,
+                           FunctionRef<void(ChangeVisitor)> rows, Order order)
+    : ChangeReader(instance, selection.range.after, nullptr) {
+    order_ = order;
+    rows([&](TupleTableSlot* row, const Commit& commit) { add_to_sort(row, commit, nullptr); });
+    finish_sort(selection, nullptr);
+}
+
+void ChangeReader::finish_sort(const Selection& selection, const KeyFilter* filter) {
     if (needs_preceding_) {
         follow_preceding_rows(selection, filter);
     }
@@ -190,6 +206,7 @@ Change ChangeReader::take_change() {
                              {row.values[login], row.nulls[login]},
                              {row.values[actor], row.nulls[actor]}},
                   .sequence = DatumGetInt32(row.values[sequence]),
+                  .stored_sequence = DatumGetInt32(row.values[sequence]),
                   .operation = DatumGetChar(row.values[kind]),
                   .replaces_original = has_flag(row.values, capture::flag::replaces_original),
                   .may_be_late = has_flag(row.values, capture::flag::may_be_late),
@@ -285,7 +302,8 @@ void ChangeReader::read_transaction() {
             TTS_EMPTY(ahead_) || !keys_.same(change.image(), values_of(ahead_->tts_values, ahead_->tts_isnull));
         same_transaction = !ahead_starts_key_ && DatumGetInt64(ahead_->tts_values[lsn]) == change.commit.lsn;
     }
-    if (changes_.size() > 1 && !(is_own_abridged_ && changes_.front().commit.lsn == last_lsn)) {
+    const bool keeps_order = order_ == Order::stored && changes_.front().commit.lsn > wanted_after_;
+    if (changes_.size() > 1 && !keeps_order && !(is_own_abridged_ && changes_.front().commit.lsn == last_lsn)) {
         order_transaction();
     }
     if (preceding_ && !ahead_starts_key_ && changes_.back().commit.lsn > applied_) {
@@ -327,7 +345,7 @@ bool ChangeReader::next() {
         }
         // Under a deferrable key, a row that came and went may have had a namesake that stayed. Its changes are
         // left out, since a replay would take its delete for the other's.
-        if (!instance_.deferrable_key || changes_.front().before || changes_.back().after) {
+        if (!instance_.deferrable_key || order_ == Order::stored || changes_.front().before || changes_.back().after) {
             ++steps_;
             return true;
         }

@@ -16,6 +16,7 @@ namespace cdc::store {
 struct Change {
     Commit commit;
     int32 sequence = 0;
+    int32 stored_sequence = 0; // before its key's changes were put in order
     char operation = 0;
     bool replaces_original = false;
     bool may_be_late = false;
@@ -39,6 +40,12 @@ public:
     // Reads and sorts the selection, spilling beyond work_mem. A completer is given what the preceding rows tell.
     ChangeReader(const catalog::Instance& instance, const Selection& selection, const KeyFilter* filter = nullptr,
                  ChangeCompleter* completer = nullptr);
+
+    // Reads only the rows of the selection that `rows` visits. Chaining needs all of a key's; in stored order, changes
+    // keep their numbers and none is left out.
+    enum class Order { chained, stored };
+    ChangeReader(const catalog::Instance& instance, const Selection& selection, FunctionRef<void(ChangeVisitor)> rows,
+                 Order order);
     ~ChangeReader();
     ChangeReader(const ChangeReader&) = delete;
     ChangeReader& operator=(const ChangeReader&) = delete;
@@ -55,7 +62,9 @@ public:
     int64 missing_rows() const { return missing_rows_; }
 
 private:
+    ChangeReader(const catalog::Instance& instance, Lsn after, ChangeCompleter* completer);
     void begin_sort();
+    void finish_sort(const Selection& selection, const KeyFilter* filter);
     bool is_wanted(TupleTableSlot* row, const KeyFilter* filter);
     void add_to_sort(TupleTableSlot* row, const Commit& commit, const KeyFilter* filter);
     void follow_preceding_rows(const Selection& selection, const KeyFilter* filter);
@@ -83,6 +92,7 @@ private:
     bool starts_key_ = true;
     bool ahead_starts_key_ = true;
     bool is_own_abridged_ = false; // see KeySearch
+    Order order_ = Order::chained;
     MemoryContext own_memory_ = CurrentMemoryContext;
     std::optional<KeyBitmap> needs_preceding_;
     std::optional<PrecedingRow> preceding_;

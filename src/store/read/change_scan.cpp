@@ -3,6 +3,7 @@
 #include "capture/transaction.hpp"
 #include "pg/compat.hpp"
 #include "pg/memory.hpp"
+#include "store/read/page_scan.hpp"
 
 namespace cdc::store {
 namespace {
@@ -54,20 +55,13 @@ public:
         merge_pages();
         TupleTableSlot* row = table_slot_create(table, nullptr);
         const auto read = [&](Pages pages) {
-            ItemPointerData first;
-            ItemPointerData last;
-            ItemPointerSet(&first, pages.first, FirstOffsetNumber);
-            ItemPointerSet(&last, pages.end - 1, MaxOffsetNumber);
-            TableScanDesc scan = table_beginscan_tidrange(table, snapshot, &first, &last);
-            while (table_scan_getnextslot_tidrange(scan, ForwardScanDirection, row)) {
-                CHECK_FOR_INTERRUPTS();
+            scan_pages(table, pages.first, pages.end - 1, snapshot, row, [&] {
                 slot_getsomeattrs(row, tx_position + 1);
                 if (const Member* member = find(DatumGetInt64(row->tts_values[tx_position])); member != nullptr) {
                     --missing_;
                     visit(row, member->commit);
                 }
-            }
-            table_endscan(scan);
+            });
         };
         std::for_each(pages_.begin(), pages_.end(), read);
         has_read_all_pages_ = missing_ > 0 || everywhere;

@@ -1,6 +1,7 @@
 #include "store/read/page_hints.hpp"
 
 #include "capture/commit_log.hpp"
+#include "catalog/snapshots.hpp"
 #include "pg/role.hpp"
 
 extern "C" {
@@ -31,13 +32,14 @@ void renew_page_hints(const catalog::Instance& instance, Lsn horizon) {
                          {{"changes", pg::name_of(instance.change_table)}});
     const pg::LatestSnapshot snapshot;
     Vector<std::pair<int64, Lsn>> lsns;
-    for (capture::CommitScan commits(instance.id, {.through = horizon}, snapshot); commits.next();) {
+    for (capture::CommitScan commits(instance.id, {catalog::before_snapshots, horizon}, snapshot); commits.next();) {
         lsns.emplace_back(commits.row().tx(), commits.row().lsn());
     }
     std::sort(lsns.begin(), lsns.end());
     const pg::RunAs owner(instance.owner());
     pg::for_each_row(runs, {}, {.see = pg::See::active}, [&](const pg::Row& row) {
-        const auto found = std::lower_bound(lsns.begin(), lsns.end(), std::pair{row.get<int64>(0), no_lsn});
+        const auto found =
+            std::lower_bound(lsns.begin(), lsns.end(), std::pair{row.get<int64>(0), catalog::before_snapshots});
         if (found != lsns.end() && found->first == row.get<int64>(0)) {
             catalog::execute("UPDATE cdc.commits SET pages = $3 WHERE object_id = $1 AND lsn = $2 AND pages <> $3",
                              {instance.id, found->second, pg::Value(INT4ARRAYOID, row.datum(1))});

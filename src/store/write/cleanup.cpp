@@ -5,6 +5,7 @@
 #include "catalog/cursor.hpp"
 #include "catalog/dependencies.hpp"
 #include "catalog/relations.hpp"
+#include "catalog/snapshots.hpp"
 #include "pg/role.hpp"
 #include "store/read/change_scan.hpp"
 #include "generated/generate.hpp"
@@ -86,6 +87,26 @@ CleanupStep remove_changes(const catalog::Instance& instance, catalog::Cursor& c
     return step;
 }
 
+std::optional<Lsn> unwanted_snapshot(ObjectId table) {
+    const bool has_any =
+        capture::first_commit(table, {catalog::before_snapshots, no_lsn}, pg::LatestSnapshot()).has_value();
+    return has_any ? catalog::abandoned_snapshot(table) : std::nullopt;
+}
+
+CleanupStep remove_snapshot(const catalog::Instance& instance, Lsn commit_key) {
+    const pg::LatestSnapshot snapshot;
+    const pg::OpenRelation changes(instance.change_table, RowExclusiveLock);
+    CleanupStep step{0, true};
+    scan_changes(instance, capture::ChangeLayout(instance, changes),
+                 {.snapshot = snapshot, .range = {commit_key - 1, commit_key}},
+                 [&](TupleTableSlot* row, const Commit&) {
+                     simple_table_tuple_delete(changes, &row->tts_tid, snapshot);
+                     ++step.removed;
+                 });
+    catalog::execute("DELETE FROM cdc.commits WHERE object_id = $1 AND lsn = $2", {instance.id, commit_key});
+    return step;
+}
+
 // Only a table whose history expires pays for this index.
 void index_version_ends(const catalog::Instance& instance) {
     const auto has_index = [&] {
@@ -164,7 +185,7 @@ bool needs_every_version(const catalog::Object& reader, const catalog::Object& t
 bool may_need_cleanup(const catalog::Object& table) {
     const pg::LatestSnapshot snapshot;
     const std::optional<catalog::Cursor> cursor = catalog::read_cursor(table.id, snapshot);
-    return cursor && (table.options.has("history_retention") ||
+    return cursor && (table.options.has("history_retention") || unwanted_snapshot(table.id) ||
                       lacks_prior_key(catalog::find_relation(table.id, catalog::role::prior)) ||
                       cursor->file_stamp != file_stamp(catalog::find_relation(table.id, catalog::role::changes)) ||
                       capture::first_commit(
@@ -183,6 +204,9 @@ CleanupStep clean_up(const catalog::Object& table) {
             index_key_parts(instance, partitioning_parts(instance));
         }
         return {remove_lone_deletes(instance, before->history_from), true};
+    }
+    if (const std::optional<Lsn> commit_key = unwanted_snapshot(table.id)) {
+        return remove_snapshot(instance, *commit_key);
     }
     const Lsn horizon = capture::read_horizon(pg::LatestSnapshot());
     catalog::Cursor cursor = *before;

@@ -1,6 +1,7 @@
 #include "transform/keep/erase_changes.hpp"
 
 #include "catalog/cursor.hpp"
+#include "catalog/snapshots.hpp"
 #include "pg/error.hpp"
 #include "store/erase/blank.hpp"
 
@@ -34,6 +35,10 @@ int64 erase_changes(const catalog::Instance& store, const Set<int>& indexes, Lsn
     int64 written = 0;
     Lsn last = no_lsn;
     const auto erase = [&](TupleTableSlot* slot, const store::Commit& commit) {
+        // A consumer's snapshot has its LSN as its time.
+        if (commit.lsn < no_lsn && commit.time > through) {
+            return;
+        }
         per_row.reset();
         const pg::InContext scope(per_row);
         const pg::Row row(slot);
@@ -56,7 +61,7 @@ int64 erase_changes(const catalog::Instance& store, const Set<int>& indexes, Lsn
         ++written;
         last = std::max(last, commit.lsn);
     };
-    store::scan_changes(store, layout, {.snapshot = snapshot, .range = {.through = through}}, erase);
+    store::scan_changes(store, layout, {.snapshot = snapshot, .range = {catalog::before_snapshots, through}}, erase);
     completer.finish();
     for (const auto& [lsn, count] : removed) {
         catalog::execute("UPDATE cdc.commits SET changes = changes - $3 WHERE object_id = $1 AND lsn = $2",
