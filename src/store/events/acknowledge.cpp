@@ -5,6 +5,7 @@
 #include "store/events/event_id.hpp"
 #include "store/events/page.hpp"
 #include "store/events/visible_events.hpp"
+#include "store/feed/waiting.hpp"
 #include "store/feed/snapshot.hpp"
 
 namespace cdc::store::events {
@@ -20,7 +21,7 @@ public:
 
     void check() const {
         if (place_.lsn > position_.cursor &&
-            place_.lsn > common_bound(sources_, capture::read_horizon(GetActiveSnapshot()))) {
+            place_.lsn > common_max_lsn(sources_, capture::read_horizon(GetActiveSnapshot()))) {
             refuse("It lies beyond what could have been delivered.");
         }
         const auto is_its_snapshot = [&](const catalog::TableSnapshot& each) {

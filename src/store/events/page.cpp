@@ -2,6 +2,7 @@
 
 #include "store/events/event_id.hpp"
 #include "store/events/visible_events.hpp"
+#include "store/feed/waiting.hpp"
 
 namespace cdc::store::events {
 namespace {
@@ -63,7 +64,7 @@ int64 read_page(const PageRequest& request, Lsn horizon, EventSink sink) {
     const ObjectId consumer = request.consumer.id;
     const Position position = read_position(request.consumer, GetActiveSnapshot());
     const Vector<ObjectId> sources = readable_sources(consumer);
-    EventStream stream(consumer, sources, position.cursor, position.acknowledged, common_bound(sources, horizon));
+    EventStream stream(consumer, sources, position.cursor, position.acknowledged, common_max_lsn(sources, horizon));
     EventScreen screen;
     PageWriter page(request, sink);
     // Each batch that leaves the page short is followed by a larger one, since most rows may be hidden.

@@ -3,7 +3,6 @@
 #include "catalog/relations.hpp"
 #include "pg/error.hpp"
 #include "pg/memory.hpp"
-#include "store/feed/feed.hpp"
 
 namespace cdc::store::events {
 
@@ -106,13 +105,6 @@ void check_missing_rows(const catalog::Instance& instance, int64 missing) {
                       catalog::get_object(instance.id).display()),
                  {.hint = "Try again in a new transaction."});
     }
-}
-
-Lsn common_bound(const Vector<ObjectId>& sources, Lsn horizon) {
-    for (const ObjectId source : sources) {
-        horizon = max_lsn(source, horizon, GetActiveSnapshot());
-    }
-    return horizon;
 }
 
 } // namespace cdc::store::events

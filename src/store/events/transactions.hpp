@@ -70,7 +70,4 @@ private:
 // have been removed, and a comparison makes up for them.
 void check_missing_rows(const catalog::Instance& instance, int64 missing);
 
-// The LSN up to which all of these tables have their changes.
-Lsn common_bound(const Vector<ObjectId>& sources, Lsn horizon);
-
 } // namespace cdc::store::events
