@@ -114,10 +114,11 @@ void delete_object(ObjectId id) {
         execute("DELETE FROM cdc.sink_marks WHERE source_id = ANY ($2) AND sink_id = $1", {id, dependencies_of(id)});
     }
     for (const char* table :
-         {"relations",      "dependencies", "instances",    "columns",       "cursors",   "stale_marks", "gaps",
-          "sweeps",         "forgotten",    "imports",      "remote_delays", "commits",   "ddl_log",     "errors",
-          "problems",       "awaited",      "former_names", "displaced",     "formulas",  "schedules",   "runs",
-          "finished_steps", "traces",       "step_counts",  "subscribed", "snapshots", "event_places", "event_chunks",    "shipments", "objects"}) {
+         {"relations",  "dependencies", "instances",    "columns",        "cursors",       "stale_marks",
+          "gaps",       "sweeps",       "forgotten",    "imports",        "remote_delays", "commits",
+          "ddl_log",    "errors",       "problems",     "awaited",        "former_names",  "displaced",
+          "formulas",   "schedules",    "runs",         "finished_steps", "traces",        "step_counts",
+          "subscribed", "snapshots",    "event_places", "event_chunks",   "shipments",     "objects"}) {
         if (has_column(table, "object_id")) {
             execute(sql("DELETE FROM cdc.{table} WHERE object_id = $1", {{"table", Identifier{table}}}), {id});
         }

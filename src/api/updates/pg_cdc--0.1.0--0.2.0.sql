@@ -860,7 +860,7 @@ SELECT t.source_schema, t.source_table, t.capture_instance, c.relname::text AS f
        s.relfilenode IS DISTINCT FROM pg_catalog.pg_relation_filenode(s.oid) AS is_rewritten, -- since the snapshot
        -- A table that is itself pulled or subscribed has the commit times of its origin, which it lags behind.
        CASE WHEN t.object_id IN (SELECT object_id FROM cdc.subscribed) THEN
-           coalesce((SELECT commit_time FROM cdc.commits WHERE object_id = k.object_id AND lsn <= k.lsn ORDER BY lsn DESC LIMIT 1),
+           coalesce((SELECT commit_time FROM cdc.commits WHERE object_id = k.object_id AND lsn BETWEEN 1 AND k.lsn ORDER BY lsn DESC LIMIT 1),
                     cdc.lsn_time(coalesce(nullif(k.remote_lsn, 0), k.min_lsn - 1)))
        WHEN t.capture <> 'remote' THEN cdc.lsn_time(k.lsn) ELSE least(cdc.lsn_time(k.remote_lsn), (
            SELECT min(commit_time) - interval '1 microsecond' FROM cdc.commits
