@@ -1,8 +1,10 @@
 #include "control/schedule/sink_position.hpp"
 
 #include "capture/commit_log.hpp"
+#include "capture/horizon.hpp"
 #include "catalog/dependencies.hpp"
 #include "control/schedule/run.hpp"
+#include "store/read/subscriptions.hpp"
 #include "store/schema/method.hpp"
 
 namespace cdc::control {
@@ -109,10 +111,12 @@ TimestampTz complete_until(ObjectId sink, Lsn settled, Snapshot snapshot) {
             }
         }
     }
+    Set<ObjectId> upstream;
     for (const catalog::Object& object : upstream_of(sink)) {
         until = std::min(until, next_instant(object) - 1);
+        upstream.insert(object.id);
     }
-    return until;
+    return std::min(until, store::replicated_through(upstream, capture::read_horizon(snapshot), snapshot));
 }
 
 } // namespace cdc::control

@@ -10,17 +10,22 @@ extern "C" {
 namespace cdc::store {
 
 // The view cdc.subscribed_tables shows the same for the horizon.
-std::optional<TimestampTz> replicated_through(ObjectId table, Lsn through) {
-    std::optional<TimestampTz> earliest;
-    for (const String& subscription : catalog::subscriptions_of(table)) {
+TimestampTz replicated_through(const Set<ObjectId>& tables, Lsn through, Snapshot snapshot) {
+    Set<String> subscriptions;
+    for (const ObjectId table : tables) {
+        const Strings names = catalog::subscriptions_of(table);
+        subscriptions.insert(names.begin(), names.end());
+    }
+    TimestampTz earliest = DT_NOEND;
+    for (const String& subscription : subscriptions) {
         if (get_subscription_oid(subscription.c_str(), true) == InvalidOid) {
             continue;
         }
         TimestampTz latest = DT_NOBEGIN;
         for (const ObjectId each : catalog::subscribed_tables(subscription)) {
-            latest = std::max(latest, capture::last_commit_time(each, through, GetActiveSnapshot()));
+            latest = std::max(latest, capture::last_commit_time(each, through, snapshot));
         }
-        earliest = std::min(earliest.value_or(DT_NOEND), latest);
+        earliest = std::min(earliest, latest);
     }
     return earliest;
 }

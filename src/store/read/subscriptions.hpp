@@ -5,8 +5,8 @@
 
 namespace cdc::store {
 
-// The instant up to which no subscription can bring a table a change beyond those at or below `through`, which the
-// horizon has reached. Nothing if none of the database's subscriptions has written to the table.
-std::optional<TimestampTz> replicated_through(ObjectId table, Lsn through);
+// The instant up to which no subscription can bring some tables a change beyond those at or below `through`, which
+// the horizon has reached. DT_NOEND if none of the database's subscriptions has written to them.
+TimestampTz replicated_through(const Set<ObjectId>& tables, Lsn through, Snapshot snapshot);
 
 } // namespace cdc::store

@@ -30,8 +30,8 @@ TimestampTz settled_through(ObjectId table, Lsn through) {
 
     // Whoever calls cdc_apply expects to see what has been committed.
     if (is_subscribed && MyBgworkerEntry != nullptr) {
-        settled =
-            std::max(store::replicated_through(table, through).value_or(through), GetCurrentTimestamp() - usual_delay);
+        settled = std::max(store::replicated_through({table}, through, GetActiveSnapshot()),
+                           GetCurrentTimestamp() - usual_delay);
     } else if (!is_derived && MyBgworkerEntry != nullptr) {
         const catalog::Object task = catalog::get_object(catalog::get_object(table).task);
         const int64 interval = pg::microseconds_of(task.options.interval("apply_interval").value_or(Interval{}));
