@@ -265,7 +265,19 @@ catch_up('books');
 is(sql($subscriber, 'SELECT hdr__from_timestamp = ' . at(401) . ' FROM ods.entry_current WHERE id = 1'),
     't', 'the order outlasts cleanup');
 
+sql($publisher, 'CREATE DATABASE lake');
+sql($subscriber, <<~"SQL");
+    CREATE EXTENSION postgres_fdw;
+    CREATE SERVER lake FOREIGN DATA WRAPPER postgres_fdw
+        OPTIONS (host '${\ $publisher->host}', port '${\ $publisher->port}', dbname 'lake');
+    CREATE USER MAPPING FOR CURRENT_USER SERVER lake;
+    SELECT cdc_create_sink('lake', 'lake', sources => ARRAY['entry'], target_schema => 'dw');
+    SELECT cdc_apply();
+    SQL
 wait_until_applied($subscriber);
+is($publisher->safe_psql('lake', 'SELECT complete_until = ' . at(401) . ' FROM dw.cdc_sink_positions'),
+    't', 'a sink is complete only as far as the subscription');
+
 views_equal_source($subscriber, $_) for qw(account entry other);
 verifies($subscriber, $_)           for qw(account entry booked);
 

@@ -9,13 +9,15 @@
 #include "catalog/subscribed.hpp"
 #include "pg/error.hpp"
 #include "store/read/derived_progress.hpp"
+#include "store/schema/method.hpp"
 
 namespace cdc::store {
 namespace {
 
 // A transform's commit whose time comes from another server has an LSN that may be no transaction's.
 bool is_mapped(const capture::CommitRow& commit) {
-    return commit.changes() > 0 && (commit.tables() > 0 || commit.time() == commit.lsn());
+    return commit.changes() > 0 &&
+           (commit.tables() > 0 || (commit.time() == commit.lsn() && has_local_times(commit.instance())));
 }
 
 std::optional<Lsn> last_lsn_through(TimestampTz instant, Lsn horizon) {
