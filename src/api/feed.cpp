@@ -8,6 +8,7 @@
 #include "pg/memory.hpp"
 #include "store/feed/consumer.hpp"
 #include "store/feed/snapshot.hpp"
+#include "worker/wake.hpp"
 
 extern "C" {
 #include "commands/trigger.h"
@@ -92,6 +93,7 @@ CDC_FUNCTION(cdc_create_consumer) {
         store::prepare_snapshots(sources);
     }
     const Lsn horizon = capture::publish_horizon(capture::WaitPolicy::wait).highest;
+    worker::wake_at_commit();
     return call.result(store::create_consumer(call.get<String>("name"), sources, horizon,
                                               call.optional<bool>("replace").value_or(false), takes_snapshot)
                            .name);

@@ -19,6 +19,8 @@ namespace {
 
 constexpr int64 usecs_per_ms = 1000;
 
+constexpr int64 between_looks = 2 * usecs_per_ms;
+
 // No bell rings for COMMIT PREPARED, for a transform that has moved on without a change, or on a standby.
 constexpr int64 shortest_poll = 5 * usecs_per_ms;
 constexpr int64 longest_poll = 100 * usecs_per_ms;
@@ -93,6 +95,7 @@ void read_when_ready(ObjectId consumer, int64 wait, FunctionRef<bool(Lsn horizon
     const TimestampTz start = GetCurrentTimestamp();
     const auto time_left = [&] { return wait - std::max<int64>(GetCurrentTimestamp() - start, 0); };
     const pg::Scratch scratch;
+    bool has_slept = false;
     for (int64 poll = shortest_poll;; scratch.reset()) {
         const pg::InContext scope(scratch);
         Outlook outlook = Outlook::nothing;
@@ -100,6 +103,10 @@ void read_when_ready(ObjectId consumer, int64 wait, FunctionRef<bool(Lsn horizon
         const int64 left = time_left();
         if (outlook == Outlook::found || left <= 0) {
             break;
+        }
+        // The bell may go on ringing in vain, as for rows that the reader's policies hide.
+        if (std::exchange(has_slept, true)) {
+            pg_usleep(static_cast<long>(std::min(left, between_looks)));
         }
         sleep_until_rung(std::min(left, outlook == Outlook::needs_polling ? poll : longest_silence));
         poll = outlook == Outlook::needs_polling ? std::min(2 * poll, longest_poll) : shortest_poll;
