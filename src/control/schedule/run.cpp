@@ -107,8 +107,7 @@ bool Run::run_target(ObjectId id, FunctionRef<std::optional<String>(const catalo
 void Run::record_state(catalog::Object& object, bool due, int sqlstate, const String& error) {
     const bool is_news = error != object.last_error;
     if (!error.empty() && (is_news || mode_ == Mode::caller)) {
-        // A sink's problem comes with writes that must commit.
-        pg::report(object.id == named_ && object.kind != catalog::kind::sink ? ERROR : WARNING, sqlstate,
+        pg::report(object.id == named_ ? ERROR : WARNING, sqlstate,
                    text("{} is in error: {}", object.display(), error));
     }
     if (is_news && !error.empty()) {

@@ -12,7 +12,7 @@ bool lock_soon(ObjectId sink) {
     constexpr int tries = 100;
     constexpr long pause_microseconds = 5000;
     for (int attempt = 0; attempt < tries; ++attempt) {
-        if (catalog::try_lock_object(sink)) {
+        if (!is_set_back(sink) && catalog::try_lock_object(sink)) {
             return true;
         }
         CHECK_FOR_INTERRUPTS();
@@ -54,7 +54,7 @@ void ship_named(Run& run, const catalog::Object& sink, bool takes_over) {
 }
 
 void ship_in_passing(Run& run, const catalog::Object& sink) {
-    if (is_set_back(sink.id) || !lock_soon(sink.id)) {
+    if (!lock_soon(sink.id)) {
         pg::report(WARNING, ERRCODE_WARNING,
                    text("{} is left to the worker, which waits for its target", sink.display()),
                    {.hint = "Pass its name to cdc_apply to wait for it."});

@@ -1,5 +1,6 @@
 #include "control/schedule/sink_chores.hpp"
 
+#include "catalog/settings.hpp"
 #include "control/schedule/sink_position.hpp"
 #include "pg/error.hpp"
 #include "sink/ship/ship.hpp"
@@ -50,12 +51,17 @@ ChoreResult ship_piece(Run& run, const catalog::Object& sink, Timetable& timetab
     if (TransactionIdIsValid(GetTopTransactionIdIfAny())) {
         return {.ends_transaction = true, .at_once = chore};
     }
-    const Run::Shipping shipping = run.ship(sink.id, {.piece_keys = turn.size.changes(), .on_delay = will_be_busy});
+    const auto on_delay = [&] {
+        timetable.update(chore, [](Turn& next) { next.is_unfinished = true; });
+        will_be_busy();
+    };
+    const Run::Shipping shipping = run.ship(sink.id, {.piece_keys = turn.size.changes(), .on_delay = on_delay});
     ChoreResult result{.ends_transaction = true, .has_more = shipping.has_more};
     if (shipping.has_shipped) {
         const TimestampTz end = GetCurrentTimestamp();
         timetable.update(chore, [&](Turn& next) {
             next.last = start;
+            next.is_unfinished = false;
             next.has_more = shipping.has_more;
             if (shipping.keys_copied > 0) {
                 next.size.learn(shipping.keys_copied, end - start);
@@ -84,8 +90,8 @@ ChoreResult level_sources(Run& run, const catalog::Object& sink, FunctionRef<voi
 
 bool is_set_back(ObjectId sink) {
     const Timetable timetable;
-    return awaits_retry(sink, timetable, GetCurrentTimestamp()) ||
-           timetable.turn_of({Chore::Kind::ship, sink}).must_wait(GetCurrentTimestamp());
+    return settings::background && (awaits_retry(sink, timetable, GetCurrentTimestamp()) ||
+                                    timetable.turn_of({Chore::Kind::ship, sink}).is_unfinished);
 }
 
 } // namespace cdc::control

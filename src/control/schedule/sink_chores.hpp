@@ -11,7 +11,7 @@ namespace cdc::control {
 ChoreResult ship_piece(Run& run, const catalog::Object& sink, Timetable& timetable, FunctionRef<void()> will_be_busy);
 ChoreResult level_sources(Run& run, const catalog::Object& sink, FunctionRef<void()> will_be_busy);
 
-// Whether a worker's last try to ship has failed or was cancelled, so that it will try again.
+// Whether a worker's last try to ship has just failed, or was kept waiting and has not succeeded.
 bool is_set_back(ObjectId sink);
 
 } // namespace cdc::control

@@ -40,8 +40,9 @@ struct Turn {
     BatchSize size = {};
     int64 keys_copied = 0;
     int64 keys_to_copy = 0;
-    int32 setbacks = 0;    // how often in a row it was cancelled for taking long; for `retry`, how often it failed
-    bool has_more = false; // it goes on without waiting for its schedule
+    int32 setbacks = 0;         // how often in a row it was cancelled for taking long; for `retry`, how often it failed
+    bool has_more = false;      // it goes on without waiting for its schedule
+    bool is_unfinished = false; // the target has kept a shipment waiting, and none has succeeded since
 
     // Notes a setback, after which the pause doubles from `first_pause`.
     void set_back(TimestampTz now, int64 first_pause);
