@@ -19,6 +19,7 @@ struct EventPlace {
     static EventPlace end_of(Lsn lsn, int32 round = 0) { return {lsn, round, PG_INT32_MAX, PG_INT32_MAX, 1}; }
 
     bool shares_transaction(const EventPlace& other) const { return lsn == other.lsn && round == other.round; }
+    // NOLINTNEXTLINE(modernize-use-nullptr): the 0 that the compiler compares with
     friend auto operator<=>(const EventPlace&, const EventPlace&) = default;
 };
 
