@@ -107,6 +107,7 @@ private:
 void acknowledge_event(const catalog::Object& consumer, const String& id) {
     const EventPlace place = parse_event_id(id);
     lock_position(consumer);
+    hold_unread_tables(consumer);
     // cdc_read doesn't wait for the horizon to be published.
     if (place.lsn > capture::read_horizon(pg::LatestSnapshot())) {
         capture::publish_horizon(capture::WaitPolicy::go_on);

@@ -61,6 +61,11 @@ private:
 int64 read_page(const PageRequest& request, Lsn horizon, EventSink sink) {
     const pg::Scratch memory;
     const pg::InContext scope(memory);
+    std::optional<pg::LatestSnapshot> after_waiting;
+    if (!IsolationUsesXactSnapshot()) {
+        hold_unread_tables(request.consumer);
+        after_waiting.emplace();
+    }
     const ObjectId consumer = request.consumer.id;
     const Position position = read_position(request.consumer, GetActiveSnapshot());
     const Vector<ObjectId> sources = readable_sources(consumer);

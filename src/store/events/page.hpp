@@ -15,7 +15,7 @@ struct PageRequest {
 using EventSink = FunctionRef<void(std::initializer_list<pg::Value>)>;
 
 // Gives the first events that the consumer has not acknowledged and the current user may see, and returns their number.
-// It writes nothing, and reads by the active snapshot, which must see every commit up to `horizon`.
+// It writes nothing, and the active snapshot must see every commit up to `horizon`.
 int64 read_page(const PageRequest& request, Lsn horizon, EventSink sink);
 
 // Moves the consumer past an event.

@@ -1,10 +1,20 @@
 #include "store/events/transactions.hpp"
 
+#include "catalog/dependencies.hpp"
 #include "catalog/relations.hpp"
 #include "pg/error.hpp"
 #include "pg/memory.hpp"
 
 namespace cdc::store::events {
+namespace {
+
+void hold_changes(ObjectId source) {
+    if (const Oid changes = catalog::find_relation(source, catalog::role::changes); changes != InvalidOid) {
+        LockRelationOid(changes, AccessShareLock);
+    }
+}
+
+} // namespace
 
 int64 Transaction::rows() const {
     return std::accumulate(parts.begin(), parts.end(), int64{0},
@@ -92,10 +102,21 @@ const catalog::Instance& Instances::of(ObjectId source) {
         return *known->second;
     }
     const pg::InContext scope(memory_);
-    if (const Oid changes = catalog::find_relation(source, catalog::role::changes); changes != InvalidOid) {
-        LockRelationOid(changes, AccessShareLock);
-    }
+    hold_changes(source);
     return *known_.emplace(source, pg::make<catalog::Instance>(catalog::get_instance(source))).first->second;
+}
+
+void hold_unread_tables(const catalog::Object& consumer) {
+    const pg::LatestSnapshot snapshot;
+    const Lsn cursor = read_position(consumer, snapshot).cursor;
+    for (const catalog::TableSnapshot& each : catalog::snapshots_of(consumer.id, snapshot)) {
+        hold_changes(each.source);
+    }
+    for (const catalog::Dependency& edge : catalog::edges_from(consumer.id)) {
+        if (capture::first_commit(edge.input, {.after = cursor}, snapshot)) {
+            hold_changes(edge.input);
+        }
+    }
 }
 
 void check_missing_rows(const catalog::Instance& instance, int64 missing) {

@@ -66,6 +66,10 @@ private:
     Map<ObjectId, const catalog::Instance*> known_;
 };
 
+// Waits for any schema change of the tables that a consumer has yet to read, and keeps out others. A snapshot that is
+// taken afterwards sees their changes as they are now stored.
+void hold_unread_tables(const catalog::Object& consumer);
+
 // Refuses to pass over missing rows that a rewrite of the change table may hide from the active snapshot. Any others
 // have been removed, and a comparison makes up for them.
 void check_missing_rows(const catalog::Instance& instance, int64 missing);
