@@ -145,9 +145,7 @@ Passage consumer_passage(Script& script, const catalog::Object& consumer) {
     }
     catalog::Options arguments = options_from({{"name", consumer.name}});
     arguments.set("sources", Strings(sources.begin(), sources.end()));
-    if (consumer.options.flag("snapshot")) {
-        arguments.set("snapshot", true);
-    }
+    arguments.set("snapshot", consumer.options.flag("snapshot"));
     return {loads + create.call(arguments), consumer.declared_owner};
 }
 
