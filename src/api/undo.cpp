@@ -26,6 +26,7 @@ CDC_FUNCTION(cdc_forget) {
     const std::optional<Strings> columns = columns_argument(call, "columns");
     int64 erased = columns ? control::forget_values(table, key, *columns) : control::forget(table, key);
     erased += control::forget_in_displaced(table, key, columns);
+    control::warn_of_stalled_sinks();
     if (erased > 0) {
         catalog::log_admin_call("cdc_forget", table.name);
     }
@@ -38,6 +39,7 @@ CDC_FUNCTION(cdc_purge_column) {
     const String column = pg::parse_identifier(call.get<String>("column_name"));
     int64 purged = control::purge_column(table, column);
     purged += control::purge_in_displaced(table, column);
+    control::warn_of_stalled_sinks();
     if (purged > 0) {
         catalog::log_admin_call("cdc_purge_column", table.name);
     }

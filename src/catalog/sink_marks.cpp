@@ -111,6 +111,20 @@ Vector<ObjectId> sinks_of(ObjectId source) {
     return sinks;
 }
 
+Vector<ObjectId> dependents_besides_sinks(ObjectId source) {
+    Vector<ObjectId> others;
+    std::ranges::set_difference(dependents_of(source), sinks_of(source), std::back_inserter(others));
+    return others;
+}
+
+void ship_again(ObjectId source, Action action) {
+    for (const ObjectId sink : sinks_of(source)) {
+        if (!has_marked(sink, source, action)) {
+            mark_for_sink(sink, source, {.action = action});
+        }
+    }
+}
+
 void mark_for_sinks(ObjectId source, const SinkMark& mark) {
     for (const ObjectId sink : sinks_of(source)) {
         mark_for_sink(sink, source, mark);

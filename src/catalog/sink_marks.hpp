@@ -21,8 +21,8 @@ struct SinkMark {
         replace = 'a',
         // A store has lost the versions with `key` that began at or before `until`.
         forget = 'k',
-        // A store has lost the values of `ordinals` in the versions with `key` that ended at or before `until`, which
-        // may be infinity. An empty key stands for all.
+        // A store has lost the values of `ordinals` in the versions with `key` that ended at or before `until`, and in
+        // an open one that began before. `until` may be infinity. An empty key stands for all.
         blank = 'v',
         // At `until`, an expression other than a plain cast has converted a store's values of `ordinals`. The target
         // can't do that to the versions that have expired here, so it sets those columns aside.
@@ -38,9 +38,15 @@ struct SinkMark {
 
 Vector<ObjectId> sinks_of(ObjectId source);
 
+// A sink follows by its marks alone, so whoever changes a source needn't wait for the lock that a shipment holds.
+Vector<ObjectId> dependents_besides_sinks(ObjectId source);
+
 // Leaves a mark for each sink of a capture instance or a model. It waits for no sink.
 void mark_for_sinks(ObjectId source, const SinkMark& mark);
 void mark_for_sink(ObjectId sink, ObjectId source, const SinkMark& mark);
+
+// Leaves a `copy` or `replace` mark for each sink, unless this transaction has already.
+void ship_again(ObjectId source, SinkMark::Action action);
 
 // Whether this transaction has left such a mark, and not taken it since.
 bool has_marked(ObjectId sink, ObjectId source, SinkMark::Action action);

@@ -1,6 +1,6 @@
 #include "generated/row_marks.hpp"
 
-#include "catalog/access.hpp"
+#include "catalog/sink_marks.hpp"
 #include "generated/generate.hpp"
 #include "generated/truncation.hpp"
 
@@ -50,6 +50,12 @@ void start_marking_rows(Oid table) {
 void stop_marking_rows(Oid table) {
     if (get_trigger_oid(table, row_trigger, true) != InvalidOid) {
         run_as_owner(table, on_trigger("DROP TRIGGER {trigger} ON {table}", row_trigger, table));
+    }
+}
+
+void note_rewrite(Oid table) {
+    if (const ObjectId id = catalog::find_user(table, catalog::role::table); id != 0) {
+        catalog::ship_again(id, catalog::SinkMark::Action::replace);
     }
 }
 

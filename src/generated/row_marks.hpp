@@ -13,4 +13,7 @@ void start_marking_rows(Oid table);
 
 void stop_marking_rows(Oid table);
 
+// For what changes rows or their key without firing that trigger, as ALTER TABLE does. It takes any table of a model.
+void note_rewrite(Oid table);
+
 } // namespace cdc::generated

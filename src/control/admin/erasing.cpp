@@ -1,5 +1,6 @@
 #include "control/admin/erasing.hpp"
 
+#include "catalog/sink_marks.hpp"
 #include "pg/memory.hpp"
 #include "model/input/input_timelines.hpp"
 #include "catalog/cursor.hpp"
@@ -307,7 +308,7 @@ int64 erase_inferred_members(const Models& models) {
             continue;
         }
         const int64 removed = model::remove_unused_members(model);
-        for (const ObjectId fact : removed > 0 ? catalog::dependents_of(id) : Vector<ObjectId>()) {
+        for (const ObjectId fact : removed > 0 ? catalog::dependents_besides_sinks(id) : Vector<ObjectId>()) {
             restate_readers(catalog::get_object(fact));
         }
         erased += removed;

@@ -1,5 +1,7 @@
 #include "control/admin/forget.hpp"
 
+#include "catalog/sink_marks.hpp"
+#include "store/erase/shipped.hpp"
 #include "catalog/cursor.hpp"
 #include "control/admin/erasing.hpp"
 #include "control/schedule/on_demand.hpp"
@@ -126,6 +128,7 @@ int64 forget(const catalog::Object& table, const Strings& key_values) {
     int64 erased = erase_from_models(filled, instance, key);
     erased += erase_from_former_hubs(instance, forgetting, key.condition);
     const Map<Lsn, int64> changes = erase_changes(instance, key, applied);
+    store::forget_in_targets(instance, key);
     erased += erase_versions(instance, key);
     // What is erased counts as one more table that the transaction changed, so cdc_undo never finds all of them.
     for (const auto& [lsn, count] : changes) {
@@ -141,6 +144,23 @@ int64 forget(const catalog::Object& table, const Strings& key_values) {
         warn_of_consumers(table.id, changes.rbegin()->first);
     }
     return erased;
+}
+
+void warn_of_stalled_sinks() {
+    using Action = catalog::SinkMark::Action;
+    for (const catalog::Object& sink : catalog::objects_of_kind(catalog::kind::sink)) {
+        const auto is_marked = [&](ObjectId source) {
+            return std::ranges::any_of(std::array{Action::forget, Action::blank, Action::replace, Action::changed},
+                                       [&](Action action) { return catalog::has_marked(sink.id, source, action); });
+        };
+        if ((sink.paused || !sink.last_error.empty()) &&
+            std::ranges::any_of(catalog::dependencies_of(sink.id), is_marked)) {
+            pg::report(WARNING, ERRCODE_WARNING,
+                       text("{} is {}, so its target still has what was erased here", sink.display(),
+                            sink.paused ? "paused" : "in error"),
+                       {.hint = "Its next shipment erases there too. cdc.status says what it waits for."});
+        }
+    }
 }
 
 } // namespace cdc::control

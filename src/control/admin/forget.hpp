@@ -11,4 +11,7 @@ int64 forget(const catalog::Object& table, const Strings& key_values);
 int64 forget_values(const catalog::Object& table, const Strings& key_values, const Strings& columns);
 int64 purge_column(const catalog::Object& table, const String& column);
 
+// Warns of each sink that has yet to repeat this transaction's erasures in its target, and is paused or in error.
+void warn_of_stalled_sinks();
+
 } // namespace cdc::control

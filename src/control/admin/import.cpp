@@ -1,5 +1,6 @@
 #include "control/admin/import.hpp"
 
+#include "catalog/sink_marks.hpp"
 #include "transform/keep/keep.hpp"
 #include "catalog/admin_log.hpp"
 #include "catalog/lifecycle.hpp"
@@ -35,6 +36,7 @@ int64 import_history(const catalog::Object& table, Oid relation, const store::Pe
     if (versions == 0) {
         return 0;
     }
+    catalog::ship_again(table.id, catalog::SinkMark::Action::copy);
     for (catalog::Object& model : models_reading(table.id)) {
         if (model.is_transform()) {
             transform::outdate(model);

@@ -1,6 +1,6 @@
 #include "control/admin/truncation.hpp"
 
-#include "catalog/sink_marks.hpp"
+#include "generated/row_marks.hpp"
 #include "transform/keep/keep.hpp"
 #include "catalog/dependencies.hpp"
 #include "catalog/cursor.hpp"
@@ -44,9 +44,7 @@ void note_truncated_model(ObjectId id) {
 } // namespace
 
 void note_truncation(Oid table) {
-    if (const ObjectId id = catalog::find_user(table, catalog::role::table); id != 0) {
-        catalog::mark_for_sinks(id, {.action = catalog::SinkMark::Action::replace});
-    }
+    generated::note_rewrite(table);
     for (const catalog::RelationUse& use :
          pg::is_generating ? Vector<catalog::RelationUse>() : catalog::uses_of(table)) {
         const catalog::Object object = catalog::get_object(use.object);

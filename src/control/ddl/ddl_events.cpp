@@ -1,5 +1,7 @@
 #include "control/ddl/ddl_events.hpp"
 
+#include "control/ddl/shipped_tables.hpp"
+#include "catalog/sink_marks.hpp"
 #include "transform/declare/table.hpp"
 #include "catalog/dependencies.hpp"
 #include "control/ddl/displaced.hpp"
@@ -137,17 +139,21 @@ bool changes_owner(Node* statement) {
 }
 
 void follow_model(Oid relation, Node* statement) {
-    if (const std::optional<catalog::Object> model =
-            catalog::find_object(catalog::find_user(relation, catalog::role::table));
-        model && model->is_transform()) {
+    const std::optional<catalog::Object> model =
+        catalog::find_object(catalog::find_user(relation, catalog::role::table));
+    if (!model || !model->is_model()) {
+        return;
+    }
+    if (model->is_transform()) {
         transform::follow_table(*model, statement);
-    } else if (model && model->is_model() && changes_owner(statement)) {
+    } else if (changes_owner(statement)) {
         model::pass_on_owner(model->id, pg::owner_of(relation));
     }
+    follow_shipped_table(model->id, relation, statement);
 }
 
 void rename_in_models(ObjectId id, const RenameStmt& rename) {
-    for (const ObjectId dependent : catalog::dependents_of(id)) {
+    for (const ObjectId dependent : catalog::dependents_besides_sinks(id)) {
         generated::lock_object_for_ddl(dependent);
         if (const catalog::Object object = catalog::get_object(dependent);
             object.is_model() && !object.is_transform()) {

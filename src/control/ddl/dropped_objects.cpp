@@ -1,5 +1,6 @@
 #include "control/ddl/dropped_objects.hpp"
 
+#include "generated/row_marks.hpp"
 #include "generated/truncation.hpp"
 #include "transform/keep/keep.hpp"
 #include "transform/declare/declare.hpp"
@@ -180,8 +181,9 @@ bool follow_dropped_triggers() {
     for (const pg::Row& row : catalog::query(R"(
             SELECT address_names[1], address_names[2] FROM pg_event_trigger_dropped_objects()
             WHERE object_type = 'trigger' AND original AND address_names[3] LIKE 'pg\_cdc\_%')")) {
-        const std::optional<catalog::Instance> instance =
-            catalog::find_instance(capture::instance_of(pg::find_relation({row.get<String>(0), row.get<String>(1)})));
+        const Oid table = pg::find_relation({row.get<String>(0), row.get<String>(1)});
+        generated::note_rewrite(table);
+        const std::optional<catalog::Instance> instance = catalog::find_instance(capture::instance_of(table));
         if (instance && instance->enabled) {
             catalog::mark_stale(instance->id, "a capture trigger was dropped: call cdc_enable_table again");
             any = true;

@@ -1,5 +1,6 @@
 #include "control/ddl/retyped_columns.hpp"
 
+#include "catalog/sink_marks.hpp"
 #include "control/ddl/dropped_objects.hpp"
 #include "model/retype/retyping.hpp"
 #include "store/ddl/follow.hpp"
@@ -63,6 +64,30 @@ Vector<store::Retyping> retypings_of(const AlterTableStmt& alter, const catalog:
     return retypings;
 }
 
+// Whether USING does more than cast the column once.
+bool is_computed(const AlterTableCmd& action) {
+    const Node* value = castNode(ColumnDef, action.def)->raw_default;
+    if (value != nullptr && IsA(value, TypeCast)) {
+        value = reinterpret_cast<const TypeCast*>(value)->arg;
+    }
+    return value != nullptr &&
+           !(IsA(value, ColumnRef) &&
+             equal(llast(reinterpret_cast<const ColumnRef*>(value)->fields), makeString(action.name)));
+}
+
+void mark_conversions(const AlterTableStmt& alter, const catalog::Instance& instance, const Set<int>& converted) {
+    catalog::SinkMark mark{.action = catalog::SinkMark::Action::convert, .until = GetCurrentTimestamp()};
+    for (const AlterTableCmd* action : actions_of_kind(alter, AT_AlterColumnType)) {
+        if (const catalog::StoredColumn* column = instance.find_column(action->name);
+            column != nullptr && converted.contains(column->ordinal - 1) && is_computed(*action)) {
+            mark.ordinals.push_back(column->ordinal);
+        }
+    }
+    if (!mark.ordinals.empty()) {
+        catalog::mark_for_sinks(instance.id, mark);
+    }
+}
+
 // The named table and those below it; for a composite type, its tables.
 Vector<Oid> tables_retyped_by(const AlterTableStmt& alter) {
     const Oid named = RangeVarGetRelid(alter.relation, NoLock, true);
@@ -105,6 +130,7 @@ bool follow_retyped_columns(const AlterTableStmt& alter) {
             for (const store::Retyping& retyping : retypings) {
                 converted.insert(retyping.index);
             }
+            mark_conversions(alter, *found, converted);
             transform::follow_converted_values(found->id, converted);
             recheck_dependents(found->id);
         }

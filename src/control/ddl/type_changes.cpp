@@ -1,5 +1,7 @@
 #include "control/ddl/type_changes.hpp"
 
+#include "control/ddl/shipped_tables.hpp"
+#include "catalog/sink_marks.hpp"
 #include "control/ddl/dropped_objects.hpp"
 #include "control/ddl/retyped_columns.hpp"
 #include "control/ddl/type_uses.hpp"
@@ -209,6 +211,7 @@ bool after_label_rename(const AlterEnumStmt& change) {
     const TypeUses uses = columns_holding(type);
     Set<ObjectId> models;
     Set<ObjectId> holders;
+    ship_again(uses);
     for (const auto& [id, indexes] : uses.stores) {
         holders.insert(id);
         const catalog::Instance instance = catalog::get_instance(id);
@@ -223,7 +226,7 @@ bool after_label_rename(const AlterEnumStmt& change) {
         }
     }
     for (const auto& [id, columns] : uses.models) {
-        const Vector<ObjectId> readers = catalog::dependents_of(id);
+        const Vector<ObjectId> readers = catalog::dependents_besides_sinks(id);
         models.insert(readers.begin(), readers.end());
         models.insert(id);
         holders.insert(id);
@@ -232,6 +235,20 @@ bool after_label_rename(const AlterEnumStmt& change) {
         model::follow_renamed_label(id, type, change.oldVal, change.newVal);
     }
     return transform::follow_renamed_label(type, change.oldVal, change.newVal, holders) || !models.empty();
+}
+
+// A value of a composite type prints with a place for each attribute.
+void after_attribute_change(const AlterTableStmt& alter) {
+    for (int i = 0; i < list_length(alter.cmds); ++i) {
+        if (contains(std::array{AT_AddColumn, AT_DropColumn},
+                     static_cast<AlterTableCmd*>(list_nth(alter.cmds, i))->subtype)) {
+            const Oid row_type = get_rel_type_id(RangeVarGetRelid(alter.relation, NoLock, true));
+            if (row_type != InvalidOid && !catalog::objects_of_kind(catalog::kind::sink).empty()) {
+                ship_again(columns_holding(row_type));
+            }
+            return;
+        }
+    }
 }
 
 } // namespace
@@ -255,7 +272,11 @@ bool after_type_command(Node* statement) {
     if (IsA(statement, AlterEnumStmt) && castNode(AlterEnumStmt, statement)->oldVal != nullptr) {
         return after_label_rename(*castNode(AlterEnumStmt, statement));
     }
-    return IsA(statement, AlterTableStmt) && follow_retyped_columns(*castNode(AlterTableStmt, statement));
+    if (!IsA(statement, AlterTableStmt)) {
+        return false;
+    }
+    after_attribute_change(*castNode(AlterTableStmt, statement));
+    return follow_retyped_columns(*castNode(AlterTableStmt, statement));
 }
 
 } // namespace cdc::control

@@ -1,5 +1,6 @@
 #include "cube/maintain/tables.hpp"
 
+#include "generated/row_marks.hpp"
 #include "core/names.hpp"
 #include "cube/definition/partials.hpp"
 #include "pg/error.hpp"
@@ -100,6 +101,7 @@ void sort_finest_first(Vector<Cuboid>& cuboids) {
 void reset_table(const Cube& cube, const Cuboid& cuboid) {
     const generated::Generating owner(pg::owner_of(cuboid.table));
     const Sql table = pg::name_of(cuboid.table);
+    generated::note_rewrite(cuboid.table);
     pg::execute("DELETE FROM " + table);
     for (const String& key : retyped_keys(cube, pg::columns_of(cuboid.table))) {
         pg::execute("ALTER TABLE " + table + " DROP COLUMN " + Identifier{key});
@@ -136,6 +138,7 @@ void rename_columns(Oid table, const Strings& from, const Strings& to) {
     const generated::Generating owner(pg::owner_of(table));
     for (std::size_t i = 0; i < from.size(); ++i) {
         if (from[i] != to[i] && get_attnum(table, from[i].c_str()) != InvalidAttrNumber) {
+            generated::note_rewrite(table);
             pg::execute(sql("ALTER TABLE {table} RENAME COLUMN {from} TO {to}",
                             {{"table", pg::name_of(table)}, {"from", Identifier{from[i]}}, {"to", Identifier{to[i]}}}));
         }

@@ -1,5 +1,6 @@
 #include "model/declare/declare.hpp"
 
+#include "catalog/sink_marks.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/restore.hpp"
 #include "model/engine/basis.hpp"
@@ -234,7 +235,7 @@ int64 recompute(const catalog::Object& model) {
 // their cursors, so that they can be restated at once, and go on serving.
 void restart_dependents(ObjectId model) {
     start_readers_over(model);
-    for (const ObjectId id : catalog::dependents_of(model)) {
+    for (const ObjectId id : catalog::dependents_besides_sinks(model)) {
         catalog::lock_object(id);
         if (catalog::Object dependent = catalog::get_object(id);
             dependent.is_model() && dependent.kind != fact_kind.name && dependent.kind != catalog::kind::cube) {

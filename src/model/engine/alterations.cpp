@@ -1,5 +1,6 @@
 #include "model/engine/alterations.hpp"
 
+#include "generated/row_marks.hpp"
 #include "catalog/instance.hpp"
 #include "pg/callback.hpp"
 #include "pg/conversion.hpp"
@@ -76,6 +77,7 @@ private:
 
     void alter(const Sql& action) const {
         before_change_();
+        generated::note_rewrite(table_);
         pg::execute(sql("ALTER TABLE {table} {action}", {{"table", pg::name_of(table_)}, {"action", action}}));
     }
 

@@ -1,5 +1,6 @@
 #include "model/retype/copied_columns.hpp"
 
+#include "generated/row_marks.hpp"
 #include "model/engine/journal_writer.hpp"
 #include "model/retype/copies.hpp"
 #include "model/retype/retyping.hpp"
@@ -68,6 +69,7 @@ public:
 private:
     void alter_tables() const {
         for (const auto& [table, list] : actions_) {
+            generated::note_rewrite(table);
             generated::run_as_owner(table, Sql("ALTER TABLE ") + pg::name_of(table) + " " + join(list));
         }
     }

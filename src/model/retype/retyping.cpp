@@ -1,5 +1,7 @@
 #include "model/retype/retyping.hpp"
 
+#include "catalog/sink_marks.hpp"
+#include "generated/row_marks.hpp"
 #include "model/base/timed_columns.hpp"
 #include "catalog/cursor.hpp"
 #include "model/retype/copied_columns.hpp"
@@ -47,7 +49,7 @@ void recompute_next(ObjectId id, bool keeps_versions) {
         model.definition = definition.to_json();
     }
     catalog::update_object(model);
-    for (const ObjectId dependent : catalog::dependents_of(id)) {
+    for (const ObjectId dependent : catalog::dependents_besides_sinks(id)) {
         recompute_next(dependent, keeps_versions);
     }
 }
@@ -192,7 +194,7 @@ void follow_retyping(ObjectId source, const Vector<store::Retyping>& retypings) 
             of_key.push_back(&retyping);
         }
     }
-    for (const ObjectId id : catalog::dependents_of(source)) {
+    for (const ObjectId id : catalog::dependents_besides_sinks(source)) {
         catalog::Object model = locked_for_ddl(id);
         if (!has_inputs(model)) {
             continue;
@@ -295,6 +297,7 @@ void release_types(ObjectId model, const Map<Oid, Strings>& columns) {
                             {"type", to.declaration()},
                             {"value", pg::cast_plainly(Identifier{name}, from, to)}});
             };
+            generated::note_rewrite(table);
             generated::run_as_owner(table, Sql("ALTER TABLE ") + pg::name_of(table) + " " + join_each(names, action));
         }
     });

@@ -1,5 +1,6 @@
 #include "store/ddl/key_change.hpp"
 
+#include "catalog/sink_marks.hpp"
 #include "catalog/awaited.hpp"
 #include "catalog/cursor.hpp"
 #include "generated/generate.hpp"
@@ -117,7 +118,7 @@ void drop_key_constraints(const Rekeying& change) {
 void add_key_constraints(const Rekeying& change) {
     const Strings old_key = change.from.key_names();
     const bool is_looked_up = has_all(change.to.live_names(), old_key) && !has_all(old_key, change.to.key_names()) &&
-                              !catalog::dependents_of(change.to.id).empty();
+                              !catalog::dependents_besides_sinks(change.to.id).empty();
     for (const Oid table : change.version_tables()) {
         for (const int i : change.gained()) {
             alter_store_table(table, Sql("ALTER ") + Identifier{change.to.columns[i].name} + " SET NOT NULL");
@@ -204,6 +205,7 @@ std::optional<Strings> key_for(const Instance& instance, Oid table, bool follows
 void change_key(ObjectId id, const Strings& key) {
     const Vector<int> old_key = catalog::get_instance(id).key_indexes();
     change_columns(id, Views::stub, [&](Instance& instance) { rekey(instance, key); });
+    catalog::ship_again(id, catalog::SinkMark::Action::replace);
     announce_reshaping(id, old_key);
 }
 

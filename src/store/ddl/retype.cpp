@@ -1,5 +1,6 @@
 #include "store/ddl/retype.hpp"
 
+#include "catalog/sink_marks.hpp"
 #include "pg/callback.hpp"
 #include "pg/error.hpp"
 #include "store/ddl/unshare.hpp"
@@ -49,6 +50,15 @@ bool have_same_equality(const pg::ColumnType& a, const pg::ColumnType& b) {
                          is_exact ? InvalidOid : type.collation);
     };
     return equality(a) == equality(b);
+}
+
+// Whether each value will print as it does now. A sink follows a change of the type alone.
+bool keeps_text(const Instance& instance, const Retyping& retyping) {
+    const auto is_integer = [](const pg::ColumnType& type) {
+        return contains(std::array<Oid, 3>{INT2OID, INT4OID, INT8OID}, type.base().type);
+    };
+    return retyping.conversion.is_relabeling() ||
+           (is_integer(instance.columns[retyping.index].type) && is_integer(retyping.conversion.type()));
 }
 
 class StoreRewrite {
@@ -441,6 +451,11 @@ private:
 } // namespace
 
 void retype_columns(Instance& instance, Vector<Retyping>& retypings) {
+    for (const Retyping& retyping : retypings) {
+        if (!keeps_text(instance, retyping)) {
+            catalog::ship_again(instance.id, catalog::SinkMark::Action::copy);
+        }
+    }
     StoreRewrite(instance, retypings).run();
     if (std::any_of(retypings.begin(), retypings.end(),
                     [&](const Retyping& each) { return instance.columns[each.index].key_position > 0; })) {

@@ -1,5 +1,6 @@
 #include "store/erase/key_values.hpp"
 
+#include "store/erase/shipped.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/object.hpp"
 #include "catalog/relations.hpp"
@@ -181,6 +182,7 @@ int64 ValueErasure::blank() const {
             in_open_version.insert(i);
         }
     }
+    blank_in_targets(instance_, key_, indexes_, kept_from());
     remove_runs_of(instance_, indexes_, key_.condition);
     return std::ssize(changes_) + blank_versions(instance_, instance_.prior_table, indexes_, key_.condition) +
            blank_versions(instance_, instance_.current_table, in_open_version, key_.condition);

@@ -1,5 +1,6 @@
 #include "store/erase/purge.hpp"
 
+#include "store/erase/shipped.hpp"
 #include "catalog/object.hpp"
 #include "catalog/snapshots.hpp"
 #include "core/ascii.hpp"
@@ -122,6 +123,7 @@ void purge_ddl_log(ObjectId id, Strings names) {
 
 int64 purge_columns(const catalog::Instance& instance, const Set<int>& indexes) {
     catalog::hold_tables(instance.id);
+    purge_in_targets(instance, indexes);
     int64 purged = purge_changes(instance, indexes);
     remove_runs_of(instance, indexes, "true");
     purged += blank_versions(instance, instance.prior_table, indexes, "true");

@@ -1,6 +1,7 @@
 #include "store/write/cleanup.hpp"
 
 #include "capture/commit_times.hpp"
+#include "catalog/sink_marks.hpp"
 #include "capture/horizon.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/dependencies.hpp"
@@ -34,6 +35,8 @@ int64 expired_through(const catalog::Object& table, const char* option) {
 struct Reader {
     catalog::Object object;
     Lsn position; // one that has yet to start needs everything
+
+    bool reads_versions() const { return object.is_model() || object.kind == catalog::kind::sink; }
 };
 
 // The objects that a table feeds, directly or not. They aren't locked, so one may have just been dropped.
@@ -172,12 +175,23 @@ bool has_unread_import(ObjectId table, const Map<ObjectId, Reader>& readers) {
 }
 
 // A fact may yet come, or change, with any event time. So one that looks a table up AS OF that needs all its versions.
+// So does a sink that has yet to copy them.
 bool needs_every_version(const catalog::Object& reader, const catalog::Object& table) {
+    if (reader.kind == catalog::kind::sink) {
+        return catalog::awaits_copy(reader.id, table.id, pg::LatestSnapshot());
+    }
     return reader.kind == "fact" && !catalog::query(R"(
         SELECT FROM cdc.objects WHERE object_id = $1 AND options -> 'inputs' -> 0 -> 'tables' @>
             jsonb_build_array(jsonb_build_object('source', $2::text, 'is_as_of', true)))",
                                                     {reader.id, table.name})
                                          .empty();
+}
+
+bool keeps_expired_versions(const Reader& reader, const catalog::Object& table) {
+    return table.options.has("history_retention") &&
+           (needs_every_version(reader.object, table) ||
+            (reader.object.kind == catalog::kind::sink &&
+             last_end_read_by_all(table.id, reader.position) < expired_through(table, "history_retention")));
 }
 
 } // namespace
@@ -217,10 +231,10 @@ CleanupStep clean_up(const catalog::Object& table) {
     Map<ObjectId, Reader> readers;
     find_readers(table.id, readers);
     Lsn read_by_all = std::min(cursor.lsn, horizon);
-    Lsn read_by_models = cursor.lsn;
+    Lsn read_as_versions = cursor.lsn;
     for (const auto& [id, reader] : readers) {
         read_by_all = std::min(read_by_all, reader.position);
-        read_by_models = reader.object.is_model() ? std::min(read_by_models, reader.position) : read_by_models;
+        read_as_versions = reader.reads_versions() ? std::min(read_as_versions, reader.position) : read_as_versions;
     }
     CleanupStep step = remove_changes(instance, cursor, std::min(read_by_all, expired_through(table, "retention")));
     TimestampTz versions_gone = DT_NOBEGIN;
@@ -228,7 +242,7 @@ CleanupStep clean_up(const catalog::Object& table) {
     if (instance.keeps_history() && table.options.has("history_retention") && !has_unread_import(table.id, readers) &&
         std::ranges::none_of(readers, holds_versions)) {
         const TimestampTz limit =
-            std::min(expired_through(table, "history_retention"), last_end_read_by_all(table.id, read_by_models));
+            std::min(expired_through(table, "history_retention"), last_end_read_by_all(table.id, read_as_versions));
         const CleanupStep versions = remove_versions(instance, cursor, limit);
         step = {step.removed + versions.removed, step.has_more || versions.has_more};
         versions_gone = versions.has_more ? cursor.history_from - 1 : limit;
@@ -257,8 +271,7 @@ Strings holding_back_cleanup(const catalog::Object& table) {
     find_readers(table.id, readers);
     Strings holders;
     for (const auto& [id, reader] : readers) {
-        if (has_expired_changes(table, reader.position) ||
-            (table.options.has("history_retention") && needs_every_version(reader.object, table))) {
+        if (has_expired_changes(table, reader.position) || keeps_expired_versions(reader, table)) {
             holders.push_back(reader.object.display());
         }
     }

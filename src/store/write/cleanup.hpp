@@ -13,14 +13,14 @@ struct CleanupStep {
     bool has_more = false;
 };
 
-// Removes some of what is past its retention, applied, and needed by no consumer or model. The caller holds the
+// Removes some of what is past its retention, applied, and needed by no consumer, model or sink. The caller holds the
 // table's lock.
 CleanupStep clean_up(const catalog::Object& table);
 
 // Whether a table has applied changes above an LSN whose retention ran out at least `grace` microseconds ago.
 bool has_expired_changes(const catalog::Object& table, Lsn after, int64 grace = 0);
 
-// The consumers and models that keep changes which are past their retention.
+// The consumers, models and sinks that keep changes or versions which are past their retention.
 Strings holding_back_cleanup(const catalog::Object& table);
 
 // Removes old lines of the error log, horizons that a publisher had to leave, and the numbers of dropped owners.

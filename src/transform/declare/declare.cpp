@@ -1,5 +1,6 @@
 #include "transform/declare/declare.hpp"
 
+#include "catalog/sink_marks.hpp"
 #include "store/read/derived_progress.hpp"
 #include "capture/commit_log.hpp"
 #include "catalog/cursor.hpp"
@@ -218,7 +219,7 @@ private:
             require_history_to_be_computable(transform);
         }
         // No reader may go further by the earlier definition: see furthest_reader().
-        std::ranges::for_each(catalog::dependents_of(catalog::store_of(transform.id)), catalog::lock_object);
+        std::ranges::for_each(catalog::dependents_besides_sinks(catalog::store_of(transform.id)), catalog::lock_object);
         catalog::hold_tables(transform.id);
         if (save_definition(transform, definition)) {
             catalog::delete_cursor(transform.id);
@@ -288,7 +289,7 @@ void withdraw(const catalog::Object& transform) {
 
 Lsn furthest_reader(ObjectId transform) {
     Lsn furthest = no_lsn;
-    for (const ObjectId reader : catalog::dependents_of(catalog::store_of(transform))) {
+    for (const ObjectId reader : catalog::dependents_besides_sinks(catalog::store_of(transform))) {
         furthest = std::max(furthest, catalog::read_cursor(reader).value_or(catalog::Cursor{}).lsn);
     }
     return furthest;

@@ -1,5 +1,7 @@
 #include "transform/declare/table.hpp"
 
+#include "catalog/sink_marks.hpp"
+#include "generated/row_marks.hpp"
 #include "catalog/dependencies.hpp"
 #include "catalog/sink_marks.hpp"
 #include "generated/generate.hpp"
@@ -33,6 +35,7 @@ String describe_shape(const ResolvedQuery& query) {
 }
 
 void alter(Oid table, const Sql& action) {
+    generated::note_rewrite(table);
     generated::run_as_owner(table,
                             sql("ALTER TABLE {table} {action}", {{"table", pg::name_of(table)}, {"action", action}}));
 }
@@ -87,7 +90,7 @@ void drop_store(const catalog::Object& transform, ObjectId store) {
 // The models that read the store take its new types at their next apply. One that is being applied needs the store's
 // tables, so its lock comes before theirs.
 void call_readers(ObjectId store) {
-    for (const ObjectId id : catalog::dependents_of(store)) {
+    for (const ObjectId id : catalog::dependents_besides_sinks(store)) {
         catalog::lock_object(id);
         if (std::optional<catalog::Object> reader = catalog::find_object(id); reader && reader->is_model()) {
             reader->due = true;
@@ -159,6 +162,7 @@ void reshape(const catalog::Object& transform, const ResolvedQuery& query) {
     }
     // The rows need not be unique by another key.
     if (!definition.state.shape.empty() && !definition.state.shape.view().ends_with(describe_key(query).view())) {
+        generated::note_rewrite(table);
         generated::run_as_owner(table, "DELETE FROM " + Sql(pg::name_of(table)));
         definition.state.rows.reset();
     }

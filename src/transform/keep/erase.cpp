@@ -1,5 +1,8 @@
 #include "transform/keep/erase.hpp"
 
+#include "store/schema/imports.hpp"
+#include "capture/clock.hpp"
+#include "catalog/sink_marks.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/dependencies.hpp"
 #include "catalog/relations.hpp"
@@ -76,21 +79,30 @@ bool is_lasting(const catalog::Instance& store, const String& name) {
            });
 }
 
-// The condition that a version comes from the erased row, if the result has copies of that row's key.
-std::optional<Sql> trace(const catalog::Instance& store, const Origins& origins, const Vector<ColumnOrigin>& erased,
-                         const Erasure& erasure) {
+catalog::Instance erased_table(const Erasure& erasure) {
+    return catalog::get_instance(catalog::find_object(erasure.source)->id);
+}
+
+// The columns that were dropped since an earlier query are purged whole.
+Vector<ColumnOrigin> erased_in_live_columns(const catalog::Instance& store, const Origins& origins,
+                                            const Erasure& erasure) {
+    Vector<ColumnOrigin> erased;
+    std::ranges::copy_if(erased_origins(origins, erasure, true), std::back_inserter(erased),
+                         [&](const ColumnOrigin& origin) { return store.find_column(origin.column) != nullptr; });
+    return erased;
+}
+
+// The store's columns that have copies of the erased row's key, if the erased values come from that row alone.
+std::optional<Strings> copies_of_key(const catalog::Instance& store, const Origins& origins,
+                                     const Vector<ColumnOrigin>& erased, const Erasure& erasure) {
     const auto is_direct = [&](const ColumnOrigin& origin) {
         return origin.source == erasure.source && (origin.is_single || erasure.key.empty());
     };
     if (!std::ranges::all_of(erased, is_direct)) {
         return std::nullopt;
     }
-    if (erasure.key.empty()) {
-        return Sql("true");
-    }
-    const catalog::Instance source = catalog::get_instance(catalog::find_object(erasure.source)->id);
-    Vector<Sql> terms;
-    for (const int i : source.key_indexes()) {
+    Strings copies;
+    for (const int i : erasure.key.empty() ? Vector<int>() : erased_table(erasure).key_indexes()) {
         const auto copy = std::ranges::find_if(origins.columns, [&](const ColumnOrigin& origin) {
             return origin.is_copy && origin.source == erasure.source && origin.ordinal == i + 1 &&
                    is_lasting(store, origin.column);
@@ -98,13 +110,77 @@ std::optional<Sql> trace(const catalog::Instance& store, const Origins& origins,
         if (copy == origins.columns.end()) {
             return std::nullopt;
         }
-        const pg::ColumnType type = source.columns[i].type.base();
+        copies.push_back(copy->column);
+    }
+    return copies;
+}
+
+// The condition that a version comes from the erased row, if the result has such copies.
+std::optional<Sql> trace(const catalog::Instance& store, const Origins& origins, const Vector<ColumnOrigin>& erased,
+                         const Erasure& erasure) {
+    const std::optional<Strings> copies = copies_of_key(store, origins, erased, erasure);
+    if (!copies || copies->empty()) {
+        return copies ? std::optional(Sql("true")) : std::nullopt;
+    }
+    Vector<Sql> terms;
+    for (const pg::Column& part : erased_table(erasure).key()) {
+        const pg::ColumnType type = part.type.base();
         terms.push_back(
-            sql("{column} {equals} {value}", {{"column", Identifier{copy->column}},
+            sql("{column} {equals} {value}", {{"column", Identifier{copies->at(terms.size())}},
                                               {"equals", pg::equality_operator(type.type)},
                                               {"value", model::cast_to(Literal{erasure.key.at(terms.size())}, type)}}));
     }
     return join(terms, " AND ");
+}
+
+// Where a store's versions expire, the targets of its sinks have some that neither restating nor erasing here can
+// reach. A mark may also hit versions that the store still has, so those are shipped again.
+void erase_in_targets(const catalog::Object& transform, const Vector<Origins>& queries, const Erasure& erasure,
+                      TimestampTz first) {
+    using Action = catalog::SinkMark::Action;
+    const ObjectId id = catalog::store_of(transform.id);
+    const Vector<ObjectId> sinks = catalog::sinks_of(id);
+    const std::optional<catalog::Cursor> cursor = sinks.empty() ? std::nullopt : catalog::read_cursor(id);
+    if (!cursor || (cursor->history_from <= store::history_began(id) &&
+                    !catalog::get_object(id).options.has("history_retention"))) {
+        return;
+    }
+    const catalog::Instance store = catalog::get_instance(id);
+    Strings untraced;
+    for (const Origins& origins : queries) {
+        const Vector<ColumnOrigin> erased = erased_in_live_columns(store, origins, erasure);
+        const Strings columns = columns_from(erased);
+        const std::optional<Strings> copies = copies_of_key(store, origins, erased, erasure);
+        if (!copies) {
+            untraced = columns;
+        }
+        if (!copies || columns.empty()) {
+            continue;
+        }
+        const bool removes = first_among(columns, store.key_names()) != nullptr;
+        const TimestampTz until = std::min(erasure.kept_from, capture::clock::draw());
+        catalog::SinkMark mark{.action = removes ? Action::forget : Action::blank,
+                               .key = {erasure.key.begin(), erasure.key.end()},
+                               .until = removes ? until - 1 : until};
+        for (const String& name : *copies) {
+            mark.key_ordinals.push_back(store.find_column(name)->ordinal);
+        }
+        for (const String& name : removes ? Strings() : columns) {
+            mark.ordinals.push_back(store.find_column(name)->ordinal);
+        }
+        catalog::mark_for_sinks(id, mark);
+        catalog::ship_again(id, Action::replace);
+    }
+    if (untraced.empty() || (erasure.first_seen >= first && !erasure.may_be_older)) {
+        return;
+    }
+    for (const ObjectId sink : sinks) {
+        pg::report(WARNING, ERRCODE_WARNING,
+                   text("the target of {} may keep the erased values in ({}) of {}",
+                        catalog::get_object(sink).display(), join(untraced), transform.display()),
+                   {.detail = "Versions that have expired here lack the erased row's key, and cannot be traced.",
+                    .hint = "Update or delete those versions in the target."});
+    }
 }
 
 [[noreturn]] void fail_for_untraced(const String& column) {
@@ -166,11 +242,9 @@ public:
         return written;
     }
 
-    // Erases by a query that wrote some of those that have ended. The columns that were dropped since are purged whole.
+    // Erases by a query that wrote some of those that have ended.
     int64 erase_ended(const Origins& origins) const {
-        Vector<ColumnOrigin> erased;
-        std::ranges::copy_if(erased_origins(origins, erasure_, true), std::back_inserter(erased),
-                             [&](const ColumnOrigin& origin) { return store_.find_column(origin.column) != nullptr; });
+        const Vector<ColumnOrigin> erased = erased_in_live_columns(store_, origins, erasure_);
         const Strings columns = columns_from(erased);
         if (columns.empty() || (erasure_.first_seen >= first_ && !erasure_.may_be_older) ||
             !exist([&](Oid table) { return have_ended(table); })) {
@@ -269,7 +343,13 @@ int64 erase_earlier_queries(const catalog::Object& transform, const Erasure& era
         versions += OldVersions(store, erasure, *state.kept_until).erase_ended(origins);
     }
     if (versions > 0) {
+        catalog::ship_again(id, catalog::SinkMark::Action::replace);
         outdate_readers(id);
+    }
+    if (state.kept_until) {
+        Vector<Origins> earlier = state.origins;
+        earlier.pop_back();
+        erase_in_targets(transform, earlier, erasure, *state.kept_until);
     }
     Set<int> dropped;
     for (const catalog::StoredColumn& column : store.columns) {
@@ -300,12 +380,14 @@ int64 erase(const catalog::Object& transform, const Erasure& erasure, FunctionRe
         changes.emplace(store_id, keeper.shape());
         const catalog::Instance store = catalog::get_instance(store_id);
         written += OldVersions(store, erasure, keeper.first_instant()).erase(origins, keeper.shape(), *changes);
+        erase_in_targets(transform, {origins}, erasure, keeper.first_instant());
     }
     const bool has_erased_old = written > 0;
     keeper.restate_from(has_erased_old ? DT_NOBEGIN : erasure.first_seen);
     const Lsn applied = catalog::require_cursor(transform.id, snapshot).lsn;
     const model::Outcome outcome = keeper.apply(applied, applied);
     if (has_erased_old) {
+        catalog::ship_again(store_id, catalog::SinkMark::Action::replace);
         outdate_readers(store_id);
     }
     replace_problem(transform.id, outcome.problem);

@@ -1,5 +1,6 @@
 #include "transform/keep/keeper.hpp"
 
+#include "catalog/sink_marks.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/dependencies.hpp"
 #include "catalog/relations.hpp"
@@ -312,6 +313,7 @@ void Keeper::rewrite_history(Events& events, TimestampTz first, Lsn position) {
         model::analyze_unless_busy(instance.prior_table);
     }
     if (versions > 0 || !cursor || first < cursor->history_from) {
+        catalog::ship_again(store_, catalog::SinkMark::Action::replace);
         outdate_readers(store_);
         outcome_.strands_readers = true;
     }

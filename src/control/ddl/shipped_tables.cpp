@@ -1,0 +1,72 @@
+#include "control/ddl/shipped_tables.hpp"
+
+#include "catalog/sink_marks.hpp"
+#include "generated/ddl_locks.hpp"
+#include "generated/row_marks.hpp"
+#include "pg/compat.hpp"
+#include "catalog/instance.hpp"
+
+namespace cdc::control {
+namespace {
+
+using Action = catalog::SinkMark::Action;
+
+bool has_command(Node* statement, bool (*is_wanted)(const AlterTableCmd&)) {
+    const List* commands = IsA(statement, AlterTableStmt) ? castNode(AlterTableStmt, statement)->cmds : NIL;
+    for (int i = 0; i < list_length(commands); ++i) {
+        if (is_wanted(*static_cast<AlterTableCmd*>(list_nth(commands, i)))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool adds_primary_key(const AlterTableCmd& command) {
+    return command.subtype == AT_AddConstraint && castNode(Constraint, command.def)->contype == CONSTR_PRIMARY;
+}
+
+// The primary key is the one that the marks have.
+bool may_change_values_or_key(const AlterTableCmd& command) {
+    return contains(std::array{AT_AddColumn, AT_DropColumn, AT_AlterColumnType, AT_DropConstraint}, command.subtype) ||
+           adds_primary_key(command) || pg::compat::sets_expression(command);
+}
+
+bool enables_triggers(const AlterTableCmd& command) {
+    return contains(std::array{AT_EnableTrig, AT_EnableAlwaysTrig, AT_EnableTrigAll, AT_EnableTrigUser},
+                    command.subtype);
+}
+
+} // namespace
+
+void follow_shipped_table(ObjectId model, Oid table, Node* statement) {
+    if (catalog::sinks_of(model).empty()) {
+        return;
+    }
+    const bool is_marking = generated::marks_rows(table);
+    if (!is_marking || has_command(statement, may_change_values_or_key) ||
+        (IsA(statement, RenameStmt) && castNode(RenameStmt, statement)->renameType == OBJECT_COLUMN)) {
+        generated::note_rewrite(table);
+    }
+    // ENABLE TRIGGER ALL, as pg_restore --disable-triggers has it, would leave out the writes of a replica.
+    if (!is_marking && has_command(statement, enables_triggers)) {
+        generated::start_marking_rows(table);
+    }
+}
+
+void ship_again(const TypeUses& uses) {
+    for (const auto& [id, indexes] : uses.stores) {
+        if (!catalog::sinks_of(id).empty()) {
+            generated::lock_object_for_ddl(id);
+            const catalog::Instance store = catalog::get_instance(id);
+            const bool is_key = std::ranges::any_of(indexes, [&](int i) { return store.columns[i].key_position > 0; });
+            catalog::ship_again(id, is_key ? Action::replace : Action::copy);
+        }
+    }
+    for (const auto& [id, tables] : uses.models) {
+        for (const auto& [table, columns] : tables) {
+            generated::note_rewrite(table);
+        }
+    }
+}
+
+} // namespace cdc::control
