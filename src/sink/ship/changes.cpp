@@ -69,7 +69,7 @@ Sql blanking(const Link& link, const catalog::SinkMark& mark, Part part) {
                {{"table", link.target_table(part)},
                 {"assignments", join(assignments)},
                 {"has_key", has_marked_key(link, mark)},
-                {"has_ended", part == Part::open ? Sql("true") : "t.hdr__to_timestamp <= " + time_literal(mark.until)},
+                {"has_ended", (part == Part::open ? Sql("t.hdr__from_timestamp < ") : Sql("t.hdr__to_timestamp <= ")) + time_literal(mark.until)},
                 {"has_value", join(values, " OR ")}});
 }
 
@@ -227,7 +227,7 @@ int64 ship_erasures(ObjectId sink, const Link& link) {
     });
     catalog::take_sink_marks(sink, store, Action::blank, GetActiveSnapshot(), [&](const catalog::SinkMark& mark) {
         for (const Part part : link.target_parts()) {
-            if (!mark.ordinals.empty() && (part == Part::closed || mark.until == DT_NOEND)) {
+            if (!mark.ordinals.empty()) {
                 rows += link.connection().execute(blanking(link, mark, part), Wait::unbounded);
             }
         }
