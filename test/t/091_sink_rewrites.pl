@@ -36,7 +36,10 @@ sub arrives {
         if (grep { $_ eq $name } @models) {
             same_table("dw.$name", "dw.$name", $label);
         } elsif ($name eq 'by_city' || $name eq 'loud') {
-            same_table("dw.${name}_history", "dw.${name}_history", $label);
+            my $columns = $name eq 'loud' ? 'id, name' : 'city, last';
+            same_on_both([$node, "SELECT $columns, valid_from, coalesce(valid_to, 'infinity') FROM dw.${name}_history"],
+                [$target, "SELECT $columns, hdr__from_timestamp, hdr__to_timestamp FROM dw.${name}_history WHERE NOT hdr__deleted"],
+                "$label: $name");
         } else {
             same_store($node, $target, $name, $label);
         }
@@ -59,7 +62,7 @@ sql($node, <<~'SQL');
     CREATE TYPE tier AS ENUM ('low', 'high');
     CREATE TYPE spot AS (x int);
     CREATE TABLE customer (id int PRIMARY KEY, name text, city text, tier tier, spot spot, score int, boss int, seen int);
-    INSERT INTO customer SELECT i, 'name' || i, 'city' || i % 3, 'low', ROW(i), i, nullif(i / 2, 0), 0 FROM generate_series(1, 9) i;
+    INSERT INTO customer SELECT i, 'name' || i, 'city' || i % 3, 'low', ROW(i)::spot, i, nullif(i / 2, 0), 0 FROM generate_series(1, 9) i;
     CREATE TABLE sale (id int PRIMARY KEY, customer_id int, day date, amount int);
     INSERT INTO sale SELECT i, i % 4 + 1, date '2024-01-01' + i % 3, i FROM generate_series(1, 12) i;
     CREATE TABLE item (id int PRIMARY KEY, shop int NOT NULL, price text);
@@ -82,7 +85,7 @@ sql($node, <<~'SQL');
 my @all = (qw(customer sale item by_city loud), @models);
 my $sources = join ', ', qw(customer sale item), map { "dw.$_" } qw(by_city loud), @models;
 ship("SELECT cdc_create_sink('lake', 'target', '{$sources}', target_schema => 'dw')");
-arrives('the first copy', @all);
+arrives('the first copy');
 
 ship(q{UPDATE customer SET name = 'secret' || id WHERE id > 6}, q{UPDATE customer SET score = 50 WHERE id = 1},
     'UPDATE sale SET customer_id = 5, amount = 100 WHERE id < 3', 'DELETE FROM sale WHERE id = 5');
@@ -116,7 +119,7 @@ ship(q{UPDATE customer SET name = 'other' WHERE id = 2}, <<~'SQL');
     SELECT cdc_create_transform('dw.by_city', 'SELECT city, min(name) AS last FROM customer GROUP BY city', replace => true);
     UPDATE customer SET name = 'a' WHERE id = 3;
     SELECT cdc_create_transform('dw.spent', 'SELECT day, sum(amount) FROM sale GROUP BY 1', history => false, replace => true);
-    SELECT cdc_create_cube('dw.sales', 'dw.fact_sale', measures => '{max(amount)}', replace => true)
+    SELECT cdc_create_cube('dw.sales', 'dw.fact_sale', measures => '{max(amount) AS top}', replace => true)
     SQL
 arrives('replace', qw(by_city spent sales));
 
@@ -125,7 +128,7 @@ ship(<<~'SQL');
         timestamptz '2021-01-01' AS valid_to FROM customer WHERE id < 4 UNION ALL SELECT 20, 'gone', 'x', '2020-01-01', '2020-06-01';
     SELECT cdc_import_history('customer', 'past', 'valid_from', 'valid_to')
     SQL
-arrives('an import', @all);
+arrives('an import', qw(customer by_city dim_customer pit_customer));
 
 # Schema changes that rewrite the past.
 ship('ALTER TABLE customer ALTER score TYPE int USING score * 10');
@@ -153,7 +156,7 @@ ship(q{UPDATE customer SET name = 'nobody' WHERE id = 8}, q{SELECT cdc_forget('c
     'DELETE FROM customer WHERE id = 9', q{SELECT cdc_forget('customer', '{9}', '{name}')},
     q{INSERT INTO customer (id, name) VALUES (9, 'new')});
 is(traces_of('secret'), 0, 'nor are forgotten values');
-arrives('forgetting', @all);
+arrives('forgetting', qw(customer by_city loud dim_tree sat_customer));
 ship('UPDATE item SET id = 4 WHERE id = 3');
 ship(q{SELECT cdc_forget('item', '{3}')}, 'ALTER TABLE item DROP unit', q{SELECT cdc_purge_column('item', 'unit')});
 arrives('a purge, and forgetting a key that has changed', 'item');

@@ -69,7 +69,8 @@ Sql blanking(const Link& link, const catalog::SinkMark& mark, Part part) {
                {{"table", link.target_table(part)},
                 {"assignments", join(assignments)},
                 {"has_key", has_marked_key(link, mark)},
-                {"has_ended", (part == Part::open ? Sql("t.hdr__from_timestamp < ") : Sql("t.hdr__to_timestamp <= ")) + time_literal(mark.until)},
+                {"has_ended", (part == Part::open ? Sql("t.hdr__from_timestamp < ") : Sql("t.hdr__to_timestamp <= ")) +
+                                  time_literal(mark.until)},
                 {"has_value", join(values, " OR ")}});
 }
 
