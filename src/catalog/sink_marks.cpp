@@ -15,8 +15,8 @@ using Action = SinkMark::Action;
 
 enum Column { sink_id, source_id, action_code, key, key_ordinals, ordinals, until };
 
-constexpr std::array all_actions{Action::changed, Action::copy,   Action::copying,
-                                 Action::replace, Action::forget, Action::blank};
+constexpr std::array all_actions{Action::changed, Action::copy,  Action::copying, Action::replace,
+                                 Action::forget,  Action::blank, Action::convert};
 
 pg::Value key_value(const Vector<std::optional<String>>& parts) {
     if (parts.empty()) {

@@ -152,6 +152,10 @@ arrives('another table', 'item');
 ok(traces_of('secret7') > 3, 'the target has what is about to be erased');
 ship('DELETE FROM customer WHERE id = 7', q{SELECT cdc_forget('customer', '{7}')});
 is(traces_of('secret7'), 0, 'a forgotten key is nowhere in the target');
+ship(q{SELECT cdc_alter('dw.by_city', 'history_retention', '100 years')}, q{INSERT INTO customer VALUES (30, 'secret30', 'Rome')},
+    'DELETE FROM customer WHERE id = 30', q{INSERT INTO customer VALUES (31, 'later', 'Rome')});
+ship(q{SELECT cdc_forget('customer', '{30}')});
+is(traces_of('secret30'), 0, 'nor are the first versions of a group that goes on');
 ship(q{UPDATE customer SET name = 'nobody' WHERE id = 8}, q{SELECT cdc_forget('customer', '{8}', '{name}')},
     'DELETE FROM customer WHERE id = 9', q{SELECT cdc_forget('customer', '{9}', '{name}')},
     q{INSERT INTO customer (id, name) VALUES (9, 'new')});
@@ -168,7 +172,7 @@ is(sql($node, q{SELECT count(*) FROM pg_trigger WHERE tgname = 'pg_cdc_sink'}), 
 # Retention.
 sql($node, <<~'SQL');
     CREATE TABLE person (id int PRIMARY KEY, name text, city text, ssn text);
-    INSERT INTO person SELECT i, 'first' || i, 'Oslo', 'ssn' || i FROM generate_series(1, 4) i;
+    INSERT INTO person SELECT i, 'first' || i, 'Oslo', 'digits' || i FROM generate_series(1, 4) i;
     CREATE TABLE event (id int PRIMARY KEY, what text) PARTITION BY RANGE (id);
     CREATE TABLE event_0 PARTITION OF event FOR VALUES FROM (0) TO (10);
     CREATE TABLE event_1 PARTITION OF event FOR VALUES FROM (10) TO (20);
@@ -216,7 +220,7 @@ ship(q{SELECT cdc_resume('lake')}, q{SELECT cdc_forget('event', '{2}')}, q{SELEC
 is(traces_of($_), 0, "the target loses $_") for qw(first1 third1 private first2 second2);
 is(traces_of($_), 2, "and keeps $_") for qw(third2 first3);
 ship('ALTER TABLE person DROP ssn', q{SELECT cdc_purge_column('person', 'ssn')});
-is(traces_of('ssn'), 0, 'a purge reaches expired versions');
+is(traces_of('digits'), 0, 'a purge reaches expired versions');
 is(versions_of($target, 'old.person_history'), 9, 'which stay');
 arrives('erasing');
 

@@ -131,15 +131,21 @@ void cut_absent_keys(const Link& link) {
               theirs.as_table("hdr__theirs"));
 }
 
-// Each spelling of each key, with the start of the key's first version.
+// Each spelling of each key, with the start of the key's first version. Restating may have removed earlier ones, as far
+// back as a transform's history is retained.
 Sql first_instants(const Link& link, const Sql& condition) {
+    const Shape& shape = link.shape();
+    const TimestampTz latest =
+        shape.store->is_derived() ? std::max(shape.expired_through, shape.history_began) : DT_NOEND;
     const auto versions = [&](Part part) {
         return sql("SELECT {key}, hdr__from_timestamp FROM {table} WHERE {condition}",
                    {{"key", link.local_key()}, {"table", link.local_table(part)}, {"condition", condition}});
     };
     return sql(
-        "SELECT DISTINCT {spellings}, min(hdr__from_timestamp) OVER (PARTITION BY {key}) FROM ({versions}) v",
-        {{"spellings", spellings_of(link.shape())},
+        "SELECT DISTINCT {spellings}, least(min(hdr__from_timestamp) OVER (PARTITION BY {key}), {latest}) FROM "
+        "({versions}) v",
+        {{"spellings", spellings_of(shape)},
+         {"latest", time_literal(latest)},
          {"key", link.local_key()},
          {"versions", link.shape().keeps_history() ? versions(Part::open) + " UNION ALL " + versions(Part::closed)
                                                    : versions(Part::open)}});
