@@ -73,6 +73,10 @@ test-mondrian:
 	@scripts/install-packages build server tap mondrian
 	@TAP_FOLDER=test/mondrian $(MAKE) run-tests SUITES=tap TESTS=same_cells
 
+test-citus:
+	@scripts/install-packages build server tap
+	@SINK_TARGET=citus $(MAKE) run-tests SUITES=tap TESTS='047_citus 090_sink_rows 093_sink_writers 094_sink_cluster'
+
 test-upgrade:
 	@scripts/install-packages build server
 	@$(MAKE) run-upgrade
@@ -109,4 +113,4 @@ lint:
 	@$(MAKE) run-lint
 
 .PHONY: all install clean test $(addprefix test-,$(SUITES)) test-versions test-upgrade torture bench demo psql format lint
-.PHONY: test-update test-assert test-install dist deb fuzz test-mondrian test-slow-paths coverage
+.PHONY: test-update test-assert test-install dist deb fuzz test-mondrian test-citus test-slow-paths coverage

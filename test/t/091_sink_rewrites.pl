@@ -205,9 +205,9 @@ is(versions_of($node, 'ods.event_history'), 4, 'and the rows of a dropped partit
 like(sql($node, q{SELECT detail FROM cdc.status WHERE name LIKE '%event'}), qr/sink/, 'the status says so');
 ship(q{SELECT cdc_resume('lake')}, 'SELECT cdc_apply()', $cleanup);
 is(join(' ', map { versions_of($node, $_) } qw(ods.person_history old.names_history ods.event_history)), '3 3 1', 'until they are shipped');
-is(join(' ', map { versions_of($target, "old.${_}_history") } qw(person names event)), '13 13 4', 'the target keeps them');
+is(join(' ', map { versions_of($target, "old.${_}_history") } qw(person names event)), '13 12 4', 'the target keeps them');
 ship(q{SELECT cdc_rebuild('old.names')}, q{SELECT cdc_rebuild('lake')});
-is(join(' ', map { versions_of($target, "old.${_}_history") } qw(person names event)), '13 13 4', 'also through rebuilds');
+is(join(' ', map { versions_of($target, "old.${_}_history") } qw(person names event)), '13 12 4', 'also through rebuilds');
 
 # Erasing what only the target has.
 sql($node, q{SELECT cdc_pause('lake')});

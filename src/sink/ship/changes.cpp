@@ -38,8 +38,8 @@ Sql has_marked_key(const Link& link, const catalog::SinkMark& mark) {
     for (std::size_t i = 0; i < mark.key.size(); ++i) {
         const OriginColumn& column = link.shipped(mark.key_ordinals.at(i) - 1);
         const std::optional<String>& value = mark.key[i];
-        Sql matches =
-            value ? link.has_value(column.place, Literal{*value}) : link.target_column(column.place) + " IS NULL";
+        Sql matches = value ? link.has_value(column.place, Sql(Literal{*value}) + "::" + link.target_type(column.place))
+                            : link.target_column(column.place) + " IS NULL";
         for (const Place former : column.former_places) {
             if (value && !link.layout().column(former).name.empty()) {
                 matches += " OR " + link.target_column(column.place) + " IS NULL AND " + link.target_column(former) +
@@ -120,7 +120,8 @@ void add_marked_keys(ObjectId sink, const Shape& shape, bool takes_marks, pg::Ro
 }
 
 Vector<Sql> cutting_statements(const Link& link) {
-    const std::size_t parts = link.shape().key.size();
+    Vector<Sql> types = link.key_types();
+    types.emplace_back("timestamptz");
     Strings shared{origin_column};
     for (const TargetHeader& header : target_headers(false)) {
         if (StringView(header.name) != "hdr__inserted_timestamp") {
@@ -132,9 +133,9 @@ Vector<Sql> cutting_statements(const Link& link) {
     const auto statement = [&](StringView pattern) {
         return sql(pattern, {{"current", link.target_table(Part::open)},
                              {"prior", link.target_table(Part::closed)},
-                             {"batch", batch_rows(parts + 1)},
+                             {"batch", batch_rows(types)},
                              {"has_key", link.has_batch_key()},
-                             {"instant", batch_column(parts) + "::timestamptz"},
+                             {"instant", batch_column(types.size() - 1)},
                              {"columns", column_list(shared)},
                              {"values", column_list(shared, "t")}});
     };

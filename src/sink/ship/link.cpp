@@ -80,11 +80,18 @@ Sql Link::is_own() const {
     return Sql("t.hdr__origin = ") + Literal{origin_};
 }
 
-Sql Link::has_value(Place place, const Sql& text) const {
+Sql Link::has_value(Place place, const Sql& value) const {
     const auto own_part = std::ranges::find(own_.key, place, &KeyPart::place);
     const KeyPart part = own_part == own_.key.end() ? KeyPart{place} : *own_part;
-    return key_term(part, target_column(place)) + " = " +
-           key_term(part, text + "::" + layout_.column(place).type.bare_name());
+    return key_term(part, target_column(place)) + " = " + key_term(part, value);
+}
+
+Vector<Sql> Link::key_types() const {
+    Vector<Sql> types;
+    for (const KeyPart& part : own_.key) {
+        types.push_back(target_type(part.place));
+    }
+    return types;
 }
 
 Sql Link::has_batch_key() const {
@@ -97,7 +104,7 @@ Sql Link::has_batch_key() const {
 
 Sql Link::delete_by_key() const {
     return sql("DELETE FROM {table} t USING {batch} WHERE {has_key}",
-               {{"table", names_.rows}, {"batch", batch_rows(own_.key.size())}, {"has_key", has_batch_key()}});
+               {{"table", names_.rows}, {"batch", batch_rows(key_types())}, {"has_key", has_batch_key()}});
 }
 
 Strings Link::target_names(Part part) const {
@@ -161,15 +168,14 @@ bool Link::can_upsert() const {
 
 // Citus routes each row of this to its shard, whereas it sends the keys of a DELETE to all.
 Sql Link::upsert() const {
-    Vector<Sql> values{Literal{origin_}};
+    Vector<Sql> types;
     Strings all;
     for (const TargetHeader& header : headers_of(shape_, Part::open)) {
-        values.push_back(batch_column(values.size() - 1) + "::" + Sql::trusted(header.type));
+        types.push_back(Sql::trusted(header.type));
         all.emplace_back(header.name);
     }
     for (std::size_t index = 0; index < shape_.columns.size(); ++index) {
-        values.push_back(batch_column(values.size() - 1) +
-                         "::" + layout_.column(shipped(index).place).type.bare_name());
+        types.push_back(target_type(shipped(index).place));
     }
     const Strings unique = layout_.unique_columns();
     Vector<Sql> assignments;
@@ -181,11 +187,11 @@ Sql Link::upsert() const {
             assignments.push_back(Sql(Identifier{name}) + " = " + column_of("excluded", name));
         }
     }
-    return sql("INSERT INTO {table} ({columns}) SELECT {values} FROM {batch} ON CONFLICT ({key}) DO {action}",
+    return sql("INSERT INTO {table} ({columns}) SELECT {origin}, r.* FROM {batch} ON CONFLICT ({key}) DO {action}",
                {{"table", names_.rows},
                 {"columns", column_list(target_names(Part::open))},
-                {"values", join(values)},
-                {"batch", batch_rows(values.size() - 1)},
+                {"origin", Literal{origin_}},
+                {"batch", batch_rows(types)},
                 {"key", column_list(unique)},
                 {"action", assignments.empty() ? Sql("NOTHING") : "UPDATE SET " + join(assignments)}});
 }

@@ -38,12 +38,14 @@ public:
 
     Sql target_table(Part part) const { return part == Part::open ? names_.rows : names_.prior; }
     Sql target_column(Place place) const { return column_of("t", layout_.column(place).name); }
+    Sql target_type(Place place) const { return layout_.column(place).type.bare_name(); }
+    Vector<Sql> key_types() const;
     Vector<Part> target_parts() const;
     Sql is_own() const;
 
     // Whether a row has the key that a batch's row begins with.
     Sql has_batch_key() const;
-    Sql has_value(Place place, const Sql& text) const;
+    Sql has_value(Place place, const Sql& value) const;
 
     // These take a query for local_columns(), and return the number of its rows. copy() adds them; write() also
     // replaces the open rows with their keys.

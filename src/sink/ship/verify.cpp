@@ -95,11 +95,13 @@ private:
     }
 
     Sql target_rows(Part part) const {
-        const Sql may_be_lost = sql(
-            part == Part::closed ? "hdr__to_timestamp <= {expired} OR hdr__from_timestamp <= {forgotten}"
-                                 : "hdr__operation IN ('D', 'd') AND hdr__from_timestamp <= {expired} OR "
-                                   "hdr__from_timestamp <= {forgotten}",
-            {{"expired", time_literal(shape_.expired_through)}, {"forgotten", time_literal(shape_.forgotten_through)}});
+        const Sql may_be_lost = sql(R"(
+            {end} <= {expired} OR hdr__operation IN ('D', 'd') AND hdr__from_timestamp <= {expired}
+            OR hdr__from_timestamp <= {forgotten} OR hdr__from_timestamp < {began})",
+                                    {{"end", part == Part::closed ? Sql("hdr__to_timestamp") : time_literal(DT_NOEND)},
+                                     {"expired", time_literal(shape_.expired_through)},
+                                     {"forgotten", time_literal(shape_.forgotten_through)},
+                                     {"began", time_literal(shape_.history_began)}});
         return sql("SELECT {summary}, {may_be_lost} FROM {table} t WHERE {is_own}",
                    {{"summary", summary(part, target_names_)},
                     {"may_be_lost", shape_.store ? may_be_lost : Sql("false")},

@@ -260,7 +260,8 @@ Vector<Strings> Connection::query(const Sql& query) {
 }
 
 bool Connection::attempt(const Sql& statement) {
-    start("SAVEPOINT attempt; " + statement);
+    execute("SAVEPOINT attempt");
+    start(statement);
     bool is_allowed = true;
     while (next_result(Wait::unbounded) != nullptr) {
         if (is_error(result_)) {

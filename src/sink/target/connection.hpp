@@ -29,6 +29,7 @@ public:
     static void close_idle();
 
     // These wait for the end of the statements. execute() returns the number of rows that the last one processed.
+    // DDL must go by itself, since Citus passes the whole text on to its workers.
     int64 execute(const Sql& statements, Wait wait = Wait::bounded);
     void for_each_row(const Sql& query, FieldVisitor visit, Wait wait = Wait::bounded);
     Vector<Strings> query(const Sql& query); // NULL reads as empty

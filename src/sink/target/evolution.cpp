@@ -17,6 +17,7 @@ public:
             refuse(before_.is_store ? "it has the versions of a captured table" : "it has the rows of a model");
         }
         layout_.is_store = shape_.store.has_value();
+        layout_.is_transform = before_.exists() ? before_.is_transform : shape_.store && shape_.store->is_derived();
         layout_.has_history = layout_.has_history || shape_.keeps_history();
         own_.sink = writer_.sink;
         forget_missing_columns();
@@ -154,7 +155,7 @@ private:
         if (place != 0 && !widen(place, column.type)) {
             if (is_used(place)) {
                 refuse(text("another origin ships column \"{}\" as {}, not as {}", name,
-                            layout_.column(place).type.name().text(), column.type.name().text()),
+                            layout_.column(place).type.display(), column.type.display()),
                        "Give the column the same type in both.");
             }
             set_aside(std::exchange(place, 0));

@@ -90,6 +90,7 @@ struct OriginLayout {
 
 struct Layout {
     bool is_store = false;
+    bool is_transform = false; // its history view has valid_from and valid_to, and no deletes
     bool has_history = false;
     Vector<TargetColumn> columns; // by place
     Vector<KeyPart> key;
@@ -114,6 +115,7 @@ struct Layout {
 
     static void fields(auto& self, const auto& field) {
         field("is_store", self.is_store);
+        field("is_transform", self.is_transform);
         field("has_history", self.has_history);
         field("columns", self.columns);
         field("key", self.key);

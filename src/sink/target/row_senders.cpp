@@ -126,10 +126,11 @@ Sql batch_column(std::size_t index) {
     return sql("r.c{number}", {{"number", index + 1}});
 }
 
-Sql batch_rows(std::size_t columns) {
+Sql batch_rows(const Vector<Sql>& types) {
     Vector<Sql> arrays;
-    for (std::size_t number = 1; number <= columns; ++number) {
-        arrays.push_back(sql("unnest(${number}) AS c{number}", {{"number", number}}));
+    for (const Sql& type : types) {
+        arrays.push_back(
+            sql("unnest(${number})::{type} AS c{number}", {{"number", arrays.size() + 1}, {"type", type}}));
     }
     return "(SELECT " + join(arrays) + ") r";
 }

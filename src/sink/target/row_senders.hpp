@@ -11,8 +11,8 @@ using RowSource = FunctionRef<void(FieldVisitor)>;
 // Runs a COPY … FROM STDIN, unless there are no rows. Each row is preceded by the field `first`. Returns their number.
 int64 copy_rows(Connection& connection, const Sql& statement, const String& first, RowSource rows);
 
-// The rows of a batch, for a FROM clause. Their columns are text, and are called r.c1, r.c2 and so on.
-Sql batch_rows(std::size_t columns);
+// The rows of a batch, for a FROM clause, with columns of these types. Citus allows few casts elsewhere in a statement.
+Sql batch_rows(const Vector<Sql>& types);
 Sql batch_column(std::size_t index);
 
 // Runs statements over batch_rows(), for each batch of the rows. Returns their number.

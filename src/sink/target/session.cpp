@@ -99,22 +99,20 @@ void Session::set_up() {
         0) {
         connection_.execute("CREATE SCHEMA " + schema);
     }
-    connection_.execute(
-        sql(R"(
-        CREATE TABLE {positions} (
-            origin text, name text, lsn bigint, complete_until timestamptz, PRIMARY KEY (origin, name));
-        COMMENT ON TABLE {positions} IS 'Up to when the rows of each origin are whole; NULL during a first copy';
-        CREATE TABLE {writers} (
-            origin text, name text, state jsonb NOT NULL, seen_at timestamptz NOT NULL, PRIMARY KEY (origin, name));
-        COMMENT ON TABLE {writers} IS 'Internal to pg_cdc: who writes under each origin, and what it last shipped';
-        CREATE TABLE {layouts} (name text PRIMARY KEY, layout jsonb NOT NULL);
-        COMMENT ON TABLE {layouts} IS 'Internal to pg_cdc: which columns each origin ships into each table')",
-            {{"positions", table(positions)}, {"writers", table(writers)}, {"layouts", table(layouts)}}));
-    for (const char* name : {positions, writers, layouts}) {
-        if (is_on_citus_) {
-            connection_.execute(Sql("SELECT create_reference_table(") + Literal{table(name).text()} + ")",
-                                Wait::unbounded);
-        }
+    create_table(positions,
+                 "origin text, name text, lsn bigint, complete_until timestamptz, PRIMARY KEY (origin, name)",
+                 "Up to when the rows of each origin are whole; NULL during a first copy");
+    create_table(writers, "origin text, name text, state jsonb, seen_at timestamptz, PRIMARY KEY (origin, name)",
+                 "Internal to pg_cdc: who writes under each origin, and what it last shipped");
+    create_table(layouts, "name text PRIMARY KEY, layout jsonb",
+                 "Internal to pg_cdc: which columns each origin ships into each table");
+}
+
+void Session::create_table(const char* name, const Sql& columns, const char* comment) {
+    connection_.execute("CREATE TABLE " + table(name) + " (" + columns + ")");
+    connection_.execute("COMMENT ON TABLE " + table(name) + " IS " + Literal{comment});
+    if (is_on_citus_) {
+        connection_.execute(Sql("SELECT create_reference_table(") + Literal{table(name).text()} + ")", Wait::unbounded);
     }
 }
 

@@ -29,7 +29,7 @@ struct Identity {
 // A copy of all rows of a source that is under way.
 struct Copy {
     bool has_begun = false;
-    Strings last_key = {};        // the keys up to this one are done; a part is its text after "=", or empty for NULL
+    Strings last_key = {};   // the keys up to this one are done; a part is its text after "=", or empty for NULL
     bool replaces = false;   // the target may have rows of the other keys
     bool is_at_once = false; // it must not go in pieces
     bool is_partial = false; // the target lacks rows or values until it ends
@@ -104,6 +104,7 @@ private:
     Sql is_own(const String& sink) const;
     void lock(const Sql& function, const String& what);
     void set_up();
+    void create_table(const char* name, const Sql& columns, const char* comment);
     void await_prepared_shipment();
 
     Connection& connection_;

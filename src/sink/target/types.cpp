@@ -6,8 +6,8 @@ namespace {
 // The object identifier types name what only this database has.
 bool is_portable(Oid type) {
     static constexpr std::array<Oid, 12> local{REGPROCOID,   REGPROCEDUREOID,  REGOPEROID, REGOPERATOROID,
-                                      REGCLASSOID,  REGCOLLATIONOID,  REGTYPEOID, REGROLEOID,
-                                      REGCONFIGOID, REGDICTIONARYOID, ACLITEMOID, REGNAMESPACEOID};
+                                               REGCLASSOID,  REGCOLLATIONOID,  REGTYPEOID, REGROLEOID,
+                                               REGCONFIGOID, REGDICTIONARYOID, ACLITEMOID, REGNAMESPACEOID};
     const Oid element = get_element_type(type);
     const Oid inner = element == InvalidOid ? type : element;
     return type < FirstGenbkiObjectId && get_typtype(inner) != TYPTYPE_COMPOSITE && !contains(local, inner);
@@ -40,6 +40,10 @@ TargetType TargetType::of(const pg::ColumnType& local) {
     const Oid element = get_element_type(base.type);
     const bool is_flat_array = element != InvalidOid && get_typtype(element) == TYPTYPE_ENUM;
     return {is_flat_array ? TEXTARRAYOID : TEXTOID};
+}
+
+String TargetType::display() const {
+    return format_type_with_typemod(static_cast<Oid>(type), modifier - 1);
 }
 
 Sql TargetType::name() const {

@@ -13,6 +13,7 @@ struct TargetType {
 
     static TargetType of(const pg::ColumnType& local);
 
+    String display() const;
     Sql name() const;
     Sql bare_name() const; // a cast to it cuts nothing off
 

@@ -61,18 +61,21 @@ Sql query_of(const View& view, const TargetNames& names, const Layout& layout) {
                    {{"columns", value_columns(view, layout)}, {"table", names.rows}});
     }
     const auto branch = [&](const QualifiedName& table, const Sql& end, const Sql& store, const Sql& replaced) {
-        return sql(R"(
+        return sql(
+            R"(
             SELECT hdr__origin, hdr__key_hash, hdr__operation, hdr__from_timestamp, {end} AS hdr__to_timestamp,
                    text '{store}' AS hdr__store, hdr__operation IN ('D', 'd') AS hdr__deleted,
                    hdr__was_current_from_timestamp, {replaced} AS hdr__was_current_to_timestamp,
-                   {changed} AS hdr__changed_columns, hdr__lsn, hdr__user, hdr__actor {columns}
-            FROM {table})",
-                   {{"end", end},
-                    {"store", store},
-                    {"replaced", replaced},
-                    {"changed", changed_columns(view, layout)},
-                    {"columns", value_columns(view, layout)},
-                    {"table", table}});
+                   {changed} AS hdr__changed_columns, hdr__lsn, hdr__user, hdr__actor {period} {columns}
+            FROM {table} {condition})",
+            {{"end", end},
+             {"period", layout.is_transform ? ", hdr__from_timestamp AS valid_from, " + end + " AS valid_to" : Sql()},
+             {"condition", layout.is_transform ? Sql("WHERE hdr__operation NOT IN ('D', 'd')") : Sql()},
+             {"store", store},
+             {"replaced", replaced},
+             {"changed", changed_columns(view, layout)},
+             {"columns", value_columns(view, layout)},
+             {"table", table}});
     };
     return branch(names.rows, "timestamptz 'infinity'", "CURRENT", "NULL::timestamptz") + " UNION ALL " +
            branch(names.prior, "hdr__to_timestamp", "PRIORS", "hdr__was_current_to_timestamp");
@@ -96,19 +99,21 @@ String passing_name(Place place) {
 void rename_columns(Connection& connection, const Sql& kind, const QualifiedName& relation, const Vector<Place>& places,
                     const Layout& before, const Layout& after) {
     const auto rename = [&](const String& from, const String& to) {
-        return sql("ALTER {kind} {relation} RENAME COLUMN {from} TO {to};",
-                   {{"kind", kind}, {"relation", relation}, {"from", Identifier{from}}, {"to", Identifier{to}}});
+        connection.execute(
+            sql("ALTER {kind} {relation} RENAME COLUMN {from} TO {to}",
+                {{"kind", kind}, {"relation", relation}, {"from", Identifier{from}}, {"to", Identifier{to}}}));
     };
-    Sql first;
-    Sql second;
+    Vector<Place> renamed;
     for (const Place place : places) {
-        if (const String& name = after.column(place).name; name != before.column(place).name) {
-            first += rename(before.column(place).name, passing_name(place));
-            second += name.empty() ? Sql() : rename(passing_name(place), name);
+        if (after.column(place).name != before.column(place).name) {
+            rename(before.column(place).name, passing_name(place));
+            renamed.push_back(place);
         }
     }
-    if (!first.empty()) {
-        connection.execute(first + second);
+    for (const Place place : renamed) {
+        if (!after.column(place).name.empty()) {
+            rename(passing_name(place), after.column(place).name);
+        }
     }
 }
 
