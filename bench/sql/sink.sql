@@ -4,10 +4,10 @@
 CREATE EXTENSION postgres_fdw;
 SELECT format('CREATE SERVER target FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host %L, port %L, dbname %L)',
               split_part(current_setting('unix_socket_directories'), ',', 1), current_setting('port'), '{database}') \gexec
-CREATE USER MAPPING FOR CURRENT_USER SERVER target;
+SELECT format('CREATE USER MAPPING FOR CURRENT_USER SERVER target OPTIONS (user %L)', current_user) \gexec
 
 -- name: create_sink
-SELECT cdc_create_sink('{sink}', 'target', '{customers}', target_schema => '{sink}');
+SELECT cdc_create_sink('{sink}', 'target', ARRAY['customers'], target_schema => '{sink}');
 
 -- name: ship
 SELECT changes FROM cdc_apply('{sink}') WHERE kind = 'sink';
