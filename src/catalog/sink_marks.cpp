@@ -15,8 +15,8 @@ using Action = SinkMark::Action;
 
 enum Column { sink_id, source_id, action_code, key, key_ordinals, ordinals, until };
 
-constexpr std::array all_actions{Action::changed, Action::copy,  Action::copying, Action::replace,
-                                 Action::forget,  Action::blank, Action::convert};
+constexpr std::array all_actions{Action::changed, Action::copy,    Action::copying, Action::replace, Action::forget,
+                                 Action::blank,   Action::convert, Action::relabel, Action::departed};
 
 pg::Value key_value(const Vector<std::optional<String>>& parts) {
     if (parts.empty()) {
@@ -145,6 +145,10 @@ bool has_marked(ObjectId sink, ObjectId source, Action action) {
     const pg::OpenRelation table(relation("sink_marks"), AccessShareLock); // before the snapshot: see hold_positions
     const pg::LatestSnapshot snapshot;
     return Marks(sink, source, snapshot).have_own(action);
+}
+
+bool has_mark(ObjectId sink, ObjectId source, Action action, Snapshot snapshot) {
+    return Marks(sink, source, snapshot).have(action);
 }
 
 bool awaits_copy(ObjectId sink, ObjectId source, Snapshot snapshot) {

@@ -10,7 +10,7 @@ namespace cdc::catalog {
 
 struct SinkMark {
     enum class Action : char {
-        // The row of a model with `key` has come, changed or gone.
+        // The row of a model with `key` has come, changed or gone, or a store's versions with `key` have been restated.
         changed = 'c',
         // Rows must be shipped again, and none has gone. The copy goes in pieces.
         copy = 'r',
@@ -27,6 +27,12 @@ struct SinkMark {
         // At `until`, an expression other than a plain cast has converted a store's values of `ordinals`. The target
         // can't do that to the versions that have expired here, so it sets those columns aside.
         convert = 't',
+        // At `until`, the label key[0] of the enum in a store's key column `ordinals` has become key[1].
+        relabel = 'l',
+        // `key` is a whole version that the store lost with a partition at `until`; see store/schema/shipped_past.hpp.
+        departed = 'd',
+        // The target may have versions under an earlier form of their keys. No shipment takes or counts this.
+        former_keys = 'f',
     };
 
     Action action;
@@ -50,6 +56,8 @@ void ship_again(ObjectId source, SinkMark::Action action);
 
 // Whether this transaction has left such a mark, and not taken it since.
 bool has_marked(ObjectId sink, ObjectId source, SinkMark::Action action);
+
+bool has_mark(ObjectId sink, ObjectId source, SinkMark::Action action, Snapshot snapshot);
 
 // Whether a sink has yet to copy all of a source, so that none of its rows may expire.
 bool awaits_copy(ObjectId sink, ObjectId source, Snapshot snapshot);

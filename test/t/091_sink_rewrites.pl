@@ -201,8 +201,7 @@ ship(q{UPDATE person SET name = 'third' || id}, 'DELETE FROM person WHERE id = 1
     'DROP TABLE event_0', $cleanup);
 is(versions_of($node, 'ods.person_history'), 9, 'unshipped versions and deleted keys stay');
 is(versions_of($node, 'ods.person_changes') > 0, 1, 'and so do their changes');
-is(versions_of($node, 'ods.event_history'), 4, 'and the rows of a dropped partition');
-like(sql($node, q{SELECT detail FROM cdc.status WHERE name LIKE '%event'}), qr/sink/, 'the status says so');
+is(versions_of($node, 'ods.event_history'), 1, 'a dropped partition does not wait for the sink');
 ship(q{SELECT cdc_resume('lake')}, 'SELECT cdc_apply()', $cleanup);
 is(join(' ', map { versions_of($node, $_) } qw(ods.person_history old.names_history ods.event_history)), '3 3 1', 'until they are shipped');
 is(join(' ', map { versions_of($target, "old.${_}_history") } qw(person names event)), '13 12 4', 'the target keeps them');

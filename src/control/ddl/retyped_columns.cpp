@@ -1,6 +1,7 @@
 #include "control/ddl/retyped_columns.hpp"
 
 #include "catalog/sink_marks.hpp"
+#include "store/schema/shipped_past.hpp"
 #include "control/ddl/dropped_objects.hpp"
 #include "model/retype/retyping.hpp"
 #include "store/ddl/follow.hpp"
@@ -81,9 +82,13 @@ void mark_conversions(const AlterTableStmt& alter, const catalog::Instance& inst
         if (const catalog::StoredColumn* column = instance.find_column(action->name);
             column != nullptr && converted.contains(column->ordinal - 1) && is_computed(*action)) {
             mark.ordinals.push_back(column->ordinal);
+            if (column->key_position > 0) {
+                store::note_former_keys(instance.id);
+            }
         }
     }
     if (!mark.ordinals.empty()) {
+        store::require_departed_shipped(instance);
         catalog::mark_for_sinks(instance.id, mark);
     }
 }

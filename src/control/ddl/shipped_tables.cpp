@@ -5,6 +5,7 @@
 #include "generated/row_marks.hpp"
 #include "pg/compat.hpp"
 #include "catalog/instance.hpp"
+#include "store/schema/shipped_past.hpp"
 
 namespace cdc::control {
 namespace {
@@ -53,12 +54,20 @@ void follow_shipped_table(ObjectId model, Oid table, Node* statement) {
     }
 }
 
-void ship_again(const TypeUses& uses) {
+void ship_again(const TypeUses& uses, const AlterEnumStmt* renaming) {
     for (const auto& [id, indexes] : uses.stores) {
         if (!catalog::sinks_of(id).empty()) {
             generated::lock_object_for_ddl(id);
             const catalog::Instance store = catalog::get_instance(id);
             const bool is_key = std::ranges::any_of(indexes, [&](int i) { return store.columns[i].key_position > 0; });
+            for (const int i : indexes) {
+                const catalog::StoredColumn& column = store.columns[i];
+                if (column.key_position > 0 && renaming != nullptr && type_is_enum(column.type.base().type)) {
+                    store::relabel_in_targets(id, column.ordinal, renaming->oldVal, renaming->newVal);
+                } else if (column.key_position > 0) {
+                    store::note_former_keys(id);
+                }
+            }
             catalog::ship_again(id, is_key ? Action::replace : Action::copy);
         }
     }

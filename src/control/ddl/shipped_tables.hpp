@@ -9,6 +9,6 @@ namespace cdc::control {
 void follow_shipped_table(ObjectId model, Oid table, Node* statement);
 
 // After a command that has made the values of a type print differently. A target has them as text.
-void ship_again(const TypeUses& uses);
+void ship_again(const TypeUses& uses, const AlterEnumStmt* renaming = nullptr);
 
 } // namespace cdc::control

@@ -211,7 +211,7 @@ bool after_label_rename(const AlterEnumStmt& change) {
     const TypeUses uses = columns_holding(type);
     Set<ObjectId> models;
     Set<ObjectId> holders;
-    ship_again(uses);
+    ship_again(uses, &change);
     for (const auto& [id, indexes] : uses.stores) {
         holders.insert(id);
         const catalog::Instance instance = catalog::get_instance(id);

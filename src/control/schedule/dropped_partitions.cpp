@@ -1,6 +1,5 @@
 #include "control/schedule/dropped_partitions.hpp"
 
-#include "catalog/sink_marks.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/object.hpp"
 #include "store/load/forget_rows.hpp"
@@ -10,8 +9,7 @@
 
 namespace cdc::control {
 
-// A model that has yet to be filled is like one that is created later, and doesn't get the rows. A sink's
-// target keeps them, so it must have them first.
+// A model that has yet to be filled is like one that is created later, and doesn't get the rows.
 bool forget_dropped_partitions(const catalog::Instance& instance, store::Pace pace) {
     if (!instance.enabled || store::marks_to_forget(instance.id).empty()) {
         return false;
@@ -20,11 +18,7 @@ bool forget_dropped_partitions(const catalog::Instance& instance, store::Pace pa
     for (const ObjectId id : catalog::dependents_of(instance.id)) {
         const std::optional<catalog::Object> reader = catalog::find_object(id);
         const std::optional<catalog::Cursor> cursor = catalog::read_cursor(id);
-        const bool is_sink = reader && reader->kind == catalog::kind::sink;
-        if (is_sink && (!cursor || catalog::awaits_copy(id, instance.id, pg::LatestSnapshot()))) {
-            return false;
-        }
-        if (reader && (reader->is_model() || is_sink) && cursor) {
+        if (reader && reader->is_model() && cursor) {
             read.by_models = std::min(read.by_models, cursor->lsn);
         }
     }

@@ -32,7 +32,12 @@ void remove_other_spellings(const Link& link, capture::Range range, const Sql& c
               options);
 }
 
-// Rows that have expired here may have the value in a column that has been set aside.
+bool is_citext(const pg::Column& column) {
+    const StringView name = format_type_be_qualified(column.type.base().type);
+    return name.ends_with(".citext");
+}
+
+// Rows that have expired here may have the value in another spelling, or in a column that has been set aside.
 Sql has_marked_key(const Link& link, const catalog::SinkMark& mark) {
     Sql condition = link.is_own();
     for (std::size_t i = 0; i < mark.key.size(); ++i) {
@@ -40,6 +45,9 @@ Sql has_marked_key(const Link& link, const catalog::SinkMark& mark) {
         const std::optional<String>& value = mark.key[i];
         Sql matches = value ? link.has_value(column.place, Sql(Literal{*value}) + "::" + link.target_type(column.place))
                             : link.target_column(column.place) + " IS NULL";
+        if (value && link.shape().has_lost_rows && is_citext(link.shape().columns[mark.key_ordinals[i] - 1].local)) {
+            matches += " OR lower(" + link.target_column(column.place) + ") = lower(" + Literal{*value} + ")";
+        }
         for (const Place former : column.former_places) {
             if (value && !link.layout().column(former).name.empty()) {
                 matches += " OR " + link.target_column(column.place) + " IS NULL AND " + link.target_column(former) +

@@ -21,6 +21,11 @@ public:
     const Layout& layout() const { return layout_; }
     const OriginColumn& shipped(std::size_t index) const { return own_.columns.at(shape_.columns[index].id); }
 
+    // Null for a column that a layout from before the shape lacks.
+    const OriginColumn* find_shipped(std::size_t index) const {
+        return own_.columns.contains(shape_.columns.at(index).id) ? &shipped(index) : nullptr;
+    }
+
     // Here. The current user owns the source, and a query reads by the active snapshot.
 
     // For a FROM clause, and the SELECT list that write() and copy() expect of it.

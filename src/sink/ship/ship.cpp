@@ -6,6 +6,7 @@
 #include "sink/ship/changes.hpp"
 #include "sink/ship/claim.hpp"
 #include "sink/ship/copy.hpp"
+#include "sink/ship/histories.hpp"
 #include "sink/source/source.hpp"
 #include "sink/target/evolution.hpp"
 #include "sink/target/tables.hpp"
@@ -162,6 +163,9 @@ private:
     void alter_table(Table& table) {
         const Shape& shape = table.shape;
         const Refill refill = table.wanted.refill;
+        if (shape.store && table.before.origins.contains(definition_.origin)) {
+            relabel_keys(sink_.id, Link(connection_, definition_, shape, table.before));
+        }
         if (refill == Refill::anew) {
             remove_retained_rows(table);
         }
@@ -209,7 +213,8 @@ private:
             return;
         }
         const Sql condition = copy == nullptr ? Sql("true") : is_copied(shape, *copy);
-        result_.rows += shape.store ? ship_versions(link, {claim_.state.lsn, request_.through}, condition)
+        const auto ship_log = [&] { return ship_versions(link, {claim_.state.lsn, request_.through}, condition); };
+        result_.rows += shape.store ? ship_restated_keys(sink_.id, link, condition, ship_log)
                                     : ship_marked_rows(sink_.id, link, condition);
     }
 
@@ -222,7 +227,7 @@ private:
         const bool replaces = marks.contains(Action::replace) || (shape.key.empty() && marks.contains(Action::changed));
         if (replaces || marks.contains(Action::copy) || marks.contains(Action::convert)) {
             copy_again(shape, {.is_at_once = replaces});
-            take_marks(shape, {Action::replace, Action::copy, Action::convert});
+            take_marks(shape, {Action::replace, Action::copy, Action::convert, Action::relabel});
         }
         const Link link(connection_, definition_, shape, table.before);
         const auto copy = copies().find(shape.entry.table);
@@ -237,6 +242,9 @@ private:
                 copies().erase(copy);
                 is_copying = false;
             }
+        }
+        if (!is_copying && marks.contains(Action::departed)) {
+            result_.rows += ship_departed_versions(sink_.id, link);
         }
         if (is_copying && !marks.contains(Action::copying)) {
             catalog::mark_for_sink(sink_.id, shape.entry.id, {Action::copying});

@@ -141,7 +141,7 @@ private:
 // Only the keys of changed rows can be left out of a comparison.
 bool has_only_changed_rows(ObjectId sink, const Shape& shape) {
     return std::ranges::all_of(catalog::marked_actions(sink, shape.entry.id, GetActiveSnapshot()), [&](auto action) {
-        return action == catalog::SinkMark::Action::changed && !shape.key.empty();
+        return action == catalog::SinkMark::Action::changed && !shape.key.empty() && !shape.store;
     });
 }
 

@@ -144,6 +144,7 @@ private:
         known.type = column.type;
         known.is_dropped = column.is_dropped;
         known.converted_at = std::max(known.converted_at, column.converted_at);
+        known.relabeled_at = std::max(known.relabeled_at, column.relabeled_at);
         if (known.place != 0) {
             return;
         }

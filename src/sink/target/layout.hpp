@@ -32,6 +32,7 @@ struct OriginColumn {
     TargetType type;
     bool is_dropped = false;
     int64 converted_at = 0;
+    int64 relabeled_at = 0;
 
     friend bool operator==(const OriginColumn&, const OriginColumn&) = default;
 
@@ -42,6 +43,7 @@ struct OriginColumn {
         field("type", self.type);
         field("is_dropped", self.is_dropped);
         field("converted_at", self.converted_at);
+        field("relabeled_at", self.relabeled_at);
     }
 };
 

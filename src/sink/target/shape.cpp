@@ -28,13 +28,16 @@ void describe_store(Shape& shape, ObjectId sink, const catalog::Instance& store)
     // Restating makes a transform's history begin where its expired part has ended.
     shape.has_lost_rows = shape.expired_through > shape.history_began || shape.forgotten_through != DT_NOBEGIN ||
                           (store.is_derived() && catalog::get_object(store.id).options.has("history_retention"));
-    catalog::read_sink_marks(sink, store.id, catalog::SinkMark::Action::convert, GetActiveSnapshot(),
-                             [&](const catalog::SinkMark& mark) {
-                                 for (const int32 ordinal : mark.ordinals) {
-                                     TimestampTz& time = shape.columns.at(ordinal - 1).converted_at;
-                                     time = std::max(time, mark.until);
-                                 }
-                             });
+    const auto note_last = [&](catalog::SinkMark::Action action, TimestampTz SourceColumn::*last) {
+        catalog::read_sink_marks(sink, store.id, action, GetActiveSnapshot(), [&](const catalog::SinkMark& mark) {
+            for (const int32 ordinal : mark.ordinals) {
+                TimestampTz& time = shape.columns.at(ordinal - 1).*last;
+                time = std::max(time, mark.until);
+            }
+        });
+    };
+    note_last(catalog::SinkMark::Action::convert, &SourceColumn::converted_at);
+    note_last(catalog::SinkMark::Action::relabel, &SourceColumn::relabeled_at);
 }
 
 void describe_model(Shape& shape, const catalog::Object& model) {

@@ -14,6 +14,7 @@ struct SourceColumn {
     int32 ordinal = 0; // in a store
     bool is_dropped = false;
     TimestampTz converted_at = 0; // by an expression, if the sink has a mark of that
+    TimestampTz relabeled_at = 0; // likewise
 };
 
 struct Shape {

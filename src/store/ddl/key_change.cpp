@@ -14,6 +14,7 @@
 #include "store/load/first_versions.hpp"
 #include "store/load/sweep.hpp"
 #include "store/schema/erasures.hpp"
+#include "store/schema/shipped_past.hpp"
 #include "store/schema/source.hpp"
 
 namespace cdc::store {
@@ -204,6 +205,8 @@ std::optional<Strings> key_for(const Instance& instance, Oid table, bool follows
 
 void change_key(ObjectId id, const Strings& key) {
     const Vector<int> old_key = catalog::get_instance(id).key_indexes();
+    require_departed_shipped(catalog::get_instance(id));
+    note_former_keys(id);
     change_columns(id, Views::stub, [&](Instance& instance) { rekey(instance, key); });
     catalog::ship_again(id, catalog::SinkMark::Action::replace);
     announce_reshaping(id, old_key);

@@ -11,6 +11,7 @@
 #include "store/schema/erasures.hpp"
 #include "store/schema/misfits.hpp"
 #include "store/schema/method.hpp"
+#include "store/schema/shipped_past.hpp"
 #include "store/load/sweep.hpp"
 
 extern "C" {
@@ -453,6 +454,10 @@ private:
 void retype_columns(Instance& instance, Vector<Retyping>& retypings) {
     for (const Retyping& retyping : retypings) {
         if (!keeps_text(instance, retyping)) {
+            require_departed_shipped(instance);
+            if (instance.columns[retyping.index].key_position > 0) {
+                note_former_keys(instance.id);
+            }
             catalog::ship_again(instance.id, catalog::SinkMark::Action::copy);
         }
     }

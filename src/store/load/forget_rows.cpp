@@ -6,6 +6,7 @@
 #include "store/schema/key_order.hpp"
 #include "store/schema/marks.hpp"
 #include "store/schema/shared_values.hpp"
+#include "store/schema/shipped_past.hpp"
 #include "pg/memory.hpp"
 
 namespace cdc::store {
@@ -66,6 +67,7 @@ bool remove_some_departed(const catalog::Instance& instance, const Mark& mark, c
     const Sql rows = sql("{current} WHERE ctid = ANY ({places}::tid[])",
                          {{"current", pg::name_of(instance.current_table)}, {"places", Literal{found.get<String>(0)}}});
     const Sql keys = "SELECT " + column_list(instance.key_names()) + " FROM " + rows;
+    set_aside_for_sinks(instance, keys, mark.lsn);
     release_runs(instance, keys, capture::expired_time(catalog::require_cursor(instance.id, pg::LatestSnapshot())) + 1);
     if (instance.keeps_history()) {
         pg::execute(sql(R"(

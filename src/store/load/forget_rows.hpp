@@ -7,7 +7,7 @@
 
 namespace cdc::store {
 
-// How far a table is applied, and how far the slowest of its models and sinks has read.
+// How far a table is applied, and how far the slowest of its models has read.
 struct ReadThrough {
     Lsn by_store;
     Lsn by_models;

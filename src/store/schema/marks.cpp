@@ -81,7 +81,7 @@ void mark_removed(const catalog::Instance& instance, Oid partition, const char* 
         return;
     }
     mark_partition(instance, partition, MarkCause::to_forget,
-                   text("{}, and is forgotten once the table, its models and its sinks have its last changes", reason));
+                   text("{}, and is forgotten once the table and its models have its last changes", reason));
     capture::at_commit(instance.id, stamp_marks);
 }
 

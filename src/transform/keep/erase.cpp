@@ -12,6 +12,7 @@
 #include "store/erase/purge.hpp"
 #include "transform/keep/erase_changes.hpp"
 #include "transform/keep/keeper.hpp"
+#include "transform/keep/restated_keys.hpp"
 #include "transform/keep/origins.hpp"
 
 namespace cdc::transform {
@@ -169,7 +170,11 @@ void erase_in_targets(const catalog::Object& transform, const Vector<Origins>& q
             mark.ordinals.push_back(store.find_column(name)->ordinal);
         }
         catalog::mark_for_sinks(id, mark);
-        catalog::ship_again(id, Action::replace);
+        if (*copies == store.key_names() && is_shipped_by_key(store)) {
+            catalog::mark_for_sinks(id, {Action::changed, mark.key});
+        } else {
+            catalog::ship_again(id, Action::replace);
+        }
     }
     if (untraced.empty() || (erasure.first_seen >= first && !erasure.may_be_older)) {
         return;

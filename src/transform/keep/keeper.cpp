@@ -1,6 +1,5 @@
 #include "transform/keep/keeper.hpp"
 
-#include "catalog/sink_marks.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/dependencies.hpp"
 #include "catalog/relations.hpp"
@@ -10,6 +9,7 @@
 #include "store/read/restated.hpp"
 #include "transform/keep/key_writers.hpp"
 #include "transform/keep/multiples.hpp"
+#include "transform/keep/restated_keys.hpp"
 #include "transform/keep/readers.hpp"
 #include "transform/keep/replay.hpp"
 #include "capture/clock.hpp"
@@ -283,7 +283,9 @@ void Keeper::rewrite_history(Events& events, TimestampTz first, Lsn position) {
     const std::optional<catalog::Cursor> cursor = catalog::read_cursor(store_);
     events.add_keys_of(instance.current_table);
     Announcements announcements(shape_);
+    RestatedKeys restated(instance, shape_, cursor && first >= cursor->history_from && !is_redefined());
     const auto report = [&](const RewrittenKey& rewritten) {
+        restated.add(rewritten.key);
         if (report_) {
             (*report_)(rewritten);
         } else if (cursor) {
@@ -313,7 +315,7 @@ void Keeper::rewrite_history(Events& events, TimestampTz first, Lsn position) {
         model::analyze_unless_busy(instance.prior_table);
     }
     if (versions > 0 || !cursor || first < cursor->history_from) {
-        catalog::ship_again(store_, catalog::SinkMark::Action::replace);
+        restated.finish();
         outdate_readers(store_);
         outcome_.strands_readers = true;
     }
