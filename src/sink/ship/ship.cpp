@@ -116,7 +116,7 @@ private:
 
     // A copy into empty tables that has yet to begin needs no change. A model's rows are replaced in one transaction,
     // unless readers know them to be partial.
-    void copy_again(const Shape& shape, Copy how) {
+    void copy_again(const Shape& shape, const Copy& how) {
         const auto [place, is_new] = copies().try_emplace(shape.entry.table);
         Copy& copy = place->second;
         if (is_new || copy.has_begun || copy.replaces) {

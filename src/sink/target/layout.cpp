@@ -62,11 +62,9 @@ Vector<TargetHeader> target_headers(bool is_prior) {
                                  {"hdr__mask", "varbit"},
                                  {"hdr__user", "text"},
                                  {"hdr__actor", "text"}};
+    headers.insert(headers.begin(), {is_prior ? "hdr__to_timestamp" : "hdr__inserted_timestamp", "timestamptz"});
     if (is_prior) {
-        headers.insert(headers.begin(),
-                       {{"hdr__to_timestamp", "timestamptz"}, {"hdr__was_current_to_timestamp", "timestamptz"}});
-    } else {
-        headers.insert(headers.begin(), {"hdr__inserted_timestamp", "timestamptz"});
+        headers.insert(headers.begin(), {"hdr__was_current_to_timestamp", "timestamptz"});
     }
     return headers;
 }
