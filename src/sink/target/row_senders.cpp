@@ -126,11 +126,14 @@ Sql batch_column(std::size_t index) {
     return sql("r.c{number}", {{"number", index + 1}});
 }
 
+// For a reference table, Citus computes a stable cast in advance, which it can't do around unnest().
 Sql batch_rows(const Vector<Sql>& types) {
     Vector<Sql> arrays;
     for (const Sql& type : types) {
+        const bool is_array = type.text().view().ends_with("[]");
         arrays.push_back(
-            sql("unnest(${number})::{type} AS c{number}", {{"number", arrays.size() + 1}, {"type", type}}));
+            sql(is_array ? "unnest(${number})::{type} AS c{number}" : "unnest(${number}::{type}[]) AS c{number}",
+                {{"number", arrays.size() + 1}, {"type", type}}));
     }
     return "(SELECT " + join(arrays) + ") r";
 }
