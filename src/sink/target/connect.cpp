@@ -2,6 +2,7 @@
 
 #include "pg/compat.hpp"
 #include "pg/error.hpp"
+#include "pg/role.hpp"
 
 extern "C" {
 #include "commands/defrem.h"
@@ -46,6 +47,15 @@ ConnectOptions::ConnectOptions(const String& server_name, Oid role)
     const Oid validator = GetForeignDataWrapper(foreign->fdwid)->fdwvalidator;
     if (validator == InvalidOid || StringView(get_func_name(validator)) != "postgres_fdw_validator") {
         pg::fail(ERRCODE_WRONG_OBJECT_TYPE, text("server \"{}\" is not one of postgres_fdw", server));
+    }
+    const auto is_mapped = [&](Oid user) {
+        return SearchSysCacheExists2(USERMAPPINGUSERSERVER, ObjectIdGetDatum(user),
+                                     ObjectIdGetDatum(foreign->serverid));
+    };
+    if (!is_mapped(role) && !is_mapped(InvalidOid)) {
+        pg::fail(ERRCODE_UNDEFINED_OBJECT,
+                 text("role \"{}\" has no user mapping for server \"{}\"", pg::role_name(role), server),
+                 {.hint = "Make one with CREATE USER MAPPING."});
     }
     const Set<String> keywords = libpq_keywords();
     for (const List* options : {foreign->options, GetUserMapping(role, foreign->serverid)->options}) {
