@@ -73,13 +73,19 @@ Cell& logged_cell(const Cell& commit) {
 }
 
 // Waits for each other commit with a lower LSN until it has ended, or with `rows_suffice` has written its commit rows.
-void await_commits(Lsn below, bool rows_suffice) {
+// Returns `below`, or an LSN just under those that it gave up on at the deadline.
+Lsn await_commits(Lsn below, bool rows_suffice, TimestampTz deadline) {
     constexpr long longest_pause = 10000;
     const TimestampTz since = GetCurrentTimestamp();
+    Lsn settled = below;
     for (const Cell& cell : std::span(cells + 1, MaxBackends)) {
         long pause = 20;
-        for (int64 lsn = cell.load(); lsn != idle && lsn < below && &cell != &own_cell(); lsn = cell.load()) {
+        for (int64 lsn = cell.load(); lsn != idle && lsn <= settled && &cell != &own_cell(); lsn = cell.load()) {
             if (rows_suffice && logged_cell(cell).load() == lsn) {
+                break;
+            }
+            if (deadline != DT_NOEND && GetCurrentTimestamp() >= deadline) {
+                settled = lsn - 1;
                 break;
             }
             CHECK_FOR_INTERRUPTS();
@@ -91,6 +97,7 @@ void await_commits(Lsn below, bool rows_suffice) {
             pause = std::min(pause * 2, longest_pause);
         }
     }
+    return settled;
 }
 
 } // namespace
@@ -131,13 +138,11 @@ void note_commit_rows() {
 }
 
 void await_commit_rows(Lsn below) {
-    await_commits(below, true);
+    await_commits(below, true, DT_NOEND);
 }
 
-Lsn settle() {
-    const Lsn drawn = draw();
-    await_commits(drawn, false);
-    return drawn;
+Lsn settle(TimestampTz deadline) {
+    return await_commits(draw(), false, deadline);
 }
 
 } // namespace cdc::capture::clock

@@ -21,7 +21,8 @@ void end_commit();
 void note_commit_rows();
 void await_commit_rows(Lsn below);
 
-// Draws a value, and waits until each commit with a lower LSN has called end_commit(), or for lock_timeout.
-Lsn settle();
+// Draws a value, and waits until each commit with a lower LSN has called end_commit(), or for lock_timeout. At the
+// deadline it returns a lower value instead, up to which that is so.
+Lsn settle(TimestampTz deadline = DT_NOEND);
 
 } // namespace cdc::capture::clock

@@ -29,8 +29,8 @@ void flush_commits(Range range) {
 
 } // namespace
 
-Lsn find_private_horizon(Lsn published) {
-    const Lsn horizon = find_frontier(std::nullopt, published, clock::settle()).highest;
+Lsn find_private_horizon(Lsn published, TimestampTz deadline) {
+    const Lsn horizon = find_frontier(std::nullopt, published, clock::settle(deadline)).highest;
     flush_commits({published, horizon});
     return horizon;
 }

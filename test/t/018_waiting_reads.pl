@@ -79,6 +79,20 @@ kill 'CONT', $wal_writer;
 is($answers, "5\nt", 'an asynchronous commit is on disk once it has been read');
 sql($node, $ack_all);
 
+# A commit waits for a synchronous standby that never comes, and a later one doesn't.
+sql($node, q{INSERT INTO orders VALUES (20); ALTER SYSTEM SET synchronous_standby_names = 'absent'});
+$node->restart;
+my $stuck = IPC::Run::start([qw(psql -XAtq), $node->connstr('postgres'), '-c', 'INSERT INTO orders VALUES (21)'],
+    IPC::Run::timeout($PostgreSQL::Test::Utils::timeout_default));
+$node->poll_query_until('postgres', q{SELECT count(*) = 1 FROM pg_stat_activity WHERE wait_event = 'SyncRep'})
+    or BAIL_OUT('the commit does not wait');
+is(sql($node, "SET synchronous_commit = local; INSERT INTO orders VALUES (22); SET statement_timeout = '20s'; $ids)"), 20,
+    'a read gives up on a stuck commit, and keeps behind it');
+sql($node, 'ALTER SYSTEM RESET synchronous_standby_names; SELECT pg_reload_conf()');
+$stuck->finish;
+is(sql($node, "$ids)"), '20,21,22', 'and gets it once it has ended');
+sql($node, $ack_all);
+
 $node->backup('copy');
 my $standby = PostgreSQL::Test::Cluster->new('standby');
 $standby->init_from_backup($node, 'copy', has_streaming => 1);

@@ -28,9 +28,12 @@ constexpr int64 longest_poll = 100 * usecs_per_ms;
 // Nor does it ring for a consumer that is dropped or redefined, or for the end of a first load.
 constexpr int64 longest_silence = USECS_PER_SEC;
 
+// A commit can take any time, as when it waits for a synchronous standby. A look gives up on it after this long.
+constexpr int64 longest_commit = USECS_PER_SEC;
+
 enum class Outlook { found, nothing, needs_polling };
 
-Outlook look(ObjectId consumer, bool will_wait, FunctionRef<bool(Lsn horizon)> read) {
+Outlook look(ObjectId consumer, bool will_wait, TimestampTz deadline, FunctionRef<bool(Lsn horizon)> read) {
     const bool is_standby = RecoveryInProgress();
     catalog::hold_positions();
     const Vector<ObjectId> sources = catalog::dependencies_of(consumer);
@@ -39,7 +42,7 @@ Outlook look(ObjectId consumer, bool will_wait, FunctionRef<bool(Lsn horizon)> r
     }
     Lsn horizon = capture::read_horizon(pg::LatestSnapshot());
     if (!is_standby && has_changes(sources, {.after = horizon})) {
-        horizon = capture::find_private_horizon(horizon);
+        horizon = capture::find_private_horizon(horizon, deadline);
     }
     const pg::LatestSnapshot snapshot;
     if (read(horizon)) {
@@ -99,7 +102,8 @@ void read_when_ready(ObjectId consumer, int64 wait, FunctionRef<bool(Lsn horizon
     for (int64 poll = shortest_poll;; scratch.reset()) {
         const pg::InContext scope(scratch);
         Outlook outlook = Outlook::nothing;
-        pg::dry_run([&] { outlook = look(consumer, wait > 0, read); });
+        const int64 patience = has_slept ? std::min(time_left(), longest_commit) : longest_commit;
+        pg::dry_run([&] { outlook = look(consumer, wait > 0, GetCurrentTimestamp() + patience, read); });
         const int64 left = time_left();
         if (outlook == Outlook::found || left <= 0) {
             break;
