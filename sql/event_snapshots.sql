@@ -92,6 +92,40 @@ SELECT count(*), count(n) FROM copied;
 SELECT cdc_scan() > 0 AS scanned;
 SELECT * FROM page('all');
 
+-- Tables that the same transaction enables are copied as they are at its commit.
+CREATE TABLE one (id int PRIMARY KEY, n int);
+CREATE TABLE two (id int PRIMARY KEY, n int);
+CREATE TABLE three (id int PRIMARY KEY, n int);
+INSERT INTO one VALUES (1, 1), (2, 2);
+INSERT INTO two VALUES (1, 1);
+INSERT INTO three VALUES (1, 1);
+SELECT cdc_enable_table('one'), cdc_create_consumer('mixed', ARRAY['one', 'plain'], snapshot => true);
+SELECT cdc_enable_table('one', retention => '0'), cdc_create_consumer('statement', ARRAY['one'], snapshot => true);
+BEGIN;
+SELECT cdc_enable_table('two'), cdc_enable_table('three');
+UPDATE two SET n = 2;
+SELECT cdc_create_consumer('script', ARRAY['two', 'three'], snapshot => true);
+SELECT cdc_create_consumer('redefined', ARRAY['two'], snapshot => true);
+SELECT cdc_create_consumer('redefined', ARRAY['one'], replace => true, snapshot => true);
+INSERT INTO three VALUES (2, 2);
+DELETE FROM one WHERE id = 2;
+COMMIT;
+UPDATE two SET n = 3;
+SELECT * FROM page('statement');
+SELECT * FROM page('script');
+SELECT ack('script');
+SELECT * FROM page('script');
+SELECT * FROM page('redefined');
+SELECT ack('redefined');
+SELECT * FROM page('redefined');
+SELECT cdc_drop('redefined'), cdc_drop('statement');
+
+-- Status names a consumer whose snapshot has outlasted the retention.
+SELECT cdc_create_consumer('idle', ARRAY['one'], snapshot => true);
+SELECT detail FROM cdc.status WHERE name = 'public_one';
+SELECT ack('idle');
+SELECT detail FROM cdc.status WHERE name = 'public_one';
+
 -- Transforms: a NULL key, no key, and a feed that ends where they are applied.
 SELECT cdc_create_transform('by_n', 'SELECT n, count(*) AS rows FROM big GROUP BY n');
 SELECT cdc_create_transform('total', 'SELECT count(*) AS rows FROM big');

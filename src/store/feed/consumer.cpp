@@ -31,10 +31,26 @@ catalog::Options options_for(const Vector<ObjectId>& sources, bool takes_snapsho
     return options;
 }
 
+// The default of `snapshot` is not stored, but the message shows it.
+void require_same_definition(const catalog::Object& consumer, catalog::Options repeated) {
+    catalog::Options stored = consumer.options;
+    for (catalog::Options* side : {&stored, &repeated}) {
+        side->set("snapshot", side->flag("snapshot"));
+    }
+    stored.require_same(repeated, consumer.display(), "Pass replace => true to redefine it.");
+}
+
 // A table that this transaction enables has its first change after the commit.
-void start_after_commit(ObjectId /*table*/, Lsn lsn, int64 consumer) {
-    if (catalog::find_object(static_cast<ObjectId>(consumer))) {
-        catalog::advance_cursor(static_cast<ObjectId>(consumer), lsn);
+// The consumer may have been dropped or redefined since.
+void start_after_commit(ObjectId table, Lsn lsn, int64 consumer_id) {
+    const std::optional<catalog::Object> consumer = catalog::find_object(static_cast<ObjectId>(consumer_id));
+    const Vector<ObjectId> sources = consumer ? catalog::dependencies_of(consumer->id) : Vector<ObjectId>();
+    if (!consumer || !contains(sources, table)) {
+        return;
+    }
+    catalog::advance_cursor(consumer->id, lsn);
+    if (consumer->options.flag("snapshot") && catalog::snapshots_of(consumer->id, pg::LatestSnapshot()).empty()) {
+        take_snapshots(*consumer, sources);
     }
 }
 
@@ -82,7 +98,7 @@ void replace_sources(catalog::Object consumer, const Vector<ObjectId>& sources, 
         if (contains(before, source)) {
             continue;
         }
-        if (catalog::get_instance(source).start_lsn == no_lsn) {
+        if (starts_at_commit(source)) {
             pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                      text("cannot add {} to {} in the transaction that enables it",
                           catalog::get_object(source).display(), consumer.display()),
@@ -131,8 +147,7 @@ catalog::Object create_consumer(const String& name, const Vector<ObjectId>& sour
         existing && existing->kind == consumer.kind) {
         catalog::require_owner(*existing);
         if (!replace) {
-            existing->options.require_same(consumer.options, existing->display(),
-                                           "Pass replace => true to redefine it.");
+            require_same_definition(*existing, consumer.options);
         } else if (existing->options.all() != consumer.options.all()) {
             replace_sources(*existing, sources, takes_snapshot);
         }
@@ -149,7 +164,7 @@ catalog::Object create_consumer(const String& name, const Vector<ObjectId>& sour
         }
     }
     for (const ObjectId source : sources) {
-        if (catalog::get_instance(source).start_lsn == no_lsn) {
+        if (starts_at_commit(source)) {
             capture::at_commit(source, start_after_commit, consumer.id);
         }
         // A cleanup may have passed `start` while this waited for the source.

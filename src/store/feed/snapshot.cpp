@@ -117,7 +117,24 @@ int32 next_round(const catalog::Object& consumer, const Position& position, Snap
     return round;
 }
 
+// A committing transaction holds the horizon and locks out the writers of the tables that it enables. So it can neither
+// wait for another table's earlier commits nor make a load that was left to the background.
+void require_snapshot_at_commit(const catalog::Object& table, const Vector<ObjectId>& sources) {
+    const bool is_loaded = catalog::read_cursor(table.id).has_value();
+    if (!is_loaded || !std::ranges::all_of(sources, starts_at_commit)) {
+        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                 text("cannot take a snapshot of {} in the transaction that enables it", table.display()),
+                 {.detail = is_loaded ? "Another of the consumer's tables was enabled earlier."
+                                      : "Its first load comes after the commit.",
+                  .hint = "Commit first."});
+    }
+}
+
 } // namespace
+
+bool starts_at_commit(ObjectId source) {
+    return catalog::instance_state(source).start_lsn == no_lsn;
+}
 
 // The owner needs none of the views, and may have dropped them. A transform's table stands for its current view.
 void require_event_rights(ObjectId source, bool rows_too) {
@@ -147,9 +164,7 @@ void prepare_snapshots(const Vector<ObjectId>& sources) {
         const catalog::Object table = catalog::get_object(source);
         const catalog::InstanceState state = catalog::instance_state(source);
         if (state.start_lsn == no_lsn) {
-            pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                     text("cannot take a snapshot of {} in the transaction that enables it", table.display()),
-                     {.hint = "Commit first."});
+            require_snapshot_at_commit(table, sources);
         }
         if (!catalog::read_cursor(source) && state.enabled && state.capture != catalog::transform_capture &&
             !table.paused && pg::acts_for(catalog::owner_of(table))) {
@@ -168,6 +183,9 @@ void take_snapshots(const catalog::Object& consumer, const Vector<ObjectId>& sou
     catalog::lock_objects(Set<ObjectId>(sources.begin(), sources.end()));
     catalog::hold_positions();
     std::ranges::for_each(sources, catalog::hold_tables);
+    if (std::ranges::any_of(sources, starts_at_commit)) {
+        return;
+    }
     const pg::LatestSnapshot snapshot;
     const Position position = read_position(consumer, snapshot);
     const int32 round = next_round(consumer, position, snapshot);

@@ -194,6 +194,20 @@ bool keeps_expired_versions(const Reader& reader, const catalog::Object& table) 
              last_end_read_by_all(table.id, reader.position) < expired_through(table, "history_retention")));
 }
 
+int64 rows_of(const catalog::TableSnapshot& copy) {
+    const pg::LatestSnapshot snapshot;
+    capture::CommitScan commit(copy.source, {copy.commit_key - 1, copy.commit_key}, snapshot);
+    return commit.next() ? commit.row().changes() : 0;
+}
+
+// A snapshot's commit key is the negated time at which it was taken.
+bool keeps_expired_snapshot(const Reader& reader, const catalog::Object& table) {
+    const auto is_expired = [&](const catalog::TableSnapshot& each) {
+        return each.source == table.id && -each.commit_key <= expired_through(table, "retention") && rows_of(each) > 0;
+    };
+    return std::ranges::any_of(catalog::snapshots_of(reader.object.id, pg::LatestSnapshot()), is_expired);
+}
+
 } // namespace
 
 bool may_need_cleanup(const catalog::Object& table) {
@@ -271,7 +285,8 @@ Strings holding_back_cleanup(const catalog::Object& table) {
     find_readers(table.id, readers);
     Strings holders;
     for (const auto& [id, reader] : readers) {
-        if (has_expired_changes(table, reader.position) || keeps_expired_versions(reader, table)) {
+        if (has_expired_changes(table, reader.position) || keeps_expired_versions(reader, table) ||
+            keeps_expired_snapshot(reader, table)) {
             holders.push_back(reader.object.display());
         }
     }
