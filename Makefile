@@ -75,7 +75,7 @@ test-mondrian:
 
 test-citus:
 	@scripts/install-packages build server tap
-	@SINK_TARGET=citus $(MAKE) run-tests SUITES=tap TESTS='047_citus 090_sink_rows 093_sink_writers 094_sink_cluster'
+	@SINK_TARGET=citus $(MAKE) run-tests SUITES=tap TESTS='047_citus 090_sink_rows 093_sink_writers 094_sink_cluster 096_sink_lost_rows'
 
 test-upgrade:
 	@scripts/install-packages build server

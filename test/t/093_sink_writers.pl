@@ -58,7 +58,7 @@ sql($shop, q{SELECT cdc_create_sink('lake', 'target', '{account, dim_account}', 
 $shop->poll_query_until('postgres', q{SELECT last_error ~ 'obstacle' FROM cdc.status WHERE name = 'lake'});
 my $first_piece = 'SELECT xmin FROM dw.account__current WHERE id = 1';
 my $written_by  = sql($target, $first_piece);
-is(sql($target, 'SELECT count(*) > 0, (SELECT lsn IS NULL FROM dw.cdc_sink_positions) FROM dw.account_current'),
+is(sql($target, 'SELECT (SELECT count(*) > 0 FROM dw.account_current), lsn IS NULL FROM dw.cdc_sink_positions'),
     't|t', 'some pieces have arrived, and the origin is not whole');
 sql($shop,   'UPDATE account SET tier = 1 WHERE id IN (2, 11999)');
 sql($target, 'ALTER TABLE dw.account__current DROP CONSTRAINT obstacle');
@@ -77,11 +77,10 @@ for my $kill (@kills, @kills) {
     transfer($shop, 40);
     usleep(rand 60_000);
     $kill->();
-    ++$totals{ sql($target, 'SELECT sum(balance) FROM dw.account_current HAVING (SELECT lsn IS NOT NULL FROM dw.cdc_sink_positions)') };
+    ++$totals{ sql($target, 'SELECT sum(balance) FROM dw.account_current') } if !citus_workers();
 }
 wait_until_shipped($shop);
-delete $totals{''};
-is_deeply([grep { $_ != 1_200_000 } keys %totals], [], 'the target never shows half a transaction') if !citus_workers();
+is_deeply([keys %totals], [1_200_000], 'the target never shows half a transaction') if !citus_workers();
 all_arrives($shop, 'after kills');
 
 # The worker dies while the target commits.
@@ -119,7 +118,7 @@ $standby->promote;
 transfer($standby, 5);
 like(error_of($standby, q{SELECT cdc_apply('lake')}), qr/takes[ ]over[ ]if[ ]that[ ]one[ ]stays[ ]silent/x,
     'the new primary waits for the old one to be silent');
-my $silence = q{UPDATE dw.cdc_sink_writers SET seen_at = seen_at - interval '1 minute'};
+my $silence = q{UPDATE dw.cdc_sink_writers SET seen_at = '2020-01-01'};
 sql($target, $silence);
 wait_until_shipped($standby);
 all_arrives($standby, 'after the failover');
