@@ -45,6 +45,9 @@ FLAGS += -fno-semantic-interposition
 LIBRARY_FLAGS := -shared -Wl,-Bsymbolic-functions
 endif
 
+# iconv is part of the C library, except on macOS and where the server comes with its own, as in a conda environment.
+ICONV := $(if $(filter darwin,$(PORTNAME))$(wildcard $(libdir)/libiconv.*),-liconv)
+
 # _FORTIFY_SOURCE needs optimization, and hides calls from AddressSanitizer.
 ifneq ($(filter -O0,$(OPTIMIZE))$(filter 1,$(SANITIZE)),)
 FLAGS += -U_FORTIFY_SOURCE
@@ -108,7 +111,7 @@ $(UNITS:.cpp=.o): $(BUILD)/obj/%/unit.o: $(BUILD)/obj/%/unit.cpp $(PRECOMPILED).
 	$(call step,CXX  $*/) $(compile) -Wno-unknown-warning-option -Wno-subobject-linkage
 
 $(LIBRARY): $(OBJECTS) $(BUILD)/objects
-	$(call step,LINK $@) $(COMPILER) $(LIBRARY_FLAGS) $(INSTRUMENTS) $(OBJECTS) $(LDFLAGS) $(LDFLAGS_SL) $(libpq) -o $@
+	$(call step,LINK $@) $(COMPILER) $(LIBRARY_FLAGS) $(INSTRUMENTS) $(OBJECTS) $(LDFLAGS) $(LDFLAGS_SL) $(libpq) $(ICONV) -o $@
 
 # The server binds the test module to the pg_cdc that it has loaded.
 $(TEST_MODULE): $(MODULE_OBJECTS) $(BUILD)/objects

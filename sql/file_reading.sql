@@ -20,7 +20,7 @@ END $$;
 
 SELECT variant, reads('sale', content) FROM (VALUES
     ('byte-order mark', U&'\FEFF' || :'clean'),
-    ('CRLF', replace(:'clean', E'\n', E'\r\n')),
+    ('CRLF', replace(replace(:'clean', E'\n', E'\r\n'), E'two\r', 'two')),
     ('CR', replace(replace(:'clean', E'\n', E'\r'), E'two\r', E'two\n')),
     ('mixed endings', replace(:'clean', E'day\n', E'day\r\n')),
     ('no last newline', rtrim(:'clean', E'\n')),
@@ -73,7 +73,7 @@ SELECT cdc_create_file_format('region', 'id int, region text');
 SELECT outcome(format('SELECT cdc_create_file_format(%s)', arguments)) FROM unnest(ARRAY[
     $$'region', 'id int'$$, $$'REGION', 'id int'$$, $$'', 'id int'$$, $$repeat('x', 59), 'id int'$$, $$'f', NULL$$, $$'f', ''$$,
     $$'f', 'id'$$, $$'f', 'id nope'$$, $$'f', 'id int); DROP TABLE clean; CREATE TYPE t AS (id int'$$, $$'f', 'a_b int, ab int'$$,
-    $$'f', 'id int', ';;'$$, $$'f', 'id int', quote => ','$$, $$'f', 'id int', skip_rows => -1$$, $$'f', 'id int', encoding => 'UTF-16'$$,
+    $$'f', 'id int', ';;'$$, $$'f', 'id int', quote => ','$$, $$'f', 'id int', skip_rows => -1$$, $$'f', 'id int', encoding => 'UTF-32'$$,
     $$'f', 'id int', decimal_mark => ';'$$, $$'f', 'id int', date_format => '%d/%m/%Y'$$]) arguments;
 SELECT cdc_alter('region', 'columns', 'id text, region text');
 SELECT * FROM cdc.read_region('regions.csv');

@@ -29,7 +29,7 @@ SELECT id, age FROM person ORDER BY id;
 -- What is not the fault of one row still fails the flow.
 SELECT save('people.csv', E'id,name,age,city\n1,Ann,1,\n1,Ann,2,');
 CALL run('load');
-SELECT save('people.csv', E'id,name,age,city\n1,A"nn,1,\n2,Bob,2,\n3,C"y,3,');
+SELECT save('people.csv', E'id,name,age,city\n1,Ann,1,\n2,Bjørn,2,', 'LATIN1');
 CALL run('load');
 SELECT cdc_alter('load', 'mode', 'replace'), save('people.csv', E'id,name,age,city\n1;Ann;1;\n');
 CALL run('load');

@@ -6,24 +6,6 @@
 #include "core/ascii.hpp"
 
 namespace cdc {
-namespace {
-
-std::size_t leading_digits(StringView text) {
-    return std::find_if_not(text.begin(), text.end(), is_digit) - text.begin();
-}
-
-bool has_full_year(StringView text) {
-    for (std::size_t digits = 0; !text.empty(); text.remove_prefix(std::max<std::size_t>(digits, 1))) {
-        digits = leading_digits(text);
-        if (digits == 4) {
-            return true;
-        }
-    }
-    return false;
-}
-
-} // namespace
-
 String header_key(StringView lower_case_header) {
     String key;
     for (const char character : lower_case_header) {
@@ -34,39 +16,67 @@ String header_key(StringView lower_case_header) {
     return key;
 }
 
-bool is_empty_row(StringView line, char delimiter, char quote) {
+bool is_empty_row(StringView line, const Dialect& dialect) {
     int quotes = 0;
     for (const char character : line) {
-        if (character == delimiter && quotes != 1) {
+        if (character == dialect.delimiter && quotes != 1) {
             quotes = 0;
-        } else if (character == quote ? ++quotes > 2 : character == delimiter || !is_blank(character)) {
+        } else if (character == dialect.quote ? ++quotes > 2 : character == dialect.delimiter || !is_blank(character)) {
             return false;
         }
     }
     return true;
 }
 
-bool has_stray_quote(StringView line, char delimiter, char quote) {
-    if (line.find(quote) == StringView::npos) {
-        return false;
+Quoting quoting_of(StringView record, const Dialect& dialect) {
+    if (record.find(dialect.quote) == StringView::npos) {
+        return {};
     }
-    enum class Place { start, bare, quoted, just_closed, closed } place = Place::start;
-    for (const char character : line) {
+    const auto is_escaped = [&](std::size_t i) {
+        return i < record.size() && (record[i] == dialect.quote || record[i] == dialect.escape);
+    };
+    enum class Place { start, bare, quoted, closed } place = Place::start;
+    std::size_t field = 0;
+    for (std::size_t i = 0; i < record.size(); ++i) {
+        const char character = record[i];
         if (place == Place::quoted) {
-            place = character == quote ? Place::just_closed : place;
-        } else if (character == delimiter) {
+            if (character == dialect.escape && is_escaped(i + 1)) {
+                ++i;
+            } else if (character == dialect.quote) {
+                place = Place::closed;
+            }
+        } else if (character == dialect.delimiter) {
             place = Place::start;
-        } else if (is_blank(character)) {
-            place = place == Place::just_closed ? Place::closed : place;
-        } else if (character == quote && (place == Place::start || place == Place::just_closed)) {
-            place = Place::quoted;
-        } else if (character != quote && (place == Place::start || place == Place::bare)) {
-            place = Place::bare;
-        } else {
-            return true;
+            field = i + 1;
+        } else if (!is_blank(character)) {
+            if (place == Place::closed || (place == Place::bare && character == dialect.quote)) {
+                return {Quoting::State::stray, field, i};
+            }
+            place = character == dialect.quote ? Place::quoted : Place::bare;
         }
     }
-    return false;
+    return {place == Place::quoted ? Quoting::State::open : Quoting::State::sound, field, record.size()};
+}
+
+std::size_t count_line_ends(StringView text) {
+    std::size_t count = 0;
+    for (std::size_t i = text.find('\n'); i != StringView::npos; i = text.find('\n', i + 1)) {
+        ++count;
+    }
+    for (std::size_t i = text.find('\r'); i != StringView::npos; i = text.find('\r', i + 1)) {
+        count += text.substr(i).starts_with("\r\n") ? 0 : 1;
+    }
+    return count;
+}
+
+std::size_t count_filled_lines(StringView text, const Dialect& dialect) {
+    std::size_t count = 0;
+    while (!text.empty()) {
+        const StringView line = text.substr(0, text.find_first_of("\r\n"));
+        count += is_empty_row(line, dialect) ? 0 : 1;
+        text.remove_prefix(std::min(line.size() + 1, text.size()));
+    }
+    return count;
 }
 
 char other_delimiter(StringView line, char delimiter) {
@@ -82,25 +92,13 @@ char other_delimiter(StringView line, char delimiter) {
     return best;
 }
 
-bool is_unambiguous_date(StringView value) {
-    if (const std::size_t digits = leading_digits(value); digits == 4 || digits == 8) {
-        return true;
-    }
-    constexpr std::array months{"jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"};
-    const String lower = lower_case(value);
-    const auto is_named = [&](const char* month) { return lower.view().find(month) != StringView::npos; };
-    return lower == "infinity" || lower == "-infinity" ||
-           (has_full_year(value) && std::any_of(months.begin(), months.end(), is_named));
-}
-
-DateAndTime split_off_time(StringView value) {
-    const std::size_t colon = value.find(':');
-    const std::size_t gap = colon == StringView::npos ? colon : value.find_last_of(" T", colon);
-    if (gap == StringView::npos) {
-        return {value, {}};
-    }
-    const StringView date = trimmed(value.substr(0, gap));
-    return {date.substr(0, date.size() - (date.ends_with(',') ? 1 : 0)), value.substr(gap + 1)};
+String foreign_extension(StringView path) {
+    constexpr auto foreign = std::to_array<StringView>(
+        {".7z",  ".arrow",  ".avro", ".br",   ".bz2",     ".feather", ".gz",  ".gzip",   ".json",   ".jsonl",
+         ".lz4", ".ndjson", ".ods",  ".orc",  ".parquet", ".pdf",     ".rar", ".snappy", ".sqlite", ".tar",
+         ".tgz", ".xls",    ".xlsb", ".xlsm", ".xlsx",    ".xml",     ".xz",  ".zip",    ".zst",    ".zstd"});
+    const String extension = lower_case(trimmed(path.substr(std::min(path.rfind('.'), path.size()))));
+    return contains(foreign, extension.view()) ? extension : String();
 }
 
 bool looks_like_formula(StringView value) {

@@ -9,25 +9,43 @@ namespace cdc {
 // `order_date`.
 String header_key(StringView lower_case_header);
 
-// Whether a line holds nothing but empty fields.
-bool is_empty_row(StringView line, char delimiter, char quote);
+// The characters that divide a record into fields. Within quotes, `escape` goes before a quote that is part of the
+// value.
+struct Dialect {
+    char delimiter = ',';
+    char quote = '"';
+    char escape = '"';
+};
 
-// Whether a quote stands within a field instead of around it. COPY would drop the quote, and might join lines.
-bool has_stray_quote(StringView line, char delimiter, char quote);
+// Whether a line holds nothing but empty fields.
+bool is_empty_row(StringView line, const Dialect& dialect);
+
+// What the quotes of a record amount to. COPY would drop a stray quote, and might join lines.
+struct Quoting {
+    enum class State {
+        none,  // the record has no quote
+        sound, // every quote stands around a field, or is escaped
+        open,  // the last field lacks its closing quote
+        stray  // a quote stands within a field instead of around it
+    };
+
+    State state = State::none;
+    std::size_t field = 0; // where the open or stray field starts
+    std::size_t stop = 0;  // where the first character is that doesn't fit
+};
+Quoting quoting_of(StringView record, const Dialect& dialect);
+
+// How many line ends a text has. A line ends in LF, CR or both.
+std::size_t count_line_ends(StringView text);
+
+// How many lines of a text are not empty rows.
+std::size_t count_filled_lines(StringView text, const Dialect& dialect);
 
 // The usual delimiter, other than `delimiter`, that a line holds most often; 0 if it holds none.
 char other_delimiter(StringView line, char delimiter);
 
-// Whether a date means the same in every country: its year has four digits, and comes first or goes with a month's
-// name.
-bool is_unambiguous_date(StringView value);
-
-// A date and the time of day that follows it, which is empty unless it has a colon.
-struct DateAndTime {
-    StringView date;
-    StringView time;
-};
-DateAndTime split_off_time(StringView value);
+// The extension of a path, in lower case, if it promises something other than delimited text; otherwise empty.
+String foreign_extension(StringView path);
 
 // Whether a spreadsheet would run this text as a formula. Signed numbers and telephone numbers don't count.
 bool looks_like_formula(StringView value);

@@ -26,10 +26,15 @@ void CopyReader::begin(Source source, List* options) {
 }
 
 void CopyReader::end() {
-    EndCopyFrom(state_);
+    if (state_ != nullptr) {
+        EndCopyFrom(std::exchange(state_, nullptr));
+    }
+    is_at_end_marker_ = false;
 }
 
 bool CopyReader::next() {
+    const bool follows_return =
+        is_at_end_marker_ && state_->input_buf_index > 0 && state_->input_buf[state_->input_buf_index - 1] == '\r';
     state_->eol_type = EOL_UNKNOWN; // each line may end in its own way
     is_at_end_marker_ = false;
     char** fields = nullptr;
@@ -41,16 +46,16 @@ bool CopyReader::next() {
         return !state_->input_reached_eof;
     }
     fields_ = {fields, static_cast<std::size_t>(count)};
-    ends_in_crlf_ = state_->eol_type == EOL_UNKNOWN ? ends_in_crlf_ : state_->eol_type == EOL_CRNL;
-    return true;
+    // COPY takes only the CR of an end marker's CRLF, and the LF is no line of its own.
+    return follows_return && state_->line_buf.len == 0 && state_->eol_type == EOL_NL ? next() : true;
 }
 
 StringView CopyReader::record() const {
     return is_at_end_marker_ ? StringView(end_marker_) : StringView(state_->line_buf.data, state_->line_buf.len);
 }
 
-uint64 CopyReader::bytes_read() const {
-    return state_->bytes_processed;
+StringView CopyReader::unread() const {
+    return {state_->input_buf + state_->input_buf_index, static_cast<std::size_t>(INPUT_BUF_BYTES(state_))};
 }
 
 } // namespace cdc::pg::compat

@@ -16,6 +16,8 @@ public:
 
     // `options` are those of a COPY statement. The reader lives in the current memory context.
     void begin(Source source, List* options);
+
+    // Does nothing unless the reader has begun. The reader can then begin again, also after an error.
     void end();
 
     // Moves to the next record. False at the end of the input.
@@ -26,17 +28,14 @@ public:
     // The record's text without its line end. While the Source is called, it is the part that has been read so far.
     StringView record() const;
 
-    // Whether the last line end that was seen is a carriage return and a newline.
-    bool ends_in_crlf() const { return ends_in_crlf_; }
-
-    uint64 bytes_read() const;
+    // The text after the record, as far as the Source has given it.
+    StringView unread() const;
 
 private:
     CopyFromStateData* state_ = nullptr;
     std::span<char*> fields_;
     char* end_marker_ = nullptr; // the one field of a line `\.`
     bool is_at_end_marker_ = false;
-    bool ends_in_crlf_ = false;
 };
 
 } // namespace cdc::pg::compat

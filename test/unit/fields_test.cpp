@@ -7,38 +7,53 @@ namespace {
 
 TEST(Fields, EmptyRowsHaveOnlyBlanksAndEmptyQuotes) {
     for (const char* line : {"", " ", ",,", " , ,", R"("","")"}) {
-        EXPECT_TRUE(is_empty_row(line, ',', '"')) << line;
+        EXPECT_TRUE(is_empty_row(line, {})) << line;
     }
     for (const char* line : {"0", ",,a", R"(",")", R"("""")", ";;"}) {
-        EXPECT_FALSE(is_empty_row(line, ',', '"')) << line;
+        EXPECT_FALSE(is_empty_row(line, {})) << line;
     }
-    EXPECT_TRUE(is_empty_row("\t\t", '\t', '"'));
+    EXPECT_TRUE(is_empty_row("\t\t", {.delimiter = '\t'}));
 }
 
 TEST(Fields, QuotesBelongAroundFields) {
-    for (const char* line : {"a,b", R"("a",b)", R"("a ""b"", c",)", R"( "a" ,"")"}) {
-        EXPECT_FALSE(has_stray_quote(line, ',', '"')) << line;
+    EXPECT_EQ(quoting_of("a,b", {}).state, Quoting::State::none);
+    for (const char* line : {R"("a",b)", R"("a ""b"", c",)", R"( "a" ,"")", R"("a\",b)"}) {
+        EXPECT_EQ(quoting_of(line, {}).state, Quoting::State::sound) << line;
     }
-    for (const char* line : {R"(5" disk)", R"("a"b)", R"("a" "b")", R"(a,say "b")"}) {
-        EXPECT_TRUE(has_stray_quote(line, ',', '"')) << line;
+    for (const char* line : {R"(5" disk)", R"("a"b)", R"("a" "b")", R"(a,say "b")", R"("say \"hi\"")"}) {
+        EXPECT_EQ(quoting_of(line, {}).state, Quoting::State::stray) << line;
     }
-}
-
-TEST(Fields, DatesThatCountriesReadAlike) {
-    for (const char* date :
-         {"2024-02-01", "2024/2/1 10:00", "20240201", "1 Feb 2024", "February 1, 2024", "infinity"}) {
-        EXPECT_TRUE(is_unambiguous_date(date)) << date;
-    }
-    for (const char* date : {"01/02/2024", "24-02-01", "01-Feb-24", "240201", "45323", "today"}) {
-        EXPECT_FALSE(is_unambiguous_date(date)) << date;
+    for (const char* line : {R"(")", R"(a,"b"")", "\"a\nb,c"}) {
+        EXPECT_EQ(quoting_of(line, {}).state, Quoting::State::open) << line;
     }
 }
 
-TEST(Fields, TimeIsSplitOffAtItsColon) {
-    EXPECT_EQ(split_off_time("1 Feb 2024").date, "1 Feb 2024");
-    EXPECT_EQ(split_off_time("2/1/2024, 1:30 PM").date, "2/1/2024");
-    EXPECT_EQ(split_off_time("2/1/2024, 1:30 PM").time, "1:30 PM");
-    EXPECT_EQ(split_off_time("2024-02-01T13:30:00+01:00").time, "13:30:00+01:00");
+TEST(Fields, AFaultIsTracedToItsField) {
+    const Quoting quoting = quoting_of("\"a\nb\",5\" disk", {});
+    EXPECT_EQ(quoting.field, 6U);
+    EXPECT_EQ(quoting.stop, 7U);
+}
+
+TEST(Fields, AnEscapeReplacesDoubledQuotes) {
+    const Dialect dialect{.escape = '\\'};
+    for (const char* line : {R"("say \"hi\"")", R"("a\\",b)", R"("a\b","")", R"(a\,"b")"}) {
+        EXPECT_EQ(quoting_of(line, dialect).state, Quoting::State::sound) << line;
+    }
+    EXPECT_EQ(quoting_of(R"("a""b")", dialect).state, Quoting::State::stray);
+    EXPECT_EQ(quoting_of(R"("a\")", dialect).state, Quoting::State::open);
+}
+
+TEST(Fields, LinesEndInThreeWays) {
+    EXPECT_EQ(count_line_ends("a\nb\r\nc\rd\r\r\n"), 5U);
+    EXPECT_EQ(count_filled_lines("a\r\n,,\n\nb", {}), 2U);
+}
+
+TEST(Fields, ExtensionsOfOtherKindsOfFile) {
+    EXPECT_EQ(foreign_extension("/out/a.csv.GZ"), ".gz");
+    EXPECT_EQ(foreign_extension("a.Parquet"), ".parquet");
+    for (const char* path : {"", "gz", "/out.zip/a", "a.gz.csv", "a.txt"}) {
+        EXPECT_EQ(foreign_extension(path), "") << path;
+    }
 }
 
 TEST(Fields, FormulasButNotNumbers) {

@@ -546,7 +546,11 @@ CREATE FUNCTION cdc_create_file_format(
     date_format     text DEFAULT NULL,
     decimal_mark    text DEFAULT '.',
     escape_formulas boolean DEFAULT true,
-    replace         boolean DEFAULT false)
+    replace         boolean DEFAULT false,
+    thousands_mark  text DEFAULT NULL,
+    skip_footer     int DEFAULT NULL,
+    escape          text DEFAULT NULL,
+    date_formats    jsonb DEFAULT NULL)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_file_format';
 COMMENT ON FUNCTION cdc_create_file_format IS 'Describes a kind of delimited file, and makes cdc.read_<name>(path) to read it';
 

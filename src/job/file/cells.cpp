@@ -1,11 +1,12 @@
 #include "job/file/cells.hpp"
 
-#include "core/fields.hpp"
+#include "core/date_text.hpp"
 #include "pg/error.hpp"
 #include "core/ascii.hpp"
 
 extern "C" {
 #include "catalog/pg_collation.h"
+#include "mb/pg_wchar.h"
 #include "parser/parse_coerce.h"
 #include "utils/date.h"
 #include "utils/formatting.h"
@@ -43,15 +44,42 @@ bool is_infinity(StringView value) {
     return value == "infinity" || value == "-infinity";
 }
 
+// A pattern would write any other year as one that reads back differently, or not at all, so such a date stays ISO.
+bool has_four_digit_year(StringView iso) {
+    return iso.find('-') == 4 && !iso.starts_with('0') && !iso.ends_with("BC");
+}
+
+[[noreturn]] void refuse_number(const char* field, const PlainNumber& number) {
+    const String mark = quote_literal_cstr((String() += number.mark).c_str());
+    const char* other = number.mark == '.' ? "','" : "'.'";
+    String problem;
+    switch (number.fault) {
+    case PlainNumber::Fault::thousands_mark:
+        problem = text("has a thousands separator: should thousands_mark be {}?", mark);
+        break;
+    case PlainNumber::Fault::swapped_marks:
+        problem = text("has a thousands separator: should thousands_mark be {}, and decimal_mark {}?", mark, other);
+        break;
+    case PlainNumber::Fault::misplaced_mark:
+        problem = text(
+            "has a {} that is not between groups of three digits: are thousands_mark and decimal_mark right?", mark);
+        break;
+    default:
+        problem = text("has a {}: is that the decimal_mark, or the thousands_mark?", mark);
+    }
+    pg::fail(ERRCODE_INVALID_TEXT_REPRESENTATION, text("the number \"{}\" {}", field, problem));
+}
+
 } // namespace
 
-Cell::Cell(const Format& format, const pg::ColumnType& type)
-    : format_(&format), type_(type), base_type_(type.base().type), kind_(kind_of(base_type_)) {
+Cell::Cell(const Format& format, const pg::Column& column)
+    : format_(&format), type_(column.type), base_type_(type_.base().type), kind_(kind_of(base_type_)),
+      date_format_(format.date_format_of(column.name)), reads_iso_(!is_year_day_month(date_format_)) {
     Oid function = InvalidOid;
-    getTypeInputInfo(type.type, &function, &input_parameter_);
+    getTypeInputInfo(type_.type, &function, &input_parameter_);
     fmgr_info(function, &input_);
     bool is_varlena = false;
-    getTypeOutputInfo(type.type, &function, &is_varlena);
+    getTypeOutputInfo(type_.type, &function, &is_varlena);
     fmgr_info(function, &output_);
 }
 
@@ -79,32 +107,36 @@ Cell::Kind Cell::kind_of(Oid type) {
 NullableDatum Cell::read(char* field) {
     if (field != nullptr && kind_ != Kind::text) {
         const StringView value = trimmed(field);
-        char* start = field + (value.data() - field);
-        start[value.size()] = '\0';
-        field = value.empty() || value == format_->null_string.view() ? nullptr : start;
-    }
-    if (field != nullptr && kind_ == Kind::fraction) {
-        field = respell_number(field);
-    } else if (field != nullptr && kind_ == Kind::date) {
-        field = respell_date(field);
+        field += value.data() - field;
+        field[value.size()] = '\0';
+        if (value.empty() || value == format_->null_string.view()) {
+            field = nullptr;
+        } else if (kind_ == Kind::date) {
+            field = respell_date(field);
+        } else if (kind_ != Kind::other &&
+                   (base_type_ == MONEYOID || !is_plain_number(value, format_->marks.decimal == '.'))) {
+            field = respell_number(field);
+        }
     }
     return {InputFunctionCall(&input_, field, input_parameter_, type_.modifier), field == nullptr};
 }
 
+bool Cell::is_word(const char* field) const {
+    return field != nullptr && kind_ != Kind::text && kind_ != Kind::other && !trimmed(field).empty() &&
+           std::strpbrk(field, "0123456789") == nullptr;
+}
+
 // Money is read and written as a plain number, whatever lc_monetary says.
 char* Cell::respell_number(char* field) const {
-    const char other = format_->decimal_mark == '.' ? ',' : '.';
-    if (std::strchr(field, other) != nullptr) {
-        const StringView mark(&other, 1);
-        pg::fail(ERRCODE_INVALID_TEXT_REPRESENTATION,
-                 std::strchr(field, format_->decimal_mark) != nullptr
-                     ? text("the number \"{}\" has a thousands separator", field)
-                     : text("the number \"{}\" has a '{}': is that the decimal_mark, or a thousands separator?", field,
-                            mark),
-                 {.hint = "Set the format's decimal_mark, and save numbers without thousands separators."});
-    }
-    if (char* mark = std::strchr(field, ','); mark != nullptr) {
-        *mark = '.';
+    const PlainNumber number =
+        plain_number(pg_server_to_any(field, static_cast<int>(std::strlen(field)), PG_UTF8), format_->marks);
+    if (number.fault == PlainNumber::Fault::none) {
+        field = pstrdup(number.text.c_str());
+    } else if (number.fault != PlainNumber::Fault::no_number) {
+        refuse_number(field, number);
+    } else if (format_->marks.decimal != '.' && std::strchr(field, '.') != nullptr) {
+        refuse_number(field,
+                      {PlainNumber::Fault::unknown_mark, '.'}); // the type might take the point for a decimal mark
     }
     if (base_type_ != MONEYOID) {
         return field;
@@ -113,8 +145,7 @@ char* Cell::respell_number(char* field) const {
 }
 
 char* Cell::respell_date(char* field) const {
-    const String& pattern = format_->date_format;
-    if (pattern.empty() || is_infinity(field)) {
+    if (date_format_.empty() || is_infinity(field)) {
         if (!is_unambiguous_date(field)) {
             pg::fail(ERRCODE_INVALID_DATETIME_FORMAT,
                      text("the date \"{}\" is not year-month-day: does the format need a date_format?", field),
@@ -122,38 +153,47 @@ char* Cell::respell_date(char* field) const {
         }
         return field;
     }
-    // Where a time has colons, the type reads it in any of its spellings.
-    const bool has_plain_time = pattern.view().find(':') != no_place;
+    if (reads_iso_ && is_iso_date(field)) {
+        return field;
+    }
     const auto [date, time] = split_off_time(field);
+    return pstrdup(text("{} {}", parse_date(field, date), time).c_str());
+}
+
+// Where a time has colons, the type reads the time in any of its spellings, and `date` is the field without the time.
+String Cell::parse_date(const char* field, StringView date) const {
+    const bool has_plain_time = date_format_.view().find(':') != no_place;
     String iso;
     if (ErrorData* error = pg::catch_error(
-            [&, day = date] { iso = parse_strictly(day, has_plain_time ? date_part(pattern) : pattern); })) {
+            [&] { iso = parse_strictly(date, has_plain_time ? date_part(date_format_) : date_format_); })) {
         if (ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_DATA_EXCEPTION) {
-            error->message = psprintf("the date \"%s\" does not fit the date_format '%s'", field, pattern.c_str());
+            error->message = psprintf("the date \"%s\" does not fit the date_format '%s': does the column need another "
+                                      "pattern in date_formats?",
+                                      field, date_format_.c_str());
             error->detail = error->hint = nullptr;
         }
         ReThrowError(error);
+    }
+    if (const char* part = zero_part_of(date, date_format_)) {
+        pg::fail(ERRCODE_DATETIME_FIELD_OVERFLOW, text("the date \"{}\" has {} 00", field, part),
+                 {.hint = "If that stands for no date, make it the format's null_string."});
     }
     if (iso.front() == '0') {
         pg::fail(ERRCODE_INVALID_DATETIME_FORMAT,
                  text("the date \"{}\" has a short year: should the date_format have YY?", field));
     }
-    return pstrdup(text("{} {}", iso, time).c_str());
+    return iso;
 }
 
 String Cell::write(Datum value) {
-    String printed = OutputFunctionCall(&output_, value);
+    String printed = base_type_ == MONEYOID ? pg::to_text(NUMERICOID, DirectFunctionCall1(cash_numeric, value))
+                                            : String(OutputFunctionCall(&output_, value));
     switch (kind_) {
     case Kind::integer:
-        return printed;
     case Kind::fraction:
-        if (base_type_ == MONEYOID) {
-            printed = pg::to_text(NUMERICOID, DirectFunctionCall1(cash_numeric, value));
-        }
-        std::replace(printed.begin(), printed.end(), '.', format_->decimal_mark);
-        return printed;
+        return marked_number(printed, format_->marks);
     case Kind::date:
-        return format_->date_format.empty() || is_infinity(printed) ? printed : write_date(value, printed);
+        return date_format_.empty() || is_infinity(printed) ? printed : write_date(value, printed);
     default:
         return without_formula(*format_, printed);
     }
@@ -161,17 +201,23 @@ String Cell::write(Datum value) {
 
 // A timestamp keeps its time of day even if the pattern has none.
 String Cell::write_date(Datum value, const String& iso) const {
-    const String& pattern = format_->date_format;
-    const String days = date_part(pattern);
+    if (!has_four_digit_year(iso)) {
+        return iso;
+    }
+    const String days = date_part(date_format_);
     if (base_type_ == DATEOID) {
         return format_date(base_type_, value, days);
     }
-    const String formatted = format_date(base_type_, value, pattern);
-    return days == pattern ? text("{} {}", formatted, split_off_time(iso).time) : formatted;
+    const String formatted = format_date(base_type_, value, date_format_);
+    return days == date_format_ ? text("{} {}", formatted, split_off_time(iso).time) : formatted;
+}
+
+bool holds_dates(const pg::ColumnType& type) {
+    return Cell::kind_of(type.base().type) == Cell::Kind::date;
 }
 
 // The sample's month has a name of the greatest length, which is written without padding.
-void check_date_format(const String& pattern) {
+void check_date_format(const String& pattern, const char* what) {
     const String sample = "2024-09-23";
     String parsed;
     pg::attempt([&] {
@@ -180,7 +226,7 @@ void check_date_format(const String& pattern) {
     });
     if (parsed != sample) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
-                 text("date_format '{}' does not spell a day, a month and a year", pattern),
+                 text("{} '{}' does not spell a day, a month and a year", what, pattern),
                  {.hint = "Use the patterns of to_date(), such as 'DD.MM.YYYY'."});
     }
 }

@@ -4,6 +4,7 @@
 #include "core/names.hpp"
 #include "job/file/cells.hpp"
 #include "job/context/options.hpp"
+#include "job/context/variables.hpp"
 #include "pg/statement.hpp"
 #include "generated/generate.hpp"
 #include "core/ascii.hpp"
@@ -21,16 +22,63 @@ namespace {
 
 constexpr const char* reader_prefix = "read_";
 
-void check_spelling(const catalog::Object& object) {
-    const Format format(object);
-    require_one_of(object, "decimal_mark", {".", ","});
-    if (pg_char_to_encoding(format.encoding.c_str()) < 0) {
+// A name as the server keeps it.
+String clipped_name(const String& name) {
+    return name.view().substr(0, pg_mbcliplen(name.c_str(), static_cast<int>(name.size()), max_name_bytes));
+}
+
+Map<String, String> date_formats_of(const catalog::Object& object) {
+    const String json = object.options.text("date_formats");
+    if (!json.empty() && json.front() != '{') {
+        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "date_formats must be a JSON object",
+                 {.hint = R"(Write it like '{"booked": "DD.MM.YYYY"}'.)"});
+    }
+    Map<String, String> patterns;
+    for (const auto& [column, pattern] : values_from_json(json)) {
+        patterns.emplace(clipped_name(column), pattern.value_or(""));
+    }
+    return patterns;
+}
+
+void check_marks(const catalog::Object& object) {
+    const String decimal = require_one_of(object, "decimal_mark", {".", ","});
+    if (object.options.has("thousands_mark") &&
+        require_one_of(object, "thousands_mark", {",", ".", " ", "'"}) == decimal) {
+        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, text("thousands_mark and decimal_mark cannot both be '{}'", decimal),
+                 {.hint = text("Pass decimal_mark => '{}' too.", decimal == "." ? "," : ".")});
+    }
+}
+
+void check_spelling(const Format& format) {
+    if (pg_char_to_encoding(format.copy_encoding().c_str()) < 0) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, text("there is no encoding \"{}\"", format.encoding),
-                 {.hint = "Use one that COPY knows, such as UTF8, WIN1252 or LATIN1."});
+                 {.hint = "Use UTF-16 or one that COPY knows, such as UTF8, WIN1252 or LATIN1."});
     }
     ProcessCopyOptions(nullptr, nullptr, true, format.copy_options());
+    if (format.escape && format.quote.empty()) {
+        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "escape needs a quote, since it only counts within quotes");
+    }
+    if (format.escape && (*format.escape == format.delimiter || count_line_ends(*format.escape) > 0)) {
+        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "escape cannot be the delimiter or a line end");
+    }
+}
+
+void check_date_formats(const Format& format, const Vector<pg::Column>& columns) {
     if (!format.date_format.empty()) {
-        check_date_format(format.date_format);
+        check_date_format(format.date_format, "date_format");
+    }
+    for (const auto& [name, pattern] : format.date_formats) {
+        const pg::Column* column = pg::find_column(columns, name);
+        if (column == nullptr) {
+            pg::fail(ERRCODE_UNDEFINED_COLUMN, text("date_formats names \"{}\", which is not among the columns", name));
+        }
+        if (!holds_dates(column->type)) {
+            pg::fail(ERRCODE_DATATYPE_MISMATCH,
+                     text("date_formats names column \"{}\", which is not a date or a timestamp", name));
+        }
+        if (!pattern.empty()) {
+            check_date_format(pattern, "the date_formats pattern");
+        }
     }
 }
 
@@ -98,10 +146,12 @@ void create_reader(const catalog::Object& object, const Vector<pg::Column>& colu
 
 Format::Format(const catalog::Object& object)
     : delimiter(object.options.text("delimiter")), header(object.options.flag("header")),
-      skip_rows(integer_option(object, "skip_rows").value_or(0)), encoding(object.options.text("encoding")),
-      quote(object.options.text("quote")), null_string(object.options.text("null_string")),
-      date_format(object.options.text("date_format")),
-      decimal_mark(object.options.text("decimal_mark") == "," ? ',' : '.'),
+      skip_rows(integer_option(object, "skip_rows").value_or(0)),
+      skip_footer(integer_option(object, "skip_footer").value_or(0)), encoding(object.options.text("encoding")),
+      quote(object.options.text("quote")), escape(text_option(object, "escape")),
+      null_string(object.options.text("null_string")), date_format(object.options.text("date_format")),
+      date_formats(date_formats_of(object)), marks{*object.options.text("decimal_mark").c_str(),
+                                                   *object.options.text("thousands_mark").c_str()},
       escape_formulas(object.options.flag("escape_formulas")) {
     if (delimiter == "\\t") {
         delimiter = "\t";
@@ -119,15 +169,41 @@ List* Format::copy_options() const {
     };
     add("format", "csv");
     add("delimiter", delimiter);
-    add("quote", quote.empty() ? String() += effective_quote() : quote);
+    add("quote", quote.empty() ? String() += dialect().quote : quote);
+    if (escape) {
+        add("escape", *escape);
+    }
     add("null", null_string);
-    add("encoding", encoding);
+    add("encoding", copy_encoding());
     return options;
 }
 
+Dialect Format::dialect() const {
+    const char quote_character = quote.empty() ? '\x01' : quote.front();
+    return {*delimiter.c_str(), quote_character, escape ? *escape->c_str() : quote_character};
+}
+
+// As in the names that COPY knows, case and punctuation don't matter.
+String Format::utf16() const {
+    for (const char* name : {"UTF-16", "UTF-16LE", "UTF-16BE"}) {
+        if (header_key(lower_case(encoding)) == header_key(lower_case(name))) {
+            return name;
+        }
+    }
+    return {};
+}
+
+String Format::date_format_of(const String& column) const {
+    const auto own = date_formats.find(column);
+    return own == date_formats.end() ? date_format : own->second;
+}
+
 void define_format(const catalog::Object& object) {
-    check_spelling(object);
+    const Format format(object);
+    check_marks(object);
+    check_spelling(format);
     const Vector<pg::Column> columns = pg::parse_column_definitions(object.options.text("columns"));
+    check_date_formats(format, columns);
     if (object.options.flag("header")) {
         require_distinct_headers(columns);
     }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "catalog/object.hpp"
+#include "core/fields.hpp"
+#include "core/number_text.hpp"
 #include "pg/relation.hpp"
 
 namespace cdc::job {
@@ -17,18 +19,28 @@ struct Format {
     // The format as options of COPY, without the header, which is handled apart.
     List* copy_options() const;
 
-    // What COPY takes for the quote, since COPY needs a quote character even where the format has none.
-    char effective_quote() const { return quote.empty() ? '\x01' : quote.front(); }
+    // COPY needs a quote character even where the format has none, and then gets one that text doesn't hold.
+    Dialect dialect() const;
+
+    // iconv's name for the encoding if that is a kind of UTF-16, and otherwise empty. COPY sees such a file as UTF-8.
+    String utf16() const;
+    String copy_encoding() const { return utf16().empty() ? encoding : "UTF8"; }
+
+    // The pattern of a column's dates. Empty if the column has none.
+    String date_format_of(const String& column) const;
 
     Vector<pg::Column> columns;
     String delimiter = ",";
     bool header = true;
     int64 skip_rows = 0;
+    int64 skip_footer = 0;
     String encoding = "UTF8";
     String quote = "\"";
+    std::optional<String> escape;
     String null_string;
     String date_format;
-    char decimal_mark = '.';
+    Map<String, String> date_formats; // by column
+    NumberMarks marks;
     bool escape_formulas = true;
 };
 

@@ -1,6 +1,6 @@
 #include "job/file/header.hpp"
 
-#include "core/fields.hpp"
+#include "core/names.hpp"
 #include "pg/error.hpp"
 #include "core/ascii.hpp"
 
@@ -14,6 +14,9 @@ namespace {
 // How far a misplaced header is looked for, to name its line in the error.
 constexpr int longest_title = 20;
 
+// How many rows show whether the file's rows end in a delimiter.
+constexpr int sampled_rows = 20;
+
 Strings keys_in(const LineReader& lines) {
     Strings keys;
     for (const char* field : lines.fields()) {
@@ -22,9 +25,42 @@ Strings keys_in(const LineReader& lines) {
     return keys;
 }
 
+// The fields whose heading is a column's name. If there are none, those whose heading would be cut to that name.
+Vector<std::size_t> fields_named(const Strings& keys, const pg::Column& column) {
+    const String key = key_of_header(column.name);
+    Vector<std::size_t> exact;
+    Vector<std::size_t> longer;
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+        if (keys[i] == key) {
+            exact.push_back(i);
+        } else if (keys[i].view().starts_with(key.view()) &&
+                   column.name.size() + pg_encoding_mblen(GetDatabaseEncoding(), keys[i].c_str() + key.size()) >
+                       max_name_bytes) {
+            longer.push_back(i);
+        }
+    }
+    return exact.empty() ? longer : exact;
+}
+
+std::size_t count_named(const Strings& keys, const Vector<pg::Column>& columns) {
+    return std::count_if(columns.begin(), columns.end(),
+                         [&](const pg::Column& column) { return !fields_named(keys, column).empty(); });
+}
+
 bool names_all(const Strings& keys, const Vector<pg::Column>& columns) {
-    return std::all_of(columns.begin(), columns.end(),
-                       [&](const pg::Column& column) { return contains(keys, key_of_header(column.name)); });
+    return count_named(keys, columns) == columns.size();
+}
+
+// Visits the next few records, passing over bad rows. Any other error ends the visit.
+void look_ahead(LineReader& lines, int records, FunctionRef<void()> visit) {
+    bool has_more = true;
+    for (int i = 0; i < records && has_more; ++i) {
+        if (pg::attempt([&] { has_more = lines.next(); }) != nullptr) {
+            has_more = lines.is_at_bad_row();
+        } else if (has_more) {
+            visit();
+        }
+    }
 }
 
 bool has_padding(std::span<char*> fields) {
@@ -51,9 +87,17 @@ Header::Header(const Format& format, LineReader& lines) : format_(format) {
         }
         return;
     }
-    if (!lines.next()) {
-        refuse_layout(format.skip_rows > 0 ? "the file ends before its header: is skip_rows too high?"
-                                           : "the file is empty, without even a header");
+    bool has_header = false;
+    if (ErrorData* error = pg::attempt([&] { has_header = lines.next(); })) {
+        if (lines.is_at_bad_row()) {
+            refuse_title(lines);
+        }
+        ReThrowError(error);
+    }
+    if (!has_header) {
+        refuse_layout(format.skip_footer > 0 ? "the file ends before its header: is skip_rows or skip_footer too high?"
+                      : format.skip_rows > 0 ? "the file ends before its header: is skip_rows too high?"
+                                             : "the file is empty, without even a header");
     }
     if (lines.fields().size() > MaxTupleAttributeNumber) {
         pg::fail(ERRCODE_TOO_MANY_COLUMNS, text("the header has more than {} columns", MaxTupleAttributeNumber));
@@ -62,15 +106,16 @@ Header::Header(const Format& format, LineReader& lines) : format_(format) {
     record_ = lines.record();
     is_padded_ = has_padding(lines.fields());
     for (const pg::Column& column : format.columns) {
-        const String key = key_of_header(column.name);
-        const auto found = std::find(keys_.begin(), keys_.end(), key);
-        if (found == keys_.end()) {
+        const Vector<std::size_t> fields = fields_named(keys_, column);
+        if (fields.empty()) {
             refuse(lines, column);
         }
-        if (std::find(found + 1, keys_.end(), key) != keys_.end()) {
-            refuse_layout(text("the header has column \"{}\" twice", column.name));
+        if (fields.size() > 1) {
+            refuse_layout(text("the header has column \"{}\" twice: should the format go by position, with header => "
+                               "false and skip_rows => {}?",
+                               column.name, lines.line()));
         }
-        places_.push_back(found - keys_.begin());
+        places_.push_back(fields.front());
     }
     named_fields_ =
         keys_.rend() - std::find_if(keys_.rbegin(), keys_.rend(), [](const String& key) { return !key.empty(); });
@@ -79,47 +124,63 @@ Header::Header(const Format& format, LineReader& lines) : format_(format) {
 void Header::refuse(LineReader& lines, const pg::Column& missing) const {
     const pg::Advice advice{.detail = text("The header reads: {}", excerpt_of(record_))};
     const String delimiter = delimiter_advice(lines);
-    const bool names_any = std::any_of(format_.columns.begin(), format_.columns.end(), [&](const pg::Column& column) {
-        return contains(keys_, key_of_header(column.name));
-    });
-    bool is_further_down = false;
-    pg::attempt([&] {
-        for (int i = 0; i < longest_title && !is_further_down && lines.next(); ++i) {
-            is_further_down = names_all(keys_in(lines), format_.columns);
-        }
-    });
-    if (is_further_down) {
-        refuse_layout(text("the header is on line {}: should skip_rows be {}?", lines.line(), lines.line() - 1));
-    }
+    refuse_title(lines);
     if (!delimiter.empty()) {
         refuse_layout(text("the header has one column: {}", delimiter), advice);
     }
     refuse_layout(text("the header has no column \"{}\"{}", missing.name,
-                       names_any ? "" : ", nor any other: are header and skip_rows right?"),
+                       count_named(keys_, format_.columns) > 0
+                           ? ": are the format's columns the file's?"
+                           : ", nor any other: are header, skip_rows and encoding right?"),
                   advice);
+}
+
+// An error if the header stands further down.
+void Header::refuse_title(LineReader& lines) const {
+    look_ahead(lines, longest_title, [&] {
+        if (names_all(keys_in(lines), format_.columns)) {
+            refuse_layout(text("the header is on line {}: should skip_rows be {}?", lines.line(), lines.line() - 1));
+        }
+    });
 }
 
 String Header::delimiter_advice(const LineReader& lines) const {
     const char other = other_delimiter(lines.record(), format_.delimiter.front());
-    if (other == 0 || lines.fields().size() > 1) {
-        return {};
+    return other == 0 || lines.fields().size() > 1 ? String() : delimiter_question(other);
+}
+
+// The fewest fields that one of the first complete rows has. Only if all rows end in a delimiter is that delimiter
+// harmless: in a single row, the empty field may be a last column that a delimiter outside quotes has pushed along.
+std::size_t Header::usual_width(const String& path) {
+    if (!usual_width_) {
+        LineReader sample(format_, path);
+        std::optional<std::size_t> fewest;
+        look_ahead(sample, format_.header ? 1 : 0, [] {});
+        look_ahead(sample, sampled_rows, [&] {
+            if (const std::size_t width = sample.fields().size(); width >= keys_.size()) {
+                fewest = std::min(width, fewest.value_or(width));
+            }
+        });
+        sample.close();
+        usual_width_ = fewest.value_or(keys_.size());
     }
-    return other == '\t' ? String("is the delimiter a tab?") : text("is the delimiter '{}'?", StringView(&other, 1));
+    return *usual_width_;
 }
 
 bool Header::is_exact() const {
     return keys_.size() == places_.size() && std::is_sorted(places_.begin(), places_.end());
 }
 
-void Header::check(const LineReader& lines, bool is_first_row) const {
+void Header::check(const LineReader& lines, bool is_first_row) {
     const std::span<char*> fields = lines.fields();
-    if (fields.size() < named_fields_ || fields.size() > keys_.size()) {
+    if (fields.size() < named_fields_ || (fields.size() > keys_.size() && fields.size() > usual_width(lines.path()))) {
         const String delimiter = delimiter_advice(lines);
         refuse_layout(text("the row has {} field{}, not {}: {}", fields.size(), fields.size() == 1 ? "" : "s",
                            keys_.size(),
-                           !delimiter.empty()             ? delimiter.c_str()
-                           : fields.size() < keys_.size() ? "is it cut short, or a note?"
-                                                          : "is there a delimiter too many, or one outside quotes?"));
+                           !delimiter.empty() ? delimiter.c_str()
+                           : fields.size() < keys_.size()
+                               ? "is it cut short, or a note that skip_rows or skip_footer should leave out?"
+                               : "is there a delimiter too many, or one outside quotes?"));
     }
     for (std::size_t i = named_fields_; i < fields.size(); ++i) {
         if (fields[i] != nullptr && !trimmed(fields[i]).empty()) {

@@ -1,16 +1,9 @@
 #include "job/file/lines.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "core/fields.hpp"
 #include "pg/error.hpp"
-#include "pg/memory.hpp"
 
 extern "C" {
 #include "mb/pg_wchar.h"
-#include "storage/fd.h"
 }
 
 namespace cdc::job {
@@ -18,107 +11,104 @@ namespace {
 
 constexpr std::size_t longest_record_megabytes = 16;
 
+// Errors suggest skip_footer only this near to the end of the file.
+constexpr std::size_t longest_footer_bytes = 1024;
+constexpr std::size_t longest_footer_lines = 5;
+
 // COPY's callback takes no argument. This variable is set before each call that may reach the callback.
 LineReader* supplied_reader = nullptr;
 
-void remove_returns_before_newlines(char* field) {
-    char* kept = field;
-    for (; *field != '\0'; ++field) {
-        if (field[0] != '\r' || field[1] != '\n') {
-            *kept++ = *field;
-        }
-    }
-    *kept = '\0';
-}
-
-void close_file(void* argument) {
-    if (FILE* file = std::exchange(*static_cast<FILE**>(argument), nullptr); file != nullptr) {
-        fclose(file);
-        ReleaseExternalFD();
-    }
-}
-
-// The server would close a file of its own with the subtransaction that opened it, which a cursor can outlast. This
-// one is closed with the current memory context. Without O_NONBLOCK, opening a pipe would wait beyond any cancel.
-FILE*& open_file(const String& path) {
-    auto* file = pg::make<FILE*>(nullptr);
-    auto* closing = pg::make<MemoryContextCallback>(MemoryContextCallback{close_file, file, nullptr});
-    MemoryContextRegisterResetCallback(CurrentMemoryContext, closing);
-    if (!AcquireExternalFD()) {
-        fail_on_file("open", path);
-    }
-    const int descriptor = BasicOpenFile(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    *file = descriptor < 0 ? nullptr : fdopen(descriptor, PG_BINARY_R);
-    if (*file == nullptr) {
-        const int cause = errno;
-        if (descriptor >= 0) {
-            close(descriptor);
-        }
-        ReleaseExternalFD();
-        errno = cause;
-        fail_on_file("open", path);
-    }
-    return *file;
-}
-
 } // namespace
 
-void fail_on_file(const char* action, const String& path) {
-    ereport(ERROR, errcode_for_file_access(), errmsg("could not %s file \"%s\": %m", action, path.c_str()));
-    pg_unreachable();
+String delimiter_question(char delimiter) {
+    return delimiter == '\t' ? String("is the delimiter a tab?")
+                             : text("is the delimiter '{}'?", StringView(&delimiter, 1));
 }
 
 LineReader::LineReader(const Format& format, const String& path)
-    : format_(format), path_(path), file_(open_file(path)) {
-    struct stat status {};
-    if (fstat(fileno(file_), &status) != 0) {
-        fail_on_file("open", path);
+    : format_(format), dialect_(format.dialect()), path_(path), file_(path, format.utf16()), start_(file_),
+      supplied_(file_) {}
+
+// The lines above and below the body are not parsed: a title or a footer may hold anything.
+void LineReader::find_body() {
+    if (start_.take("\xEF\xBB\xBF") && pg_char_to_encoding(format_.copy_encoding().c_str()) != PG_UTF8) {
+        pg::fail(ERRCODE_BAD_COPY_FILE_FORMAT,
+                 text("it is marked as UTF8, but the format's encoding is {}", format_.encoding));
     }
-    if (!S_ISREG(status.st_mode)) {
-        pg::fail(ERRCODE_WRONG_OBJECT_TYPE, text("\"{}\" is not a regular file", path));
+    for (; line_ <= format_.skip_rows && !start_.peek().empty(); ++line_) {
+        start_.skip_line();
     }
-    size_ = status.st_size;
-    skip_preamble();
-    copy_.begin(supply, format.copy_options());
+    start_line_ = next_line_ = line_;
+    if (format_.skip_footer > 0) {
+        cut_off_footer();
+    }
 }
 
-// The skipped lines are not parsed: a title may hold anything.
-void LineReader::skip_preamble() {
-    constexpr StringView byte_order_mark = "\xEF\xBB\xBF";
-    std::array<char, byte_order_mark.size()> start{};
-    if (StringView(start.data(), fread(start.data(), 1, start.size(), file_)) != byte_order_mark) {
-        rewind(file_);
-    } else if (pg_char_to_encoding(format_.encoding.c_str()) != PG_UTF8) {
-        pg::fail(ERRCODE_BAD_COPY_FILE_FORMAT,
-                 text("file \"{}\", line 1: it is marked as UTF8, but the format's encoding is {}", path_,
-                      format_.encoding));
-    }
-    for (int character = 0; next_line_ <= format_.skip_rows && (character = getc(file_)) != EOF;) {
-        CHECK_FOR_INTERRUPTS();
-        if (character == '\n' || (character == '\r' && ungetc(getc(file_), file_) != '\n')) {
-            ++next_line_;
+// Empty rows don't count, so that the footer is the same however many of them stand around it.
+void LineReader::cut_off_footer() {
+    const std::array fillers{' ', '\t', dialect_.delimiter, dialect_.quote};
+    const auto wanted = static_cast<std::size_t>(format_.skip_footer);
+    Vector<int64> starts; // a ring of the last lines that are not empty
+    std::size_t count = 0;
+    for (TextCursor cursor = start_; !cursor.peek().empty(); ++line_) {
+        if (const int64 start = cursor.position(); cursor.skip_line({fillers.data(), fillers.size()})) {
+            starts.resize(std::min(count + 1, wanted));
+            starts[count++ % wanted] = start;
         }
     }
+    start_.end_at(count < wanted ? start_.position() : starts[count % wanted]);
+}
+
+void LineReader::start_copy() {
+    if (std::exchange(state_, State::reading) == State::unread) {
+        find_body();
+    }
+    for (; start_line_ < next_line_; ++start_line_) {
+        start_.skip_line();
+    }
+    supplied_ = start_;
+    copy_.end();
+    MemoryContextReset(copy_memory_);
+    const pg::InContext scope(copy_memory_);
+    copy_.begin(supply, format_.copy_options());
 }
 
 int LineReader::supply(void* buffer, int /*least*/, int most) {
     return pg::guard([&] {
-        const LineReader& reader = *supplied_reader;
-        if (reader.copy_.record().size() > longest_record_megabytes * 1024 * 1024) {
-            pg::fail(ERRCODE_PROGRAM_LIMIT_EXCEEDED,
-                     text("the row is longer than {} MB: is a quote left open?", longest_record_megabytes));
-        }
-        const std::size_t bytes = fread(buffer, 1, most, reader.file_);
-        if (ferror(reader.file_) != 0) {
-            fail_on_file("read", reader.path_);
-        }
+        LineReader& reader = *supplied_reader;
+        const std::size_t bytes = reader.supplied_.read({static_cast<char*>(buffer), static_cast<std::size_t>(most)});
+        reader.check_unfinished_record(bytes == 0);
         return static_cast<int>(bytes);
     });
 }
 
+// A growing record is checked each time its size has doubled.
+void LineReader::check_unfinished_record(bool is_at_end) {
+    const StringView record = copy_.record();
+    const bool is_too_long = record.size() > longest_record_megabytes * 1024 * 1024;
+    if (!is_at_end && !is_too_long && record.size() < 2 * checked_bytes_) {
+        return;
+    }
+    checked_bytes_ = record.size();
+    quoting_ = quoting_of(record, dialect_);
+    const bool has_whole_line = is_at_end || count_line_ends(record.substr(quoting_.field)) > 0;
+    if (has_whole_line && quoting_.state == Quoting::State::stray) {
+        abandon_record(record);
+    }
+    if (has_whole_line && quoting_.state == Quoting::State::open && (is_at_end || is_too_long)) {
+        abandon_record(record, is_too_long);
+    }
+    if (is_too_long) {
+        pg::fail(ERRCODE_PROGRAM_LIMIT_EXCEEDED, text("the row is longer than {} MB", longest_record_megabytes));
+    }
+}
+
 bool LineReader::next() {
+    if (state_ != State::reading) {
+        start_copy();
+    }
     while (read_record()) {
-        if (!is_empty_row(record_, format_.delimiter.front(), format_.effective_quote())) {
+        if (!is_empty_row(record_, dialect_)) {
             first_line_ = first_line();
             return true;
         }
@@ -129,34 +119,72 @@ bool LineReader::next() {
 bool LineReader::read_record() {
     CHECK_FOR_INTERRUPTS();
     supplied_reader = this;
+    checked_bytes_ = 0;
     line_ = next_line_++;
     if (!copy_.next()) {
         return false;
     }
     fields_ = copy_.fields();
     record_ = copy_.record();
-    if (record_.find('\n') != StringView::npos) {
-        count_inner_lines();
+    quoting_ = quoting_of(record_, dialect_);
+    if (quoting_.state != Quoting::State::none) {
+        next_line_ += static_cast<int64>(count_line_ends(record_));
+        if (quoting_.state == Quoting::State::stray && next_line_ > line_ + 1) {
+            abandon_record(record_);
+        }
     }
     return true;
 }
 
-void LineReader::count_inner_lines() {
-    next_line_ += std::count(record_.begin(), record_.end(), '\n');
-    for (char* field : fields_) {
-        if (copy_.ends_in_crlf() && field != nullptr) {
-            remove_returns_before_newlines(field);
-        }
+void LineReader::abandon_record(StringView record, bool is_too_long) {
+    fields_ = {};
+    record_ = record.substr(0, record.find_first_of("\r\n", quoting_.field));
+    next_line_ = line_ + static_cast<int64>(count_line_ends(record_)) + 1;
+    first_line_ = first_line();
+    state_ = State::at_bad_row;
+    require_sound_quotes();
+    pg::fail(ERRCODE_BAD_COPY_FILE_FORMAT,
+             text("a quote is left open{}: {}",
+                  is_too_long ? text(" for over {} MB", longest_record_megabytes) : String(), quote_advice()));
+}
+
+// A stray quote beyond the end of a bad row has only closed the quote that the row left open.
+void LineReader::require_sound_quotes() const {
+    if (quoting_.state == Quoting::State::stray && quoting_.stop < record_.size()) {
+        pg::fail(ERRCODE_BAD_COPY_FILE_FORMAT, text("a quote stands inside a field: {}", quote_advice()));
     }
 }
 
-double LineReader::share_read() const {
-    return static_cast<double>(copy_.bytes_read()) / static_cast<double>(std::max<int64>(size_, 1));
+String LineReader::quote_advice() const {
+    const auto has_before_quote = [&](char character) {
+        const std::array pair{character, dialect_.quote};
+        return record_.find(StringView(pair.data(), pair.size()), quoting_.field) != StringView::npos;
+    };
+    if (dialect_.escape != '\\' && has_before_quote('\\')) {
+        return "should the format have escape => '\\'?";
+    }
+    if (dialect_.escape != dialect_.quote && (has_before_quote(dialect_.quote) || has_before_quote(dialect_.escape))) {
+        return "is the format's escape the file's?";
+    }
+    if (const char other =
+            other_delimiter(record_.substr(std::min(quoting_.stop, record_.size()), 1), dialect_.delimiter);
+        other != 0) {
+        return delimiter_question(other);
+    }
+    return "should the format have quote => '', or the flow on_error => 'skip'?";
+}
+
+std::optional<int64> LineReader::footer_from_here() const {
+    if (state_ != State::reading || !supplied_.at_end() || copy_.unread().size() > longest_footer_bytes) {
+        return std::nullopt;
+    }
+    const std::size_t lines = count_filled_lines(record_, dialect_) + count_filled_lines(copy_.unread(), dialect_);
+    return lines > longest_footer_lines ? std::nullopt : std::optional(format_.skip_footer + static_cast<int64>(lines));
 }
 
 void LineReader::close() {
     copy_.end();
-    close_file(&file_);
+    file_.close();
 }
 
 } // namespace cdc::job

@@ -1,7 +1,7 @@
 #include "job/file/reader.hpp"
 
 #include "catalog/relations.hpp"
-#include "core/fields.hpp"
+#include "core/ascii.hpp"
 #include "job/file/cells.hpp"
 #include "job/file/header.hpp"
 #include "pg/memory.hpp"
@@ -24,10 +24,10 @@ FileWatch* file_watch = nullptr;
 class FileReader {
 public:
     FileReader(const catalog::Object& format, Oid row_type, const String& path)
-        : format_(format), path_(path), shape_(lookup_rowtype_tupdesc_copy(row_type, -1)), lines_(format_, path),
+        : format_(format), shape_(lookup_rowtype_tupdesc_copy(row_type, -1)), lines_(format_, path),
           values_(shape_->natts), nulls_(shape_->natts, true) {
         for (const pg::Column& column : format_.columns) {
-            cells_.emplace_back(format_, column.type);
+            cells_.emplace_back(format_, column);
         }
         if (ErrorData* error = pg::attempt([&] { header_.emplace(format_, lines_); })) {
             explain(error, lines_.first_line());
@@ -97,12 +97,8 @@ private:
 
     void read_row() {
         const StringView record = lines_.record();
-        const bool has_stray = has_stray_quote(record, format_.delimiter.front(), format_.effective_quote());
-        is_in_row_ = !has_stray || !lines_.spans_lines(); // or else the stray quote has swallowed other rows
-        if (has_stray) {
-            pg::fail(ERRCODE_BAD_COPY_FILE_FORMAT,
-                     "a quote stands inside a field: is one left open, or should the format have quote => ''?");
-        }
+        is_in_row_ = true;
+        lines_.require_sound_quotes();
         header_->check(lines_, std::exchange(is_first_row_, false));
         header_->remove_padding(lines_.fields());
         for (std::size_t i = 0; i < cells_.size(); ++i) {
@@ -124,26 +120,47 @@ private:
         if (file_watch == nullptr) {
             ReThrowError(error);
         }
-        if (!is_in_row_) {
+        if (!is_in_row_ && !lines_.is_at_bad_row()) {
             file_watch->log.raise(error, {lines_.line(), {}});
         }
         file_watch->log.reject(error, {lines_.line(), lines_.record()});
     }
 
     void explain(ErrorData* error, int64 line) const {
-        const bool is_encoding = error->sqlerrcode == ERRCODE_CHARACTER_NOT_IN_REPERTOIRE ||
-                                 error->sqlerrcode == ERRCODE_UNTRANSLATABLE_CHARACTER;
-        error->message = pstrdup(text("file \"{}\", line {}{}: {}{}", path_, line,
-                                      column_ == nullptr ? String() : text(", column \"{}\"", column_->name),
-                                      error->message, is_encoding ? ": is the format's encoding the file's?" : "")
-                                     .c_str());
-        if (is_encoding) {
-            error->hint = pstrdup("Save the file as UTF-8, or give the format an encoding such as 'WIN1252'.");
+        const String advice = advice_for(*error);
+        error->message =
+            pstrdup(text("file \"{}\", line {}{}: {}{}{}", lines_.path(), line,
+                         column_ == nullptr ? String() : text(", column \"{}\"", column_->name), error->message,
+                         advice.empty()                              ? ""
+                         : StringView(error->message).ends_with('?') ? " Or "
+                                                                     : ": ",
+                         advice)
+                        .c_str());
+    }
+
+    // Names the option that may read the file, for errors that come from COPY or from a type.
+    String advice_for(const ErrorData& error) const {
+        if (error.sqlerrcode == ERRCODE_CHARACTER_NOT_IN_REPERTOIRE ||
+            error.sqlerrcode == ERRCODE_UNTRANSLATABLE_CHARACTER) {
+            const String extension = foreign_extension(lines_.path());
+            return extension.empty()
+                       ? String("does the format need another encoding, such as 'WIN1252', 'UTF-16' or 'UTF8'?")
+                       : text("only delimited text can be read, so unpack the {} file or save it as CSV", extension);
         }
+        if (column_ == nullptr) {
+            return {};
+        }
+        const std::size_t i = column_ - format_.columns.data();
+        const char* field = lines_.fields()[header_->field_of(i)];
+        if (!cells_[i].is_word(field)) {
+            return {};
+        }
+        const std::optional<int64> footer = lines_.footer_from_here();
+        return text("should null_string be {}{}?", quote_literal_cstr(String(trimmed(field)).c_str()),
+                    footer ? text(", or skip_footer {}", *footer) : String());
     }
 
     const Format format_;
-    const String path_;
     TupleDesc shape_;
     LineReader lines_;
     std::optional<Header> header_;

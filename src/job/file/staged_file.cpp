@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "job/file/lines.hpp"
+#include "job/file/text_file.hpp"
 #include "pg/compat.hpp"
 #include "pg/error.hpp"
 
@@ -62,45 +62,79 @@ std::optional<struct stat> writable_file(const String& path) {
     return status;
 }
 
-// Returns the last byte copied, or a newline if the file is empty.
-char copy_bytes(const String& from, FILE* to, const String& to_path) {
-    FILE* source = AllocateFile(from.c_str(), PG_BINARY_R);
-    if (source == nullptr) {
-        fail_on_file("open", from);
-    }
-    char last = '\n';
-    std::array<char, BLCKSZ> buffer{};
-    while (const std::size_t bytes = fread(buffer.data(), 1, buffer.size(), source)) {
-        CHECK_FOR_INTERRUPTS();
-        if (fwrite(buffer.data(), 1, bytes, to) != bytes) {
-            fail_on_file("write", to_path);
+// A file that is put together from pieces of text.
+class Assembly {
+public:
+    // The file gets the permissions of `model`, and its text is converted from UTF-8 if `utf16` names an encoding.
+    Assembly(const String& path, const struct stat& model, const String& utf16)
+        : path_(path), file_(AllocateFile(path.c_str(), PG_BINARY_W)) {
+        if (file_ == nullptr || fchmod(fileno(file_), model.st_mode & ACCESSPERMS) != 0) {
+            fail_on_file("write", path);
         }
-        last = buffer[bytes - 1];
+        if (!utf16.empty()) {
+            encoder_.emplace("UTF-8", utf16);
+        }
     }
-    if (ferror(source) != 0) {
-        fail_on_file("read", from);
-    }
-    FreeFile(source);
-    return last;
-}
 
-FILE* create_like(const String& path, const struct stat& model) {
-    FILE* file = AllocateFile(path.c_str(), PG_BINARY_W);
-    if (file == nullptr || fchmod(fileno(file), model.st_mode & ACCESSPERMS) != 0) {
-        fail_on_file("write", path);
+    // A piece may end within a character.
+    void add(StringView piece) {
+        CHECK_FOR_INTERRUPTS();
+        last_ = piece.back();
+        if (!encoder_) {
+            put(piece);
+            return;
+        }
+        unconverted_ += piece;
+        convert(longest_character - 1);
     }
-    return file;
-}
 
-void concatenate(const String& first, const String& second, FILE* to, const String& to_path) {
-    if (const char last = copy_bytes(first, to, to_path); last != '\n' && last != '\r') {
-        putc('\n', to);
+    void add_file(const String& path, const String& utf16) {
+        TextFile source(path, utf16);
+        std::array<char, BLCKSZ> buffer{};
+        int64 offset = 0;
+        while (const std::size_t bytes = source.read(offset, buffer)) {
+            add({buffer.data(), bytes});
+        }
+        source.close();
     }
-    copy_bytes(second, to, to_path);
-    if (FreeFile(to) != 0) {
-        fail_on_file("write", to_path);
+
+    void end_line() {
+        if (last_ != '\n' && last_ != '\r') {
+            add("\n");
+        }
     }
-}
+
+    void close() {
+        convert(0);
+        if (FreeFile(file_) != 0) {
+            fail_on_file("write", path_);
+        }
+    }
+
+private:
+    static constexpr std::size_t longest_character = 4;
+
+    void convert(std::size_t bytes_to_leave) {
+        std::array<char, BLCKSZ> buffer{};
+        StringView rest = unconverted_;
+        while (encoder_ && rest.size() > bytes_to_leave) {
+            put({buffer.data(), encoder_->convert(rest, buffer)});
+        }
+        unconverted_.erase(0, unconverted_.size() - rest.size());
+    }
+
+    void put(StringView bytes) {
+        if (fwrite(bytes.data(), 1, bytes.size(), file_) != bytes.size()) {
+            fail_on_file("write", path_);
+        }
+    }
+
+    String path_;
+    FILE* file_;
+    std::optional<Converter> encoder_;
+    String unconverted_;
+    char last_ = '\n';
+};
 
 // The server's own fsync routine stops the server if it fails, which suits the server's data but not a user's file.
 void flush_to_disk(const String& path, bool is_folder) {
@@ -123,16 +157,30 @@ String claim_file(const String& path) {
 StagedFile::StagedFile(ObjectId job, const String& path, bool keeps_contents)
     : job_(job), path_(path), old_(writable_file(path)), appends_(keeps_contents && old_ && old_->st_size > 0) {}
 
-void StagedFile::write(FunctionRef<void(const String&)> write_to) const {
+void StagedFile::write(const Format& format, FunctionRef<void(const String&)> write_to) const {
     const String staged = staged_path(job_, path_);
-    const String added = appends_ ? staged_path(job_, path_, "-rows") : staged;
+    const bool is_assembled = appends_ || format.skip_rows > 0 || !format.utf16().empty();
+    const String rows = is_assembled ? staged_path(job_, path_, "-rows") : staged;
     if (old_) {
-        FreeFile(create_like(added, *old_)); // so that the rows are never more readable than the file's
+        Assembly(rows, *old_, {}).close(); // so that the rows are never more readable than the file's
     }
-    write_to(added);
-    if (old_ && appends_) {
-        concatenate(path_, added, create_like(staged, *old_), staged);
-        unlink(added.c_str());
+    write_to(rows);
+    if (is_assembled) {
+        struct stat model {};
+        if (stat(rows.c_str(), &model) != 0) {
+            fail_on_file("write", rows);
+        }
+        Assembly file(staged, model, format.utf16());
+        if (appends_) {
+            file.add_file(path_, format.utf16());
+            file.end_line();
+        }
+        for (int64 line = 0; !appends_ && line < format.skip_rows; ++line) {
+            file.add("\n");
+        }
+        file.add_file(rows, {});
+        file.close();
+        unlink(rows.c_str());
     }
     flush_to_disk(staged, false);
     flush_folder_of(staged);

@@ -1,7 +1,7 @@
 // A file's new contents are staged beside it, and take its place only after the step has committed.
 #pragma once
 
-#include "catalog/object.hpp"
+#include "job/file/format.hpp"
 
 #include <sys/stat.h>
 
@@ -19,8 +19,9 @@ public:
     // Whether there are old contents, which the new ones will follow.
     bool appends() const { return appends_; }
 
-    // Stages what `write_to` puts at the path that it is given, and flushes it to disk.
-    void write(FunctionRef<void(const String&)> write_to) const;
+    // Stages what `write_to` puts at the path that it is given, in the format's copy_encoding(), and flushes the file
+    // to disk. A new file starts with an empty line for each of the format's skip_rows.
+    void write(const Format& format, FunctionRef<void(const String&)> write_to) const;
 
 private:
     ObjectId job_;

@@ -31,6 +31,10 @@ struct Output {
         if (format.quote.empty()) {
             pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "a file format without a quote can only be read");
         }
+        if (format.skip_footer > 0) {
+            pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "a file format with skip_footer can only be read",
+                     {.detail = "A flow writes no footer, so reading the file would lose its last rows."});
+        }
         for (const pg::Column& column : format.columns) {
             const pg::Column* given = pg::find_column(mapping.to, column.name);
             if (given == nullptr) {
@@ -82,6 +86,17 @@ String expand_path(const String& pattern, FunctionRef<String(const String&)> val
     return path;
 }
 
+void check_file_name(const String& path) {
+    if (path.back() == '/') {
+        pg::fail(ERRCODE_INVALID_NAME, text("target_file \"{}\" names a folder, not a file", path));
+    }
+    if (const String extension = foreign_extension(path); !extension.empty()) {
+        pg::fail(ERRCODE_FEATURE_NOT_SUPPORTED,
+                 text("target_file \"{}\" is named {}, but a flow writes only delimited text", path, extension),
+                 {.hint = "Name the file .csv, .tsv or .txt, and convert or compress it afterwards."});
+    }
+}
+
 // A variable's value may come from data, so it must not lead out of the folder that the pattern names.
 String path_value(const String& name, const String& today) {
     if (name == "date" && current_variables().find(name) == nullptr) {
@@ -95,15 +110,15 @@ String path_value(const String& name, const String& today) {
     return *value;
 }
 
-void require_same_header(Format format, const String& path) {
-    format.skip_rows = 0;
+void require_same_header(const Format& format, const String& path) {
     LineReader lines(format, path);
     bool fits = false;
-    pg::attempt([&] { fits = Header(format, lines).is_exact(); });
+    const ErrorData* error = pg::attempt([&] { fits = Header(format, lines).is_exact(); });
     lines.close();
     if (!fits) {
         pg::fail(ERRCODE_BAD_COPY_FILE_FORMAT,
-                 text("cannot append to file \"{}\": its header has other columns", path));
+                 text("cannot append to file \"{}\": {}", path,
+                      error == nullptr ? "its header has other columns" : error->message));
     }
 }
 
@@ -117,15 +132,17 @@ void copy_out(const Handover& rows, const String& path, bool with_header, StepLo
         headers.push_back(field + " AS " + Identifier{without_formula(format, column.name)});
     }
     const Sql statement = sql(R"(COPY (SELECT {headers} FROM cdc.staged_rows() AS ({fields})) TO {path}
-    WITH (FORMAT csv, HEADER {header}, DELIMITER {delimiter}, QUOTE {quote}, NULL {null}, ENCODING {encoding}))",
+    WITH (FORMAT csv, HEADER {header}, DELIMITER {delimiter}, QUOTE {quote}, ESCAPE {escape}, NULL {null},
+          ENCODING {encoding}))",
                               {{"headers", join(headers)},
                                {"fields", join(fields)},
                                {"path", Literal{path}},
                                {"header", with_header ? Sql("true") : Sql("false")},
                                {"delimiter", Literal{format.delimiter}},
                                {"quote", Literal{format.quote}},
+                               {"escape", Literal{format.escape.value_or(format.quote)}},
                                {"null", Literal{format.null_string}},
-                               {"encoding", Literal{format.encoding}}});
+                               {"encoding", Literal{format.copy_encoding()}}});
     log.trace(statement, {}, false);
     const pg::LocalSettings settings;
     settings.set("DateStyle", "ISO");
@@ -139,21 +156,21 @@ void copy_out(const Handover& rows, const String& path, bool with_header, StepLo
 void check_file_target(const Flow& flow, const pg::Select& query) {
     const Output checked(flow, query);
     expand_path(flow.target_file, [](const String&) { return String("/"); });
-    if (flow.target_file.back() == '/') {
-        pg::fail(ERRCODE_INVALID_NAME, text("target_file \"{}\" names a folder, not a file", flow.target_file));
-    }
+    check_file_name(flow.target_file);
 }
 
 void stage_file(const Flow& flow, const pg::Select& query, StepLog& log, const String& today, String& path) {
     const Output output(flow, query);
-    path = claim_file(expand_path(flow.target_file, [&](const String& name) { return path_value(name, today); }));
+    const String named = expand_path(flow.target_file, [&](const String& name) { return path_value(name, today); });
+    check_file_name(named);
+    path = claim_file(named);
     const StagedFile staged(log.job(), path, flow.mode == Flow::Mode::append);
     if (staged.appends() && output.format.header) {
         require_same_header(output.format, path);
     }
     Input input(flow, output.mapping);
     input.fill(query, log);
-    staged.write([&](const String& to) {
+    staged.write(output.format, [&](const String& to) {
         copy_out({output, input.rows()}, to, output.format.header && !staged.appends(), log);
     });
     log.note(text("writes file \"{}\"", path));
@@ -171,7 +188,7 @@ Datum give_staged_rows(const pg::Call& call) {
     const Output& output = given->output;
     Vector<Cell> cells;
     for (const pg::Column& column : output.format.columns) {
-        cells.emplace_back(output.format, column.type);
+        cells.emplace_back(output.format, column);
     }
     Vector<Datum> values(cells.size());
     Vector<bool> nulls(cells.size());
