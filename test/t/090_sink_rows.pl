@@ -157,21 +157,6 @@ is(sql($target, q{SELECT has_table_privilege('analyst', 'dw.orders_current', 'SE
 migrate('another type', q{ALTER TABLE orders ALTER rate TYPE text USING rate || '%'});
 migrate('another key',  'ALTER TABLE orders ADD line int NOT NULL DEFAULT 1, DROP CONSTRAINT orders_pkey, ADD PRIMARY KEY (id, line)');
 
-# Retention stays here.
-my $versions = q{SELECT count(*) FROM dw.orders_history WHERE hdr__origin = 'east'};
-my $before   = sql($target, $versions);
-sql($east, q{SELECT cdc_alter('orders', 'history_retention', '0'); SELECT cdc_cleanup()});
-is(sql($east, 'SELECT count(*) FROM ods.orders_history'), 29, 'the history has expired here');
-ship($east, 'INSERT INTO orders (id, customer, cents) VALUES (5, 1, 500)');
-is(sql($target, $versions), $before + 1, 'a key that comes back keeps its versions there');
-sql($east, q{SELECT cdc_rebuild('lake')});
-is(sql($target, $versions), $before + 1, 'and so does a rebuild');
-ship($east, 'ALTER TABLE orders ALTER cents TYPE numeric USING cents / 100.0');
-is(sql($target, <<~'SQL'), '1|t', 'an expired value that could not be converted is set aside');
-    SELECT max(cents)::int, count(*) FILTER (WHERE cents IS NULL AND cents__before_3 = 100) > 0
-    FROM dw.orders_history WHERE hdr__origin = 'east' AND id = 1
-    SQL
-
 sub periods_tile {
     my ($label) = @_;
     return is(sql($target, <<~'SQL'), 0, $label);
@@ -181,6 +166,22 @@ sub periods_tile {
         WHERE hdr__to_timestamp <> next
         SQL
 }
+
+# Retention stays here.
+my $versions = q{SELECT count(*) FROM dw.orders_history WHERE hdr__origin = 'east'};
+my $before   = sql($target, $versions);
+sql($east, q{SELECT cdc_alter('orders', 'history_retention', '0'); SELECT cdc_cleanup()});
+is(sql($east, 'SELECT count(*) FROM ods.orders_history'), 29, 'the history has expired here');
+ship($east, 'INSERT INTO orders (id, customer, cents) VALUES (5, 1, 500)');
+is(sql($target, $versions), $before + 1, 'a key that comes back keeps its versions there');
+periods_tile('the last of which has ended');
+sql($east, q{SELECT cdc_rebuild('lake')});
+is(sql($target, $versions), $before + 1, 'and so does a rebuild');
+ship($east, 'ALTER TABLE orders ALTER cents TYPE numeric USING cents / 100.0');
+is(sql($target, <<~'SQL'), '1|t', 'an expired value that could not be converted is set aside');
+    SELECT max(cents)::int, count(*) FILTER (WHERE cents IS NULL AND cents__before_3 = 100) > 0
+    FROM dw.orders_history WHERE hdr__origin = 'east' AND id = 1
+    SQL
 periods_tile('the periods tile');
 verifies($east, 'lake');
 

@@ -86,14 +86,17 @@ all_arrives($shop, 'after kills');
 # The worker dies while the target commits.
 if (!citus_workers()) {
     sql($target, <<~'SQL');
-        CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.7); RETURN NULL; END';
+        CREATE SEQUENCE gate;
+        CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql AS
+            'BEGIN WHILE NOT is_called FROM public.gate LOOP PERFORM pg_sleep(0.01); END LOOP; RETURN NULL; END';
         CREATE CONSTRAINT TRIGGER linger AFTER INSERT ON dw.account__prior INITIALLY DEFERRED
             FOR EACH ROW WHEN (new.id = 12000) EXECUTE FUNCTION linger();
         SQL
     $written_by = sql($target, $first_piece);
     sql($shop, 'UPDATE account SET tier = 2 WHERE id = 12000');
     $target->poll_query_until('postgres', q{SELECT count(*) = 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'});
-    $kills[0]->();
+    sql($shop,   q{SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE backend_type ~ 'pg_cdc worker'});
+    sql($target, q{SELECT nextval('gate')});
     sql($shop, 'UPDATE account SET tier = 3 WHERE id = 11999');
     wait_until_shipped($shop);
     all_arrives($shop, 'after a commit that only the target has');
