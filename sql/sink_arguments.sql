@@ -88,7 +88,9 @@ DROP SERVER sea CASCADE;
 SELECT * FROM cdc_apply('s');
 ROLLBACK;
 
--- Dropping needs no connection.
+-- Dropping needs no connection, and so can't remove the rows in the target.
+SELECT cdc_drop('s', drop_data => true);
+SELECT cdc_drop('dw.orders', cascade => true, drop_data => true);
 SELECT cdc_drop('dw.orders', cascade => true);
 TABLE marks;
 TABLE tracked;

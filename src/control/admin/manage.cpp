@@ -133,6 +133,11 @@ void drop(const catalog::Object& object, bool cascade, bool drop_data, void (*ch
         catalog::require_owner(object);
     }
     check(object);
+    if (drop_data && object.kind == kind::sink) {
+        pg::fail(ERRCODE_FEATURE_NOT_SUPPORTED, text("cannot drop the data of {}", object.display()),
+                 {.detail = "Its rows are in the target, whose tables other origins may share.",
+                  .hint = "Drop the sink without drop_data, and delete its rows in the target."});
+    }
     lock_for_removal(object, [&] {
         if (!cascade) {
             require_unused(object, "Drop that first, or pass cascade => true.");
