@@ -19,11 +19,12 @@ BEGIN
 END $$;
 
 \echo
-\echo '== 1. Capture two tables of a tea shop, and declare a dimension'
+\echo '== 1. Capture three tables of a tea shop, and declare a dimension'
 \echo
 \set ECHO queries
 SELECT cdc_enable_table('customer');
 SELECT cdc_enable_table('product');
+SELECT cdc_enable_table('sale');
 SELECT cdc_create_dimension('dw.dim_customer', 'customer', attributes => ARRAY['name', 'city', 'tier']);
 \set ECHO none
 CALL wait_for_worker();
@@ -62,7 +63,29 @@ SELECT sku, p.name, earlier.price AS price_then, p.price AS price_now
 FROM ods.product_as_of(:'opening_time') earlier JOIN product p USING (sku) ORDER BY sku;
 \set ECHO none
 
-\echo '== 6. The type 2 dimension has kept itself up to date'
+\echo '== 6. Time travel: the same query in the present, and as of opening time'
+\echo
+\set ECHO queries
+SELECT city, sum(amount) FROM sale JOIN customer c ON c.id = customer_id GROUP BY city ORDER BY city;
+SELECT cdc_set_as_of(:'opening_time');
+SELECT city, sum(amount) FROM sale JOIN customer c ON c.id = customer_id GROUP BY city ORDER BY city;
+SELECT cdc_set_as_of(NULL);
+\set ECHO none
+
+\echo '== 7. A transform keeps that query as a table, with every result that it has had'
+\echo
+\set ECHO queries
+SELECT cdc_create_transform('dw.city_sales',
+    'SELECT city, sum(amount) FROM sale JOIN customer c ON c.id = customer_id GROUP BY city');
+INSERT INTO sale VALUES (6, 1, 'SEN', 9.79);
+\set ECHO none
+CALL wait_for_worker();
+\echo
+\set ECHO queries
+SELECT city, sum, valid_from::timestamp(3), valid_to::timestamp(3) FROM dw.city_sales_history ORDER BY 3, 1;
+\set ECHO none
+
+\echo '== 8. The type 2 dimension has kept itself up to date'
 \echo
 \set ECHO queries
 SELECT customer_key, id, name, city, tier, version, record_status,
@@ -70,7 +93,7 @@ SELECT customer_key, id, name, city, tier, version, record_status,
 FROM dw.dim_customer ORDER BY id, version;
 \set ECHO none
 
-\echo '== 7. A Data Vault that is declared late still gets all the history'
+\echo '== 9. A Data Vault that is declared late still gets all the history'
 \echo
 \set ECHO queries
 SELECT cdc_create_hub('dv.hub_customer', 'customer');
@@ -90,7 +113,7 @@ FROM dv.link_favourite_history JOIN dv.hub_customer USING (customer_key) JOIN dv
 ORDER BY id, valid_from;
 \set ECHO none
 
-\echo '== 8. From sales to a cube. Chiyo moves to Kyoto, and buys again'
+\echo '== 10. From sales to a cube. Chiyo moves to Kyoto, and buys again'
 \echo
 \set ECHO queries
 SELECT cdc_create_dimension('dw.dim_product', 'product');
@@ -99,12 +122,12 @@ SELECT cdc_create_fact('dw.fact_sale', 'sale', measures => ARRAY['amount'],
 SELECT cdc_create_cube('dw.sales', 'dw.fact_sale');
 SELECT cdc_add_calculated_member('dw.sales', 'product', 'Not Assam', '["product"="OOL"] + ["product"="SEN"]');
 UPDATE customer SET city = 'Kyoto' WHERE name = 'Chiyo';
-INSERT INTO sale VALUES (6, 3, 'SEN', 19.58);
+INSERT INTO sale VALUES (7, 3, 'SEN', 19.58);
 \set ECHO none
 CALL wait_for_worker();
 
 \echo
-\echo '== 9. A pivot: sales by where each customer lived at the time, and by where they live now'
+\echo '== 11. A pivot: sales by where each customer lived at the time, and by where they live now'
 \echo
 \set ECHO queries
 SELECT labels[1] AS product, labels[2] AS city, value
