@@ -1,4 +1,4 @@
-# Runs the workloads in bench/workloads against the server that the environment names; see docs/performance.md.
+# Runs the workloads in bench/workloads against the server that the environment names; see bench/README.md.
 use strict;
 use warnings;
 
