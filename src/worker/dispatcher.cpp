@@ -38,15 +38,12 @@ bool start_or_close(const job::Run& seen) {
     if (run && run->status == job::run_status::waiting) {
         return !start_run(catalog::get_object(run->job), *run);
     }
-    if (run) {
-        job::close_if_cut_off(*run);
-    }
-    return false;
+    return run && job::take_up_if_cut_off(*run);
 }
 
 // However many of its times have passed, a job runs once. Returns false if the job has to wait for its last run to end.
 bool start_scheduled(const job::ScheduledRun& due, TimestampTz now) {
-    if (job::is_under_way(job::last_run(due.job).value_or(job::Run{})) || !catalog::try_lock_object(due.job)) {
+    if (job::last_run(due.job).value_or(job::Run{}).is_open() || !catalog::try_lock_object(due.job)) {
         return false;
     }
     const Vector<job::ScheduledRun> latest = job::scheduled_runs();

@@ -20,7 +20,9 @@ CREATE TABLE cdc.runs (
     step          text,
     progress      float,
     pid           int,
-    staged_file   text             -- a file that a finished step has yet to put in place
+    staged_file   text,            -- a file that a finished step has yet to put in place
+    failed_at     timestamptz,     -- when the on_failure step began; later errors are not the run's failure
+    is_handled    boolean NOT NULL DEFAULT false  -- whether the on_failure step succeeded
 );
 CREATE INDEX runs_object_idx ON cdc.runs (object_id, run_id);
 CREATE INDEX runs_finished_at_idx ON cdc.runs (finished_at);

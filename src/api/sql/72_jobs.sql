@@ -15,6 +15,8 @@ CREATE FUNCTION cdc_create_job(
     timeout       interval DEFAULT NULL,
     trace         boolean DEFAULT false,
     time_zone     text DEFAULT 'UTC',
+    cron          text DEFAULT NULL,
+    on_failure    text DEFAULT NULL,
     replace       boolean DEFAULT false)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_job';
 COMMENT ON FUNCTION cdc_create_job IS 'Declares a list of steps that can be run or scheduled';

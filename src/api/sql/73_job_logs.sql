@@ -8,7 +8,9 @@ CREATE VIEW cdc.job_runs WITH (security_barrier) AS
 SELECT r.run_id, o.name COLLATE "default" AS job,
        CASE WHEN r.finished_at IS NOT NULL THEN r.status WHEN cdc.is_cut_off(r.run_id) THEN 'failed' ELSE 'running' END
            AS status,
-       r.started_at, r.finished_at
+       r.started_at, r.finished_at,
+       CASE WHEN r.failed_at IS NULL THEN NULL WHEN r.is_handled THEN 'succeeded'
+            WHEN r.finished_at IS NOT NULL OR cdc.is_cut_off(r.run_id) THEN 'failed' ELSE 'running' END AS on_failure
 FROM cdc.runs r JOIN cdc.objects o USING (object_id)
 WHERE pg_has_role(coalesce(o.owner, 0), 'USAGE') OR pg_has_role('pg_monitor', 'USAGE');
 COMMENT ON VIEW cdc.job_runs IS 'The runs of the last 30 days';
@@ -17,6 +19,7 @@ COMMENT ON COLUMN cdc.job_runs.job IS 'The job''s name';
 COMMENT ON COLUMN cdc.job_runs.status IS 'running, succeeded, succeeded_with_errors (rows were rejected) or failed';
 COMMENT ON COLUMN cdc.job_runs.started_at IS 'When it was started';
 COMMENT ON COLUMN cdc.job_runs.finished_at IS 'When it ended, or was found to be cut off';
+COMMENT ON COLUMN cdc.job_runs.on_failure IS 'How the on_failure step went: running, succeeded or failed; NULL if it was not run';
 
 CREATE VIEW cdc.trace_log WITH (security_barrier) AS
 SELECT t.run_id, t.logged_at, t.step, t.message

@@ -571,6 +571,8 @@ CREATE FUNCTION cdc_create_job(
     timeout       interval DEFAULT NULL,
     trace         boolean DEFAULT false,
     time_zone     text DEFAULT 'UTC',
+    cron          text DEFAULT NULL,
+    on_failure    text DEFAULT NULL,
     replace       boolean DEFAULT false)
 RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_create_job';
 COMMENT ON FUNCTION cdc_create_job IS 'Declares a list of steps that can be run or scheduled';
@@ -954,13 +956,17 @@ COMMENT ON COLUMN cdc.storage.part IS 'changes, current, history, large values o
 COMMENT ON COLUMN cdc.storage.bytes IS 'The size of its files, with TOAST and free space';
 GRANT SELECT ON cdc.storage TO PUBLIC;
 
+ALTER TABLE cdc.runs ADD failed_at timestamptz, ADD is_handled boolean NOT NULL DEFAULT false;
 CREATE OR REPLACE VIEW cdc.job_runs WITH (security_barrier) AS
 SELECT r.run_id, o.name COLLATE "default" AS job,
        CASE WHEN r.finished_at IS NOT NULL THEN r.status WHEN cdc.is_cut_off(r.run_id) THEN 'failed' ELSE 'running' END
            AS status,
-       r.started_at, r.finished_at
+       r.started_at, r.finished_at,
+       CASE WHEN r.failed_at IS NULL THEN NULL WHEN r.is_handled THEN 'succeeded'
+            WHEN r.finished_at IS NOT NULL OR cdc.is_cut_off(r.run_id) THEN 'failed' ELSE 'running' END AS on_failure
 FROM cdc.runs r JOIN cdc.objects o USING (object_id)
 WHERE pg_has_role(coalesce(o.owner, 0), 'USAGE') OR pg_has_role('pg_monitor', 'USAGE');
+COMMENT ON COLUMN cdc.job_runs.on_failure IS 'How the on_failure step went: running, succeeded or failed; NULL if it was not run';
 
 CREATE FUNCTION cdc.call_back(number int, sample anyelement, arguments record) RETURNS anyelement
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_call_back';

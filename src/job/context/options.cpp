@@ -43,6 +43,8 @@ constexpr auto all_options = std::to_array<Option>({
     {kind::job, "timeout", INTERVALOID, false},
     {kind::job, "trace", BOOLOID, true},
     {kind::job, "time_zone", TEXTOID, true},
+    {kind::job, "cron", TEXTOID, false},
+    {kind::job, "on_failure", TEXTOID, false},
     {kind::configuration, "variables", JSONBOID, false},
     // Only a configuration's search_path is an argument. Other objects keep the search_path that they were declared
     // under.

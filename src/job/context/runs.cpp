@@ -10,8 +10,8 @@
 namespace cdc::job {
 namespace {
 
-// A run's process takes its lock in hold_mode, and others test for it in probe_mode. Each mode conflicts only with the
-// other.
+// A run's process takes its lock in hold_mode, and other processes test for the lock in probe_mode. Each of the
+// two modes conflicts with the other, and not with itself.
 constexpr LOCKMODE hold_mode = RowExclusiveLock;
 constexpr LOCKMODE probe_mode = ShareLock;
 
@@ -23,12 +23,12 @@ Vector<Run> runs_where(const Sql& condition, pg::Parameters parameters = {}) {
     Vector<Run> runs;
     for (const pg::Row& row : catalog::query(Sql(R"(
             SELECT run_id, object_id, status, configuration, variables::text, trace, started_at, step, progress, pid,
-                   finished_at
+                   finished_at, failed_at IS NOT NULL
             FROM cdc.runs WHERE )") + condition,
                                              parameters)) {
         runs.push_back({row.get<int64>(0), row.get<int32>(1), row.get<String>(2), row.get<String>(3),
                         row.get<String>(4), row.get<bool>(5), row.get<int64>(6), row.get<String>(7), row.get<double>(8),
-                        row.get<int32>(9), row.get<int64>(10)});
+                        row.get<int32>(9), row.get<int64>(10), row.get<bool>(11)});
     }
     return runs;
 }
@@ -37,8 +37,8 @@ std::optional<Run> first_run(Vector<Run> runs) {
     return runs.empty() ? std::nullopt : std::optional(std::move(runs.front()));
 }
 
-// The finished steps were done under the failed run's configuration and variables, so the rest is too.
-void take_over(Run& run, const Run& failed, const Request& request) {
+// The finished steps were done under the failed run's configuration and variables, so the other steps are too.
+void inherit_settings(Run& run, const Run& failed, const Request& request) {
     if (request.configuration && *request.configuration != failed.configuration) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, text("cannot resume run {} under another configuration", failed.id),
                  {.hint = "Leave the configuration out, or run the job from its start."});
@@ -47,6 +47,10 @@ void take_over(Run& run, const Run& failed, const Request& request) {
     Values variables = values_from_json(run.variables);
     variables.merge(values_from_json(failed.variables));
     run.variables = json_of(variables);
+}
+
+void log_cut_off(const Run& run, const catalog::Object& job) {
+    log_error(run, run.step.empty() ? job.name : run.step, cut_off_error());
 }
 
 void forget_finished_steps(ObjectId job) {
@@ -74,7 +78,7 @@ Run begin_run(const catalog::Object& job, const Request& request) {
     run.trace = request.trace.value_or(job.options.flag("trace"));
     const bool resumes = request.resume && last && last->status == run_status::failed;
     if (resumes) {
-        take_over(run, *last, request);
+        inherit_settings(run, *last, request);
     } else {
         forget_finished_steps(job.id);
     }
@@ -105,6 +109,15 @@ void end_run(const Run& run, const char* status) {
     }
 }
 
+void mark_failed(const Run& run) {
+    catalog::execute("UPDATE cdc.runs SET failed_at = coalesce(failed_at, clock_timestamp()) WHERE run_id = $1",
+                     {run.id});
+}
+
+void mark_handled(const Run& run) {
+    catalog::execute("UPDATE cdc.runs SET is_handled = true WHERE run_id = $1", {run.id});
+}
+
 std::optional<Run> find_run(RunId id) {
     return first_run(runs_where("run_id = $1", {id}));
 }
@@ -123,7 +136,7 @@ LOCKTAG run_lock(RunId run) {
     return tag;
 }
 
-// The lock outlasts commits, and goes with an error that reaches the client.
+// The lock outlasts commits. An error that reaches the client releases the lock.
 void hold_run(const LOCKTAG& lock) {
     LockAcquire(&lock, hold_mode, true, false);
 }
@@ -153,17 +166,34 @@ bool is_cut_off(RunId run) {
         return false;
     }
     const std::optional<Run> latest = find_run(run);
-    return latest &&
-           (latest->status == run_status::waiting ? !settings::background
-                                                  : latest->status == run_status::running && !is_held(run) &&
-                                                        find_run(run).value_or(Run{}).status == run_status::running);
+    if (latest && latest->status == run_status::waiting) {
+        return !settings::background;
+    }
+    return latest && latest->status == run_status::running && !is_held(run) &&
+           find_run(run).value_or(Run{}).status == run_status::running;
 }
 
 void close_if_cut_off(const Run& run) {
     if (run.is_open() && is_cut_off(run.id)) {
-        log_error(run, run.step.empty() ? catalog::get_object(run.job).name : run.step, cut_off_error());
+        log_cut_off(run, catalog::get_object(run.job));
         end_run(run, run_status::failed);
     }
+}
+
+// The new process is started in a later transaction, so that it never finds the run as it was before the cut.
+bool take_up_if_cut_off(const Run& run) {
+    const catalog::Object job = catalog::get_object(run.job);
+    if (!job.options.has("on_failure") || run.has_only_failure_step_left) {
+        close_if_cut_off(run);
+        return false;
+    }
+    if (!run.is_open() || !is_cut_off(run.id)) {
+        return false;
+    }
+    log_cut_off(run, job);
+    mark_failed(run);
+    set_status(run.id, run_status::waiting);
+    return true;
 }
 
 bool is_finished(const Run& run, const String& key) {
@@ -193,7 +223,8 @@ void log_note(const Run& run, const String& step, const String& message, Timesta
 LoggedError failure_of(const Run& run) {
     const Vector<pg::Row> rows = catalog::query(R"(
         SELECT e.sqlstate, e.message FROM cdc.runs r JOIN cdc.errors e USING (run_id)
-        WHERE run_id = $1 AND r.status = 'failed' AND e.logged_at BETWEEN r.started_at AND r.finished_at
+        WHERE run_id = $1 AND (r.status = 'failed' OR r.failed_at IS NOT NULL)
+          AND e.logged_at BETWEEN r.started_at AND coalesce(r.failed_at, r.finished_at)
         ORDER BY e.logged_at DESC LIMIT 1)",
                                                 {run.id});
     if (rows.empty()) {

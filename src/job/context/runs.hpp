@@ -30,6 +30,7 @@ struct Run {
     double progress = 0;
     int32 pid = 0;
     TimestampTz finished_at = 0;
+    bool has_only_failure_step_left = false;
 
     bool is_open() const { return status == run_status::running || status == run_status::waiting; }
     bool has_succeeded() const {
@@ -37,7 +38,7 @@ struct Run {
     }
 };
 
-// How a caller wants a job run. What is absent is as the job says.
+// How a caller wants a job run. An absent setting is taken from the job.
 struct Request {
     std::optional<String> variables;
     std::optional<String> configuration;
@@ -50,6 +51,12 @@ struct Request {
 Run begin_run(const catalog::Object& job, const Request& request);
 void set_status(RunId run, const char* status);
 void end_run(const Run& run, const char* status);
+
+// The run has failed and its on_failure step begins. No error that is logged later counts as the run's failure.
+void mark_failed(const Run& run);
+
+// The run's on_failure step has succeeded.
+void mark_handled(const Run& run);
 
 std::optional<Run> find_run(RunId id);
 std::optional<Run> last_run(ObjectId job);
@@ -69,6 +76,10 @@ bool is_cut_off(RunId run);
 // Records a run that was cut off as failed. The caller holds the job's lock.
 void close_if_cut_off(const Run& run);
 
+// The same, except that a run whose on_failure step has yet to begin stays open, and waits for a new process to run
+// that step. Returns whether the run waits.
+bool take_up_if_cut_off(const Run& run);
+
 // What `resume` skips. A step's key is its place in the job, with the rows of the loops around it.
 bool is_finished(const Run& run, const String& key);
 void mark_finished(const Run& run, const String& key);
@@ -85,7 +96,7 @@ String message_of(const ErrorData& error); // with its detail
 void log_error(const Run& run, const String& step, const LoggedError& error);
 void log_note(const Run& run, const String& step, const String& message, TimestampTz at = GetCurrentTimestamp());
 
-// What made a run fail.
+// The error that made a run fail.
 LoggedError failure_of(const Run& run);
 
 // Removes the runs that ended more than 30 days ago.

@@ -3,15 +3,15 @@
 #include "catalog/admin_log.hpp"
 #include "catalog/lifecycle.hpp"
 #include "catalog/restore.hpp"
-#include "job/flow/flow.hpp"
-#include "job/file/format.hpp"
 #include "job/context/options.hpp"
+#include "job/context/variables.hpp"
+#include "job/file/format.hpp"
+#include "job/flow/flow.hpp"
+#include "job/flow/template_table.hpp"
 #include "job/run/plan.hpp"
 #include "job/run/schedule.hpp"
-#include "job/flow/template_table.hpp"
-#include "job/context/variables.hpp"
-#include "store/schema/task.hpp"
 #include "job/run/step_text.hpp"
+#include "store/schema/task.hpp"
 
 namespace cdc::job {
 namespace {
@@ -36,7 +36,9 @@ void check_name(StringView kind, const String& name) {
 
 void define_steps(const catalog::Object& holder) {
     const catalog::Object configuration = configuration_for(holder, holder.options.text("configuration"));
-    const Vector<Step> steps = plan_steps(holder, text_option(configuration, "search_path"));
+    const std::optional<String> search_path = text_option(configuration, "search_path");
+    Vector<Step> steps = plan_steps(holder, search_path);
+    std::ranges::move(plan_failure_step(holder, search_path), std::back_inserter(steps));
     check_steps(steps, [](const Step&, const String&) { return false; });
     Vector<ObjectId> uses = objects_used_by(steps);
     if (configuration.id != 0) {
@@ -45,13 +47,18 @@ void define_steps(const catalog::Object& holder) {
     catalog::set_dependencies(holder.id, uses);
 }
 
-void define(catalog::Object& object) {
-    const Acting owner(actor_of(object));
+// Reading an option refuses a bad value.
+void check_run_options(const catalog::Object& object) {
     values_from_json(object.options.text("variables"));
     integer_option(object, "retries");
     if (const std::optional<Interval> timeout = object.options.interval("timeout")) {
         store::require_positive("timeout", *timeout);
     }
+}
+
+void define(catalog::Object& object) {
+    const Acting owner(actor_of(object));
+    check_run_options(object);
     if (object.kind == catalog::kind::file_format) {
         define_format(object);
     } else if (object.kind == catalog::kind::flow) {
@@ -78,7 +85,7 @@ catalog::Options with_known_start(const catalog::Object& existing, catalog::Obje
     return is_left_out || have_same_times(wanted, unmoved) ? unmoved.options : wanted.options;
 }
 
-bool differ_in(const catalog::Options& a, const catalog::Options& b, std::initializer_list<const char*> names) {
+bool differ_in(const catalog::Options& a, const catalog::Options& b, std::span<const char* const> names) {
     return std::ranges::any_of(names, [&](const char* name) { return a.text(name) != b.text(name); });
 }
 
@@ -115,7 +122,7 @@ private:
         }
         existing = catalog::lock_own(existing);
         const catalog::Options before = std::exchange(existing.options, options_for(existing));
-        if (differ_in(before, existing.options, {"every", "starting_at", "time_zone"})) {
+        if (differ_in(before, existing.options, schedule_options)) {
             schedule_job(existing, GetCurrentTransactionStartTimestamp());
         }
         define(existing);
@@ -134,7 +141,7 @@ private:
 
     catalog::Options options_for(const catalog::Object& existing) const {
         catalog::Options options = with_known_start(existing, wanted_, replaces_);
-        if (!replaces_ || !differ_in(existing.options, options, {"target"})) {
+        if (!replaces_ || existing.options.text("target") == options.text("target")) {
             options.set(template_option, text_option(existing, template_option));
         }
         return options;
@@ -168,7 +175,7 @@ void alter(const catalog::Object& object, const String& option, const std::optio
         current.options.set(template_option, std::optional<bool>());
     }
     // A job that is broken can still be taken off its schedule.
-    if (option == "every" || option == "starting_at" || option == "time_zone") {
+    if (contains(schedule_options, option.view())) {
         schedule_job(current, GetCurrentTransactionStartTimestamp());
         catalog::update_object(current);
     } else {

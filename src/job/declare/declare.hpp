@@ -5,11 +5,11 @@
 
 namespace cdc::job {
 
-// The current user becomes its owner. Declaring the same again does nothing. With `replace`, an object that exists
+// The current user owns a new object. Repeating a declaration does nothing. With `replace`, an object that exists
 // takes the options, and keeps its runs, its logs and what uses it.
 void declare(const char* kind, const String& name, catalog::Options options, bool replace);
 
-// Nothing removes the option, where that has a meaning.
+// An absent value removes the option, unless the option is required.
 void alter(const catalog::Object& object, const String& option, const std::optional<String>& value);
 
 // An error if the object is a job that is running.

@@ -1,9 +1,9 @@
 #include "job/run/plan.hpp"
 
 #include "catalog/lookup.hpp"
-#include "job/run/step_text.hpp"
-#include "job/flow/flow.hpp"
 #include "job/context/variables.hpp"
+#include "job/flow/flow.hpp"
+#include "job/run/step_text.hpp"
 #include "pg/error.hpp"
 #include "pg/memory.hpp"
 
@@ -24,12 +24,11 @@ class Planner {
 public:
     explicit Planner(const std::optional<String>& search_path) : search_path_(search_path) {}
 
-    Vector<Step> plan(const catalog::Object& holder) {
+    Vector<Step> plan(const catalog::Object& holder, const Strings& labels) {
         if (contains(chain_, holder.name)) {
             pg::fail(ERRCODE_INVALID_RECURSION,
                      text("{} would run itself: {} -> {}", holder.display(), join(chain_, " -> "), holder.name));
         }
-        const Strings labels = holder.options.list("steps");
         if (labels.empty()) {
             pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, text("{} needs at least one step", holder.display()));
         }
@@ -73,7 +72,7 @@ private:
             step.actor = actor_of(step.object, search_path_);
         } else if (step.object.kind == catalog::kind::workflow) {
             step.kind = Step::Kind::workflow;
-            step.steps = plan(step.object);
+            step.steps = plan(step.object, step.object.options.list("steps"));
         } else if (step.object.serves_jobs() || step.object.kind == catalog::kind::consumer) {
             pg::fail(ERRCODE_WRONG_OBJECT_TYPE, text("{} cannot be a step", step.object.display()),
                      {.hint = "Name a flow, a workflow, a task, a captured table, a model or a sink."});
@@ -100,7 +99,14 @@ private:
     int count_ = 0;
 };
 
-// Checks only the syntax: a statement may use what an earlier one makes.
+void label_as_on_failure(Vector<Step>& steps) {
+    for (Step& step : steps) {
+        step.label = text("on_failure: {}", step.label);
+        label_as_on_failure(step.steps);
+    }
+}
+
+// Checks only the syntax: a statement may use what an earlier statement makes.
 void check_script(const String& script) {
     for (const pg::Statement& statement : pg::split_statements(script)) {
         if (statement.kind == T_TransactionStmt) {
@@ -146,7 +152,16 @@ void check_under(const String& parent, const Vector<Step>& steps, StepFilter is_
 } // namespace
 
 Vector<Step> plan_steps(const catalog::Object& holder, const std::optional<String>& search_path) {
-    return Planner(search_path).plan(holder);
+    return Planner(search_path).plan(holder, holder.options.list("steps"));
+}
+
+Vector<Step> plan_failure_step(const catalog::Object& job, const std::optional<String>& search_path) {
+    if (!job.options.has("on_failure")) {
+        return {};
+    }
+    Vector<Step> steps = Planner(search_path).plan(job, {job.options.text("on_failure")});
+    label_as_on_failure(steps);
+    return steps;
 }
 
 // One dry run for all steps, so that a flow sees the template tables of the flows before it as they will be.

@@ -14,15 +14,19 @@ struct Step {
     Identity actor;
     String sql = {};             // a script, or a loop's query
     catalog::Object object = {}; // a flow, a workflow, or what is applied
-    Vector<Step> steps = {};     // those of a workflow, or the one that a loop repeats
+    Vector<Step> steps = {};     // the steps of a workflow, or the step that a loop repeats
 };
 
 Vector<Step> plan_steps(const catalog::Object& holder, const std::optional<String>& search_path = {});
 
+// The job's on_failure step, if it has one. The labels of that step and of the steps within it start with "on_failure:
+// ".
+Vector<Step> plan_failure_step(const catalog::Object& job, const std::optional<String>& search_path);
+
 // Says whether to leave a step out, given its whole key.
 using StepFilter = FunctionRef<bool(const Step&, const String&)>;
 
-// Fails as the steps would, as far as that can be told without running them.
+// Fails as the steps would, as far as a failure can be foreseen without running the steps.
 void check_steps(const Vector<Step>& steps, StepFilter is_done);
 
 // The objects that the steps name or read themselves.

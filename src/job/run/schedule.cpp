@@ -1,5 +1,6 @@
 #include "job/run/schedule.hpp"
 
+#include "core/cron_times.hpp"
 #include "pg/error.hpp"
 #include "pg/role.hpp"
 
@@ -26,14 +27,53 @@ TimestampTz first_time_from(TimestampTz start, const Interval& every, TimestampT
     return nth_time(start, every, n);
 }
 
+ZoneOffset session_zone_at(UnixTime instant) {
+    const pg_time_t time = instant;
+    long offset = 0;
+    long next_offset = 0;
+    int is_summer = 0;
+    int is_summer_next = 0;
+    pg_time_t change = 0;
+    const int changes =
+        pg_next_dst_boundary(&time, &offset, &is_summer, &change, &next_offset, &is_summer_next, session_timezone);
+    if (changes < 0) {
+        pg::fail(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE, "timestamp out of range");
+    }
+    return {offset, changes > 0 ? std::optional<UnixTime>(change) : std::nullopt};
+}
+
+TimestampTz first_cron_time_from(const String& expression, TimestampTz from) {
+    const Cron cron = parse_cron(expression);
+    if (cron.error) {
+        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, text("cron cannot be '{}': {}", expression, *cron.error));
+    }
+    const UnixTime first_second = timestamptz_to_time_t(from + USECS_PER_SEC - 1);
+    const UnixTime next = next_cron_time(cron, first_second, [](UnixTime time) { return session_zone_at(time); });
+    if (next >= timestamptz_to_time_t(END_TIMESTAMP)) {
+        pg::fail(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE, "the job's first time after starting_at is out of range");
+    }
+    return time_t_to_timestamptz(next);
+}
+
+TimestampTz start_of(const catalog::Object& job) {
+    return pg::from_datum<int64>(pg::from_text(TIMESTAMPTZOID, job.options.text("starting_at")));
+}
+
 std::optional<TimestampTz> next_time(const catalog::Object& job, TimestampTz from) {
-    const auto start = pg::from_datum<int64>(pg::from_text(TIMESTAMPTZOID, job.options.text("starting_at")));
+    const TimestampTz start = start_of(job);
     if (TIMESTAMP_NOT_FINITE(start)) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "starting_at must be finite");
     }
     const pg::LocalSettings settings;
     settings.set("TimeZone", job.options.text("time_zone").c_str());
     const std::optional<Interval> every = job.options.interval("every");
+    if (job.options.has("cron")) {
+        if (every) {
+            pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "a job cannot have both every and cron",
+                     {.hint = "To switch with cdc_alter, first set the other option to NULL."});
+        }
+        return first_cron_time_from(job.options.text("cron"), std::max(start, from));
+    }
     if (!every) {
         return start > from ? std::optional(start) : std::nullopt;
     }
@@ -55,8 +95,7 @@ void schedule_job(const catalog::Object& job, TimestampTz from) {
 }
 
 bool starts_later(const catalog::Object& job) {
-    return pg::from_datum<int64>(pg::from_text(TIMESTAMPTZOID, job.options.text("starting_at"))) >
-           GetCurrentTransactionStartTimestamp();
+    return start_of(job) > GetCurrentTransactionStartTimestamp();
 }
 
 // Months differ in length, so schedules that meet once may part again, but not after four years of meeting.

@@ -5,6 +5,9 @@
 
 namespace cdc::job {
 
+// The options that say when a job runs.
+inline constexpr std::array schedule_options{"every", "cron", "starting_at", "time_zone"};
+
 // Checks a job's schedule, and sets its next run to the first of its times from `from` on.
 void schedule_job(const catalog::Object& job, TimestampTz from);
 
@@ -24,7 +27,7 @@ struct ScheduledRun {
 Vector<ScheduledRun> scheduled_runs();
 Map<ObjectId, ScheduledRun> scheduled_runs_by_job();
 
-// Today's date where the job is, as 2024-12-31.
+// Today's date in the job's time zone, as 2024-12-31.
 String today_for(const catalog::Object& job);
 
 } // namespace cdc::job

@@ -1,10 +1,10 @@
 #include "job/run/status.hpp"
 
+#include "catalog/progress.hpp"
 #include "control/status/monitors.hpp"
 #include "job/context/runs.hpp"
 #include "job/run/schedule.hpp"
 #include "pg/role.hpp"
-#include "catalog/progress.hpp"
 
 namespace cdc::job {
 namespace {
