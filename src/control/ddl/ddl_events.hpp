@@ -1,4 +1,4 @@
-// The event triggers: they find which instances and models a DDL command touches, and have them follow.
+// The entry of the event triggers, which passes each event of a DDL command to the code that follows it.
 #pragma once
 
 #include "pg/server.hpp"

@@ -11,6 +11,7 @@
 #include "store/ddl/follow.hpp"
 #include "store/schema/method.hpp"
 #include "store/schema/marks.hpp"
+#include "pg/alter_table.hpp"
 
 extern "C" {
 #include "catalog/index.h"
@@ -121,15 +122,10 @@ void before_column_change(const RangeVar* table) {
     }
 }
 
-bool changes_columns(const AlterTableStmt& alter) {
-    for (int i = 0; i < list_length(alter.cmds); ++i) {
-        if (contains(std::array{AT_AddColumn, AT_DropColumn, AT_AlterColumnType, AT_ChangeOwner, AT_EnableRowSecurity,
-                                AT_DisableRowSecurity},
-                     static_cast<AlterTableCmd*>(list_nth(alter.cmds, i))->subtype)) {
-            return true;
-        }
-    }
-    return false;
+bool changes_columns(Node* statement) {
+    return !pg::actions_of(statement, {AT_AddColumn, AT_DropColumn, AT_AlterColumnType, AT_ChangeOwner,
+                                       AT_EnableRowSecurity, AT_DisableRowSecurity})
+                .empty();
 }
 
 } // namespace
@@ -139,7 +135,7 @@ void before_command(Node* statement) {
     const auto* drop = reinterpret_cast<DropStmt*>(statement);
     const auto* rename = reinterpret_cast<RenameStmt*>(statement);
     if (IsA(statement, AlterTableStmt)) {
-        changes_columns(*alter) ? before_column_change(alter->relation) : before_partition_change(*alter);
+        changes_columns(statement) ? before_column_change(alter->relation) : before_partition_change(*alter);
     } else if (IsA(statement, CreateTrigStmt)) {
         before_trigger_creation(*reinterpret_cast<CreateTrigStmt*>(statement));
     } else if (IsA(statement, IndexStmt) && reinterpret_cast<IndexStmt*>(statement)->concurrent) {

@@ -8,6 +8,8 @@
 #include "store/lifecycle/following.hpp"
 #include "store/schema/source.hpp"
 #include "transform/query/following.hpp"
+#include "control/ddl/type_uses.hpp"
+#include "pg/alter_table.hpp"
 
 extern "C" {
 #include "catalog/pg_inherits.h"
@@ -16,14 +18,8 @@ extern "C" {
 namespace cdc::control {
 namespace {
 
-Vector<const AlterTableCmd*> actions_of_kind(const AlterTableStmt& alter, AlterTableType kind) {
-    Vector<const AlterTableCmd*> actions;
-    for (int i = 0; i < list_length(alter.cmds); ++i) {
-        if (const auto* action = static_cast<AlterTableCmd*>(list_nth(alter.cmds, i)); action->subtype == kind) {
-            actions.push_back(action);
-        }
-    }
-    return actions;
+pg::AlterActions actions_of_kind(const AlterTableStmt& alter, AlterTableType kind) {
+    return pg::actions_of(reinterpret_cast<const Node*>(&alter), {kind});
 }
 
 // The columns whose past a USING clause can read. The command may have dropped some of them since. A column in
@@ -65,22 +61,11 @@ Vector<store::Retyping> retypings_of(const AlterTableStmt& alter, const catalog:
     return retypings;
 }
 
-// Whether USING does more than cast the column once.
-bool is_computed(const AlterTableCmd& action) {
-    const Node* value = castNode(ColumnDef, action.def)->raw_default;
-    if (value != nullptr && IsA(value, TypeCast)) {
-        value = reinterpret_cast<const TypeCast*>(value)->arg;
-    }
-    return value != nullptr &&
-           !(IsA(value, ColumnRef) &&
-             equal(llast(reinterpret_cast<const ColumnRef*>(value)->fields), makeString(action.name)));
-}
-
 void mark_conversions(const AlterTableStmt& alter, const catalog::Instance& instance, const Set<int>& converted) {
     catalog::SinkMark mark{.action = catalog::SinkMark::Action::convert, .until = GetCurrentTimestamp()};
     for (const AlterTableCmd* action : actions_of_kind(alter, AT_AlterColumnType)) {
         if (const catalog::StoredColumn* column = instance.find_column(action->name);
-            column != nullptr && converted.contains(column->ordinal - 1) && is_computed(*action)) {
+            column != nullptr && converted.contains(column->ordinal - 1) && pg::computes_new_values(*action, 1)) {
             mark.ordinals.push_back(column->ordinal);
             if (column->key_position > 0) {
                 store::note_former_keys(instance.id);
@@ -98,10 +83,7 @@ Vector<Oid> tables_retyped_by(const AlterTableStmt& alter) {
     const Oid named = RangeVarGetRelid(alter.relation, NoLock, true);
     Vector<Oid> roots{named};
     if (get_rel_relkind(named) == RELKIND_COMPOSITE_TYPE) {
-        for (const pg::Row& table :
-             catalog::query("SELECT oid FROM pg_class WHERE reloftype = $1", {pg::Reference{get_rel_type_id(named)}})) {
-            roots.push_back(table.get<Oid>(0));
-        }
+        std::ranges::copy(tables_of_type(named), std::back_inserter(roots));
     }
     Vector<Oid> tables;
     for (const Oid root : named == InvalidOid ? Vector<Oid>() : roots) {

@@ -6,6 +6,7 @@
 #include "pg/compat.hpp"
 #include "catalog/instance.hpp"
 #include "store/schema/shipped_past.hpp"
+#include "pg/alter_table.hpp"
 
 namespace cdc::control {
 namespace {
@@ -13,13 +14,7 @@ namespace {
 using Action = catalog::SinkMark::Action;
 
 bool has_command(Node* statement, bool (*is_wanted)(const AlterTableCmd&)) {
-    const List* commands = IsA(statement, AlterTableStmt) ? castNode(AlterTableStmt, statement)->cmds : NIL;
-    for (int i = 0; i < list_length(commands); ++i) {
-        if (is_wanted(*static_cast<AlterTableCmd*>(list_nth(commands, i)))) {
-            return true;
-        }
-    }
-    return false;
+    return std::ranges::any_of(pg::actions_of(statement), [&](const AlterTableCmd* each) { return is_wanted(*each); });
 }
 
 bool adds_primary_key(const AlterTableCmd& command) {

@@ -12,6 +12,7 @@
 #include "store/ddl/follow.hpp"
 #include "store/load/sweep.hpp"
 #include "transform/query/following.hpp"
+#include "pg/alter_table.hpp"
 
 extern "C" {
 #include "catalog/pg_namespace.h"
@@ -146,13 +147,10 @@ void before_drop_owned(const DropOwnedStmt& drop) {
 }
 
 // A relation's row type may be a stored column's. The server refuses to retype an attribute while any table has it.
-void before_attribute_change(const AlterTableStmt& alter) {
-    for (int i = 0; i < list_length(alter.cmds); ++i) {
-        const auto* action = static_cast<AlterTableCmd*>(list_nth(alter.cmds, i));
+void before_attribute_change(Node* statement) {
+    for (const AlterTableCmd* action : pg::actions_of(statement, {AT_DropColumn, AT_AlterColumnType})) {
         const bool is_drop = action->subtype == AT_DropColumn;
-        const Oid relation = is_drop || action->subtype == AT_AlterColumnType
-                                 ? RangeVarGetRelid(alter.relation, NoLock, true)
-                                 : InvalidOid;
+        const Oid relation = RangeVarGetRelid(castNode(AlterTableStmt, statement)->relation, NoLock, true);
         const Oid row_type = get_rel_type_id(relation);
         if (row_type == InvalidOid || !pg::acts_for(pg::owner_of(relation))) {
             continue;
@@ -238,16 +236,13 @@ bool after_label_rename(const AlterEnumStmt& change) {
 }
 
 // A value of a composite type prints with a place for each attribute.
-void after_attribute_change(const AlterTableStmt& alter) {
-    for (int i = 0; i < list_length(alter.cmds); ++i) {
-        if (contains(std::array{AT_AddColumn, AT_DropColumn},
-                     static_cast<AlterTableCmd*>(list_nth(alter.cmds, i))->subtype)) {
-            const Oid row_type = get_rel_type_id(RangeVarGetRelid(alter.relation, NoLock, true));
-            if (row_type != InvalidOid && !catalog::objects_of_kind(catalog::kind::sink).empty()) {
-                ship_again(columns_holding(row_type));
-            }
-            return;
-        }
+void after_attribute_change(Node* statement) {
+    if (pg::actions_of(statement, {AT_AddColumn, AT_DropColumn}).empty()) {
+        return;
+    }
+    const Oid row_type = get_rel_type_id(RangeVarGetRelid(castNode(AlterTableStmt, statement)->relation, NoLock, true));
+    if (row_type != InvalidOid && !catalog::objects_of_kind(catalog::kind::sink).empty()) {
+        ship_again(columns_holding(row_type));
     }
 }
 
@@ -257,7 +252,7 @@ void before_type_command(Node* statement) {
     if (IsA(statement, AlterDomainStmt)) {
         before_domain_change(*castNode(AlterDomainStmt, statement));
     } else if (IsA(statement, AlterTableStmt)) {
-        before_attribute_change(*castNode(AlterTableStmt, statement));
+        before_attribute_change(statement);
     } else if (IsA(statement, DropStmt)) {
         before_drop(*castNode(DropStmt, statement));
     } else if (IsA(statement, DropOwnedStmt)) {
@@ -275,7 +270,7 @@ bool after_type_command(Node* statement) {
     if (!IsA(statement, AlterTableStmt)) {
         return false;
     }
-    after_attribute_change(*castNode(AlterTableStmt, statement));
+    after_attribute_change(statement);
     return follow_retyped_columns(*castNode(AlterTableStmt, statement));
 }
 

@@ -131,4 +131,13 @@ TypeUses columns_holding(Oid type) {
     });
 }
 
+Vector<Oid> tables_of_type(Oid relation) {
+    Vector<Oid> tables;
+    for (const pg::Row& table :
+         catalog::query("SELECT oid FROM pg_class WHERE reloftype = $1", {pg::Reference{get_rel_type_id(relation)}})) {
+        tables.push_back(table.get<Oid>(0));
+    }
+    return tables;
+}
+
 } // namespace cdc::control

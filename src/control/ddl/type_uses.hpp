@@ -24,4 +24,7 @@ TypeUses columns_dropped_with(const Vector<ObjectAddress>& objects);
 // The columns that hold values of a type, also within arrays, domains, ranges and composite types.
 TypeUses columns_holding(Oid type);
 
+// The tables that were created OF a composite type, which is given by its relation.
+Vector<Oid> tables_of_type(Oid relation);
+
 } // namespace cdc::control

@@ -10,6 +10,7 @@
 #include "store/derived/derived_store.hpp"
 #include "transform/keep/keep.hpp"
 #include "model/engine/internal_tables.hpp"
+#include "pg/alter_table.hpp"
 
 namespace cdc::transform {
 namespace {
@@ -123,12 +124,8 @@ Strings columns_changed_by(Node* statement) {
         return {castNode(RenameStmt, statement)->subname};
     }
     Strings names;
-    const List* commands = IsA(statement, AlterTableStmt) ? castNode(AlterTableStmt, statement)->cmds : NIL;
-    for (int i = 0; i < list_length(commands); ++i) {
-        if (const auto* command = static_cast<AlterTableCmd*>(list_nth(commands, i));
-            command->subtype == AT_AlterColumnType || command->subtype == AT_DropColumn) {
-            names.emplace_back(command->name);
-        }
+    for (const AlterTableCmd* action : pg::actions_of(statement, {AT_AlterColumnType, AT_DropColumn})) {
+        names.emplace_back(action->name);
     }
     return names;
 }
