@@ -63,7 +63,7 @@ std::optional<Strings> except_tables_argument(const pg::Call& call, Oid schema) 
 
 CDC_FUNCTION(cdc_enable_table) {
     pg::require_read_committed("cdc_enable_table()");
-    call.get<Oid>("source");
+    call.get<Oid>("source"); // refuses NULL, which request_of() lets pass for the sake of cdc_enable_schema
     worker::wake_at_commit();
     const store::EnableRequest request = request_of(call);
     control::settle_before_enabling(request.source, request.capture_instance);

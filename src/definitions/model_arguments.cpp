@@ -7,6 +7,7 @@
 #include "model/fact/fact_definition.hpp"
 #include "model/kind/kinds.hpp"
 #include "pg/tokens.hpp"
+#include "model/base/timed_columns.hpp"
 
 namespace cdc::definitions {
 namespace {
@@ -114,7 +115,7 @@ void set_milestones(catalog::Options& arguments, const Input& input) {
     Strings clauses = arguments.list("milestones");
     auto clause = clauses.begin();
     for (const model::Mapping& value : input.values) {
-        if (value.name.view().starts_with("hdr__milestone") && clause != clauses.end()) {
+        if (model::is_milestone(value) && clause != clauses.end()) {
             *clause = text("{} AS {}", value.expression, pg::scan_tokens(*clause).back());
             ++clause;
         }

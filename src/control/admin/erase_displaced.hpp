@@ -7,8 +7,8 @@
 
 namespace cdc::control {
 
-// The arguments are those that `table` itself has accepted. Each returns what it has removed or rewritten, and warns of
-// an instance that can't do the same.
+// The arguments are those that `table` itself has accepted. Each function returns the number of rows that it has
+// removed or rewritten. It is an error if one of the displaced instances can't erase.
 int64 forget_in_displaced(const catalog::Object& table, const Strings& key_values,
                           const std::optional<Strings>& columns);
 int64 purge_in_displaced(const catalog::Object& table, const String& column);

@@ -22,7 +22,7 @@
 #include "store/schema/stored_versions.hpp"
 #include "store/schema/imports.hpp"
 #include "store/schema/marks.hpp"
-#include "transform/keep/reach.hpp"
+#include "transform/keep/origins.hpp"
 
 namespace cdc::control {
 namespace {

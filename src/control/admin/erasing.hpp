@@ -51,7 +51,7 @@ int64 erase_inferred_members(const Models& models);
 // Removes the table's lines of the error log that may speak of a key.
 void erase_errors(ObjectId table, const Strings& key);
 
-// Those that have yet to read a transaction.
+// The table's consumers that have yet to read the transaction of an LSN.
 Vector<catalog::Object> consumers_behind(ObjectId table, Lsn lsn);
 
 // Whether a model looks up the store of a transform, and may have rows that can't be computed again. Runs as its owner.

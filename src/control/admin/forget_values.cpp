@@ -83,7 +83,7 @@ int64 erase_values_from_models(const Models& models, const catalog::Object& tabl
     return erased;
 }
 
-// Only these can have referred to a member by an erased value; the others merely follow their dimensions.
+// Only these facts can have referred to a member by an erased value; the others merely follow their dimensions.
 Models facts_with_lost_values(const Models& models, const catalog::Object& table, const model::ErasedValues& values) {
     const auto reads_model = [&](const model::Reading& reading) {
         const std::optional<catalog::Object> source = catalog::find_object(reading.source);

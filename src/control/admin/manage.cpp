@@ -119,7 +119,7 @@ void set_paused(const catalog::Object& object, bool paused) {
         sink::lock_for_change(object.id);
     }
     catalog::Object current = catalog::lock_own(object);
-    // Its task has gone on without it.
+    // A table's task has gone on while the table was paused.
     current.due |= current.paused && !paused && current.kind == kind::table;
     if (std::exchange(current.paused, paused) != paused) {
         catalog::note_new_state(current.id);

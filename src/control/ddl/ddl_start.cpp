@@ -50,7 +50,7 @@ void before_partition_change(const AlterTableStmt& alter) {
     }
 }
 
-// It commits as it goes, so it can't be refused at its end.
+// DROP INDEX CONCURRENTLY commits as it goes, so it can't be refused at its end.
 void before_concurrent_index_drop(const DropStmt& drop) {
     for (int i = 0; i < list_length(drop.objects); ++i) {
         const Oid index =
@@ -62,7 +62,7 @@ void before_concurrent_index_drop(const DropStmt& drop) {
     }
 }
 
-// Refused only at its end, it would leave an invalid index behind, on which every write fails.
+// If CREATE INDEX CONCURRENTLY were refused only at its end, it would leave an invalid index that fails every write.
 void before_concurrent_index(const IndexStmt& index) {
     if (const Oid table = RangeVarGetRelid(index.relation, NoLock, true);
         catalog::find_user(table, catalog::role::changes) != 0) {

@@ -2,7 +2,7 @@
 
 namespace cdc::control {
 
-// One that has a source again captures another table, whose owner makes calls of their own.
+// A displaced instance that has a source again captures another table, whose owner makes calls of their own.
 Vector<catalog::Object> displaced_by(ObjectId id) {
     Vector<catalog::Object> found;
     if (!catalog::has_column("displaced", "object_id")) {

@@ -5,7 +5,7 @@
 
 namespace cdc::control {
 
-// Those that an instance has displaced, and those that they had.
+// The instances that an instance has displaced, and the instances that those had displaced before.
 Vector<catalog::Object> displaced_by(ObjectId id);
 
 } // namespace cdc::control

@@ -41,7 +41,8 @@ void before_partition_move(const AlterTableStmt& alter) {
     if (action->subtype == AT_AttachPartition) {
         before_attaching(parent, partition);
     } else if (!store::is_captured(partition)) {
-        // It is usually on its way out, and a store of its own would keep the rows that were meant to go.
+        // A detached partition is usually on its way out, and a store of its own would keep the rows that were meant to
+        // go.
         store::leave_uncaptured(partition, "it was detached from a partitioned table");
     }
 }

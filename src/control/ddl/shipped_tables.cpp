@@ -21,7 +21,7 @@ bool adds_primary_key(const AlterTableCmd& command) {
     return command.subtype == AT_AddConstraint && castNode(Constraint, command.def)->contype == CONSTR_PRIMARY;
 }
 
-// The primary key is the one that the marks have.
+// A sink's marks name rows by their primary key, so a change of that key counts too.
 bool may_change_values_or_key(const AlterTableCmd& command) {
     return contains(std::array{AT_AddColumn, AT_DropColumn, AT_AlterColumnType, AT_DropConstraint}, command.subtype) ||
            adds_primary_key(command) || pg::compat::sets_expression(command);

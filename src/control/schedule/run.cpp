@@ -172,7 +172,7 @@ bool Run::apply_table(ObjectId table, Lsn through) {
         if (!cursor) {
             return std::nullopt;
         }
-        // Its task may have gone further without it, and won't look back.
+        // The table's task may have gone further without the table, and won't look back.
         const capture::Range range{cursor->lsn, std::max(through, task_position(object.task))};
         const bool has_work = capture::first_commit(table, range, pg::LatestSnapshot()).has_value();
         if (has_work || table == named_) {

@@ -182,7 +182,7 @@ Colleagues::Waiting Schedule::waiting(TimestampTz now) const {
     return {has_short ? now : next_known_work_, std::any_of(slow_.begin(), slow_.end(), is_long)};
 }
 
-// These return whether the transaction should end here.
+// perform(), do_slow() and do_next() return whether the transaction should end here.
 bool Schedule::perform(Chore chore, Lane lane) {
     Colleagues::Waiting left = waiting(GetCurrentTimestamp());
     left.is_for_all_commits = chore.kind == Kind::task && running_tasks_ == 1;

@@ -75,6 +75,12 @@ bool reads_columns(const Definition& definition, const String& source, const Str
     return false;
 }
 
+bool mentions_column(const Definition& definition, const String& source, const String& column) {
+    Definition marked = definition;
+    marked.rename_column(source, column, "hdr__mark");
+    return marked.to_json() != definition.to_json();
+}
+
 Strings former_values(const ModelState& state, const String& source, const Vector<int32>& ordinals) {
     Strings names;
     for (const FormerValue& value : state.former_values) {

@@ -37,6 +37,9 @@ bool is_keyed_by(const Input& input, const Strings& columns);
 // Whether any part of a definition reads one of some columns of a table.
 bool reads_columns(const Definition& definition, const String& source, const Strings& columns);
 
+// Whether renaming a column of a table would change a definition in any way.
+bool mentions_column(const Definition& definition, const String& source, const String& column);
+
 // The names of the values that an earlier definition computed from one of a table's stored columns.
 Strings former_values(const ModelState& state, const String& source, const Vector<int32>& ordinals);
 

@@ -32,9 +32,7 @@ bool loses_known_values(const Definition& earlier, const Definition& definition)
                 return table.source == source && contains(table.ordinals, column.ordinal);
             });
         };
-        Definition marked = earlier;
-        marked.rename_column(source, column.name, "hdr__mark");
-        return marked.to_json() != earlier.to_json() &&
+        return mentions_column(earlier, source, column.name) &&
                std::none_of(earlier.inputs.begin(), earlier.inputs.end(), reads_ordinal);
     };
     for (const Input& input : definition.inputs) {

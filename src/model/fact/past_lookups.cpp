@@ -55,9 +55,10 @@ public:
         }
         const Lookup& changed = input_.lookups()[lookup - 1];
         const Sql step = changed_rows(changed.origin(), extent_, changes);
-        queries.push_back(keys_reached(keying_, input_, lookup, extent_, first_versions(changed, extent_, step)));
+        queries.push_back(
+            keys_affected_by_rows(keying_, input_, lookup, extent_, first_versions(changed, extent_, step)));
         const Sql late = facts_from(*first_change);
-        const Sql referring = keys_reached(keying_, input_, lookup, extent_, step);
+        const Sql referring = keys_affected_by_rows(keying_, input_, lookup, extent_, step);
         queries.push_back(is_shorter(late, referring) ? late : without_earlier_facts(referring));
     }
 
@@ -115,7 +116,7 @@ Vector<Sql> facts_affected_by_lookups(const catalog::Object& fact, const Definit
             past.add_keys(lookup, *changes, queries);
         } else if (changes) {
             queries.push_back(
-                keys_reached(keying, input, lookup, extent, changed_rows(each.origin(), extent, *changes)));
+                keys_affected_by_rows(keying, input, lookup, extent, changed_rows(each.origin(), extent, *changes)));
         }
     }
     return queries;

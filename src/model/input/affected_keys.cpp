@@ -131,8 +131,8 @@ Vector<Sql> keys_affected_by_lookups(const Keying& keying, const Projection& inp
     return queries;
 }
 
-Sql keys_reached(const Keying& keying, const Projection& input, std::size_t lookup, const Extent& extent,
-                 const Sql& changed) {
+Sql keys_affected_by_rows(const Keying& keying, const Projection& input, std::size_t lookup, const Extent& extent,
+                          const Sql& changed) {
     return keys_of_step(keying, input, last_step(input, lookup, extent, changed));
 }
 

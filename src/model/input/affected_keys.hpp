@@ -11,8 +11,8 @@ std::optional<Sql> keys_changed(const Keying& keying, const Projection& input, c
 Vector<Sql> keys_affected_by_lookups(const Keying& keying, const Projection& input, const Extent& extent);
 
 // The same for some versions of one lookup, counted from 1. `changed` is a FROM list like that of changed_rows().
-Sql keys_reached(const Keying& keying, const Projection& input, std::size_t lookup, const Extent& extent,
-                 const Sql& changed);
+Sql keys_affected_by_rows(const Keying& keying, const Projection& input, std::size_t lookup, const Extent& extent,
+                          const Sql& changed);
 
 // The same for the rows of its source: queries for the row key, and hdr__since.
 Vector<Sql> rows_affected(const Projection& input, const Extent& extent);

@@ -7,6 +7,7 @@
 #include "pg/callback.hpp"
 #include "model/retype/retyped_tables.hpp"
 #include "generated/generate.hpp"
+#include "model/base/column_uses.hpp"
 
 extern "C" {
 #include "utils/array.h"
@@ -40,8 +41,8 @@ struct PlannedCopy {
 };
 
 // What a statement can ask of a value. A misfit is ambiguous if it looks like a value of the new type.
-enum class Question { value, fails, is_ambiguous };
-constexpr int question_count = 3;
+enum class Check { value, fails, is_ambiguous };
+constexpr int check_count = 3;
 
 class ModelRewrite {
 public:
@@ -136,17 +137,17 @@ private:
         return (*copy.conversion)(pg::Row(values, nulls));
     }
 
-    // Each copy has a task for each question. The last argument says whether to convert.
+    // Each copy has a task for each check. The last argument says whether to convert.
     NullableDatum convert(int task, const pg::Row& row) const {
-        const PlannedCopy& copy = planned_[task / question_count];
-        const auto question = static_cast<Question>(task % question_count);
+        const PlannedCopy& copy = planned_[task / check_count];
+        const auto check = static_cast<Check>(task % check_count);
         const std::optional<NullableDatum> value = row.get<bool>(static_cast<int>(copy.conversion->inputs().size()))
                                                        ? converted(copy, row)
                                                        : NullableDatum{0, true};
-        if (question == Question::value) {
+        if (check == Check::value) {
             return value.value_or(NullableDatum{0, true});
         }
-        return {BoolGetDatum(!value && (question == Question::fails || (*copy.as_new_type)(row))), false};
+        return {BoolGetDatum(!value && (check == Check::fails || (*copy.as_new_type)(row))), false};
     }
 
     // A model's text has the pinned formats.
@@ -182,9 +183,9 @@ private:
     // For the last of the planned copies. Where a value doesn't convert, the column gets a type that holds it too.
     void plan_column(Oid table, const pg::Column& column, const Vector<pg::TypedSql>& arguments,
                      pg::Callback& callback) {
-        const auto ask = [&](Question question, Oid type) {
-            return callback.call(question_count * static_cast<int>(planned_.size() - 1) + static_cast<int>(question),
-                                 type, arguments);
+        const auto ask = [&](Check check, Oid type) {
+            return callback.call(check_count * static_cast<int>(planned_.size() - 1) + static_cast<int>(check), type,
+                                 arguments);
         };
         const bool is_path = planned_.back().kind == Copy::Kind::path;
         const Sql name = Identifier{column.name};
@@ -192,15 +193,15 @@ private:
         if (is_path) {
             type = {get_array_type(type.type), -1, type.collation};
         }
-        Sql value = ask(Question::value, type.type);
-        if (const Sql fails = ask(Question::fails, BOOLOID); any_row(table, fails)) {
+        Sql value = ask(Check::value, type.type);
+        if (const Sql fails = ask(Check::fails, BOOLOID); any_row(table, fails)) {
             left_.columns.push_back(column);
             if (is_path) {
                 left_.ambiguous.push_back(column.name);
                 return;
             }
             planned_.back().as_new_type = reading_as(column, type);
-            if (any_row(table, ask(Question::is_ambiguous, BOOLOID))) {
+            if (any_row(table, ask(Check::is_ambiguous, BOOLOID))) {
                 left_.ambiguous.push_back(column.name);
             }
             const pg::ColumnType both = pg::type_for_both(pg::lasting_type(column.type), type);
@@ -247,7 +248,7 @@ void convert_row_keys(const catalog::Object& model, const Definition& definition
         const catalog::StoredColumn* stored = source.find_column(column);
         Vector<Copy> copies;
         for (const String& name : provenance.columns) {
-            if (stored != nullptr && name.view().starts_with(text("hdr__table_{}_", source.id).view()) &&
+            if (stored != nullptr && name.view().starts_with(text("{}{}_", row_key_prefix, source.id).view()) &&
                 name.view().ends_with(text("_{}", stored->key_position).view())) {
                 copies.push_back({name, Copy::Kind::joined});
             }

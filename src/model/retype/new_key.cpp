@@ -6,11 +6,11 @@
 #include "generated/generate.hpp"
 #include "model/engine/basis.hpp"
 #include "model/engine/provenance.hpp"
+#include "model/base/column_uses.hpp"
+#include "model/dimension/business_time.hpp"
 
 namespace cdc::model {
 namespace {
-
-constexpr StringView row_key_value = "hdr__row_key_";
 
 // The provenance names its columns by their places in the key. A column that the key gains is NULL in the older rows.
 void renumber_provenance(const catalog::Object& model, Definition& definition, const catalog::Instance& source,
@@ -30,7 +30,7 @@ void renumber_provenance(const catalog::Object& model, Definition& definition, c
     Strings kept;
     Strings moved;
     for (const String& name : columns) {
-        if (!name.view().starts_with(text("hdr__table_{}_", source.id).view())) {
+        if (!name.view().starts_with(text("{}{}_", row_key_prefix, source.id).view())) {
             kept.push_back(name);
             continue;
         }
@@ -55,31 +55,27 @@ void renumber_provenance(const catalog::Object& model, Definition& definition, c
     definition.state.has_untraced_rows |= std::none_of(old_key.begin(), old_key.end(), stays);
 }
 
-bool mentions(const Definition& definition, const String& source, const String& column) {
-    Definition marked = definition;
-    marked.rename_column(source, column, "hdr__mark");
-    return marked.to_json() != definition.to_json();
-}
-
 // A dimension in business time tells the rows of one time apart by their keys, which are its last values.
 void replace_row_key(Definition& definition, const catalog::Instance& source, const Vector<int>& old_key) {
     const String name = catalog::get_object(source.id).name;
     Input& input = definition.inputs.front();
-    const auto first = std::find_if(input.values.begin(), input.values.end(),
-                                    [](const Mapping& value) { return value.name.view().starts_with(row_key_value); });
+    const auto first = std::find_if(input.values.begin(), input.values.end(), [](const Mapping& value) {
+        return value.name.view().starts_with(row_key_value_prefix);
+    });
     if (input.source() != name || first == input.values.end()) {
         return;
     }
     input.values.erase(first, input.values.end());
     Vector<int32>& ordinals = input.tables.front().ordinals;
     for (const int index : old_key) {
-        if (source.columns[index].dropped && !mentions(definition, name, source.columns[index].name)) {
+        if (source.columns[index].dropped && !mentions_column(definition, name, source.columns[index].name)) {
             ordinals.erase(std::remove(ordinals.begin(), ordinals.end(), index + 1), ordinals.end());
         }
     }
     for (const int index : source.key_indexes()) {
         const catalog::StoredColumn& column = source.columns[index];
-        input.values.push_back({text("{}{}", row_key_value, column.key_position), Sql(Identifier{column.name}).text()});
+        input.values.push_back(
+            {text("{}{}", row_key_value_prefix, column.key_position), Sql(Identifier{column.name}).text()});
         if (!contains(ordinals, column.ordinal)) {
             ordinals.push_back(column.ordinal);
         }

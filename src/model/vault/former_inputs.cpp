@@ -12,38 +12,40 @@ namespace cdc::model {
 namespace {
 
 // The columns of a captured table from which a hub has, or once had, its keys.
-struct Holder {
+struct KeySource {
     catalog::Instance table;
     Vector<pg::Column> columns;
 };
 
-Vector<Holder> holders_of(const Definition& hub) {
-    Vector<Holder> holders;
+Vector<KeySource> key_sources_of(const Definition& hub) {
+    Vector<KeySource> sources;
     for (const FormerInput& input : hub.state.former_inputs) {
         if (const std::optional<catalog::Object> table = catalog::find_object(input.source)) {
-            Holder holder{catalog::get_instance(table->id), {}};
+            KeySource source{catalog::get_instance(table->id), {}};
             for (const int32 ordinal : input.ordinals) {
-                if (static_cast<std::size_t>(ordinal) <= holder.table.columns.size()) {
-                    holder.columns.push_back(holder.table.columns[ordinal - 1].column());
+                if (static_cast<std::size_t>(ordinal) <= source.table.columns.size()) {
+                    source.columns.push_back(source.table.columns[ordinal - 1].column());
                 }
             }
-            holders.push_back(holder);
+            sources.push_back(source);
         }
     }
     for (const Input& input : hub.inputs) {
         if (const std::optional<catalog::Object> table = catalog::find_object(input.source())) {
-            holders.push_back({catalog::get_instance(table->id), origin_of(*table).columns_named(input.key)});
+            sources.push_back({catalog::get_instance(table->id), origin_of(*table).columns_named(input.key)});
         }
     }
-    const auto is_of_another_key = [&](const Holder& holder) { return holder.columns.size() != hub.key_names.size(); };
-    holders.erase(std::remove_if(holders.begin(), holders.end(), is_of_another_key), holders.end());
-    return holders;
+    const auto is_of_another_key = [&](const KeySource& source) {
+        return source.columns.size() != hub.key_names.size();
+    };
+    sources.erase(std::remove_if(sources.begin(), sources.end(), is_of_another_key), sources.end());
+    return sources;
 }
 
 // A query for the hub's keys in those versions of a table that meet a condition.
-Sql keys_in(const VaultKey& key, const Holder& holder, const Sql& condition) {
+Sql keys_in(const VaultKey& key, const KeySource& source, const Sql& condition) {
     Vector<Sql> parts;
-    for (const pg::Column& column : holder.columns) {
+    for (const pg::Column& column : source.columns) {
         require_own_code(column, Handling::keyed);
         parts.push_back(key.columns[parts.size()].normal(column_of("s", column.name)));
     }
@@ -51,7 +53,7 @@ Sql keys_in(const VaultKey& key, const Holder& holder, const Sql& condition) {
         return sql("SELECT {key} FROM (SELECT * FROM {versions}) s WHERE {condition}",
                    {{"key", key.key_of(parts)}, {"versions", versions}, {"condition", condition}});
     };
-    return in(pg::name_of(holder.table.current_table)) + " UNION ALL " + in(store::closed_versions(holder.table));
+    return in(pg::name_of(source.table.current_table)) + " UNION ALL " + in(store::closed_versions(source.table));
 }
 
 // A key that another table's row was the first to hold is that row's, even if its history has expired.
@@ -60,16 +62,16 @@ Sql keys_of_that_row_alone(const VaultKey& key, const catalog::Instance& table, 
     const VaultTable& hub = key.table;
     Vector<Sql> own;
     Vector<Sql> others;
-    for (const Holder& holder : holders_of(hub.definition)) {
+    for (const KeySource& source : key_sources_of(hub.definition)) {
         const auto is_part = [&](int32 ordinal) {
-            return pg::find_column(holder.columns, table.columns[ordinal - 1].name) != nullptr;
+            return pg::find_column(source.columns, table.columns[ordinal - 1].name) != nullptr;
         };
         const bool is_its_table =
-            holder.table.id == table.id && (ordinals.empty() || std::ranges::any_of(ordinals, is_part));
+            source.table.id == table.id && (ordinals.empty() || std::ranges::any_of(ordinals, is_part));
         if (is_its_table) {
-            own.push_back(keys_in(key, holder, is_forgotten));
+            own.push_back(keys_in(key, source, is_forgotten));
         }
-        others.push_back(keys_in(key, holder, is_its_table ? "NOT (" + is_forgotten + ")" : Sql("true")));
+        others.push_back(keys_in(key, source, is_its_table ? "NOT (" + is_forgotten + ")" : Sql("true")));
     }
     Strings labels;
     for (const Input& input : hub.definition.inputs) {

@@ -13,10 +13,6 @@
 namespace cdc::model {
 namespace {
 
-Sql text_to_hash(const Sql& value) {
-    return cast_to(value, {TEXTOID}) + R"( COLLATE "C")";
-}
-
 // A query for each row's key, the key that it should have, and whether it is the first of the rows that share that key.
 // A link that points at a ghost has lost the other parts of a hub's key of several columns, and keeps its hash.
 Sql wanted_keys(const VaultKey& key) {
@@ -39,7 +35,7 @@ Sql wanted_keys(const VaultKey& key) {
         joins +=
             Sql(" JOIN ") + hub.table() + " " + alias + " ON " + column_of(alias, hub.key()) + " = " + parts.back();
         for (const String& name : hub.definition.key_names) {
-            texts.push_back(text_to_hash(column_of(alias, name)));
+            texts.push_back(as_hashed_text(column_of(alias, name)));
         }
         if (hub.definition.key_names.size() > 1) {
             condition += Sql(" AND ") + parts.back() + " <> " + hub.ghost_literal();
@@ -48,7 +44,7 @@ Sql wanted_keys(const VaultKey& key) {
     for (const std::size_t i : key.stored) {
         const Sql value = column_of("t", table.definition.key_names[i]);
         parts.push_back(key.columns[i].normal(value));
-        texts.push_back(text_to_hash(value));
+        texts.push_back(as_hashed_text(value));
         order.push_back(texts.back());
     }
     if (table.is_hub()) {
@@ -348,7 +344,7 @@ Strings hashed_attributes(const Definition& satellite, HashProfile profile) {
 void rehash_attributes(const VaultTable& satellite) {
     const HashProfile profile = satellite.referenced(0).profile();
     const Strings attributes = hashed_attributes(satellite.definition, profile);
-    const auto text_of = [](const String& name) { return text_to_hash(Identifier{name}); };
+    const auto text_of = [](const String& name) { return as_hashed_text(Identifier{name}); };
     const Sql hash = sql("coalesce(cdc.hash_key(ARRAY[{texts}]::text[], {profile}), $1)",
                          {{"texts", join_each(attributes, text_of)},
                           {"profile", Literal{hash_profile_names().at(static_cast<std::size_t>(profile))}}});

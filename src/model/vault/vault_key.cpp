@@ -48,11 +48,11 @@ Vector<Sql> chosen_parts(const Vector<Sql>& parts, const Columns& columns) {
     return chosen;
 }
 
+} // namespace
+
 Sql as_hashed_text(const Sql& value) {
     return cast_to(value, {TEXTOID}) + R"( COLLATE "C")";
 }
-
-} // namespace
 
 Sameness sameness_in(const VaultTable& table) {
     if (table.is_hub() && table.has_sequence()) {

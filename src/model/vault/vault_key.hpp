@@ -10,6 +10,9 @@
 
 namespace cdc::model {
 
+// A part of a business key, or an attribute, as the text that goes into a hash.
+Sql as_hashed_text(const Sql& value);
+
 // How a hub or link, and its satellites, compare business keys.
 Sameness sameness_in(const VaultTable& table);
 

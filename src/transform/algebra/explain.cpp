@@ -30,7 +30,7 @@ void add_lines(const algebra::Operator& part, std::size_t depth, Set<const algeb
         return;
     }
     if (const String title = part.title(); !title.empty() && part.is_kept()) {
-        Strings sentences{text("{}: {}.", title, part.upkeep())};
+        Strings sentences{text("{}: {}.", title, part.maintenance())};
         for (const algebra::Lookup& lookup : part.lookups()) {
             if (const String expense = expense_of(lookup); !expense.empty() && !contains(sentences, expense)) {
                 sentences.push_back(expense);

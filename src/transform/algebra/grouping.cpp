@@ -97,7 +97,7 @@ String Grouping::title() const {
     return groups.key.empty() ? String("aggregates of all rows") : text("{} {}", groups.title, labels_of(groups.key));
 }
 
-String Grouping::upkeep() const {
+String Grouping::maintenance() const {
     if (groups.totals) {
         return has_extremes()
                    ? "running totals are kept, and a group is read again when it loses its least or greatest "

@@ -55,7 +55,7 @@ public:
     Vector<Lookup> lookups() const override;
     Conditions narrow(std::size_t /*operand*/, const Conditions& conditions) const override { return conditions; }
     String title() const override;
-    String upkeep() const override;
+    String maintenance() const override;
 
 private:
     Attributes needs() const override;

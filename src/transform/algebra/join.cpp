@@ -75,7 +75,7 @@ public:
         return conditions_.empty() ? text("{} of all rows", kind) : text("{} on {}", kind, label_of(conditions_));
     }
 
-    String upkeep() const override { return "each changed row is joined with the other side as that was then"; }
+    String maintenance() const override { return "each changed row is joined with the other side as that was then"; }
 
 private:
     bool is_outer() const { return unmatched_ == Pass::Unmatched::kept; }

@@ -51,7 +51,7 @@ public:
     }
 
     String title() const override { return input_->label; }
-    String upkeep() const override { return "its changed rows are read"; }
+    String maintenance() const override { return "its changed rows are read"; }
     Strings input_labels() const override { return {input_->label}; }
 
 private:
@@ -103,7 +103,7 @@ public:
     std::optional<Sql> changes(Pass& /*pass*/) const override { return std::nullopt; }
     bool serves(const Search& /*search*/) const override { return false; }
     String title() const override { return "VALUES"; }
-    String upkeep() const override { return "these rows never change"; }
+    String maintenance() const override { return "these rows never change"; }
 
 private:
     Vector<Attribute> attributes_;

@@ -48,7 +48,7 @@ public:
 
     Conditions narrow(std::size_t /*operand*/, const Conditions& conditions) const override { return conditions; }
     String title() const override { return "union"; }
-    String upkeep() const override { return "the changes of each part are passed on"; }
+    String maintenance() const override { return "the changes of each part are passed on"; }
 
 private:
     Sql padded(std::size_t branch, const Sql& rows, const Sql& more) const {
@@ -87,7 +87,7 @@ public:
 
     Conditions narrow(std::size_t /*operand*/, const Conditions& conditions) const override { return conditions; }
     String title() const override { return {}; }
-    String upkeep() const override { return {}; }
+    String maintenance() const override { return {}; }
 
 private:
     Attributes needs() const override { return {times_}; }

@@ -77,7 +77,7 @@ public:
 
     // For cdc_explain: what it is, and how it is kept. The title is empty if there is nothing to say.
     virtual String title() const = 0;
-    virtual String upkeep() const = 0;
+    virtual String maintenance() const = 0;
 
     // The inputs beneath it, as users know them.
     virtual Strings input_labels() const;

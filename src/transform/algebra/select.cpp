@@ -97,7 +97,7 @@ public:
                                     : String(subqueries.empty() ? "" : "subquery");
     }
 
-    String upkeep() const override {
+    String maintenance() const override {
         return subqueries.empty()
                    ? "it is tested on the changed rows alone"
                    : "it is run again for each changed row, and for the rows that a change within it matches";

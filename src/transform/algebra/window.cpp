@@ -43,7 +43,7 @@ public:
         return text("{} over {}", window_.title, window_.partition.empty() ? "all rows" : labels_of(window_.partition));
     }
 
-    String upkeep() const override {
+    String maintenance() const override {
         return window_.partition.empty() ? "all rows are computed again at each change"
                                          : "a changed partition is computed again, so large ones are expensive";
     }
@@ -105,7 +105,7 @@ public:
     std::optional<Sql> changes(Pass& /*pass*/) const override { pg_unreachable(); }
     bool serves(const Search& /*search*/) const override { return false; }
     String title() const override { return {}; }
-    String upkeep() const override { return {}; }
+    String maintenance() const override { return {}; }
 
 private:
     Attributes needs() const override { return clauses_->reads; }

@@ -5,7 +5,7 @@
 namespace cdc::transform {
 namespace {
 
-// After the key's columns.
+// The places of the side table's other columns, counted from the end of the key.
 constexpr int failure_offset = 0;
 constexpr int rows_offset = 1;
 

@@ -16,7 +16,7 @@ struct Problem {
     String reason() const { return failure.empty() ? String("the query gives more than one row for it") : failure; }
 };
 
-// Those of the side table.
+// The columns of the side table.
 Vector<pg::Column> bad_key_columns(const ResultShape& shape);
 
 // One problem, and how many more there are. Empty if there is none.

@@ -15,12 +15,7 @@ namespace {
 
 // The multiple of `every` whose result holds at an instant. For infinity, that is the one that holds now.
 TimestampTz last_multiple(const ResolvedQuery& query, const Interval& every, TimestampTz instant) {
-    const TimestampTz through = instant == DT_NOEND ? GetCurrentStatementStartTimestamp() : instant;
-    for (int64 span = pg::microseconds_of(every);; span *= 2) {
-        if (const Multiples found = multiples_in(query, every, {through - span, through}); !found.instants.empty()) {
-            return found.instants.back();
-        }
-    }
+    return multiple_before(query, every, instant == DT_NOEND ? GetCurrentStatementStartTimestamp() : instant);
 }
 
 bool has_stored_types(const ResolvedQuery& query, const catalog::Instance& store) {

@@ -11,7 +11,7 @@
 #include "store/erase/blank.hpp"
 #include "store/erase/purge.hpp"
 #include "transform/keep/erase_changes.hpp"
-#include "transform/keep/keeper.hpp"
+#include "transform/keep/applier.hpp"
 #include "transform/keep/restated_keys.hpp"
 #include "transform/keep/origins.hpp"
 
@@ -201,7 +201,7 @@ public:
     OldVersions(const catalog::Instance& store, const Erasure& erasure, TimestampTz first)
         : store_(store), erasure_(erasure), first_(first) {}
 
-    // Those that had ended by then. One that lasts beyond the instant is what the query gives over retained rows.
+    // The versions that had ended by `first`. A version that lasts beyond is what the query gives over retained rows.
     Sql have_ended(Oid table) const {
         return sql("hdr__from_timestamp < {kept} AND ({end} <= {first} OR "
                    "hdr__operation IN ('D', 'd') AND hdr__from_timestamp <= {first})",
@@ -247,7 +247,7 @@ public:
         return written;
     }
 
-    // Erases by a query that wrote some of those that have ended.
+    // Erases by an earlier query, which wrote some of the versions that have ended.
     int64 erase_ended(const Origins& origins) const {
         const Vector<ColumnOrigin> erased = erased_in_live_columns(store_, origins, erasure_);
         const Strings columns = columns_from(erased);
@@ -373,24 +373,24 @@ int64 erase(const catalog::Object& transform, const Erasure& erasure, FunctionRe
     int64 written = 0;
     delete_errors(transform.id);
     const pg::LatestSnapshot snapshot;
-    Keeper keeper(transform);
+    Applier applier(transform);
     std::optional<ChangeEraser> changes;
     const auto note_rewritten = [&](const RewrittenKey& rewritten) {
         changes->add(rewritten);
         const bool has_null = std::ranges::any_of(rewritten.key, &NullableDatum::isnull);
-        note_key(has_null ? Strings() : keeper.shape().key_type.to_text(rewritten.key));
+        note_key(has_null ? Strings() : applier.shape().key_type.to_text(rewritten.key));
     };
-    keeper.report_to(note_rewritten);
+    applier.report_to(note_rewritten);
     if (store_id != 0) {
-        changes.emplace(store_id, keeper.shape());
+        changes.emplace(store_id, applier.shape());
         const catalog::Instance store = catalog::get_instance(store_id);
-        written += OldVersions(store, erasure, keeper.first_instant()).erase(origins, keeper.shape(), *changes);
-        erase_in_targets(transform, {origins}, erasure, keeper.first_instant());
+        written += OldVersions(store, erasure, applier.first_instant()).erase(origins, applier.shape(), *changes);
+        erase_in_targets(transform, {origins}, erasure, applier.first_instant());
     }
     const bool has_erased_old = written > 0;
-    keeper.restate_from(has_erased_old ? DT_NOBEGIN : erasure.first_seen);
+    applier.restate_from(has_erased_old ? DT_NOBEGIN : erasure.first_seen);
     const Lsn applied = catalog::require_cursor(transform.id, snapshot).lsn;
-    const model::Outcome outcome = keeper.apply(applied, applied);
+    const model::Outcome outcome = applier.apply(applied, applied);
     if (has_erased_old) {
         catalog::ship_again(store_id, catalog::SinkMark::Action::replace);
         outdate_readers(store_id);

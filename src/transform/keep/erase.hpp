@@ -18,20 +18,20 @@ struct Erasure {
     bool may_be_older = false;           // the input no longer knows whether the key had a row before `first_seen`
 };
 
-// Whether the query reads those values itself.
+// Whether the transform's present query reads the erased values itself.
 bool reads_erased(const catalog::Object& transform, const Erasure& erasure);
 
-// Whether what it wrote before a restatement may have them, as an earlier query did. Any role may call it.
+// Whether an earlier query of the transform may have written the erased values. Any role may call this.
 bool once_read(const catalog::Object& transform, const Erasure& erasure);
 
-// Whether it has been replaced, and still has the rows of a query that may have read them. Any role may call it.
+// Whether the transform has been replaced, and still has the rows of such a query. Any role may call this.
 bool has_earlier_rows(const catalog::Object& transform, const Erasure& erasure);
 
 // For a transform that has a cursor, once its inputs have lost the values. The models that read it are left outdated.
 // `note_key` hears of each key whose history has been rewritten, as text. A key with a NULL is given as empty.
 int64 erase(const catalog::Object& transform, const Erasure& erasure, FunctionRef<void(const Strings&)> note_key);
 
-// For one that reads a purged column, and so can't be computed any more: what comes from that column becomes NULL.
+// For a transform that reads a purged column, and so can't be computed: what comes from that column becomes NULL.
 int64 purge(const catalog::Object& transform, const Erasure& erasure);
 
 // Erases from what the store has kept from before a restatement: dropped columns, changes, and the versions that could

@@ -2,7 +2,7 @@
 
 #include "catalog/relations.hpp"
 #include "model/engine/journal.hpp"
-#include "transform/keep/keeper.hpp"
+#include "transform/keep/applier.hpp"
 
 namespace cdc::transform {
 
@@ -25,14 +25,7 @@ bool has_work(const catalog::Object& transform) {
 
 model::Outcome apply(const catalog::Object& transform, std::optional<Lsn> from, Lsn through) {
     const pg::LatestSnapshot snapshot;
-    return Keeper(transform).apply(from, through);
-}
-
-std::optional<TimestampTz> applied_instant(const catalog::Object& transform) {
-    const pg::RunAs owner(catalog::owner_of(transform));
-    const pg::LatestSnapshot snapshot;
-    const std::optional<Progress> progress = read_progress(transform.id);
-    return progress ? std::optional(progress->instant) : std::nullopt;
+    return Applier(transform).apply(from, through);
 }
 
 } // namespace cdc::transform

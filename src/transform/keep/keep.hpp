@@ -25,7 +25,4 @@ bool has_work(const catalog::Object& transform);
 model::Outcome apply(const catalog::Object& transform, std::optional<Lsn> from, Lsn through);
 void verify(const catalog::Object& transform, FunctionRef<void(const String& key, const String& problem)> report);
 
-// The instant whose result the table has; nothing before the first apply. Any role may call it.
-std::optional<TimestampTz> applied_instant(const catalog::Object& transform);
-
 } // namespace cdc::transform

@@ -4,7 +4,7 @@
 #include "catalog/progress.hpp"
 #include "store/derived/derived_writer.hpp"
 #include "transform/keep/history_rewriter.hpp"
-#include "transform/keep/reach.hpp"
+#include "transform/keep/instant_lsns.hpp"
 #include "transform/keep/result_table.hpp"
 
 namespace cdc::transform {

@@ -55,8 +55,8 @@ Multiples multiples_in(const ResolvedQuery& query, const Interval& every, Period
 }
 
 TimestampTz multiple_before(const ResolvedQuery& query, const Interval& every, TimestampTz instant) {
-    for (int64 reach = pg::microseconds_of(every);; reach *= 2) {
-        if (const Multiples found = multiples_in(query, every, {instant - reach, instant}); !found.instants.empty()) {
+    for (int64 span = pg::microseconds_of(every);; span *= 2) {
+        if (const Multiples found = multiples_in(query, every, {instant - span, instant}); !found.instants.empty()) {
             return found.instants.back();
         }
     }

@@ -10,10 +10,10 @@ struct Multiples {
     TimestampTz next = DT_NOEND; // the first one after the period
 };
 
-// Those of a period, in the query's time zone. They count from 1 January 2001, as the dates of a PIT table do.
+// The multiples in a period, in the query's time zone. They count from 1 January 2001, as the dates of a PIT table do.
 Multiples multiples_in(const ResolvedQuery& query, const Interval& every, Period period);
 
-// The last one that is not after an instant.
+// The last multiple that is not after an instant.
 TimestampTz multiple_before(const ResolvedQuery& query, const Interval& every, TimestampTz instant);
 
 // The plain query at an instant. The multiple before the inputs' history begins has their first rows, as in a PIT

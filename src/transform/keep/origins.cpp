@@ -3,6 +3,7 @@
 #include "core/ascii.hpp"
 #include "pg/tokens.hpp"
 #include "transform/query/lineage.hpp"
+#include "catalog/dependencies.hpp"
 
 namespace cdc::transform {
 namespace {
@@ -59,6 +60,17 @@ void note_origins(ObjectId transform, Definition& definition, const catalog::Ins
         saved.state.kept_until = state.kept_until;
         saved.save_in(latest);
     }
+}
+
+Set<ObjectId> instances_behind(const catalog::Object& object) {
+    check_stack_depth();
+    Set<ObjectId> instances = catalog::tables_behind(object);
+    for (const ObjectId id : Set<ObjectId>(instances)) {
+        if (const ObjectId upstream = catalog::transform_of(id)) {
+            instances.merge(instances_behind(catalog::get_object(upstream)));
+        }
+    }
+    return instances;
 }
 
 } // namespace cdc::transform

@@ -29,14 +29,6 @@ Vector<pg::Column> ResultShape::key_columns() const {
     return parts;
 }
 
-Cells ResultShape::view_of(const pg::Row& row) const {
-    const Cells cells = model::make_cells(columns.size());
-    for (int i = 0; i < width(); ++i) {
-        cells[i] = {row.datum(i), row.is_null(i)};
-    }
-    return cells;
-}
-
 Cells ResultShape::copy_of(const pg::Row& row) const {
     return model::copy_cells(fields, row);
 }

@@ -20,7 +20,6 @@ public:
     Vector<pg::Column> key_columns() const;
 
     // Each takes a row that starts with the query's columns. Copies go to the current memory context.
-    Cells view_of(const pg::Row& row) const;
     Cells copy_of(const pg::Row& row) const;
     Cells copy_of(Cells row) const;
     Cells copy_key_of(const pg::Row& row) const;

@@ -34,7 +34,7 @@ void mark_outdated(ObjectId transform);
 Oid bad_keys_table(ObjectId transform);
 Vector<Oid> totals_tables(ObjectId transform);
 
-// Makes those two kinds anew, and the table of progress if it is absent.
+// Makes the tables of bad keys and of running totals anew, and the table of progress if it is absent.
 void remake_side_tables(const catalog::Object& transform, const Definition& definition, const ResolvedQuery& query);
 
 void delete_rows(Oid table);

@@ -8,7 +8,7 @@
 #include "transform/keep/keep.hpp"
 #include "transform/keep/listing.hpp"
 #include "transform/keep/multiples.hpp"
-#include "transform/keep/reach.hpp"
+#include "transform/keep/bound.hpp"
 #include "transform/keep/replay.hpp"
 #include "transform/query/images.hpp"
 
@@ -189,7 +189,7 @@ bool awaits_restating(const catalog::Object& transform, const ResolvedQuery& que
         return input->changed_from(applied).value_or(DT_NOEND) <= progress.instant;
     };
     return progress.is_outdated || progress.basis != query.basis || std::ranges::any_of(query.inputs, has_changed) ||
-           find_reach(transform.id, applied, applied, last_lsn, DT_NOBEGIN).first_new <= progress.instant;
+           find_bound(transform.id, applied, applied, last_lsn, DT_NOBEGIN).first_new <= progress.instant;
 }
 
 } // namespace

@@ -1,4 +1,4 @@
-#include "transform/keep/keeper.hpp"
+#include "transform/keep/applier.hpp"
 
 #include "catalog/cursor.hpp"
 #include "catalog/dependencies.hpp"
@@ -50,7 +50,7 @@ bool awaits_redefinition(const catalog::Object& transform, const Progress& progr
     return progress.fingerprint != fingerprint_of(Definition::of(transform));
 }
 
-Keeper::Keeper(const catalog::Object& transform)
+Applier::Applier(const catalog::Object& transform)
     : transform_(catalog::get_object(transform.id)), definition_(Definition::of(transform_)),
       query_(resolve(definition_, transform.id)), shape_(query_),
       table_(catalog::find_relation(transform.id, catalog::role::table)), store_(catalog::store_of(transform.id)),
@@ -58,11 +58,11 @@ Keeper::Keeper(const catalog::Object& transform)
     query_.pin_settings(settings_);
 }
 
-bool Keeper::is_redefined() const {
+bool Applier::is_redefined() const {
     return before_ && progress_.fingerprint != fingerprint_of(definition_);
 }
 
-TimestampTz Keeper::first_instant() const {
+TimestampTz Applier::first_instant() const {
     const TimestampTz first = query_.history_from();
     if (first == DT_NOEND) {
         pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "an input has yet to read the values of one of its columns",
@@ -72,8 +72,8 @@ TimestampTz Keeper::first_instant() const {
 }
 
 // The earliest instant at which an input has gained a change since the last apply.
-TimestampTz Keeper::earliest_change(const Reach& reach, Lsn known) const {
-    TimestampTz earliest = reach.first_new;
+TimestampTz Applier::earliest_change(const ApplyBound& bound, Lsn known) const {
+    TimestampTz earliest = bound.first_new;
     for (const Input* input : query_.inputs) {
         if (input->object.is_model()) {
             earliest = std::min(earliest, input->changed_from(known).value_or(DT_NOEND));
@@ -83,18 +83,18 @@ TimestampTz Keeper::earliest_change(const Reach& reach, Lsn known) const {
 }
 
 // The past is restated only as far as it was applied, so that what follows reaches the store's readers as changes.
-model::Outcome Keeper::apply(std::optional<Lsn> from, Lsn through) {
+model::Outcome Applier::apply(std::optional<Lsn> from, Lsn through) {
     const std::optional<catalog::Cursor> stored = store_ == 0 ? std::nullopt : catalog::read_cursor(store_);
     const Lsn position = std::max(from.value_or(no_lsn), stored ? stored->lsn : no_lsn);
     const bool starts_over = !from || !before_ || progress_.is_outdated || progress_.basis != query_.basis ||
                              (store_ != 0 && !stored) || query_.history_from() > progress_.instant;
     const TimestampTz at_least = std::max({progress_.instant, starts_over ? first_instant() : DT_NOBEGIN,
                                            through == no_lsn ? GetCurrentTimestamp() : no_lsn});
-    const Reach reach =
-        find_reach(transform_.id, starts_over ? no_lsn : progress_.read_through, position, through, at_least);
+    const ApplyBound bound =
+        find_bound(transform_.id, starts_over ? no_lsn : progress_.read_through, position, through, at_least);
     if (starts_over) {
         restate_from(DT_NOBEGIN);
-    } else if (const TimestampTz earliest = earliest_change(reach, *from); earliest <= progress_.since) {
+    } else if (const TimestampTz earliest = earliest_change(bound, *from); earliest <= progress_.since) {
         restate_from(earliest);
     } else if (earliest <= progress_.instant) {
         progress_.last_change = std::max(progress_.last_change, earliest);
@@ -110,19 +110,19 @@ model::Outcome Keeper::apply(std::optional<Lsn> from, Lsn through) {
         const bool goes_on = stored && before_ && position < through;
         // A new input's history may begin beyond what was applied, and no version may start after its LSN.
         const Lsn restated = std::max(position, std::min(first_instant(), through));
-        restate(goes_on ? std::max(progress_.instant, first_instant()) : reach.instant, goes_on ? restated : through);
-        progress_.last_change = std::max(progress_.last_change, std::min(reach.last_commit, progress_.instant));
+        restate(goes_on ? std::max(progress_.instant, first_instant()) : bound.instant, goes_on ? restated : through);
+        progress_.last_change = std::max(progress_.last_change, std::min(bound.last_commit, progress_.instant));
     }
-    if (!restates || progress_.instant < reach.instant) {
-        advance(reach, position, through);
+    if (!restates || progress_.instant < bound.instant) {
+        advance(bound, position, through);
     } else {
-        progress_.is_holding_back = reach.held_from != DT_NOEND;
-        progress_.read_through = reach.read_through;
+        progress_.is_holding_back = bound.held_from != DT_NOEND;
+        progress_.read_through = bound.read_through;
         if (store_ != 0) {
             store::DerivedWriter(store_).finish(through, next_instant());
         }
     }
-    progress_.last_change = std::max(progress_.last_change, std::min(reach.last_commit, progress_.instant));
+    progress_.last_change = std::max(progress_.last_change, std::min(bound.last_commit, progress_.instant));
     progress_.since = definition_.every ? progress_.since : progress_.last_change;
     query_.mark_read();
     write_progress(transform_.id, progress_);
@@ -133,7 +133,7 @@ model::Outcome Keeper::apply(std::optional<Lsn> from, Lsn through) {
     return outcome_;
 }
 
-void Keeper::prepare_tables() {
+void Applier::prepare_tables() {
     if (before_ && progress_.basis != query_.basis) {
         remake_side_tables(transform_, definition_, query_);
     }
@@ -150,7 +150,7 @@ void Keeper::prepare_tables() {
                          .get<int64>(0);
 }
 
-void Keeper::evaluate_past(Events& events, TimestampTz first, TimestampTz last) {
+void Applier::evaluate_past(Events& events, TimestampTz first, TimestampTz last) {
     if (!definition_.every) {
         Replay replay(query_, totals_tables(transform_.id), events);
         replay.start(store_ == 0 ? last : first);
@@ -172,7 +172,7 @@ void Keeper::evaluate_past(Events& events, TimestampTz first, TimestampTz last) 
     }
 }
 
-void Keeper::evaluate_period(Events& events, Period period) {
+void Applier::evaluate_period(Events& events, Period period) {
     if (!definition_.every) {
         Replay(query_, totals_tables(transform_.id), events).advance(period);
         return;
@@ -194,7 +194,7 @@ void Keeper::evaluate_period(Events& events, Period period) {
     evaluate_at(query_, instants, events);
 }
 
-void Keeper::write(const Events& events, FunctionRef<void(BadKeys&, ResultTable&)> fill) {
+void Applier::write(const Events& events, FunctionRef<void(BadKeys&, ResultTable&)> fill) {
     const TimestampTz logged_until =
         before_ && !is_redefined() && outcome_.is_recomputed && events.first_time() <= before_->instant
             ? before_->instant
@@ -220,7 +220,7 @@ void Keeper::write(const Events& events, FunctionRef<void(BadKeys&, ResultTable&
 
 // Where restating begins. With `every`, the last multiple is always evaluated again, since that tells which keys are
 // bad.
-TimestampTz Keeper::restating_start(TimestampTz last) {
+TimestampTz Applier::restating_start(TimestampTz last) {
     const TimestampTz earliest = first_instant() == DT_NOBEGIN ? last : std::min(first_instant(), last);
     const bool is_new = !before_ || is_redefined() || (store_ != 0 && !catalog::read_cursor(store_));
     progress_.first = is_new ? earliest : std::min(progress_.first, earliest);
@@ -232,7 +232,7 @@ TimestampTz Keeper::restating_start(TimestampTz last) {
     return definition_.every && begins_result ? multiple_before(query_, *definition_.every, earliest) : earliest;
 }
 
-void Keeper::restate(TimestampTz last, Lsn position) {
+void Applier::restate(TimestampTz last, Lsn position) {
     prepare_tables();
     const TimestampTz first = restating_start(last);
     outcome_.is_recomputed = true;
@@ -278,7 +278,7 @@ void Keeper::restate(TimestampTz last, Lsn position) {
     see_own_writes();
 }
 
-void Keeper::rewrite_history(Events& events, TimestampTz first, Lsn position) {
+void Applier::rewrite_history(Events& events, TimestampTz first, Lsn position) {
     const catalog::Instance instance = catalog::get_instance(store_);
     const std::optional<catalog::Cursor> cursor = catalog::read_cursor(store_);
     events.add_keys_of(instance.current_table);
@@ -321,25 +321,25 @@ void Keeper::rewrite_history(Events& events, TimestampTz first, Lsn position) {
     }
 }
 
-void Keeper::advance(const Reach& reach, Lsn position, Lsn through) {
+void Applier::advance(const ApplyBound& bound, Lsn position, Lsn through) {
     if (store_ != 0) {
         position = std::max(position, catalog::require_cursor(store_, pg::LatestSnapshot()).lsn);
         if (position >= through) {
-            progress_.is_holding_back |= reach.last_commit > progress_.instant || reach.held_from != DT_NOEND;
+            progress_.is_holding_back |= bound.last_commit > progress_.instant || bound.held_from != DT_NOEND;
             return;
         }
     }
-    Period period{outcome_.is_recomputed ? progress_.instant : std::min(progress_.instant, reach.first_new - 1),
-                  reach.instant};
+    Period period{outcome_.is_recomputed ? progress_.instant : std::min(progress_.instant, bound.first_new - 1),
+                  bound.instant};
     if (definition_.every) {
         period.after = progress_.instant;
         const int64 step = pg::microseconds_of(*definition_.every);
         period.through = (period.through - period.after) / step > most_multiples ? period.after + step * most_multiples
                                                                                  : period.through;
     }
-    const Lsn lowest = progress_.is_holding_back || definition_.every || reach.first_new_lsn > through
+    const Lsn lowest = progress_.is_holding_back || definition_.every || bound.first_new_lsn > through
                            ? position + 1
-                           : std::max(position + 1, reach.first_new_lsn);
+                           : std::max(position + 1, bound.first_new_lsn);
     Events events(shape_, progress_.failure);
     evaluate_period(events, period);
     if (!events.listings().empty()) {
@@ -347,8 +347,8 @@ void Keeper::advance(const Reach& reach, Lsn position, Lsn through) {
         events.add_keys_of(bad_keys_table(transform_.id));
     }
     progress_.instant = period.through;
-    progress_.is_holding_back = reach.held_from != DT_NOEND;
-    progress_.read_through = reach.read_through;
+    progress_.is_holding_back = bound.held_from != DT_NOEND;
+    progress_.read_through = bound.read_through;
     const std::optional<InstantLsns> lsns = store_ == 0 || (events.first_time() >= lowest && period.through <= through)
                                                 ? InstantLsns()
                                                 : InstantLsns::within(events.times(), lowest, through);
@@ -371,7 +371,7 @@ void Keeper::advance(const Reach& reach, Lsn position, Lsn through) {
 }
 
 // The first instant that the store lacks although its inputs may have no later commit.
-std::optional<TimestampTz> Keeper::next_instant() const {
+std::optional<TimestampTz> Applier::next_instant() const {
     if (definition_.every) {
         return next_multiple_ ? next_multiple_ : definition_.state.next_run;
     }
@@ -379,7 +379,7 @@ std::optional<TimestampTz> Keeper::next_instant() const {
 }
 
 // What is held back is looked at again each second.
-void Keeper::save_state() const {
+void Applier::save_state() const {
     State state = definition_.state;
     state.next_run = definition_.every ? next_instant() : std::nullopt;
     if (const TimestampTz now = GetCurrentTimestamp();

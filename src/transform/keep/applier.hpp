@@ -3,7 +3,7 @@
 
 #include "model/base/model.hpp"
 #include "transform/keep/history_rewriter.hpp"
-#include "transform/keep/reach.hpp"
+#include "transform/keep/bound.hpp"
 #include "transform/keep/result_table.hpp"
 
 namespace cdc::transform {
@@ -11,9 +11,9 @@ namespace cdc::transform {
 // Whether its rows are still those of an earlier query.
 bool awaits_redefinition(const catalog::Object& transform, const Progress& progress);
 
-class Keeper {
+class Applier {
 public:
-    explicit Keeper(const catalog::Object& transform);
+    explicit Applier(const catalog::Object& transform);
 
     const ResolvedQuery& query() const { return query_; }
     const ResultShape& shape() const { return shape_; }
@@ -33,13 +33,13 @@ public:
 private:
     bool is_redefined() const;
     void prepare_tables();
-    TimestampTz earliest_change(const Reach& reach, Lsn known) const;
+    TimestampTz earliest_change(const ApplyBound& bound, Lsn known) const;
     void evaluate_past(Events& events, TimestampTz first, TimestampTz last);
     void evaluate_period(Events& events, Period period);
     TimestampTz restating_start(TimestampTz last);
     void restate(TimestampTz last, Lsn position);
     void rewrite_history(Events& events, TimestampTz first, Lsn position);
-    void advance(const Reach& reach, Lsn position, Lsn through);
+    void advance(const ApplyBound& bound, Lsn position, Lsn through);
     void write(const Events& events, FunctionRef<void(BadKeys&, ResultTable&)> fill);
     std::optional<TimestampTz> next_instant() const;
     void save_state() const;

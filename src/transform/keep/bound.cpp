@@ -1,4 +1,4 @@
-#include "transform/keep/reach.hpp"
+#include "transform/keep/bound.hpp"
 
 #include "capture/commit_log.hpp"
 #include "catalog/cursor.hpp"
@@ -45,56 +45,30 @@ TimestampTz settled_through(ObjectId table, Lsn through) {
 
 } // namespace
 
-Reach find_reach(ObjectId transform, Lsn read, Lsn known, Lsn through, TimestampTz at_least) {
+ApplyBound find_bound(ObjectId transform, Lsn read, Lsn known, Lsn through, TimestampTz at_least) {
     const Set<ObjectId> tables = catalog::tables_feeding(transform);
-    Reach reach{.instant = through, .read_through = through};
+    ApplyBound bound{.instant = through, .read_through = through};
     for (const ObjectId table : tables) {
-        reach.instant = std::min(reach.instant, settled_through(table, through));
+        bound.instant = std::min(bound.instant, settled_through(table, through));
     }
-    reach.instant = std::max(reach.instant, at_least);
+    bound.instant = std::max(bound.instant, at_least);
     for (const ObjectId table : tables) {
         for (capture::CommitScan commits(table, {read, through}, GetActiveSnapshot()); commits.next();) {
             CHECK_FOR_INTERRUPTS();
             const capture::CommitRow commit = commits.row();
             if (commit.lsn() > known) {
-                reach.first_new = commit.changes() > 0 ? std::min(reach.first_new, commit.time()) : reach.first_new;
-                reach.first_new_lsn = std::min(reach.first_new_lsn, commit.lsn());
+                bound.first_new = commit.changes() > 0 ? std::min(bound.first_new, commit.time()) : bound.first_new;
+                bound.first_new_lsn = std::min(bound.first_new_lsn, commit.lsn());
             }
-            if (commit.time() <= reach.instant) {
-                reach.last_commit = std::max(reach.last_commit, commit.time());
+            if (commit.time() <= bound.instant) {
+                bound.last_commit = std::max(bound.last_commit, commit.time());
             } else {
-                reach.held_from = std::min(reach.held_from, commit.time());
-                reach.read_through = std::min(reach.read_through, commit.lsn() - 1);
+                bound.held_from = std::min(bound.held_from, commit.time());
+                bound.read_through = std::min(bound.read_through, commit.lsn() - 1);
             }
         }
     }
-    return reach;
-}
-
-Set<ObjectId> instances_behind(const catalog::Object& object) {
-    check_stack_depth();
-    Set<ObjectId> instances = catalog::tables_behind(object);
-    for (const ObjectId id : Set<ObjectId>(instances)) {
-        if (const ObjectId upstream = catalog::transform_of(id)) {
-            instances.merge(instances_behind(catalog::get_object(upstream)));
-        }
-    }
-    return instances;
-}
-
-std::optional<InstantLsns> InstantLsns::within(const Vector<TimestampTz>& instants, Lsn first, Lsn last) {
-    int64 left = std::ssize(instants);
-    if (left > 0 && left > last - first + 1) {
-        return std::nullopt;
-    }
-    InstantLsns result;
-    Lsn next = first;
-    for (const TimestampTz instant : instants) {
-        const Lsn lsn = std::clamp(instant, next, last - --left);
-        result.lsns_.emplace_hint(result.lsns_.end(), instant, lsn);
-        next = lsn + 1;
-    }
-    return result;
+    return bound;
 }
 
 } // namespace cdc::transform
