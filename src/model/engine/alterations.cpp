@@ -33,6 +33,12 @@ pg::Timestamp last_stand_in_time(const Plan& plan) {
     return {std::max(after_ghosts, plan.definition.settings.open_start.value_or(DT_NOBEGIN))};
 }
 
+bool has_rows_before(const Plan& plan, const Layout& layout, const String& time_column, TimestampTz instant) {
+    return pg::execute(sql("SELECT FROM {table} WHERE {time} < $1 AND {time} > $2 LIMIT 1",
+                           {{"table", pg::name_of(plan.table(layout))}, {"time", Identifier{time_column}}}),
+                       {pg::Timestamp{instant}, last_stand_in_time(plan)}) > 0;
+}
+
 // Runs as the table's owner.
 class Alterations {
 public:
@@ -93,15 +99,31 @@ private:
         }
     }
 
+    bool keeps_source() const {
+        return earlier_.inputs.empty() || earlier_.inputs.front().source() == plan_.definition.inputs.front().source();
+    }
+
+    // A load date or an effective time doesn't say when its row was committed. So any row with such a time can be
+    // computed again if the sources have all their history, and none is known to be if they have lost some.
+    bool has_rows_beyond_history(const String& time) const {
+        const auto has_own_time = [](const Input& input) { return !input.own_time().empty(); };
+        const InputTimelines* timelines = plan_.design.input_timelines();
+        if (timelines == nullptr || !keeps_source() || std::ranges::none_of(earlier_.inputs, has_own_time)) {
+            return has_expired_rows(plan_, layout_, time);
+        }
+        return timelines->may_have_older_rows() && has_rows_before(plan_, layout_, time, DT_NOEND);
+    }
+
     // No row outlives its key, so the key can change only while every row can be computed again. The index and the
     // NOT NULL of the old key's columns go with them.
     void clear(const Strings& identity) const {
         const String time = earlier_.state.table(layout_.role).time;
         if (layout_.is_adopted || plan_.design.stages.front().timelines->forgotten_through() != no_lsn ||
-            (!time.empty() && has_expired_rows(plan_, layout_, time))) {
+            (!time.empty() && has_rows_beyond_history(time))) {
             pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                      text("cannot change the business key of {}", plan_.object.display()),
-                     {.detail = "It has rows that are older than its source's retained history.",
+                     {.detail = keeps_source() ? "It has rows that are older than its source's retained history."
+                                               : "It has rows that are older than the history of its new source.",
                       .hint = "Declare a model of another name."});
         }
         without_key_checks(table_, [&] { pg::execute("DELETE FROM " + Sql(pg::name_of(table_))); });
@@ -252,9 +274,7 @@ void note_columns(const Layout& layout, ModelState& state) {
 }
 
 bool has_expired_rows(const Plan& plan, const Layout& layout, const String& time_column) {
-    return pg::execute(sql("SELECT FROM {table} WHERE {time} < $1 AND {time} > $2 LIMIT 1",
-                           {{"table", pg::name_of(plan.table(layout))}, {"time", Identifier{time_column}}}),
-                       {pg::Timestamp{plan.history_from()}, last_stand_in_time(plan)}) > 0;
+    return has_rows_before(plan, layout, time_column, plan.history_from());
 }
 
 void alter_columns(const Plan& plan, const Layout& layout, const Definition& earlier,

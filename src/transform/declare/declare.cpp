@@ -17,6 +17,7 @@
 #include "transform/declare/describe.hpp"
 #include "transform/query/present_names.hpp"
 #include "model/declare/leftovers.hpp"
+#include "store/schema/imports.hpp"
 
 namespace cdc::transform {
 namespace {
@@ -32,7 +33,6 @@ QueryRequest query_request(const model::Request& request, Oid owner) {
         query.history = request.required_flag("history");
     }
     if (query.every) {
-        store::require_positive("every", *query.every, false);
         model::require_countable(*query.every);
     }
     return query;
@@ -68,12 +68,16 @@ bool save_definition(catalog::Object& transform, Definition& definition) {
     return std::ranges::any_of(reads, [&](ObjectId id) { return !contains(before, id); });
 }
 
-// A new key starts the history anew, from as far back as the inputs have theirs.
-void require_history_to_be_computable(const catalog::Object& transform) {
+// A new key starts the history anew, from as far back as the inputs have theirs. With `every` it starts at the
+// multiple before that, whose version is computed from the inputs' first rows.
+void require_history_to_be_computable(const catalog::Object& transform, const Definition& earlier) {
     const std::optional<catalog::Cursor> own = catalog::read_cursor(catalog::store_of(transform.id));
     for (const ObjectId id : catalog::dependencies_of(transform.id)) {
         const std::optional<catalog::Cursor> input = catalog::read_cursor(id);
-        if (own && input && input->history_from > own->history_from) {
+        if (!own || !input || input->history_from <= own->history_from) {
+            continue;
+        }
+        if (!earlier.every || earlier.state.kept_until || input->history_from > store::history_began(id)) {
             pg::fail(
                 ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, text("cannot change the key of {}", transform.display()),
                 {.detail = "It has versions that are older than its inputs' retained history.",
@@ -216,7 +220,7 @@ private:
             return true;
         }
         if (definition.history && definition.key != earlier.key) {
-            require_history_to_be_computable(transform);
+            require_history_to_be_computable(transform, earlier);
         }
         // No reader may go further by the earlier definition: see furthest_reader().
         std::ranges::for_each(catalog::dependents_besides_sinks(catalog::store_of(transform.id)), catalog::lock_object);
