@@ -95,8 +95,16 @@ INSERT INTO event VALUES (1, 1, 'GONE'), (2, 2, 'stays');
 SELECT cdc_enable_table('event', on_partition_drop => 'forget');
 SELECT cdc_create_transform('dw.events', 'SELECT what, count(*) FROM event GROUP BY what');
 SELECT settled();
+SELECT cdc_create_transform('dw.kinds', 'SELECT count(*) FROM dw.events'), cdc_create_dimension('dw.dim_event', 'dw.events');
+SELECT settled();
+-- One call is enough, also if the models have yet to read the partition's last changes.
+UPDATE event SET what = 'GONE too' WHERE id = 1;
 DROP TABLE event_1;
 SELECT FROM cdc_apply();
+SELECT (SELECT array_agg(what) FROM dw.events) AS events, (TABLE dw.kinds) AS kinds,
+       (SELECT array_agg(what) FROM dw.dim_event) AS members,
+       (SELECT count(*) FROM cdc.status WHERE name IN ('dw.events', 'dw.kinds', 'dw.dim_event') AND state = 'streaming');
+SELECT cdc_drop('dw.kinds', drop_data => true), cdc_drop('dw.dim_event', drop_data => true);
 SELECT settled();
 INSERT INTO event VALUES (3, 2, 'stays');
 SELECT settled(), rebuilt();

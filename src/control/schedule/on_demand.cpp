@@ -23,6 +23,7 @@
 #include "control/models/comments.hpp"
 #include "control/models/restate.hpp"
 #include "model/dimension/description.hpp"
+#include "control/schedule/model_graph.hpp"
 
 namespace cdc::control {
 namespace {
@@ -114,6 +115,25 @@ struct WorkLeft {
     Vector<const catalog::Object*> models;
 };
 
+// The transforms that forgetting some tables' partitions makes due, and the models on those, each after its inputs.
+Vector<ObjectId> models_outdated_by(const Set<ObjectId>& forgetting, const Scope& scope) {
+    Vector<ObjectId> models;
+    for (const ObjectId table : forgetting) {
+        Set<ObjectId> outdated;
+        for (const ObjectId id : ModelGraph().built_on(table)) {
+            const std::optional<catalog::Object> model = catalog::find_object(id);
+            const auto outdates_it = [&](ObjectId input) {
+                return outdated.contains(input) || (input == table && model->is_transform());
+            };
+            if (model && scope.covers(*model) && std::ranges::any_of(catalog::dependencies_of(id), outdates_it)) {
+                outdated.insert({id, catalog::store_of(id)});
+                models.push_back(id);
+            }
+        }
+    }
+    return models;
+}
+
 // Two callers who each held the horizon would wait for each other, so they take turns.
 void record_changes(Run& run, const Set<ObjectId>& tables) {
     if (tables.empty()) {
@@ -197,6 +217,10 @@ AppliedPart apply_scope(const std::optional<catalog::Object>& named, Set<ObjectI
     WorkLeft left(work, scope, horizon, done);
     left.to_lock.insert(left.to_lock.begin(), fetches.others.begin(), fetches.others.end());
     left.to_lock.insert(left.to_lock.end(), fetches.forgetting.begin(), fetches.forgetting.end());
+    const Vector<ObjectId> outdated = models_outdated_by(fetches.forgetting, scope);
+    for (const ObjectId model : outdated) {
+        std::ranges::copy(catalog::with_input_models(model), std::back_inserter(left.to_lock));
+    }
     const bool ships_named = is_sink(named) && treatment != NamedSink::left_alone;
     if (ships_named) {
         std::ranges::transform(upstream_of(named->id), std::back_inserter(left.to_lock), &catalog::Object::id);
@@ -218,6 +242,11 @@ AppliedPart apply_scope(const std::optional<catalog::Object>& named, Set<ObjectI
     }
     for (const ObjectId table : fetches.forgetting) {
         run.forget_partitions(table);
+    }
+    for (const ObjectId id : outdated) {
+        if (const std::optional<catalog::Object> model = catalog::find_object(id)) {
+            run.apply_model(*model);
+        }
     }
     spread_noted_comments();
     if (ships_named && run.put_off().empty()) {

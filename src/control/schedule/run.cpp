@@ -302,7 +302,10 @@ bool Run::apply_model(const catalog::Object& model, int64 most_changes) {
         if (outcome.is_recomputed) {
             copy_comments(catalog::get_object(object.id));
         }
-        result_for(object) = {object.name, object.kind, !cursor, outcome.changes, *through};
+        Applied& result = result_for(object);
+        result.is_first_load |= !cursor;
+        result.changes += outcome.changes;
+        result.lsn = *through;
         return outcome.problem;
     });
     return true;
