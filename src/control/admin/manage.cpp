@@ -108,7 +108,7 @@ void end_capture(const char* call, const catalog::Object& table) {
 void set_paused(const catalog::Object& object, bool paused) {
     if (object.kind == kind::consumer) {
         pg::fail(ERRCODE_WRONG_OBJECT_TYPE, text("{} cannot be paused", object.display()),
-                 {.hint = "It moves only when cdc_next_range is called."});
+                 {.hint = "It moves only when cdc_next_range or cdc_ack is called."});
     }
     if (object.serves_jobs() && object.kind != kind::job) {
         pg::fail(ERRCODE_WRONG_OBJECT_TYPE, text("{} cannot be paused", object.display()),

@@ -67,8 +67,12 @@ WrittenMeasure parse_measure(const String& written) {
     WrittenMeasure measure;
     const bool is_read = take_expression(rest, measure);
     skip_blanks(rest);
-    if (!rest.empty()) {
+    const bool has_name_clause = !rest.empty();
+    if (has_name_clause) {
         measure.name = take_identifier(rest) == "as" ? take_identifier(rest) : String();
+    }
+    if (is_read && !has_name_clause && measure.name.empty()) {
+        pg::fail(ERRCODE_SYNTAX_ERROR, text("measure \"{}\" has no name", written), {.hint = "Add 'AS name' to it."});
     }
     if (!is_read || !rest.empty() || measure.name.empty() || measure.name.size() > max_name_bytes) {
         pg::fail(ERRCODE_SYNTAX_ERROR, text("\"{}\" is not a measure", written),

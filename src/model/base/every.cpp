@@ -2,6 +2,7 @@
 
 #include "pg/error.hpp"
 #include "pg/query.hpp"
+#include "store/schema/task.hpp"
 
 namespace cdc::model {
 namespace {
@@ -12,6 +13,7 @@ constexpr int64 max_snapshot_dates = 100000;
 } // namespace
 
 void require_countable(const Interval& every) {
+    store::require_positive("every", every, false);
     const bool has_days = every.day != 0 || every.time != 0;
     if (every.month < 0 || every.day < 0 || every.time < 0 || (every.month != 0) == has_days) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,

@@ -1,6 +1,7 @@
 #include "model/dimension/label.hpp"
 
 #include "core/names.hpp"
+#include "pg/error.hpp"
 
 namespace cdc::model {
 
@@ -21,6 +22,12 @@ LabelChoice::LabelChoice(const Declaration& declaration, const Definition& defin
         return;
     }
     const String expression = resolver.deparsed(written);
+    if (const pg::Expression label = resolver.expression(written);
+        !label.name.empty() &&
+        !(label.position() && expression.view().ends_with(quote_identifier(label.name.c_str())))) {
+        pg::fail(ERRCODE_SYNTAX_ERROR, text("label \"{}\" cannot give its column a name", written),
+                 {.hint = "List 'expression AS name' in attributes, and pass that name as the label."});
+    }
     for (std::size_t i = 0; i < input.key.size(); ++i) {
         if (expression == quote_identifier(input.key[i].c_str())) {
             key_part_ = i;

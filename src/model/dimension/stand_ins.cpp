@@ -5,6 +5,7 @@
 #include "model/dimension/tree_columns.hpp"
 #include "model/dimension/versions.hpp"
 #include "pg/error.hpp"
+#include "model/base/moving_time.hpp"
 
 namespace cdc::model {
 namespace {
@@ -57,6 +58,11 @@ void set_unknown_values(const catalog::Object& dimension, const Definition& defi
         const bool is_given = contains(given, column.name);
         if (!is_given && (definition.state.adopted_at || !contains(settable, column.name))) {
             continue;
+        }
+        if (is_given && reads_clock(column.type.type) &&
+            names_moving_time(pg::query("SELECT $1 ->> $2", {values, column.name}).front().get<String>(0))) {
+            pg::fail(ERRCODE_INVALID_DATETIME_FORMAT,
+                     text("the value in unknown for column \"{}\" is not a fixed date or time", column.name));
         }
         const Sql statement =
             sql(is_given ? "UPDATE {table} SET {name} = (SELECT {name} FROM jsonb_to_record($1) u "

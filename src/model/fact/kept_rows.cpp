@@ -107,8 +107,14 @@ void define_kept_rows(const Declaration& declaration, Definition& definition) {
             pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "keep_after cannot be combined with on_delete => 'ignore'",
                      {.detail = "A fact that ignores deletes keeps every row."});
         }
+        constexpr int64 most_years = 1000;
+        const int64 length = pg::microseconds_of(*settings.keep_after);
+        if (length > most_years * 366 * USECS_PER_DAY) {
+            pg::fail(ERRCODE_INTERVAL_FIELD_OVERFLOW, text("keep_after must be at most {} years", most_years),
+                     {.hint = "To keep no deleted row, leave keep_after out."});
+        }
         const TimestampTz now = GetCurrentTimestamp();
-        if (later_by(now, *settings.keep_after, settings.time_zone) < now) {
+        if (length < 0 || later_by(now, *settings.keep_after, settings.time_zone) < now) {
             pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "keep_after must not be negative");
         }
     }

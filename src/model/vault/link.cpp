@@ -48,7 +48,7 @@ Strings driving_roles(const String& written, const Definition& definition) {
         }
     }
     for (String& name : named) {
-        name = pg::parse_identifier(name);
+        pg::attempt([&] { name = pg::parse_identifier(name); }); // what is no name is no role either
         if (!contains(roles, name)) {
             pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, text("driving_key \"{}\" is not a role of the link", name),
                      {.hint = text("Its roles are {}.", join(roles))});

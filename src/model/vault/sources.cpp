@@ -50,8 +50,9 @@ Resolver vault_resolver(const Declaration& declaration) {
     }
     if (arguments.has("load_date")) {
         resolver.add_time(own_time_value, arguments.text("load_date"));
-    } else if (arguments.has("time_zone")) {
-        declaration.request.require_time_zone();
+    } else if (arguments.has("time_zone") && declaration.request.time_zone() != "UTC") {
+        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "time_zone needs a load_date in the same call",
+                 {.detail = "It is the zone in which a load date without a zone is read."});
     }
     return resolver;
 }

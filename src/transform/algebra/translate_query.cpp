@@ -74,7 +74,7 @@ int leftmost_entry(const Node* operation) {
 
 void refuse_construct(const char* construct) {
     pg::fail(ERRCODE_FEATURE_NOT_SUPPORTED, text("a query with {} cannot be kept at each commit", construct),
-             {.hint = "With every => '1 hour', or another interval, it is evaluated as of each multiple of that."});
+             {.hint = "A transform with every => '1 hour', or another interval, can have such a query."});
 }
 
 Tree translate(const ResolvedQuery& query, bool is_careful) {

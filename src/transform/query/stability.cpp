@@ -3,6 +3,7 @@
 #include "model/base/foreign_code.hpp"
 #include "pg/compat.hpp"
 #include "pg/error.hpp"
+#include "model/base/moving_time.hpp"
 
 extern "C" {
 #include "catalog/dependency.h"
@@ -19,6 +20,8 @@ namespace cdc::transform {
 namespace {
 
 using namespace tree;
+using model::names_moving_time;
+using model::reads_clock;
 
 // The built-in functions that are stable only for the time zone, the formats and the locale, or for the types' own
 // input and output functions.
@@ -47,39 +50,10 @@ bool is_pinned(Oid function) {
             std::ranges::any_of(pinned_prefixes, [&](StringView prefix) { return name.starts_with(prefix); }));
 }
 
-// Whether a type's input takes 'now' or 'today'.
-bool reads_clock(Oid type) {
-    check_stack_depth();
-    type = getBaseType(type);
-    Vector<Oid> parts{get_element_type(type), get_range_subtype(type), get_multirange_range(type)};
-    if (const Oid relation = get_typ_typrelid(type); relation != InvalidOid) {
-        for (const pg::Column& field : pg::columns_of(relation)) {
-            parts.push_back(field.type.type);
-        }
-    }
-    return contains(std::array<Oid, 5>{DATEOID, TIMEOID, TIMETZOID, TIMESTAMPOID, TIMESTAMPTZOID}, type) ||
-           std::ranges::any_of(parts, [](Oid part) { return part != InvalidOid && reads_clock(part); });
-}
-
-bool names_moving_time(StringView value) {
-    constexpr std::array<StringView, 4> words{"now", "today", "tomorrow", "yesterday"};
-    const auto is_letter = [](char each) { return (each >= 'a' && each <= 'z') || (each >= 'A' && each <= 'Z'); };
-    for (const char* start = value.begin(); (start = std::find_if(start, value.end(), is_letter)) != value.end();) {
-        const char* end = std::find_if_not(start, value.end(), is_letter);
-        if (std::ranges::any_of(words, [&](StringView word) {
-                return std::ssize(word) == end - start && pg_strncasecmp(word.data(), start, word.size()) == 0;
-            })) {
-            return true;
-        }
-        start = end;
-    }
-    return false;
-}
-
 [[noreturn]] void refuse_unstable(const String& what) {
     pg::fail(ERRCODE_INVALID_OBJECT_DEFINITION, text("a transform's query cannot use {}, which is not immutable", what),
              {.detail = "The query must give the same result for the same rows, whenever it is run.",
-              .hint = "For the time, pass every and use cdc_instant()."});
+              .hint = "For the time, use cdc_instant() in a transform with every."});
 }
 
 bool is_instant(Oid function) {
@@ -92,7 +66,7 @@ void check_function(Oid function, bool has_instant) {
     if (is_instant(function)) {
         if (!has_instant) {
             pg::fail(ERRCODE_INVALID_OBJECT_DEFINITION, "cdc_instant() is only for a transform with every",
-                     {.hint = "Pass every, such as every => '1 day'."});
+                     {.hint = "Declare a transform with every, such as every => '1 day'."});
         }
         return;
     }
