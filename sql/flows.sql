@@ -112,6 +112,8 @@ SELECT outcome(format('SELECT cdc_create_flow(%s)', arguments)) FROM unnest(ARRA
     $$'f', 'SELECT 1', 'fresh'$$, $$'f', 'TABLE source', 'fresh', mode => 'sync'$$, $$'f', 'TABLE source', 'fresh', mode => 'merge'$$,
     $$'f', 'SELECT name FROM source', 'item', mode => 'upsert'$$, $$'f', 'TABLE source', 'item', max_errors => 1$$,
     $$'f', 'TABLE source', 'item', update_key_columns => true$$, $$'f', 'TABLE source', 'item', max_deleted => 2$$,
+    $$'f', 'TABLE source', 'item', max_deleted => 1$$, $$'f', 'TABLE source', target_file => '/f', allow_publication => true$$,
+    $$'f', 'TABLE source', 'item', key_columns => '{id}', update_key_columns => true$$,
     $$'f', 'TABLE shape', 'shape'$$, $$'f', 'TABLE source', 'a.b.c'$$]) arguments;
 SELECT cdc_alter('sync', 'colour', 'red');
 SELECT count(*), to_regclass('fresh') FROM cdc.objects WHERE name = 'f';

@@ -12,6 +12,8 @@
 namespace cdc::job {
 namespace {
 
+constexpr double default_max_deleted = 0.5;
+
 Flow::Mode mode_of(const catalog::Object& flow) {
     const bool has_file = flow.options.has("target_file");
     if (!flow.options.has("mode")) {
@@ -27,6 +29,15 @@ void require_agreement(bool holds, const char* message) {
     if (!holds) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, message);
     }
+}
+
+// These options would do nothing. A flow that is stored with them still runs.
+void require_options_to_count(const Flow& flow) {
+    require_agreement(flow.mode == Flow::Mode::sync || flow.max_deleted == default_max_deleted,
+                      "max_deleted needs mode => 'sync'");
+    require_agreement(flow.matches_keys() || !flow.update_key_columns,
+                      "update_key_columns needs mode => 'upsert' or 'sync'");
+    require_agreement(!flow.has_file() || !flow.allow_publication, "allow_publication is for a target table");
 }
 
 } // namespace
@@ -61,6 +72,7 @@ void define_flow(catalog::Object& object) {
         object.options.set(template_option, true);
     }
     const Flow flow(object);
+    require_options_to_count(flow);
     pg::dry_run([&] { check_flow(flow); });
     const pg::Select query = pg::describe_select(flow.query);
     if (!flow.has_file()) {
