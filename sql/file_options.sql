@@ -21,7 +21,7 @@ SELECT value, reads('n ' || type, options, E'n\n"' || value || '"') FROM (VALUES
     ('numeric', $$thousands_mark => ','$$, '{"$1,036.47", "($5)", NaN, 5%}'),
     ('money', $$thousands_mark => ','$$, '{"$1,036.47"}'),
     ('float8', $$thousands_mark => ' '$$, '{"1 234.5", 1e3}'),
-    ('int', '', '{£5, "12,426", "1,234,567", 1''234, "1.234,5", n/a}')) v (type, options, list), unnest(list) value;
+    ('int', '', '{£5, 7-, 3.0, 1.000, 1.23457E+11, "12,426", "1,234,567", 1''234, "1.234,5", n/a}')) v (type, options, list), unnest(list) value;
 
 -- Dates.
 SELECT value, reads('d timestamp', format('date_format => %L', pattern), E'd\n' || value) FROM (VALUES

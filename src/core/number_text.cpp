@@ -56,7 +56,7 @@ bool take_signs(StringView& text) {
         } else if (!has_sign && text.starts_with('(') && text.ends_with(')')) {
             text = text.substr(1, text.size() - 2);
             has_sign = is_negative = true;
-        } else if (!has_sign && take_first_of(text, minus_signs)) {
+        } else if (!has_sign && (take_first_of(text, minus_signs) || take_last_of(text, minus_signs))) {
             has_sign = is_negative = true;
         } else if (!has_sign && take_symbol(text, '+')) {
             has_sign = true;
@@ -135,6 +135,24 @@ PlainNumber plain_number(StringView text, const NumberMarks& marks) {
         }
     }
     number.text += text;
+    return number;
+}
+
+// 1.000 may be a thousand. A spreadsheet writes an exponent when it has dropped the last digits of a long number.
+PlainNumber plain_whole_number(StringView text, const NumberMarks& marks) {
+    PlainNumber number = plain_number(text, marks);
+    const StringView plain = number.text;
+    const std::size_t point = plain.find_first_of(".eE");
+    if (number.fault != NumberFault::none || point == StringView::npos) {
+        return number;
+    }
+    if (marks.thousands == 0 && is_grouped(plain.substr(plain.starts_with('-') ? 1 : 0), '.')) {
+        return {NumberFault::unknown_mark, marks.decimal};
+    }
+    if (plain[point] != '.' || plain.find_first_not_of('0', point + 1) != StringView::npos) {
+        return {NumberFault::not_whole};
+    }
+    number.text.resize(point);
     return number;
 }
 

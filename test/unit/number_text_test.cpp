@@ -19,7 +19,8 @@ TEST(NumberText, MarksAreRemovedOrReplaced) {
 }
 
 TEST(NumberText, OneCurrencySignAndOneSign) {
-    for (const char* text : {"-$1,036.47", "$-1,036.47", "($1,036.47)", "$ (1036.47)", "\u22121,036.47\u00A0€"}) {
+    for (const char* text :
+         {"-$1,036.47", "1036.47-", "$-1,036.47", "($1,036.47)", "$ (1036.47)", "\u22121,036.47\u00A0€"}) {
         EXPECT_EQ(read_number(text, {'.', ','}), "-1036.47") << text;
     }
     for (const char* text : {"", "$", "$5€", "--5", "(-5)", "5$5", "$5k", "50¢", "5%", "NaN", "1.2.3"}) {
@@ -41,6 +42,15 @@ TEST(NumberText, UndeclaredMarksAreNotGuessed) {
     }
     for (const char* text : {"1.234,5", "1.234.567"}) {
         EXPECT_EQ(plain_number(text, {'.', ','}).fault, PlainNumber::Fault::swapped_marks) << text;
+    }
+}
+
+TEST(NumberText, WholeNumbersMayEndInZeros) {
+    EXPECT_EQ(plain_whole_number("-12.0", {}).text, "-12");
+    EXPECT_EQ(plain_whole_number("1.200,00", {',', '.'}).text, "1200");
+    EXPECT_EQ(plain_whole_number("-1.000", {}).fault, PlainNumber::Fault::unknown_mark);
+    for (const char* text : {"1.5", "1.23457E+11", "1e0"}) {
+        EXPECT_EQ(plain_whole_number(text, {}).fault, PlainNumber::Fault::not_whole) << text;
     }
 }
 

@@ -64,6 +64,10 @@ bool has_four_digit_year(StringView iso) {
         problem = text(
             "has a {} that is not between groups of three digits: are thousands_mark and decimal_mark right?", mark);
         break;
+    case PlainNumber::Fault::not_whole:
+        problem = "is not written as a whole number: should the column be numeric, or are decimal_mark and "
+                  "thousands_mark wrong?";
+        break;
     default:
         problem = text("has a {}: is that the decimal_mark, or the thousands_mark?", mark);
     }
@@ -114,7 +118,8 @@ NullableDatum Cell::read(char* field) {
         } else if (kind_ == Kind::date) {
             field = respell_date(field);
         } else if (kind_ != Kind::other &&
-                   (base_type_ == MONEYOID || !is_plain_number(value, format_->marks.decimal == '.'))) {
+                   (base_type_ == MONEYOID ||
+                    !is_plain_number(value, kind_ == Kind::fraction && format_->marks.decimal == '.'))) {
             field = respell_number(field);
         }
     }
@@ -128,8 +133,9 @@ bool Cell::is_word(const char* field) const {
 
 // Money is read and written as a plain number, whatever lc_monetary says.
 char* Cell::respell_number(char* field) const {
+    const char* utf8 = pg_server_to_any(field, static_cast<int>(std::strlen(field)), PG_UTF8);
     const PlainNumber number =
-        plain_number(pg_server_to_any(field, static_cast<int>(std::strlen(field)), PG_UTF8), format_->marks);
+        kind_ == Kind::integer ? plain_whole_number(utf8, format_->marks) : plain_number(utf8, format_->marks);
     if (number.fault == PlainNumber::Fault::none) {
         field = pstrdup(number.text.c_str());
     } else if (number.fault != PlainNumber::Fault::no_number) {
