@@ -9,6 +9,7 @@
 #include "store/read/change_scan.hpp"
 #include "store/read/derived_progress.hpp"
 #include "store/write/apply.hpp"
+#include "store/derived/authors.hpp"
 
 namespace cdc::store {
 namespace {
@@ -24,19 +25,6 @@ catalog::Instance locked_instance(ObjectId store) {
 int64 tx_of(Lsn lsn) {
     return lsn - 1;
 }
-
-// Finds who made the inputs' commits.
-class Authors {
-public:
-    capture::Author of(Lsn lsn) {
-        commits_.seek({{0, BTEqualStrategyNumber, Int64GetDatum(lsn)}});
-        return commits_.next() ? capture::CommitRow(commits_.slot()).author() : capture::Author{};
-    }
-
-private:
-    pg::LatestSnapshot snapshot_;
-    pg::IndexScan commits_{catalog::relation("commits"), catalog::relation("commits_lsn_idx"), snapshot_};
-};
 
 // Only a query that has gained an input can have a consumer beyond that input's unapplied changes.
 void require_no_consumer_beyond(ObjectId store, Lsn lsn) {
@@ -98,7 +86,8 @@ void DerivedWriter::write_commits() {
         return std::pair(a.lsn, a.page) < std::pair(b.lsn, b.page);
     });
     const capture::CommitWriter log;
-    Authors authors;
+    const pg::LatestSnapshot commits_seen;
+    Authors authors(commits_seen);
     const pg::Scratch per_commit;
     for (auto row = rows_.begin(); row != rows_.end();) {
         CHECK_FOR_INTERRUPTS();

@@ -108,6 +108,13 @@ void HistoryRewriter::change(TimestampTz time, const KeyRow& before, const KeyRo
     version.set(Header::from, TimestampTzGetDatum(time));
     version.set(Header::inserted, open_ ? (*open_)[Header::inserted] : version[Header::from]);
     version.set(Header::was_current_from, now_);
+    if (kind != operation::load) {
+        const capture::Author author = authors_.of(time); // a commit of this server has its time as its LSN
+        for (const auto& [header, value] :
+             {std::pair{Header::user, pg::Value(author.login)}, {Header::actor, pg::Value(author.actor)}}) {
+            version.set(header, {value.datum, value.is_null});
+        }
+    }
     if (before && after) {
         version.set(Header::mask, columns_.difference(*before, *after));
     }

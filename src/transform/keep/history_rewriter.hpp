@@ -6,6 +6,7 @@
 #include "store/write/prior_writer.hpp"
 #include "transform/keep/resolver.hpp"
 #include "transform/keep/store_columns.hpp"
+#include "store/derived/authors.hpp"
 
 namespace cdc::transform {
 
@@ -53,6 +54,7 @@ private:
     store::VersionLayout prior_layout_;
     pg::IndexScan prior_rows_;
     capture::Image closed_image_;
+    store::Authors authors_{GetActiveSnapshot()};
 
     Cells key_;
     std::optional<store::Version> stored_open_;
