@@ -5,8 +5,8 @@
 
 namespace cdc::cube {
 
-// A repeated declaration changes nothing, and a
-// different one is an error unless `replace`. The next apply fills a new cube.
+// A repeated declaration changes nothing, and a different one is an error unless it passes `replace`. The next apply
+// fills a new cube.
 catalog::Object declare(const model::Request& request);
 
 } // namespace cdc::cube

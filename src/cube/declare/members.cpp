@@ -100,14 +100,14 @@ bool is_absent(const Cube& cube, const Slice& slice) {
 }
 
 // A real member that a formula or a parent names, but that isn't there.
-struct Stranger {
+struct UnknownMember {
     std::size_t id;
     const Term* operand; // null for the parent
-    bool is_filled;      // its dimension
+    bool is_filled;      // whether its dimension has been filled
 };
 
-void add_strangers(const Cube& cube, const Calculations& all, int index, const FormulaIds& ids,
-                   Vector<Stranger>& found) {
+void add_unknown_members(const Cube& cube, const Calculations& all, int index, const FormulaIds& ids,
+                         Vector<UnknownMember>& found) {
     Strings keys = all.operands(ids);
     for (const std::size_t id : ids) {
         keys.push_back(all.member(id).parent.value_or(all.member(id).member));
@@ -116,7 +116,7 @@ void add_strangers(const Cube& cube, const Calculations& all, int index, const F
     const Dimension& dimension = cube.dimensions[level == nullptr ? index : level->dimension];
     const Set<String> absent = level == nullptr ? absent_members(cube, dimension, keys) : Set<String>();
     const bool is_filled = dimension.is_date || catalog::read_cursor(dimension.id).has_value();
-    const auto is_stranger = [&](const String& key) {
+    const auto is_unknown = [&](const String& key) {
         if (const Slice* slice = all.slice_of(key)) {
             return is_absent(cube, *slice);
         }
@@ -124,38 +124,39 @@ void add_strangers(const Cube& cube, const Calculations& all, int index, const F
     };
     for (const std::size_t id : ids) {
         for (const Term& term : all.formula(id).terms) {
-            if (term.kind == Term::Kind::member && is_stranger(term.text)) {
+            if (term.kind == Term::Kind::member && is_unknown(term.text)) {
                 found.push_back({id, &term, is_filled});
             }
         }
-        if (const std::optional<String>& parent = all.member(id).parent; parent && is_stranger(*parent)) {
+        if (const std::optional<String>& parent = all.member(id).parent; parent && is_unknown(*parent)) {
             found.push_back({id, nullptr, is_filled});
         }
     }
 }
 
-Vector<Stranger> strangers(const Cube& cube, const Calculations& all, FunctionRef<bool(std::size_t id)> is_checked) {
-    Vector<Stranger> found;
+Vector<UnknownMember> unknown_members(const Cube& cube, const Calculations& all,
+                                      FunctionRef<bool(std::size_t id)> is_checked) {
+    Vector<UnknownMember> found;
     for (const int index : all.dimensions()) {
         FormulaIds ids = all.of_dimension(index);
         ids.erase(std::remove_if(ids.begin(), ids.end(), [&](std::size_t id) { return !is_checked(id); }), ids.end());
         if (!ids.empty() && index != Calculations::measures) {
-            add_strangers(cube, all, index, ids, found);
+            add_unknown_members(cube, all, index, ids, found);
         }
     }
     return found;
 }
 
-void refuse_strangers(const Calculations& all, const Vector<Stranger>& found) {
-    for (const Stranger& stranger : found) {
-        const CalculatedMember& member = all.member(stranger.id);
-        if (stranger.is_filled && stranger.operand != nullptr) {
-            const Slice* slice = all.slice_of(stranger.operand->text);
+void refuse_unknown_members(const Calculations& all, const Vector<UnknownMember>& found) {
+    for (const UnknownMember& unknown : found) {
+        const CalculatedMember& member = all.member(unknown.id);
+        if (unknown.is_filled && unknown.operand != nullptr) {
+            const Slice* slice = all.slice_of(unknown.operand->text);
             refuse_formula(
-                member, stranger.operand->offset, ERRCODE_UNDEFINED_OBJECT,
-                text("unknown member \"{}\"", slice == nullptr ? stranger.operand->text : slice->values.front()));
+                member, unknown.operand->offset, ERRCODE_UNDEFINED_OBJECT,
+                text("unknown member \"{}\"", slice == nullptr ? unknown.operand->text : slice->values.front()));
         }
-        if (stranger.is_filled) {
+        if (unknown.is_filled) {
             pg::fail(ERRCODE_UNDEFINED_OBJECT,
                      text("unknown member \"{}\" as the parent of {}", member.parent.value_or(""), member.display()));
         }
@@ -172,7 +173,7 @@ void require_solvable(const Calculations& all) {
     }
 }
 
-// Whether a real member would take its place.
+// Whether a real member would take a calculated member's place if that were dropped.
 bool overrides(const Cube& cube, const CalculatedMember& member) {
     if (member.dimension == measures_dimension) {
         return cube.stores_measure(member.member);
@@ -210,24 +211,25 @@ void add_members(const catalog::Object& object, Vector<CalculatedMember> added, 
         member.dimension = formula_dimension(unlocked, member.dimension);
         check_member(unlocked, member);
     }
-    const auto new_strangers = [&](const Cube& cube, const Calculations& all) {
-        return strangers(cube, all, [&](std::size_t id) {
+    const auto new_unknown_members = [&](const Cube& cube, const Calculations& all) {
+        return unknown_members(cube, all, [&](std::size_t id) {
             return std::any_of(added.begin(), added.end(),
                                [&](const CalculatedMember& member) { return is_same_member(member, all.member(id)); });
         });
     };
     // Applying locks what the cube reads, so it comes before the cube's lock.
-    const bool had_strangers =
-        !new_strangers(unlocked, Calculations(unlocked, merged(read_calculated_members(object.id), added))).empty();
-    if (had_strangers) {
+    const bool had_unknown_members =
+        !new_unknown_members(unlocked, Calculations(unlocked, merged(read_calculated_members(object.id), added)))
+             .empty();
+    if (had_unknown_members) {
         catch_up();
     }
     const Cube cube = locked_cube(object);
     const Vector<CalculatedMember> members = merged(read_calculated_members(object.id), added);
     const Calculations all(cube, members);
     require_solvable(all);
-    if (had_strangers) {
-        refuse_strangers(all, new_strangers(cube, all));
+    if (had_unknown_members) {
+        refuse_unknown_members(all, new_unknown_members(cube, all));
     }
     if (members != read_calculated_members(object.id)) {
         write_calculated_members(object.id, members);

@@ -9,7 +9,7 @@ namespace {
 
 using Kind = Partial::Kind;
 
-// If a measure is simply one of them, that comes first.
+// If a measure is simply one of its partials, that partial comes first.
 Vector<Partial> partials_behind(const Measure& measure) {
     const auto of = [&](Kind partial_kind) { return Partial{partial_kind, measure.column}; };
     switch (measure.aggregator) {

@@ -65,10 +65,6 @@ struct Hollowing {
 
 } // namespace
 
-pg::ColumnType type_of(const Node* expression) {
-    return {exprType(expression), exprTypmod(expression), exprCollation(expression)};
-}
-
 const Term* deparse(Node* expression, PartFor part_for) {
     Hollowing hollowing{part_for};
     Node* hollow = Hollowing::step(expression, &hollowing);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "transform/algebra/term.hpp"
+#include "transform/query/tree.hpp"
 
 namespace cdc::transform::algebra {
 
@@ -11,6 +12,6 @@ using PartFor = FunctionRef<const Term*(Node*)>;
 // The settings are those of ResolvedQuery::pin_settings().
 const Term* deparse(Node* expression, PartFor part_for);
 
-pg::ColumnType type_of(const Node* expression);
+using tree::type_of;
 
 } // namespace cdc::transform::algebra

@@ -57,16 +57,6 @@ TimestampTz ResolvedQuery::history_from() const {
     return first;
 }
 
-std::optional<TimestampTz> ResolvedQuery::changed_from(Lsn read_through) const {
-    std::optional<TimestampTz> first;
-    for (const Input* input : inputs) {
-        if (const std::optional<TimestampTz> own = input->changed_from(read_through)) {
-            first = std::min(first.value_or(DT_NOEND), *own);
-        }
-    }
-    return first;
-}
-
 void ResolvedQuery::mark_read() const {
     for (const Input* input : inputs) {
         input->mark_read();

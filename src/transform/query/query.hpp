@@ -34,7 +34,6 @@ struct ResolvedQuery {
 
     // As Input has them, over all inputs. A query without inputs has history from minus infinity.
     TimestampTz history_from() const;
-    std::optional<TimestampTz> changed_from(Lsn read_through) const;
     void mark_read() const;
 };
 

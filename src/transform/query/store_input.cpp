@@ -31,7 +31,7 @@ public:
                 fail_for_lost_column(column.name, label);
             }
             if (stored.ignored) {
-                model::captured_origin(object).use(stored.name);
+                model::captured_origin(object).use(stored.name); // refuses the column, which has no history
             }
             add(stored, column.name);
         }
