@@ -37,6 +37,17 @@ SET ROLE analyst;
 SELECT cdc_explain('dw.largest');
 SELECT cdc_drop('dw.largest', drop_data => true);
 
+-- The advice spells a column's name as the call reads it.
+SET ROLE app;
+ALTER TABLE orders RENAME amount TO "Amount";
+SET ROLE analyst;
+BEGIN;
+SELECT cdc_create_transform('dw.regions', 'SELECT "Amount", max(region) FROM orders GROUP BY 1');
+ROLLBACK;
+SET ROLE app;
+ALTER TABLE orders RENAME "Amount" TO amount;
+SET ROLE analyst;
+
 -- The query runs as the owner, whoever applies it.
 CREATE FUNCTION dw.who(int) RETURNS text LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN current_user; END';
 SELECT cdc_create_transform('dw.users', 'SELECT id, dw.who(id) FROM orders');

@@ -120,11 +120,13 @@ public:
             return true;
         }
         if (!pg::acts_for(instance_.owner())) {
-            requests_.push_back(
-                sql("SELECT cdc_create_history_index({name}, ARRAY[{columns}])",
-                    {{"name", Literal{label}},
-                     {"columns", join_each(names, [](const String& name) { return Sql(Literal{name}); })}})
-                    .text());
+            requests_.push_back(sql("SELECT cdc_create_history_index({name}, ARRAY[{columns}])",
+                                    {{"name", Literal{label}},
+                                     {"columns", join_each(names,
+                                                           [](const String& name) {
+                                                               return Sql(Literal{quote_identifier(name.c_str())});
+                                                           })}})
+                                    .text());
         }
         return false;
     }
