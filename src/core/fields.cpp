@@ -94,9 +94,9 @@ char other_delimiter(StringView line, char delimiter) {
 
 String foreign_extension(StringView path) {
     constexpr auto foreign = std::to_array<StringView>(
-        {".7z",  ".arrow",  ".avro", ".br",   ".bz2",     ".feather", ".gz",  ".gzip",   ".json",   ".jsonl",
-         ".lz4", ".ndjson", ".ods",  ".orc",  ".parquet", ".pdf",     ".rar", ".snappy", ".sqlite", ".tar",
-         ".tgz", ".xls",    ".xlsb", ".xlsm", ".xlsx",    ".xml",     ".xz",  ".zip",    ".zst",    ".zstd"});
+        {".7z",  ".arrow", ".avro",    ".br",   ".bz2", ".feather", ".gz",     ".gzip", ".lz4",
+         ".ods", ".orc",   ".parquet", ".pdf",  ".rar", ".snappy",  ".sqlite", ".tar",  ".tgz",
+         ".xls", ".xlsb",  ".xlsm",    ".xlsx", ".xz",  ".zip",     ".zst",    ".zstd"});
     const String extension = lower_case(trimmed(path.substr(std::min(path.rfind('.'), path.size()))));
     return contains(foreign, extension.view()) ? extension : String();
 }
