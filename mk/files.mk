@@ -10,4 +10,4 @@ FUZZ_FILES = test/fuzz/*.cpp
 REGRESS_FILES = sql/*.sql
 ISOLATION_FILES = test/isolation/specs/*.spec
 TAP_FILES = test/t/*.pl
-DOCS_FILES = README.md docs/tutorial.md docs/time-travel.md docs/transforms.md docs/definitions.md docs/events.md
+DOCS_FILES = README.md docs/*.md
