@@ -5,6 +5,7 @@
 #include "model/kind/kinds.hpp"
 #include "pg/error.hpp"
 #include "pg/scan.hpp"
+#include "store/schema/long_values.hpp"
 
 extern "C" {
 #include "catalog/indexing.h"
@@ -108,7 +109,7 @@ void index_sums(Oid table, const String& column) {
                        {pg::Reference{table}, position})
             .empty()) {
         const pg::RunAs owner(pg::owner_of(table));
-        create_index(table, sql("CREATE INDEX ON {table} ({column})",
+        store::create_index(table, sql("CREATE INDEX ON {table} ({column})",
                                 {{"table", pg::name_of(table)}, {"column", Identifier{column}}}));
     }
 }

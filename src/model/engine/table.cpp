@@ -10,6 +10,7 @@
 #include "model/base/vault_readers.hpp"
 #include "model/engine/foreign_keys.hpp"
 #include "model/engine/internal_tables.hpp"
+#include "store/schema/long_values.hpp"
 
 extern "C" {
 #include "commands/defrem.h"
@@ -89,7 +90,7 @@ bool has_index(const Plan& plan, const Layout& layout, const Columns& columns) {
 
 void index_columns(const Plan& plan, const Layout& layout, const Sql& kind_of_index, const Columns& columns) {
     const Oid table = plan.table(layout);
-    create_index(table,
+    store::create_index(table,
                  sql("CREATE {index} ON {table} ({columns})", {{"index", kind_of_index},
                                                                {"table", pg::name_of(table)},
                                                                {"columns", column_list(layout.names(columns))}}));
@@ -298,7 +299,7 @@ void create_journal(const Plan& plan) {
             {{"name", name}, {"columns", join_each(journaled_fields(plan), declaration)}}),
         text("Internal: the changes to {} that the models built on it have yet to read", plan.object.name));
     const Oid journal = table_of(plan.object, journal_role);
-    create_index(journal, sql("CREATE INDEX ON {name} (hdr__batch)", {{"name", name}}));
+    store::create_index(journal, sql("CREATE INDEX ON {name} (hdr__batch)", {{"name", name}}));
     identify_by_whole_row(journal);
 }
 

@@ -2,6 +2,7 @@
 
 #include "model/input/origin.hpp"
 #include "pg/error.hpp"
+#include "store/schema/long_values.hpp"
 
 extern "C" {
 #include "utils/typcache.h"
@@ -66,22 +67,14 @@ Vector<Strings> requested_history_indexes(const catalog::Object& table) {
     Vector<Strings> indexes;
     const catalog::Instance instance = catalog::get_instance(table.id);
     for (const String& request : table.options.list(requested_indexes)) {
-        const pg::OpenRelation prior(instance.prior_table, AccessShareLock);
-        const Vector<pg::Column> stored = pg::columns_of(prior->rd_att);
         const auto ordinals = pg::from_datum<Vector<int32>>(pg::from_text(INT4ARRAYOID, request));
         Strings names;
-        Vector<int> positions;
         for (const int32 ordinal : ordinals) {
-            const catalog::StoredColumn* column =
-                ordinal <= std::ssize(instance.columns) ? &instance.columns[ordinal - 1] : nullptr;
-            if (const pg::Column* found =
-                    column == nullptr || column->dropped ? nullptr : pg::find_column(stored, column->name)) {
-                names.push_back(found->name);
-                positions.push_back(found->position);
+            if (ordinal <= std::ssize(instance.columns) && !instance.columns[ordinal - 1].dropped) {
+                names.push_back(instance.columns[ordinal - 1].name);
             }
         }
-        if (names.size() == ordinals.size() &&
-            pg::find_index(prior, {positions.data(), positions.size()}) != InvalidOid) {
+        if (names.size() == ordinals.size() && store::has_lookup_index(instance.prior_table, names)) {
             indexes.push_back(names);
         }
     }

@@ -1,9 +1,8 @@
 #include "model/input/origin.hpp"
 
 #include "core/names.hpp"
-#include "pg/compat.hpp"
 #include "pg/error.hpp"
-#include "generated/generate.hpp"
+#include "store/schema/long_values.hpp"
 
 extern "C" {
 #include "common/hashfn.h"
@@ -52,45 +51,28 @@ bool includes(const Strings& whole, const Strings& part) {
     return std::all_of(part.begin(), part.end(), [&](const String& name) { return contains(whole, name); });
 }
 
-// Where the owner may not create objects in the schema, the extension's owner runs the statement. CREATE INDEX itself
-// becomes the table's owner before it evaluates anything.
-void create_index(Oid table, const Sql& statement) {
-    if (pg::compat::may_create_in_schema(get_rel_namespace(table), pg::owner_of(table))) {
-        generated::run_as_owner(table, statement);
-    } else {
-        generated::run_as_extension(statement);
-    }
-}
-
 // An index on expressions is known by its name, which holds a hash of them.
 void ensure_index(Oid table, const Strings& names, const Sql& terms, FunctionRef<void()> before_making) {
     const QualifiedName table_name = pg::name_of(table);
-    Sql index_name;
-    if (terms.empty()) {
-        const pg::OpenRelation relation(table, AccessShareLock);
-        const Vector<pg::Column> columns = pg::columns_of(relation->rd_att);
-        Vector<int> positions;
-        for (const String& name : names) {
-            const pg::Column* column = pg::find_column(columns, name);
-            positions.push_back(column == nullptr ? 0 : column->position);
-        }
-        if (pg::find_index(relation, {positions.data(), positions.size()}) != InvalidOid) {
-            return;
-        }
-    } else {
+    String name;
+    if (!terms.empty()) {
         const uint32 hash =
             hash_bytes(reinterpret_cast<const unsigned char*>(terms.c_str()), static_cast<int>(terms.text().size()));
-        const String name = generated_name("", table_name.name, text("_{:08x}_idx", hash));
-        if (pg::find_relation({table_name.schema, name}) != InvalidOid) {
-            return;
-        }
-        index_name = Identifier{name};
+        name = generated_name("", table_name.name, text("_{:08x}_idx", hash));
+    }
+    if (terms.empty() ? store::has_lookup_index(table, names)
+                      : pg::find_relation({table_name.schema, name}) != InvalidOid) {
+        return;
     }
     before_making();
-    const Sql statement =
-        sql("CREATE INDEX {name} ON {table} ({terms})",
-            {{"name", index_name}, {"table", table_name}, {"terms", terms.empty() ? column_list(names) : terms}});
-    ErrorData* error = pg::attempt([&] { create_index(table, statement); });
+    const Sql list = terms.empty() ? column_list(names) : terms;
+    const Sql statement = sql("CREATE INDEX {name} ON {table} ({terms})",
+                              {{"name", name.empty() ? Sql() : Sql(Identifier{name})}, {"table", table_name}, {"terms", list}});
+    ErrorData* error = pg::attempt([&] { store::create_index(table, statement); });
+    if (error != nullptr && error->sqlerrcode == ERRCODE_PROGRAM_LIMIT_EXCEEDED) {
+        store::create_replacements(table, name, list);
+        return;
+    }
     if (error != nullptr && error->sqlerrcode == ERRCODE_INVALID_OBJECT_DEFINITION) {
         pg::fail(ERRCODE_DATATYPE_MISMATCH,
                  text("columns ({}) cannot be compared as text for a hashed key", join(names)),

@@ -111,9 +111,6 @@ Sql just_before(const Sql& time);
 // Whether each of `part` is among `whole`.
 bool includes(const Strings& whole, const Strings& part);
 
-// Runs a CREATE INDEX on a generated table.
-void create_index(Oid table, const Sql& statement);
-
 // Makes an index unless the table has it. Indexes are shared between models, and stay.
 void ensure_index(Oid table, const Strings& names, const Sql& terms, FunctionRef<void()> before_making);
 

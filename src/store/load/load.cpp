@@ -6,6 +6,7 @@
 #include "pg/role.hpp"
 #include "store/read/change_scan.hpp"
 #include "catalog/progress.hpp"
+#include "store/schema/long_values.hpp"
 #include "store/schema/source.hpp"
 #include "store/schema/version.hpp"
 #include "pg/row_store.hpp"
@@ -174,7 +175,8 @@ void defer_load(const catalog::Instance& instance) {
 }
 
 std::optional<int64> load_later(const catalog::Instance& instance, Pace pace) {
-    const std::optional<int64> rows = load_at_pace(instance, pace);
+    std::optional<int64> rows;
+    write_despite_long_values(instance, [&] { rows = load_at_pace(instance, pace); });
     if (rows) {
         note_end_of_load(instance.id);
     }

@@ -7,6 +7,7 @@
 #include "catalog/progress.hpp"
 #include "catalog/object.hpp"
 #include "pg/compat.hpp"
+#include "store/schema/long_values.hpp"
 #include "store/schema/prior_key.hpp"
 #include "store/write/prior_writer.hpp"
 #include "store/write/run_writer.hpp"
@@ -172,7 +173,8 @@ int64 apply_changes(const catalog::Instance& instance, capture::Range range) {
     Assert(pg::compat::holds_lock(catalog::lock_tag(instance.id), ExclusiveLock));
     Assert(range.after < range.through);
     catalog::hold_tables(instance.id);
-    const int64 changes = write_versions(instance, range);
+    int64 changes = 0;
+    write_despite_long_values(instance, [&] { changes = write_versions(instance, range); });
     if (changes > 0) {
         identify_by_key(instance);
     }

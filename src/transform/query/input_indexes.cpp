@@ -1,18 +1,17 @@
 #include "transform/query/input_indexes.hpp"
 
-#include "model/input/origin.hpp"
+#include "pg/role.hpp"
+#include "pg/scan.hpp"
+#include "store/schema/long_values.hpp"
 #include "transform/query/images.hpp"
 #include "store/ddl/lookup_indexes.hpp"
 
 extern "C" {
 #include "catalog/pg_am.h"
-#include "commands/defrem.h"
 }
 
 namespace cdc::transform {
 namespace {
-
-constexpr int32 most_entry_bytes = 2000; // of the 2,704 that a B-tree takes
 
 int32 most_bytes(const pg::ColumnType& type) {
     const int32 bytes = get_typlen(type.type) > 0 ? get_typlen(type.type) : type_maximum_size(type.type, type.modifier);
@@ -35,7 +34,7 @@ bool leads_an_index(Oid table, const pg::Column& column) {
 
 bool EntryRoom::take(const pg::ColumnType& type) {
     const int32 bytes = most_bytes(type.base());
-    if (bytes > most_entry_bytes - bytes_ || columns_ + 1 >= INDEX_MAX_KEYS) {
+    if (bytes > store::most_entry_bytes - bytes_ || columns_ + 1 >= INDEX_MAX_KEYS) {
         return false;
     }
     bytes_ += bytes;
@@ -67,26 +66,24 @@ void index_table(Oid table, const Strings& names, const String& then) {
         positions.push_back(pg::find_column(columns, name)->position);
     }
     if (pg::find_index(pg::OpenRelation(table, AccessShareLock), {positions.data(), positions.size()}) == InvalidOid) {
-        model::create_index(table, sql("CREATE INDEX {name} ON {table} ({columns})",
+        store::create_index(table, sql("CREATE INDEX {name} ON {table} ({columns})",
                                        {{"name", Identifier{store::lookup_index_name(table)}},
                                         {"table", pg::name_of(table)},
                                         {"columns", column_list(short_ones)}}));
     }
 }
 
-// Adding to a hash index takes time in proportion to the equal values that it has, so text gets a radix tree.
 void index_long_values(Oid table, const Strings& names) {
     for (const pg::Column& column : pg::columns_of(table)) {
         const pg::ColumnType type = column.type.base();
-        if (!contains(names, column.name) || most_bytes(type) <= most_entry_bytes ||
+        if (!contains(names, column.name) || most_bytes(type) <= store::most_entry_bytes ||
             !pg::acts_for(pg::owner_of(table)) || leads_an_index(table, column)) {
             continue;
         }
-        const bool is_text = (type.type == TEXTOID || type.type == VARCHAROID) && has_one_image(type);
-        if (is_text || GetDefaultOpClass(type.type, HASH_AM_OID) != InvalidOid) {
-            model::create_index(table, sql("CREATE INDEX ON {table} USING {method} ({column})",
+        if (const std::optional<Sql> method = store::method_for_long_values(column.type)) {
+            store::create_index(table, sql("CREATE INDEX ON {table} USING {method} ({column})",
                                            {{"table", pg::name_of(table)},
-                                            {"method", is_text ? Sql("spgist") : Sql("hash")},
+                                            {"method", *method},
                                             {"column", Identifier{column.name}}}));
         }
     }

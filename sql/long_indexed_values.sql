@@ -1,0 +1,67 @@
+-- A value that is too long for a B-tree doesn't stop a table whose history is indexed by its column.
+\i sql/include/as_of.sql
+\pset tuples_only on
+CREATE FUNCTION noise(digests int) RETURNS text LANGUAGE sql AS $$
+    SELECT string_agg(md5(i::text), '') FROM generate_series(1, digests) i
+$$;
+CREATE VIEW lookups AS
+SELECT t.relname::text COLLATE "C" AS store, regexp_replace(pg_get_indexdef(indexrelid), '.* USING ', '') COLLATE "C" AS index
+FROM pg_index JOIN pg_class t ON t.oid = indrelid
+WHERE t.relname ~ '__(current|prior)$' AND NOT indisunique ORDER BY 1, 2;
+
+CREATE TABLE page (id int PRIMARY KEY, site int, url text, title text, body bytea);
+INSERT INTO page VALUES (1, 1, 'a', 'first', 'x');
+SELECT cdc_enable_table('page');
+SELECT cdc_create_history_index('page', '{site, url}'), cdc_create_history_index('page', '{title}'),
+       cdc_create_history_index('page', '{body}');
+CALL mark('short');
+
+-- Only the indexes of the long value are replaced, whichever of the server's two limits it passes.
+UPDATE page SET url = noise(100);
+SELECT changes FROM cdc_apply('page');
+TABLE lookups;
+CALL mark('long');
+UPDATE page SET url = 'b', body = noise(1000)::bytea;
+SELECT changes FROM cdc_apply('page');
+TABLE lookups;
+SELECT count(*) FROM cdc_verify('page');
+SET enable_seqscan = off;
+SELECT id, title FROM ods.page_as_of(at('long')) WHERE site = 1 AND url = noise(100);
+SELECT id, title FROM ods.page_as_of(at('short')) WHERE site = 1 AND url = 'a';
+RESET enable_seqscan;
+
+-- Repeating the call changes nothing, and the export still has it.
+SELECT cdc_create_history_index('page', '{site, url}');
+SELECT count(*) FROM lookups;
+SELECT count(*) FROM regexp_matches(cdc_definition('page'), 'cdc_create_history_index', 'g');
+SELECT cdc_drop('page', drop_data => true);
+
+-- The value is there before the index.
+CREATE TABLE link (id int PRIMARY KEY, url text);
+INSERT INTO link VALUES (1, noise(1000));
+SELECT cdc_enable_table('link');
+SELECT cdc_create_history_index('link', '{url}');
+TABLE lookups;
+SELECT cdc_drop('link', drop_data => true);
+
+-- The value comes with the first load.
+SELECT cdc_enable_table('link', initial_load => 'background');
+SELECT cdc_create_history_index('link', '{url}');
+SELECT changes FROM cdc_apply('link');
+SELECT id, length(url) FROM ods.link_current;
+SELECT cdc_drop('link', drop_data => true);
+
+-- A model indexes the columns that its lookups join by.
+CREATE TABLE city (code text PRIMARY KEY, name text);
+CREATE TABLE shop (id int PRIMARY KEY, city_code text);
+INSERT INTO city VALUES ('LIS', 'Lisbon');
+INSERT INTO shop VALUES (1, 'LIS');
+SELECT cdc_create_dimension('dim_shop', 'shop', attributes => '{name}', lookups => '{city ON city.code = city_code}');
+SELECT count(*) > 0 FROM cdc_apply();
+INSERT INTO shop VALUES (2, noise(100));
+SELECT count(*) > 0 FROM cdc_apply();
+UPDATE city SET name = 'Lisboa';
+SELECT count(*) > 0 FROM cdc_apply();
+SELECT id, name FROM dim_shop WHERE is_current AND id IS NOT NULL ORDER BY id;
+SELECT count(*) FROM cdc_verify('dim_shop');
+TABLE lookups;
