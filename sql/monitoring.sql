@@ -171,3 +171,11 @@ SET ROLE reader;
 TABLE problems;
 SELECT count(*) FROM cdc_next_range('export');
 TABLE problems;
+
+-- So is a snapshot that it hasn't read.
+SELECT cdc_create_consumer('copy', '{t}', snapshot => true);
+TABLE urgent;
+TABLE problems;
+SELECT cdc_ack('copy', max(event_id)) FROM cdc_read('copy');
+TABLE problems;
+SELECT cdc_drop('copy');

@@ -160,17 +160,25 @@ void check_consumers(Report& report) {
     }
     const int64 grace = GetCurrentTimestamp() - report.overdue();
     for (const catalog::Object& consumer : catalog::objects_of_kind(catalog::kind::consumer)) {
-        Strings held;
+        Strings by_changes;
+        Strings by_snapshot;
         const Lsn position = catalog::read_cursor(consumer.id).value_or(catalog::Cursor{}).lsn;
         for (const ObjectId id : catalog::dependencies_of(consumer.id)) {
             const std::optional<catalog::Object> table =
                 shown.contains(consumer.id) || shown.contains(id) ? catalog::find_object(id) : std::nullopt;
+            const auto name = [&] { return catalog::find_object(catalog::transform_of(id)).value_or(*table).name; };
             if (table && store::has_expired_changes(*table, position, grace)) {
-                held.push_back(catalog::find_object(catalog::transform_of(id)).value_or(*table).name);
+                by_changes.push_back(name());
+            }
+            if (table && store::has_expired_snapshot(*table, consumer.id, grace)) {
+                by_snapshot.push_back(name());
             }
         }
-        if (!held.empty()) {
-            report.add(consumer, text("its unread changes hold back the cleanup of {}", join(held)));
+        if (!by_changes.empty()) {
+            report.add(consumer, text("its unread changes hold back the cleanup of {}", join(by_changes)));
+        }
+        if (!by_snapshot.empty()) {
+            report.add(consumer, text("its unread snapshot holds back the cleanup of {}", join(by_snapshot)));
         }
     }
 }

@@ -12,6 +12,7 @@
 #include "store/health/health.hpp"
 #include "store/load/load.hpp"
 #include "store/read/change_reader.hpp"
+#include "store/read/snapshot_rows.hpp"
 #include "store/views/objects.hpp"
 
 namespace cdc::store {
@@ -207,8 +208,7 @@ void take_snapshots(const catalog::Object& consumer, const Vector<ObjectId>& sou
 bool has_unread_snapshot(ObjectId consumer) {
     const pg::LatestSnapshot snapshot;
     return std::ranges::any_of(catalog::snapshots_of(consumer, snapshot), [&](const catalog::TableSnapshot& each) {
-        capture::CommitScan commit(each.source, {each.commit_key - 1, each.commit_key}, snapshot);
-        return commit.next() && commit.row().changes() > 0;
+        return has_rows(each, snapshot);
     });
 }
 

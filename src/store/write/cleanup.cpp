@@ -11,6 +11,7 @@
 #include "store/read/change_scan.hpp"
 #include "generated/generate.hpp"
 #include "store/read/page_hints.hpp"
+#include "store/read/snapshot_rows.hpp"
 #include "store/schema/erasures.hpp"
 #include "store/schema/version.hpp"
 #include "store/schema/prior_key.hpp"
@@ -194,20 +195,6 @@ bool keeps_expired_versions(const Reader& reader, const catalog::Object& table) 
              last_end_read_by_all(table.id, reader.position) < expired_through(table, "history_retention")));
 }
 
-int64 rows_of(const catalog::TableSnapshot& copy) {
-    const pg::LatestSnapshot snapshot;
-    capture::CommitScan commit(copy.source, {copy.commit_key - 1, copy.commit_key}, snapshot);
-    return commit.next() ? commit.row().changes() : 0;
-}
-
-// A snapshot's commit key is the negated time at which it was taken.
-bool keeps_expired_snapshot(const Reader& reader, const catalog::Object& table) {
-    const auto is_expired = [&](const catalog::TableSnapshot& each) {
-        return each.source == table.id && -each.commit_key <= expired_through(table, "retention") && rows_of(each) > 0;
-    };
-    return std::ranges::any_of(catalog::snapshots_of(reader.object.id, pg::LatestSnapshot()), is_expired);
-}
-
 } // namespace
 
 bool may_need_cleanup(const catalog::Object& table) {
@@ -280,17 +267,26 @@ bool has_expired_changes(const catalog::Object& table, Lsn after, int64 grace) {
     return after < expired && capture::first_commit(table.id, {after, expired}, pg::LatestSnapshot());
 }
 
+// A snapshot's commit key is the negated time at which it was taken.
+bool has_expired_snapshot(const catalog::Object& table, ObjectId consumer, int64 grace) {
+    const pg::LatestSnapshot snapshot;
+    return std::ranges::any_of(catalog::snapshots_of(consumer, snapshot), [&](const catalog::TableSnapshot& each) {
+        return each.source == table.id && -each.commit_key <= expired_through(table, "retention") - grace &&
+               has_rows(each, snapshot);
+    });
+}
+
 Strings holding_back_cleanup(const catalog::Object& table) {
     Map<ObjectId, Reader> readers;
     find_readers(table.id, readers);
-    Strings holders;
+    Strings names;
     for (const auto& [id, reader] : readers) {
         if (has_expired_changes(table, reader.position) || keeps_expired_versions(reader, table) ||
-            keeps_expired_snapshot(reader, table)) {
-            holders.push_back(reader.object.display());
+            has_expired_snapshot(table, id)) {
+            names.push_back(reader.object.display());
         }
     }
-    return holders;
+    return names;
 }
 
 void clean_up_catalog() {

@@ -20,6 +20,9 @@ CleanupStep clean_up(const catalog::Object& table);
 // Whether a table has applied changes above an LSN whose retention ran out at least `grace` microseconds ago.
 bool has_expired_changes(const catalog::Object& table, Lsn after, int64 grace = 0);
 
+// Whether a consumer has yet to read a snapshot of a table that is older than the table's retention by `grace` or more.
+bool has_expired_snapshot(const catalog::Object& table, ObjectId consumer, int64 grace = 0);
+
 // The consumers, models and sinks that keep changes or versions which are past their retention.
 Strings holding_back_cleanup(const catalog::Object& table);
 
