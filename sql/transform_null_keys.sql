@@ -50,6 +50,13 @@ SELECT count(*) > 0 FROM cdc_apply();
 SELECT name, answer(format('SELECT * FROM overall_as_of(%L)', at)) FROM marks ORDER BY at;
 SELECT * FROM overall;
 
+-- Its feed has the query's columns and no other.
+CREATE VIEW showing_stand_in AS
+SELECT attrelid::regclass FROM pg_attribute JOIN pg_class c ON c.oid = attrelid WHERE attname = 'hdr__key' AND relkind IN ('v', 'c');
+TABLE showing_stand_in;
+SELECT to_jsonb(c) - '{__$start_lsn, __$update_mask}'::text[]
+FROM cdc.fn_cdc_get_net_changes_public_overall(cdc_get_min_lsn('overall'), cdc_get_max_lsn()) c;
+
 -- A change costs no scan of a large store.
 INSERT INTO sale SELECT n, n, 'city ' || n, NULL, n FROM generate_series(10, 3000) n;
 UPDATE sale SET amount = amount + 1;
@@ -96,3 +103,6 @@ UPDATE sale SET amount = 3 WHERE id = 1;
 SELECT count(*) > 0 FROM cdc_apply();
 SELECT answer($$SELECT * FROM overall_as_of(at('first'))$$), answer('TABLE overall');
 SELECT name, v.* FROM cdc.status, cdc_verify(name) v WHERE kind NOT IN ('task', 'consumer');
+SELECT cdc_create_transform('by_shop', 'SELECT shop, count(*) AS n FROM sale WHERE id < 10 GROUP BY shop');
+SELECT cdc_create_transform('by_shop', 'SELECT count(*) AS n FROM sale WHERE id < 10', replace => true);
+TABLE showing_stand_in;

@@ -2,6 +2,7 @@
 
 #include "capture/change_table.hpp"
 #include "generated/generate.hpp"
+#include "store/schema/constant_key.hpp"
 #include "store/schema/erasures.hpp"
 #include "store/schema/shared_values.hpp"
 #include "store/views/objects.hpp"
@@ -16,6 +17,9 @@ namespace cdc::store {
 
 Strings ColumnRelation::columns_for(const catalog::StoredColumn& column) const {
     Strings names;
+    if (is_type && column.name == constant_key) {
+        return names;
+    }
     if (holds_runs ? get_attnum(relation, column.name.c_str()) != InvalidAttrNumber
                    : !only_live_columns || !column.dropped) {
         names.push_back(column.name);

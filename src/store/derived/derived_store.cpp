@@ -12,6 +12,7 @@
 #include "store/lifecycle/enable.hpp"
 #include "store/read/derived_progress.hpp"
 #include "store/read/page_hints.hpp"
+#include "store/schema/constant_key.hpp"
 #include "store/schema/erasures.hpp"
 #include "store/schema/source.hpp"
 #include "store/schema/tables.hpp"
@@ -24,9 +25,6 @@ namespace {
 
 using catalog::Instance;
 using catalog::StoredColumn;
-
-// Stands in for a key of no columns, since an index needs one.
-constexpr const char* constant_key = "hdr__key";
 
 void check_names(const catalog::Object& transform, const DerivedShape& shape) {
     for (const pg::Column& column : shape.columns) {

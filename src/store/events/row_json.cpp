@@ -6,10 +6,9 @@
 
 namespace cdc::store::events {
 
-// The column hdr__key of a transform without a key is left out.
 RowJson::RowJson(const catalog::Instance& instance, Format format) {
     for (const catalog::StoredColumn& column : instance.columns) {
-        if (column.dropped || (instance.is_derived() && column.name == "hdr__key")) {
+        if (column.dropped) {
             continue;
         }
         const catalog::StoredColumn* flag = null_flag_of(instance, column);

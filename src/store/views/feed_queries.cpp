@@ -1,6 +1,7 @@
 #include "store/views/feed_queries.hpp"
 
 #include "core/mask.hpp"
+#include "store/schema/constant_key.hpp"
 #include "store/views/row_security.hpp"
 
 namespace cdc::store {
@@ -51,7 +52,7 @@ Sql feed_query(const catalog::Instance& instance, const Sql& log) {
         SELECT hdr__lsn AS "__$start_lsn", NULL::bigint AS "__$end_lsn", hdr__seqval AS "__$seqval",
                hdr__feed_operation AS "__$operation", hdr__mask AS "__$update_mask", {columns}
         FROM {log} v WHERE hdr__lsn IS NOT NULL)",
-               {{"columns", column_list(instance.all_names())}, {"log", log}});
+               {{"columns", column_list(feed_names(instance))}, {"log", log}});
 }
 
 Sql all_changes_headers() {
@@ -66,7 +67,7 @@ Sql all_changes_query(const catalog::Instance& instance, const QualifiedName& fe
           AND {in_range}
           AND (c."__$operation" <> 3 OR lower($3) = 'all update old')
         ORDER BY 1, 2, 3)",
-               {{"columns", column_list(instance.all_names(), "c")},
+               {{"columns", column_list(feed_names(instance), "c")},
                 {"feed", feed},
                 {"in_range", in_range()},
                 {"instance", instance.id}});
@@ -79,6 +80,7 @@ Sql net_changes_headers() {
 // A key was there before the range unless its first change is an insert, and is there after it unless its last is a
 // delete.
 Sql net_changes_query(const catalog::Instance& instance, const QualifiedName& feed) {
+    const Strings key = without_constant_key(instance.key_names());
     return sql(R"(
         SELECT n."__$start_lsn",
                CASE WHEN n."__$operation" = 1 THEN 1 WHEN lower($3) = 'all with merge' THEN 5
@@ -89,14 +91,14 @@ Sql net_changes_query(const catalog::Instance& instance, const QualifiedName& fe
                      cdc.mask_union(c."__$update_mask") FILTER (WHERE lower($3) = 'all with mask') OVER key AS "__$masks"
               FROM {feed} c
               WHERE {in_range} AND c."__$operation" <> 3
-              WINDOW key AS (PARTITION BY {key} ORDER BY c."__$start_lsn", c."__$seqval" ROWS UNBOUNDED PRECEDING)) n
+              WINDOW key AS ({by_key} ORDER BY c."__$start_lsn", c."__$seqval" ROWS UNBOUNDED PRECEDING)) n
         WHERE cdc.require_range({instance}, $1, $2, $3, ARRAY['all', 'all with mask', 'all with merge'])
           AND n."__$is_last" AND NOT (n."__$first" = 2 AND n."__$operation" = 1)
         ORDER BY n."__$start_lsn", n."__$seqval")",
-               {{"columns", column_list(instance.all_names(), "n")},
+               {{"columns", column_list(feed_names(instance), "n")},
                 {"feed", feed},
                 {"in_range", in_range()},
-                {"key", column_list(instance.key_names(), "c")},
+                {"by_key", key.empty() ? Sql() : "PARTITION BY " + column_list(key, "c")},
                 {"instance", instance.id}});
 }
 

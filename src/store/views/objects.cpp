@@ -2,6 +2,7 @@
 
 #include "core/names.hpp"
 #include "pg/error.hpp"
+#include "store/schema/constant_key.hpp"
 #include "store/views/feed_queries.hpp"
 #include "generated/generate.hpp"
 #include "store/views/grants.hpp"
@@ -45,10 +46,6 @@ Sql over_derived_versions(const Instance& instance, bool is_protected) {
 
 Strings live_names(const Instance& instance) {
     return instance.live_names();
-}
-
-Strings all_names(const Instance& instance) {
-    return instance.all_names();
 }
 
 struct Function {
@@ -104,11 +101,11 @@ struct Plan {
         // Volatile, so that they see a horizon that the calling statement has just published.
         const Sql range = "from_lsn bigint, to_lsn bigint, row_filter_option text DEFAULT 'all'";
         functions.push_back({role::all_changes_type, in_feed("fn_cdc_get_all_changes_", ""), internal("change"),
-                             role::feed_view, all_changes_headers(), all_names, range, "VOLATILE", all_changes_query,
+                             role::feed_view, all_changes_headers(), feed_names, range, "VOLATILE", all_changes_query,
                              "Each change to {} in a range of LSNs, in order"});
         if (object.options.flag("supports_net_changes")) {
             functions.push_back({role::net_changes_type, in_feed("fn_cdc_get_net_changes_", ""), internal("net_change"),
-                                 role::feed_view, net_changes_headers(), all_names, range, "VOLATILE",
+                                 role::feed_view, net_changes_headers(), feed_names, range, "VOLATILE",
                                  net_changes_query, "The net change to each key of {} in a range of LSNs"});
         }
     }

@@ -1,6 +1,7 @@
 #include "store/views/view_queries.hpp"
 
 #include "catalog/object.hpp"
+#include "store/schema/constant_key.hpp"
 #include "store/schema/split_updates.hpp"
 #include "store/schema/stored_versions.hpp"
 
@@ -150,7 +151,7 @@ Sql changes_query(const Instance& instance, const Sql& log) {
                hdr__lsn, hdr__user, hdr__actor, {columns}
         FROM {log} v WHERE hdr__feed_operation <> 3 AND hdr__lsn IS NOT NULL)",
                {{"changed", changed_columns(instance)},
-                {"columns", column_list(instance.all_names())},
+                {"columns", column_list(feed_names(instance))},
                 {"log", log},
                 {"place", place}});
 }
