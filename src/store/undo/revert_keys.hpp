@@ -16,6 +16,10 @@
 
 namespace cdc::store::revert {
 
+// Whether the key has a column that an INSERT can set and an UPDATE can't, so that no row has changed its key.
+bool has_fixed_key(const catalog::Instance& instance);
+
+// revert_keys.cpp reads and pairs the events, revert_moves.cpp traces rows, and key_marks.cpp marks halves.
 class KeyEvents {
 public:
     // Reads the inserts and deletes of a range of transactions; one that is open-ended takes in this transaction.
