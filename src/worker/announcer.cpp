@@ -27,7 +27,7 @@ constexpr int64 pause_after_error = 5 * seconds;
 constexpr int64 time_share = 20;
 
 // The launcher doesn't make these transactions give way, so they give up before the server looks for a deadlock.
-constexpr const char* lock_patience = "500ms";
+constexpr const char* longest_lock_wait = "500ms";
 
 Announcing shared_state() {
     const LockedRegistry locked;
@@ -105,7 +105,7 @@ void Announcer::take_turn() {
     SetCurrentStatementStartTimestamp();
     StartTransactionCommand();
     pgstat_report_activity(STATE_RUNNING, "notifying consumers");
-    set_config_option("lock_timeout", lock_patience, PGC_SUSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0, false);
+    set_config_option("lock_timeout", longest_lock_wait, PGC_SUSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0, false);
     PushActiveSnapshot(GetTransactionSnapshot());
     const std::optional<Lsn> announced = notify_consumers();
     PopActiveSnapshot();

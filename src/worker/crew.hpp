@@ -34,7 +34,7 @@ struct Seat {
     Announcing announcing;         // only in the seat of a first worker
     State state;
     Role role;
-    bool has_long_work; // that waits
+    bool has_long_work; // long work is waiting for a worker
     bool is_in_long_work;
     bool is_for_all_commits; // no other worker could apply a new change before this transaction ends
     bool is_overruled;       // its transaction is being cancelled for keeping short work waiting

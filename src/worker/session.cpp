@@ -1,5 +1,7 @@
 #include "worker/session.hpp"
 
+#include "pg/value.hpp"
+
 extern "C" {
 #include "catalog/pg_db_role_setting.h"
 #include "postmaster/bgworker.h"
@@ -42,17 +44,6 @@ constexpr auto worker_settings = std::to_array<Setting>({
     {"transform_null_equals", "off"},
 });
 
-Strings strings_of(Datum array) {
-    Datum* elements = nullptr;
-    int count = 0;
-    deconstruct_array(DatumGetArrayTypeP(array), TEXTOID, -1, false, TYPALIGN_INT, &elements, nullptr, &count);
-    Strings strings;
-    for (const Datum element : std::span(elements, count)) {
-        strings.emplace_back(OidOutputFunctionCall(F_TEXTOUT, element));
-    }
-    return strings;
-}
-
 void override_settings(std::span<const Setting> settings) {
     for (const Setting& setting : settings) {
         if (GetConfigOption(setting.name, true, false) != nullptr) { // older servers lack some of these settings
@@ -91,7 +82,7 @@ Strings database_settings() {
     bool is_null = true;
     const Datum array =
         row == nullptr ? 0 : heap_getattr(row, Anum_pg_db_role_setting_setconfig, table->rd_att, &is_null);
-    Strings settings = is_null ? Strings() : strings_of(array);
+    Strings settings = is_null ? Strings() : pg::from_datum<Strings>(array);
     systable_endscan(scan);
     table_close(table, AccessShareLock);
     return settings;

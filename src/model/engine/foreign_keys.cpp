@@ -110,7 +110,7 @@ void index_sums(Oid table, const String& column) {
             .empty()) {
         const pg::RunAs owner(pg::owner_of(table));
         store::create_index(table, sql("CREATE INDEX ON {table} ({column})",
-                                {{"table", pg::name_of(table)}, {"column", Identifier{column}}}));
+                                       {{"table", pg::name_of(table)}, {"column", Identifier{column}}}));
     }
 }
 

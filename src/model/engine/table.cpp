@@ -90,10 +90,10 @@ bool has_index(const Plan& plan, const Layout& layout, const Columns& columns) {
 
 void index_columns(const Plan& plan, const Layout& layout, const Sql& kind_of_index, const Columns& columns) {
     const Oid table = plan.table(layout);
-    store::create_index(table,
-                 sql("CREATE {index} ON {table} ({columns})", {{"index", kind_of_index},
-                                                               {"table", pg::name_of(table)},
-                                                               {"columns", column_list(layout.names(columns))}}));
+    store::create_index(
+        table, sql("CREATE {index} ON {table} ({columns})", {{"index", kind_of_index},
+                                                             {"table", pg::name_of(table)},
+                                                             {"columns", column_list(layout.names(columns))}}));
 }
 
 // In two steps, since only the table's owner may evaluate its constraints, and may be unable to make the index.

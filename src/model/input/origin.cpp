@@ -66,8 +66,9 @@ void ensure_index(Oid table, const Strings& names, const Sql& terms, FunctionRef
     }
     before_making();
     const Sql list = terms.empty() ? column_list(names) : terms;
-    const Sql statement = sql("CREATE INDEX {name} ON {table} ({terms})",
-                              {{"name", name.empty() ? Sql() : Sql(Identifier{name})}, {"table", table_name}, {"terms", list}});
+    const Sql statement =
+        sql("CREATE INDEX {name} ON {table} ({terms})",
+            {{"name", name.empty() ? Sql() : Sql(Identifier{name})}, {"table", table_name}, {"terms", list}});
     ErrorData* error = pg::attempt([&] { store::create_index(table, statement); });
     if (error != nullptr && error->sqlerrcode == ERRCODE_PROGRAM_LIMIT_EXCEEDED) {
         store::create_replacements(table, name, list);

@@ -2,6 +2,7 @@
 
 #include "catalog/relations.hpp"
 #include "pg/error.hpp"
+#include "pg/rights.hpp"
 #include "pg/row_store.hpp"
 #include "store/schema/erasures.hpp"
 #include "store/audit/known_changes.hpp"
@@ -12,13 +13,8 @@
 namespace cdc::store::audit {
 namespace {
 
-bool may_select(Oid view) {
-    bool is_missing = false;
-    return view != InvalidOid && pg_class_aclcheck_ext(view, GetUserId(), ACL_SELECT, &is_missing) == ACLCHECK_OK;
-}
-
 bool may_name_and_select(Oid view) {
-    return may_select(view) &&
+    return pg::may_select(view) &&
            DatumGetBool(DirectFunctionCall2(has_schema_privilege_id, ObjectIdGetDatum(get_rel_namespace(view)),
                                             pg::Value("USAGE").datum));
 }
@@ -169,7 +165,7 @@ Rights::Rights(ObjectId table) {
     const bool reads_versions = may_name_and_select(relation(role::history_view)) || may_name_and_select(live_history);
     reads_changes = may_name_and_select(relation(role::changes_view));
     reads_log = relation(catalog::role::prior) == InvalidOid ? reads_changes : reads_versions;
-    reads_instants = reads_versions && (may_select(live_history) || catalog::transform_of(table) != 0);
+    reads_instants = reads_versions && (pg::may_select(live_history) || catalog::transform_of(table) != 0);
 }
 
 void refuse_past(const catalog::Object& table, const char* view) {

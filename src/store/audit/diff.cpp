@@ -8,8 +8,8 @@
 #include "store/live/foreign_rows.hpp"
 #include "store/live/live_check.hpp"
 #include "store/past/past_checks.hpp"
+#include "store/schema/difference.hpp"
 #include "store/views/view_queries.hpp"
-#include "store/schema/stand_ins.hpp"
 #include "store/read/derived_progress.hpp"
 
 extern "C" {
@@ -126,9 +126,7 @@ private:
     Entry entry_in(const pg::Row& row) const {
         const RowState state{image_in(instance_, row, first_value), row.get<int64>(end)};
         for (const catalog::StoredColumn& column : instance_.columns) {
-            state.image.nulls[column.ordinal - 1] |= column.misfit_of == 0
-                                                         ? column.dropped && !is_null_flag(column)
-                                                         : instance_.columns[column.misfit_of - 1].dropped;
+            state.image.nulls[column.ordinal - 1] |= is_gone(instance_, column);
         }
         return row.get<int64>(start) <= from_ ? Entry{.operation = capture::operation::remove, .before = state}
                                               : Entry{.operation = capture::operation::insert, .after = state};
@@ -138,14 +136,7 @@ private:
     bool note_differences(Entry& update) const {
         update.mask = {pg::zeroed_bytea(mask::size_for(static_cast<int>(instance_.columns.size()))), false};
         update.is_compared = true;
-        bool differs = false;
-        for (const catalog::StoredColumn& column : instance_.columns) {
-            if (!capture::same_value(column, update.before.image, update.after.image)) {
-                mask::set(pg::bytes_of(update.mask.value), column.ordinal);
-                differs = true;
-            }
-        }
-        return differs;
+        return mark_differences(instance_, update.before.image, update.after.image, pg::bytes_of(update.mask.value));
     }
 
     const catalog::Instance& instance_;

@@ -1,5 +1,7 @@
 #include "store/audit/entry.hpp"
 
+#include "store/schema/stand_ins.hpp"
+
 namespace cdc::store::audit {
 
 capture::Image image_in(const catalog::Instance& instance, const pg::Row& row, int first) {
@@ -9,6 +11,11 @@ capture::Image image_in(const catalog::Instance& instance, const pg::Row& row, i
         image.nulls[i] = row.is_null(first + i);
     }
     return image;
+}
+
+bool is_gone(const catalog::Instance& instance, const catalog::StoredColumn& column) {
+    return column.misfit_of == 0 ? column.dropped && !is_null_flag(column)
+                                 : instance.columns[column.misfit_of - 1].dropped;
 }
 
 void UpdateJoiner::add(Entry entry, bool continues_held) {

@@ -34,6 +34,9 @@ using EntryVisitor = FunctionRef<void(const Entry&)>;
 // The stored columns of a row that has them from position `first` on. The values stay the row's.
 capture::Image image_in(const catalog::Instance& instance, const pg::Row& row, int first);
 
+// Whether a stored column has been dropped from the source, or holds the misfits of a column that has.
+bool is_gone(const catalog::Instance& instance, const catalog::StoredColumn& column);
+
 // Makes an update of a delete and the insert that continues it.
 class UpdateJoiner {
 public:

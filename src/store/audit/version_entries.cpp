@@ -4,7 +4,6 @@
 #include "pg/row_store.hpp"
 #include "store/schema/method.hpp"
 #include "store/schema/stored_versions.hpp"
-#include "store/schema/stand_ins.hpp"
 
 namespace cdc::store::audit {
 namespace {
@@ -97,9 +96,7 @@ private:
         const capture::Image image = capture::Image::allocate(instance_.columns.size());
         heap_deform_tuple(&tuple, shape_, image.values, image.nulls);
         for (const catalog::StoredColumn& column : instance_.columns) {
-            const bool is_gone = column.misfit_of == 0 ? column.dropped && !is_null_flag(column)
-                                                       : instance_.columns[column.misfit_of - 1].dropped;
-            if (is_gone && (bits.isnull || !mask::test(pg::bytes_of(bits.value), column.ordinal))) {
+            if (is_gone(instance_, column) && (bits.isnull || !mask::test(pg::bytes_of(bits.value), column.ordinal))) {
                 image.nulls[column.ordinal - 1] |= own.nulls[column.ordinal - 1];
             }
         }

@@ -4,6 +4,7 @@
 #include "pg/row_store.hpp"
 #include "store/ddl/rekeying.hpp"
 #include "store/read/fold.hpp"
+#include "store/schema/difference.hpp"
 #include "store/schema/stored_versions.hpp"
 
 namespace cdc::store {
@@ -95,11 +96,7 @@ private:
 
     Datum difference(const capture::Image& before, const capture::Image& after) const {
         const Datum bits = pg::zeroed_bytea(mask::size_for(static_cast<int>(instance_.columns.size())));
-        for (const catalog::StoredColumn& column : instance_.columns) {
-            if (!capture::same_value(column, before, after)) {
-                mask::set(pg::bytes_of(bits), column.ordinal);
-            }
-        }
+        mark_differences(instance_, before, after, pg::bytes_of(bits));
         return bits;
     }
 

@@ -3,6 +3,7 @@
 #include "pg/value.hpp"
 
 extern "C" {
+#include "common/base64.h"
 #include "common/int.h"
 #include "utils/cash.h"
 #include "utils/date.h"
@@ -22,21 +23,17 @@ JsonbValue lasting_string(const String& value) {
     return json::string(pstrdup(value.c_str()));
 }
 
+// The bytes are `char` up to PostgreSQL 17, and `uint8` from 18 on.
+template <class Byte>
+int encode_base64(int (*encode)(const Byte*, int, char*, int), std::span<const std::uint8_t> bytes, char* out,
+                  int room) {
+    return encode(reinterpret_cast<const Byte*>(bytes.data()), static_cast<int>(bytes.size()), out, room);
+}
+
 JsonbValue base64(std::span<const std::uint8_t> bytes) {
-    constexpr StringView digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    const std::size_t length = (bytes.size() + 2) / 3 * 4;
-    auto* encoded = static_cast<char*>(palloc(length));
-    for (std::size_t first = 0; first < bytes.size(); first += 3) {
-        const std::size_t count = std::min<std::size_t>(bytes.size() - first, 3);
-        uint32 group = 0;
-        for (std::size_t i = 0; i < 3; ++i) {
-            group = (group << 8U) | (i < count ? bytes[first + i] : 0U);
-        }
-        for (std::size_t i = 0; i < 4; ++i) {
-            encoded[(first / 3 * 4) + i] = i <= count ? digits[(group >> (18 - (6 * i))) & 63U] : '=';
-        }
-    }
-    return json::string({encoded, length});
+    const int room = pg_b64_enc_len(static_cast<int>(bytes.size()));
+    auto* encoded = static_cast<char*>(palloc(room));
+    return json::string({encoded, static_cast<std::size_t>(encode_base64(pg_b64_encode, bytes, encoded, room))});
 }
 
 // The last bit is the lowest of the first byte.

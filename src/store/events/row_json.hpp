@@ -21,17 +21,17 @@ public:
 
 private:
     // A stored column that may hold a member's value.
-    struct Holder {
+    struct Place {
         const catalog::StoredColumn* column;
         const ValueEncoder* encoder;
     };
 
     struct Member {
-        Vector<Holder> holders; // the column, then those of its misfits: see store/schema/misfits.hpp
-        int null_flag;          // the index of the column that marks a stand-in, or -1: see store/schema/stand_ins.hpp
+        Vector<Place> places; // the column, then those of its misfits: see store/schema/misfits.hpp
+        int null_flag;        // the index of the column that marks a stand-in, or -1: see store/schema/stand_ins.hpp
 
-        const catalog::StoredColumn& column() const { return *holders.front().column; }
-        const Holder* holder_in(const capture::Image& row) const;
+        const catalog::StoredColumn& column() const { return *places.front().column; }
+        const Place* place_in(const capture::Image& row) const;
     };
 
     Vector<Member> members_; // in the order of jsonb

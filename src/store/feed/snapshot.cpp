@@ -7,6 +7,7 @@
 #include "catalog/relations.hpp"
 #include "catalog/snapshots.hpp"
 #include "pg/error.hpp"
+#include "pg/rights.hpp"
 #include "store/feed/feed.hpp"
 #include "store/feed/position.hpp"
 #include "store/health/health.hpp"
@@ -18,13 +19,9 @@
 namespace cdc::store {
 namespace {
 
-bool may_select(ObjectId source, std::initializer_list<const char*> roles) {
-    return std::ranges::any_of(roles, [&](const char* role) {
-        bool is_missing = false;
-        const Oid relation = catalog::find_relation(source, role);
-        return relation != InvalidOid &&
-               pg_class_aclcheck_ext(relation, GetUserId(), ACL_SELECT, &is_missing) == ACLCHECK_OK;
-    });
+bool may_select_any(ObjectId source, std::initializer_list<const char*> roles) {
+    return std::ranges::any_of(roles,
+                               [&](const char* role) { return pg::may_select(catalog::find_relation(source, role)); });
 }
 
 uint64 number_of(const ItemPointerData& row) {
@@ -143,11 +140,11 @@ void require_event_rights(ObjectId source, bool rows_too) {
     if (pg::relation_exists(current_table) && pg::acts_for(pg::owner_of(current_table))) {
         return;
     }
-    const bool reads_changes = may_select(source, {role::feed_view, role::changes_view});
+    const bool reads_changes = may_select_any(source, {role::feed_view, role::changes_view});
     const auto reads_rows = [&] {
-        return may_select(source, {role::current_view, role::live_view, role::history_view}) ||
+        return may_select_any(source, {role::current_view, role::live_view, role::history_view}) ||
                (catalog::instance_state(source).capture == catalog::transform_capture &&
-                may_select(source, {catalog::role::source}));
+                may_select_any(source, {catalog::role::source}));
     };
     if (!reads_changes || (rows_too && !reads_rows())) {
         const catalog::Object table = catalog::get_object(source);
@@ -207,9 +204,8 @@ void take_snapshots(const catalog::Object& consumer, const Vector<ObjectId>& sou
 
 bool has_unread_snapshot(ObjectId consumer) {
     const pg::LatestSnapshot snapshot;
-    return std::ranges::any_of(catalog::snapshots_of(consumer, snapshot), [&](const catalog::TableSnapshot& each) {
-        return has_rows(each, snapshot);
-    });
+    return std::ranges::any_of(catalog::snapshots_of(consumer, snapshot),
+                               [&](const catalog::TableSnapshot& each) { return has_rows(each, snapshot); });
 }
 
 void abandon_snapshots(ObjectId consumer) {

@@ -102,8 +102,8 @@ void read_when_ready(ObjectId consumer, int64 wait, FunctionRef<bool(Lsn horizon
     for (int64 poll = shortest_poll;; scratch.reset()) {
         const pg::InContext scope(scratch);
         Outlook outlook = Outlook::nothing;
-        const int64 patience = has_slept ? std::min(time_left(), longest_commit) : longest_commit;
-        pg::dry_run([&] { outlook = look(consumer, wait > 0, GetCurrentTimestamp() + patience, read); });
+        const int64 longest_look = has_slept ? std::min(time_left(), longest_commit) : longest_commit;
+        pg::dry_run([&] { outlook = look(consumer, wait > 0, GetCurrentTimestamp() + longest_look, read); });
         const int64 left = time_left();
         if (outlook == Outlook::found || left <= 0) {
             break;

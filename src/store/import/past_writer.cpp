@@ -3,7 +3,9 @@
 #include "catalog/progress.hpp"
 #include "core/mask.hpp"
 #include "pg/error.hpp"
+#include "pg/instants.hpp"
 #include "store/import/known_versions.hpp"
+#include "store/schema/difference.hpp"
 #include "store/schema/key.hpp"
 #include "store/schema/prior_key.hpp"
 #include "store/write/prior_writer.hpp"
@@ -12,10 +14,6 @@ namespace cdc::store {
 namespace {
 
 namespace operation = capture::operation;
-
-String time_as_text(TimestampTz time) {
-    return pg::to_text(TIMESTAMPTZOID, TimestampTzGetDatum(time));
-}
 
 // Takes the rows in order, and holds one version at a time.
 class PastWriter {
@@ -84,7 +82,7 @@ private:
                      text("cannot import {}: key {} has an imported history already", target_.origin,
                           describe_key(instance_, row.image)),
                      {.detail = text("That history starts at {}, and a version of this one at {}.",
-                                     time_as_text(limit_), time_as_text(row.from)),
+                                     pg::instant_text(limit_), pg::instant_text(row.from)),
                       .hint = "A further import can only add earlier versions, or other keys."});
         }
     }
@@ -93,22 +91,17 @@ private:
         pg::fail(
             ERRCODE_EXCLUSION_VIOLATION,
             text("cannot import {}: versions of key {} overlap", target_.origin, describe_key(instance_, row.image)),
-            {.detail = text("A version starts at {}, while another has yet to end.", time_as_text(row.from)),
+            {.detail = text("A version starts at {}, while another has yet to end.", pg::instant_text(row.from)),
              .hint = "Mend the periods, or import a view that does."});
     }
 
     // Whether an image differs from the last version in a column that makes versions. Leaves the columns in mask_.
     bool differs(const capture::Image& image) const {
         const std::span<std::uint8_t> bits = pg::bytes_of(mask_);
-        std::ranges::fill(bits, 0);
-        bool counts = false;
-        for (const catalog::StoredColumn& column : instance_.columns) {
-            if (!capture::same_value(column, last_->image, image)) {
-                mask::set(bits, column.ordinal);
-                counts |= !column.ignored;
-            }
-        }
-        return counts;
+        const auto counts = [&](const catalog::StoredColumn& column) {
+            return !column.ignored && mask::test(bits, column.ordinal);
+        };
+        return mark_differences(instance_, last_->image, image, bits) && std::ranges::any_of(instance_.columns, counts);
     }
 
     // The version must outlast the row that it came from.

@@ -124,18 +124,15 @@ void check_key_of(const Instance& instance, const Mismatch& mismatch) {
 class Mismatches {
 public:
     Mismatches(const Instance& instance, const std::optional<Sql>& keys, double max_deleted)
-        : instance_(instance), shape_(CreateTemplateTupleDesc(3)) {
-        AttrNumber number = 0;
-        for (const Oid type : {RECORDOID, RECORDOID, BOOLOID}) {
-            TupleDescInitEntry(shape_, ++number, nullptr, type, -1, 0);
-        }
+        : instance_(instance),
+          rows_(Vector<pg::Column>{{"stored", {RECORDOID}}, {"actual", {RECORDOID}}, {"is_duplicate", {BOOLOID}}}) {
         int64 deleted = 0;
         scan_mismatches(instance, keys, [&](const pg::Row& row) {
             check_key_of(instance, mismatch_of(instance, row));
             deleted += row.is_null(1) ? 1 : 0;
             std::array values{row.datum(0), row.datum(1), BoolGetDatum(false)};
             std::array nulls{row.is_null(0), row.is_null(1), false};
-            tuplestore_putvalues(rows_, shape_, values.data(), nulls.data());
+            rows_.add(values.data(), nulls.data());
         });
         if (deleted > 0 && max_deleted < 1) {
             const Sql count = sql("SELECT count(*) FROM ({live}) live", {{"live", live_query(instance)}});
@@ -143,21 +140,16 @@ public:
                                 pg::query(count, {}, {.see = pg::See::active}).front().get<int64>(0), max_deleted);
         }
     }
-    ~Mismatches() { tuplestore_end(rows_); }
-    Mismatches(const Mismatches&) = delete;
-    Mismatches& operator=(const Mismatches&) = delete;
 
-    bool empty() const { return tuplestore_tuple_count(rows_) == 0; }
+    bool empty() const { return rows_.size() == 0; }
 
     // Returns the number of keys that it recorded.
     int64 record(capture::TransactionChanges& batch, KeySet overtaken_keys) const {
         const capture::ChangeLayout layout(instance_, pg::OpenRelation(instance_.change_table, RowExclusiveLock));
         capture::ChangeWriter writer(instance_, layout);
-        TupleTableSlot* slot = MakeSingleTupleTableSlot(shape_, &TTSOpsMinimalTuple);
         const pg::Scratch per_row;
         int64 recorded = 0;
-        while (tuplestore_gettupleslot(rows_, true, false, slot)) {
-            CHECK_FOR_INTERRUPTS();
+        while (TupleTableSlot* slot = rows_.next()) {
             per_row.reset();
             const pg::InContext scope(per_row);
             const Mismatch mismatch = mismatch_of(instance_, pg::Row(slot));
@@ -166,14 +158,12 @@ public:
                 ++recorded;
             }
         }
-        ExecDropSingleTupleTableSlot(slot);
         return recorded;
     }
 
 private:
     const Instance& instance_;
-    TupleDesc shape_;
-    Tuplestorestate* rows_ = tuplestore_begin_heap(false, false, work_mem);
+    pg::RowStore rows_;
 };
 
 // The keys of the changes that come before an LSN, but that the comparison didn't see.

@@ -3,6 +3,7 @@
 #include "capture/commit_times.hpp"
 #include "catalog/cursor.hpp"
 #include "catalog/object.hpp"
+#include "pg/instants.hpp"
 #include "store/schema/key_order.hpp"
 #include "store/schema/marks.hpp"
 #include "store/schema/shared_values.hpp"
@@ -12,10 +13,6 @@
 namespace cdc::store {
 namespace {
 
-Sql time_of(Lsn lsn) {
-    return Sql("timestamptz ") + Literal{pg::to_text(TIMESTAMPTZOID, TimestampTzGetDatum(lsn))};
-}
-
 // The open versions of a removed partition's keys. A key that the source has again goes on with its history. A key
 // that had been deleted goes too, unless it may have been another partition's.
 Sql departed_versions(const catalog::Instance& instance, const Mark& mark, const Sql& condition) {
@@ -24,7 +21,7 @@ Sql departed_versions(const catalog::Instance& instance, const Mark& mark, const
         WHERE hdr__from_timestamp <= {removed_at} AND ({is_exact} OR hdr__operation NOT IN ('D', 'd')))",
                              {{"key", column_list(instance.key_names())},
                               {"current", pg::name_of(instance.current_table)},
-                              {"removed_at", time_of(mark.lsn)},
+                              {"removed_at", pg::instant_literal(mark.lsn)},
                               {"is_exact", mark.scope.is_exact ? Sql("true") : Sql("false")}});
     return sql("SELECT * FROM ({stored}) c WHERE NOT EXISTS (SELECT FROM ({source}) s WHERE {same_key})",
                {{"stored", rows_where(instance, versions, condition)},
@@ -50,7 +47,7 @@ bool has_unread_changes(const catalog::Instance& instance, const Mark& mark, Lsn
                   return pg::Column{.name = part.name, .type = part.type.base()}.declaration();
               })}});
     return finds_any(departed_versions(instance, mark, mark.scope.condition) + " AND hdr__from_timestamp > " +
-                     time_of(read)) ||
+                     pg::instant_literal(read)) ||
            finds_any(rows_where(instance, changes, mark.scope.condition));
 }
 

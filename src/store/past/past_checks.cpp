@@ -2,31 +2,21 @@
 
 #include "catalog/object.hpp"
 #include "pg/error.hpp"
+#include "pg/instants.hpp"
+#include "pg/rights.hpp"
 #include "store/live/standing.hpp"
 #include "store/schema/gaps.hpp"
 #include "store/views/grants.hpp"
 #include "store/views/row_security.hpp"
 
 namespace cdc::store {
-namespace {
-
-String instant_text(TimestampTz instant) {
-    return pg::to_text(TIMESTAMPTZOID, TimestampTzGetDatum(instant));
-}
-
-bool may_select(Oid view, Oid role) {
-    bool is_missing = false;
-    return view != InvalidOid && pg_class_aclcheck_ext(view, role, ACL_SELECT, &is_missing) == ACLCHECK_OK;
-}
-
-} // namespace
 
 const RelationPast& require_history_right(Oid table, Oid role) {
     const RelationPast& past = past_of(table);
     if (!past.is_kept()) {
         refuse_uncaptured(table);
     }
-    if (!may_select(past.live_history_view, role) && !may_select(past.history_view, role)) {
+    if (!pg::may_select(past.live_history_view, role) && !pg::may_select(past.history_view, role)) {
         const Oid view = past.history_view != InvalidOid ? past.history_view : past.live_history_view;
         pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE,
                  text("permission denied for the history of {}", describe_relation(table)),
@@ -48,8 +38,8 @@ void require_history(ObjectId instance, TimestampTz instant) {
 
 void refuse_instant(ObjectId instance, TimestampTz instant, TimestampTz start) {
     pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
-             text("{} has no history at {}", catalog::get_object(instance).display(), instant_text(instant)),
-             {.detail = text("Its history starts at {}.", instant_text(start))});
+             text("{} has no history at {}", catalog::get_object(instance).display(), pg::instant_text(instant)),
+             {.detail = text("Its history starts at {}.", pg::instant_text(start))});
 }
 
 void require_derived_history(ObjectId store, TimestampTz instant) {
@@ -60,7 +50,7 @@ void require_derived_history(ObjectId store, TimestampTz instant) {
 
 void require_right_to_compute(const catalog::Instance& store) {
     const Oid role = GetUserId();
-    if (!may_select(store.current_table, role) || !may_select(store.prior_table, role)) {
+    if (!pg::may_select(store.current_table, role) || !pg::may_select(store.prior_table, role)) {
         require_history_right(store.source, role);
     }
     if (!sees_all_rows(store.id)) {
@@ -79,9 +69,9 @@ void require_enabled_at(ObjectId instance, TimestampTz instant, FunctionRef<Stri
     for (const Gap& gap : gaps_of(instance, GetActiveSnapshot())) {
         if (gap.ordinal == Gap::whole_table && gap.began < instant && (instant < gap.ended || gap.ended == last_lsn)) {
             pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, text("{} was not captured at that instant", describe()),
-                     {.hint = gap.ended == last_lsn ? text("Choose an instant up to {}.", instant_text(gap.began))
+                     {.hint = gap.ended == last_lsn ? text("Choose an instant up to {}.", pg::instant_text(gap.began))
                                                     : text("Choose an instant up to {}, or from {} on.",
-                                                           instant_text(gap.began), instant_text(gap.ended))});
+                                                           pg::instant_text(gap.began), pg::instant_text(gap.ended))});
         }
     }
 }
@@ -114,7 +104,7 @@ void refuse_unknown_column(Oid table, const String& column, TimestampTz known_fr
              text("column \"{}\" of {} {}", column, describe_relation(table),
                   is_stored ? "is unknown at that instant" : "is not captured"),
              {.detail = known_from == DT_NOEND ? String()
-                                               : text("Its values are known from {} on.", instant_text(known_from)),
+                                               : text("Its values are known from {} on.", pg::instant_text(known_from)),
               .hint = "Leave it out of the query, or pass uncaptured => 'current' to read it as NULL."});
 }
 

@@ -163,27 +163,19 @@ void create_remote_tables(const Instance& instance, FunctionRef<QualifiedName(co
     const QualifiedName directory = name_for("remote");
     const RemoteFeed remote = look_up(
         instance.source, create(role::remote_directory, directory, create_directory(instance.source, directory)));
-    const QualifiedName commits = name_for("remote_commits");
-    create(role::remote_commits, commits,
-           create_statement(instance.source, commits,
-                            "start_lsn bigint, tran_end_time timestamptz, tran_user text, tran_actor text",
-                            {catalog::schema, "lsn_time_mapping"}));
-    const QualifiedName feed = name_for("remote_feed");
-    create(role::remote_feed, feed,
-           create_statement(instance.source, feed,
-                            Sql(R"("__$start_lsn" bigint, "__$seqval" bigint, "__$operation" int, )") +
-                                remote_declarations(instance),
-                            {catalog::schema, remote.view}));
-    const QualifiedName actors = name_for("remote_actors");
-    create(role::remote_actors, actors,
-           create_statement(instance.source, actors,
-                            "capture_instance text, lsn bigint, actor_from int[], actors text[]",
-                            {catalog::schema, "actor_changes"}));
-    const QualifiedName status = name_for("remote_status");
-    create(role::remote_status, status,
-           create_statement(instance.source, status,
-                            "name text, state text, pending_changes bigint, lag interval, detail text",
-                            {catalog::schema, "status"}));
+    const auto create_over = [&](const char* which, const char* part, const String& view, const Sql& columns) {
+        const QualifiedName name = name_for(part);
+        create(which, name, create_statement(instance.source, name, columns, {catalog::schema, view}));
+    };
+    create_over(role::remote_commits, "remote_commits", "lsn_time_mapping",
+                "start_lsn bigint, tran_end_time timestamptz, tran_user text, tran_actor text");
+    create_over(role::remote_feed, "remote_feed", remote.view,
+                Sql(R"("__$start_lsn" bigint, "__$seqval" bigint, "__$operation" int, )") +
+                    remote_declarations(instance));
+    create_over(role::remote_actors, "remote_actors", "actor_changes",
+                "capture_instance text, lsn bigint, actor_from int[], actors text[]");
+    create_over(role::remote_status, "remote_status", "status",
+                "name text, state text, pending_changes bigint, lag interval, detail text");
 }
 
 QualifiedName remote_table(const Instance& instance, const char* which) {

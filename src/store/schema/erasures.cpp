@@ -3,6 +3,7 @@
 #include "catalog/relations.hpp"
 #include "generated/dependents.hpp"
 #include "generated/generate.hpp"
+#include "pg/instants.hpp"
 #include "pg/row_store.hpp"
 #include "store/schema/misfits.hpp"
 #include "store/schema/stand_ins.hpp"
@@ -149,7 +150,7 @@ Vector<int32> Erasures::lacking_in(const capture::Image& row, TimestampTz held_u
 Sql erasures_after(const catalog::Instance& instance, TimestampTz time) {
     return on_erasures(instance, R"(
         SELECT {key}, array_agg(hdr__ordinal) AS hdr__ordinals FROM {erasures} WHERE hdr__until > {argument} GROUP BY {key})",
-                       Literal{pg::to_text(TIMESTAMPTZOID, TimestampTzGetDatum(time))});
+                       Literal{pg::instant_text(time)});
 }
 
 void note_erasure(const catalog::Instance& instance, const Sql& key, const Vector<int32>& ordinals, TimestampTz until) {

@@ -55,11 +55,11 @@ Vector<SecondaryIndex> btrees_at_risk(const catalog::Instance& instance) {
 // Whether a row that the store has, or is about to get, may be too long for an index.
 bool has_long_entry(const catalog::Instance& instance, const SecondaryIndex& btree) {
     Sql size = "0";
-    for (const pg::Row& row : catalog::query(R"(
+    for (const pg::Row& row :
+         catalog::query(R"(
             SELECT DISTINCT attname::text FROM pg_depend JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)
             WHERE classid = 'pg_class'::regclass AND objid = $1 AND refobjid = $2 AND attname::text = ANY ($3))",
-                                             {pg::Reference{btree.index}, pg::Reference{btree.table},
-                                              instance.all_names()})) {
+                        {pg::Reference{btree.index}, pg::Reference{btree.table}, instance.all_names()})) {
         size += sql(" + coalesce(pg_column_size({name}), 0)", {{"name", Identifier{row.get<String>(0)}}});
     }
     Vector<Sql> places{Sql(pg::name_of(instance.change_table)) + " r", Sql(pg::name_of(instance.current_table)) + " r"};
@@ -118,9 +118,9 @@ bool replace_unfit_btrees(const catalog::Instance& instance, const ErrorData& er
         if ((error.constraint_name != nullptr && name.name == error.constraint_name) ||
             has_long_entry(instance, btree)) {
             replace_btree(btree);
-            pg::report(NOTICE, ERRCODE_SUCCESSFUL_COMPLETION,
-                       text("index {} has been replaced, because a value is too long for a B-tree",
-                            pg::display_name(name)));
+            pg::report(
+                NOTICE, ERRCODE_SUCCESSFUL_COMPLETION,
+                text("index {} has been replaced, because a value is too long for a B-tree", pg::display_name(name)));
             has_replaced = true;
         }
     }

@@ -1,8 +1,8 @@
 // Keeping a store's secondary indexes from stopping it.
 //
 // Users and models index a store by columns outside its key. A B-tree takes entries of about 2.7 kB at most, and the
-// source may have no such limit. So a B-tree that meets a longer value is replaced by one index for each of its columns,
-// of a kind that takes any value. The replacements are known by their names, which a dump keeps.
+// source may have no such limit. So a B-tree that meets a longer value is replaced by one index for each of its
+// columns, of a kind that takes any value. The replacements are known by their names, which a dump keeps.
 #pragma once
 
 #include "catalog/instance.hpp"

@@ -4,6 +4,7 @@
 #include "capture/commit_times.hpp"
 #include "generated/generate.hpp"
 #include "pg/error.hpp"
+#include "pg/instants.hpp"
 #include "store/load/compare.hpp"
 #include "store/undo/revert_steps.hpp"
 #include "store/views/objects.hpp"
@@ -21,12 +22,11 @@ using catalog::Instance;
 void require_captured_at(const Instance& instance, Lsn instant) {
     for (const Gap& gap : gaps_of(instance.id)) {
         if (gap.ordinal == Gap::whole_table && gap.began < instant && instant < gap.ended) {
-            const auto time = [](Lsn lsn) { return pg::to_text(TIMESTAMPTZOID, TimestampTzGetDatum(lsn)); };
             pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                      text("cannot restore {}: it was not captured at that time", pg::display_name(instance.source)),
-                     {.hint = gap.ended == last_lsn ? text("Choose an instant up to {}.", time(gap.began))
+                     {.hint = gap.ended == last_lsn ? text("Choose an instant up to {}.", pg::instant_text(gap.began))
                                                     : text("Choose an instant up to {}, or from {} on.",
-                                                           time(gap.began), time(gap.ended))});
+                                                           pg::instant_text(gap.began), pg::instant_text(gap.ended))});
         }
     }
 }

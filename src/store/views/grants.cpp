@@ -3,6 +3,7 @@
 #include "catalog/dependencies.hpp"
 #include "pg/error.hpp"
 #include "generated/generate.hpp"
+#include "pg/rights.hpp"
 #include "store/views/objects.hpp"
 
 extern "C" {
@@ -75,8 +76,7 @@ void grant_functions(ObjectId instance, const String& role) {
 
 bool may_read(ObjectId object, Oid role) {
     const auto is_readable = [role](const catalog::RelationUse& use) {
-        bool is_missing = false;
-        return use.is_generated() && pg_class_aclcheck_ext(use.relation, role, ACL_SELECT, &is_missing) == ACLCHECK_OK;
+        return use.is_generated() && pg::may_select(use.relation, role);
     };
     if (std::ranges::any_of(catalog::relations_of(object), is_readable)) {
         return true;

@@ -81,10 +81,9 @@ void index_long_values(Oid table, const Strings& names) {
             continue;
         }
         if (const std::optional<Sql> method = store::method_for_long_values(column.type)) {
-            store::create_index(table, sql("CREATE INDEX ON {table} USING {method} ({column})",
-                                           {{"table", pg::name_of(table)},
-                                            {"method", *method},
-                                            {"column", Identifier{column.name}}}));
+            store::create_index(
+                table, sql("CREATE INDEX ON {table} USING {method} ({column})",
+                           {{"table", pg::name_of(table)}, {"method", *method}, {"column", Identifier{column.name}}}));
         }
     }
 }
