@@ -41,12 +41,20 @@ Object find_named(const String& name, std::span<const char* const> wanted) {
                  text("{} is captured as a partition of {}", pg::display_name(relation), get_object(id).display()),
                  {.hint = "Name the partitioned table."});
     }
+    for (const RelationUse& use : relation == InvalidOid ? Vector<RelationUse>() : uses_of(relation)) {
+        if (use.is_generated()) {
+            const Object owner = find_object(transform_of(use.object)).value_or(get_object(use.object));
+            pg::fail(ERRCODE_WRONG_OBJECT_TYPE,
+                     text("{} is generated for {}", pg::display_name(relation), owner.display()),
+                     {.hint = text("Pass the name {}.", quote_literal_cstr(owner.name.c_str()))});
+        }
+    }
     if (relation != InvalidOid) {
         pg::fail(ERRCODE_UNDEFINED_OBJECT, text("{} is not captured", pg::display_name(relation)),
                  {.hint = "Call cdc_enable_table first."});
     }
     pg::fail(ERRCODE_UNDEFINED_OBJECT, text("pg_cdc has nothing named \"{}\"", name),
-             {.hint = "cdc.status lists the names."});
+             {.hint = "cdc.status and cdc.consumers list the names."});
 }
 
 Object find_table(const String& name) {

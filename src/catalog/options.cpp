@@ -77,8 +77,13 @@ void Options::require_same(const Options& repeated, const String& object, const 
             if (has(name) == repeated.has(name) && text(name) == repeated.text(name)) {
                 continue;
             }
-            const auto shown = [&key = name](const Options& options) {
-                return options.has(key) ? Sql(Literal{options.text(key)}).text() : String("NULL");
+            const bool is_flag =
+                (flag(name) && repeated.text(name) == "f") || (text(name) == "f" && repeated.flag(name));
+            const auto shown = [is_flag, &key = name](const Options& options) {
+                if (!options.has(key)) {
+                    return String("NULL");
+                }
+                return is_flag ? String(options.flag(key) ? "true" : "false") : Sql(Literal{options.text(key)}).text();
             };
             pg::fail(ERRCODE_DUPLICATE_OBJECT,
                      cdc::text("{} already exists with {} => {}, not {}", object, name, shown(*this), shown(repeated)),

@@ -49,6 +49,9 @@ void set_retention(catalog::Object& table, const char* option, const OptionValue
 }
 
 void set_history_retention(catalog::Object& table, const char* option, const OptionValue& value) {
+    if (value && !table.options.flag("history")) {
+        store::refuse_history_retention();
+    }
     set_retention(table, option, value);
     prepare_for_expiry(table);
 }

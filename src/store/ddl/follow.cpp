@@ -93,7 +93,7 @@ void require_not_key(const Instance& instance, const catalog::StoredColumn& colu
     if (column.key_position > 0) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
                  text("key column \"{}\" of {} cannot be excluded", column.name, pg::display_name(instance.source)),
-                 {.hint = "Versions are matched by the key. cdc_alter changes the excluded_columns."});
+                 {.hint = "Versions are matched by the key. Take the column out of the excluded_columns."});
     }
 }
 

@@ -36,6 +36,31 @@ void require_schema_owner(Oid schema) {
                       text("schema {}", get_namespace_name(schema)));
 }
 
+// Unless the schema is followed, no later table can give a name its meaning, so the name is likely a mistake.
+void check_names_in_schema(const SchemaRequest& request) {
+    const char* schema = get_namespace_name(request.schema);
+    for (const String& name : request.except_tables.value_or(Strings())) {
+        if (get_relname_relid(name.c_str(), request.schema) == InvalidOid) {
+            pg::fail(ERRCODE_UNDEFINED_TABLE,
+                     text("except_tables names \"{}\", which schema {} does not have", name, schema),
+                     {.hint = "Only with follow => true can it name a table that is yet to come."});
+        }
+    }
+    const Vector<Oid> tables = tables_in(request.schema);
+    const EnableRequest& options = request.options;
+    for (const auto& [argument, names] : {std::pair{"key_columns", options.key_columns.value_or(Strings())},
+                                          {"captured_columns", options.captured_columns.value_or(Strings())},
+                                          {"excluded_columns", options.excluded_columns},
+                                          {"ignore_changes_to", options.ignore_changes_to}}) {
+        for (const String& name : names) {
+            if (std::ranges::none_of(tables, [&](Oid table) { return get_attnum(table, name.c_str()) > 0; })) {
+                pg::report(WARNING, ERRCODE_UNDEFINED_COLUMN,
+                           text("{} names column \"{}\", which no table of schema {} has", argument, name, schema));
+            }
+        }
+    }
+}
+
 class SchemaCall {
 public:
     explicit SchemaCall(const SchemaRequest& request)
@@ -48,6 +73,9 @@ public:
             require_schema_owner(request_.schema);
             catalog::put_in_service();
             follow_schema(request_.schema, request_.options, except_tables_);
+        }
+        if (!follows_) {
+            check_names_in_schema(request_);
         }
         Vector<SchemaOutcome> outcomes = list_tables();
         if (before_ && !follows_) {

@@ -72,6 +72,9 @@ catalog::Options with_columns(catalog::Options options, const catalog::Instance&
             ignored.push_back(column.name);
         }
     }
+    if (!options.flag("history")) {
+        options.set("history_retention", std::optional<Interval>()); // version 0.1.0 stored it without using it
+    }
     options.set("capture", instance.capture);
     options.set(on_partition_drop, options.has(on_partition_drop) ? "forget" : "delete");
     options.set("key_columns", instance.key_names());
@@ -84,12 +87,20 @@ catalog::Options with_columns(catalog::Options options, const catalog::Instance&
 
 } // namespace
 
+void refuse_history_retention() {
+    pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "history_retention needs history => true",
+             {.hint = "A table without history keeps no old versions. retention says how long it keeps its changes."});
+}
+
 void check_options(const EnableRequest& request) {
     if (!contains(std::array{"auto", "now", "background"}, request.initial_load)) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, text("\"{}\" is not a value of initial_load", request.initial_load),
                  {.hint = "Use 'auto', 'now' or 'background'."});
     }
     partition_drop_option(request.on_partition_drop, request.capture);
+    if (request.history_retention && !request.history) {
+        refuse_history_retention();
+    }
     if (request.capture_instance == String() || request.view_name == String()) {
         pg::fail(ERRCODE_INVALID_NAME, "capture_instance and view_name must not be empty");
     }

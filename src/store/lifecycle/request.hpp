@@ -5,6 +5,9 @@
 
 namespace cdc::store {
 
+// The error for a history_retention of a table that keeps no history.
+[[noreturn]] void refuse_history_retention();
+
 // Refuses the arguments that are wrong for any table.
 void check_options(const EnableRequest& request);
 

@@ -43,6 +43,22 @@ Sql filter_condition(const std::optional<String>& filter) {
     return Sql("(") + Sql::trusted(*filter) + "\n)";
 }
 
+// A mistake in the filter is reported here, where the error need not quote the statement that the filter goes into.
+void check_filter(const Instance& instance, const Sql& table, const Sql& filter) {
+    const Sql trial = sql("SELECT FROM ({row}) {table} WHERE {filter}",
+                          {{"row", generated::stub_query(catalog::find_relation(instance.id, role::as_of_type))},
+                           {"table", table},
+                           {"filter", filter}});
+    if (const ErrorData* error = pg::try_out([&] { pg::execute("EXPLAIN " + trial); });
+        error != nullptr && error->internalpos > 0) {
+        const bool lacks_column = error->sqlerrcode == ERRCODE_UNDEFINED_COLUMN;
+        pg::fail(error->sqlerrcode, text("invalid filter: {}", error->message),
+                 {.hint = lacks_column
+                              ? text("The filter can read the captured columns: {}.", join(instance.live_names()))
+                              : String(error->hint == nullptr ? "" : error->hint)});
+    }
+}
+
 Oid as_of_function(const Instance& instance) {
     const Oid type = catalog::find_relation(instance.id, role::as_of_type);
     const Oid as_of = type == InvalidOid ? InvalidOid : generated::function_returning(type);
@@ -67,6 +83,9 @@ Sql states_to_restore(const Instance& instance, const RestoreRequest& request) {
                           {"table", table}});
     const Sql present = Sql(pg::name_of(instance.source)) + " " + table;
     const Sql filter = filter_condition(request.filter);
+    if (request.filter) {
+        check_filter(instance, table, filter);
+    }
     // With a filter, only the keys that it finds are compared, and those that a row may have moved from or to.
     const Sql is_candidate = sql(request.filter ? "EXISTS (SELECT FROM hdr__keys WHERE {same_key})" : "true",
                                  {{"same_key", pg::same_key(instance.key(), "hdr__keys", table)}});
