@@ -41,7 +41,7 @@ Vector<SecondaryIndex> btrees_at_risk(const catalog::Instance& instance) {
         const List* indexes =
             table == InvalidOid ? NIL : RelationGetIndexList(pg::OpenRelation(table, AccessShareLock));
         for (int i = 0; i < list_length(indexes); ++i) {
-            const pg::OpenRelation index(list_nth_oid(indexes, i), AccessShareLock);
+            const pg::OpenRelation index(list_nth_oid(indexes, i), RowExclusiveLock); // which writing takes anyway
             const auto varies = [](const pg::Column& column) { return get_typlen(column.type.type) == -1; };
             if (index->rd_rel->relam == BTREE_AM_OID && !index->rd_index->indisunique && !pg::is_partial(index) &&
                 std::ranges::any_of(pg::columns_of(index->rd_att), varies)) {
