@@ -2,15 +2,15 @@
 #include "store/audit/audit.hpp"
 
 #include "api/names.hpp"
+#include "pg/instants.hpp"
 
 namespace cdc::api {
 namespace {
 
 void require_times_in_order(TimestampTz from, TimestampTz to) {
     if (from > to) {
-        const auto printed = [](TimestampTz time) { return pg::to_text(TIMESTAMPTZOID, TimestampTzGetDatum(time)); };
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, "from_time must not be after to_time",
-                 {.detail = text("They are {} and {}.", printed(from), printed(to))});
+                 {.detail = text("They are {} and {}.", pg::instant_text(from), pg::instant_text(to))});
     }
 }
 

@@ -5,6 +5,7 @@
 #include "model/dimension/description.hpp"
 #include "model/kind/kinds.hpp"
 #include "pg/error.hpp"
+#include "pg/rights.hpp"
 
 namespace cdc::cube {
 namespace {
@@ -25,10 +26,6 @@ void add_rows(const Dimension& dimension, const String& role, const std::optiona
     }
 }
 
-bool may_read(Oid table) {
-    return pg_class_aclcheck(table, GetUserId(), ACL_SELECT) == ACLCHECK_OK;
-}
-
 using DimensionRoles = Set<std::pair<ObjectId, String>>;
 
 // A cube that its star no longer supports can't be queried, and has no rows.
@@ -36,7 +33,7 @@ void add_cube(const catalog::Object& object, DimensionRoles& listed, Vector<Stru
     Vector<Dimension> dimensions;
     pg::attempt([&] { dimensions = Cube(object).dimensions; });
     for (const Dimension& dimension : dimensions) {
-        if (dimension.is_attribute || may_read(dimension.table)) {
+        if (dimension.is_attribute || pg::may_select(dimension.table)) {
             add_rows(dimension, dimension.role, object.name, rows);
             listed.emplace(dimension.id, dimension.role);
         }
@@ -59,13 +56,14 @@ Vector<StructureRow> structure() {
     Vector<StructureRow> rows;
     DimensionRoles listed;
     for (const catalog::Object& object : models) {
-        if (object.kind == catalog::kind::cube && may_read(catalog::find_relation(object.id, catalog::role::table))) {
+        if (object.kind == catalog::kind::cube &&
+            pg::may_select(catalog::find_relation(object.id, catalog::role::table))) {
             add_cube(object, listed, rows);
         }
     }
     for (const catalog::Object& object : models) {
         if (contains(model::dimension_kinds(), object.kind) &&
-            may_read(catalog::find_relation(object.id, catalog::role::table))) {
+            pg::may_select(catalog::find_relation(object.id, catalog::role::table))) {
             const Dimension dimension(model::describe_dimension(object));
             for (const String& role :
                  roles.try_emplace(object.name, Set<String>{model::Definition::of(object).stem}).first->second) {

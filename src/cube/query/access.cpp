@@ -3,6 +3,7 @@
 #include "catalog/cursor.hpp"
 #include "catalog/relations.hpp"
 #include "pg/error.hpp"
+#include "pg/rights.hpp"
 
 extern "C" {
 #include "utils/rls.h"
@@ -10,10 +11,6 @@ extern "C" {
 
 namespace cdc::cube {
 namespace {
-
-bool may_select(Oid table) {
-    return pg_class_aclcheck(table, GetUserId(), ACL_SELECT) == ACLCHECK_OK;
-}
 
 bool sees_definition(const Cube& cube) {
     bool is_same = false;
@@ -61,7 +58,7 @@ ReadingSettings::ReadingSettings() {
 // definition.
 Cube readable_cube(const catalog::Object& object) {
     const Oid table = catalog::find_relation(object.id, catalog::role::table);
-    if (!may_select(table)) {
+    if (!pg::may_select(table)) {
         pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE, text("permission denied for {}", object.display()));
     }
     LockRelationOid(table, AccessShareLock);
@@ -100,7 +97,7 @@ Vector<Cuboid> readable_cuboids(const Cube& cube) {
     // An aggregate would add up the rows that a policy hides.
     const bool has_policy = check_enable_rls(cube.table(), InvalidOid, true) == RLS_ENABLED;
     cuboids->erase(std::remove_if(cuboids->begin() + 1, cuboids->end(),
-                                  [&](const Cuboid& cuboid) { return has_policy || !may_select(cuboid.table); }),
+                                  [&](const Cuboid& cuboid) { return has_policy || !pg::may_select(cuboid.table); }),
                    cuboids->end());
     return std::move(*cuboids);
 }

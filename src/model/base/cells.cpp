@@ -1,5 +1,7 @@
 #include "model/base/cells.hpp"
 
+#include "pg/instants.hpp"
+
 extern "C" {
 #include "utils/typcache.h"
 }
@@ -54,7 +56,7 @@ Sql cast_to(const Sql& value, const pg::ColumnType& type) {
 }
 
 Sql time_literal(TimestampTz time) {
-    return Sql("timestamptz ") + Literal{pg::to_text(TIMESTAMPTZOID, TimestampTzGetDatum(time))};
+    return pg::instant_literal(time);
 }
 
 KeyType::KeyType(Fields key_fields)

@@ -4,6 +4,7 @@
 #include "model/dimension/versions.hpp"
 #include "pg/error.hpp"
 #include "generated/generate.hpp"
+#include "pg/instants.hpp"
 
 namespace cdc::model {
 namespace {
@@ -149,8 +150,7 @@ bool is_open_end(Cell end, Cell open_end) {
 
 Sql is_open_end(const Sql& end, Cell open_end) {
     const TimestampTz first = open_end.isnull ? year_9999 : std::min(year_9999, time_of(open_end));
-    return sql("({end} IS NULL OR {end} >= {first})",
-               {{"end", end}, {"first", Literal{pg::to_text(TIMESTAMPTZOID, TimestampTzGetDatum(first))}}});
+    return sql("({end} IS NULL OR {end} >= {first})", {{"end", end}, {"first", Literal{pg::instant_text(first)}}});
 }
 
 } // namespace cdc::model

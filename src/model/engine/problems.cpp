@@ -1,5 +1,7 @@
 #include "model/engine/problems.hpp"
 
+#include "pg/instants.hpp"
+
 namespace cdc::model {
 
 Problems::Problems(const catalog::Object& model, const TimelineSource& timelines, Snapshot snapshot)
@@ -34,8 +36,7 @@ void Problems::record(const Timeline& timeline, const Vector<Skip>& skips) {
         const String shown = timelines_.display_key(timeline);
         const String message = text("key {}: {}", shown, skip.reason);
         if (skip.from >= timeline.news_from || skip.is_current) {
-            catalog::log_error(model_, skip.sqlstate, message,
-                               text("{} at {}", shown, pg::to_text(TIMESTAMPTZOID, TimestampTzGetDatum(skip.from))));
+            catalog::log_error(model_, skip.sqlstate, message, text("{} at {}", shown, pg::instant_text(skip.from)));
         }
         if (skip.is_current && !std::exchange(is_noted, true)) {
             catalog::insert("problems", {model_.id, key_.to_text(timeline.key), message});

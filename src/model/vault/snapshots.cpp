@@ -3,6 +3,7 @@
 #include "model/base/every.hpp"
 #include "model/vault/vault_origin.hpp"
 #include "pg/error.hpp"
+#include "pg/instants.hpp"
 
 namespace cdc::model {
 
@@ -104,9 +105,7 @@ Sql SnapshotTable::is_wanted() const {
 }
 
 Sql SnapshotTable::dates() const {
-    const auto printed = [](TimestampTz date) {
-        return Sql::trusted(pg::to_text(TIMESTAMPTZOID, TimestampTzGetDatum(date)));
-    };
+    const auto printed = [](TimestampTz date) { return Sql::trusted(pg::instant_text(date)); };
     return sql("unnest(({dates})[width_bucket(k.hdr__since - interval '1 microsecond', {dates}) + 1:]) d (date)",
                {{"dates", Sql("'{") + join_each(dates_, printed, ",") + "}'::timestamptz[]"}});
 }

@@ -14,6 +14,7 @@
 #include "transform/keep/replay.hpp"
 #include "capture/clock.hpp"
 #include "transform/keep/origins.hpp"
+#include "pg/instants.hpp"
 
 extern "C" {
 #include "common/hashfn.h"
@@ -202,7 +203,7 @@ void Applier::write(const Events& events, FunctionRef<void(BadKeys&, ResultTable
     for (const BadInstant& bad : events.bad_periods()) {
         if (bad.time > logged_until) {
             catalog::log_error(transform_, bad.sqlstate, text("the query fails: {}", bad.message),
-                               text("at {}", pg::to_text(TIMESTAMPTZOID, TimestampTzGetDatum(bad.time))));
+                               text("at {}", pg::instant_text(bad.time)));
         }
     }
     progress_.failure = events.failure();

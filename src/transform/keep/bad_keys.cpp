@@ -1,6 +1,7 @@
 #include "transform/keep/bad_keys.hpp"
 
 #include "pg/writer.hpp"
+#include "pg/instants.hpp"
 
 namespace cdc::transform {
 namespace {
@@ -81,8 +82,7 @@ void BadKeys::log(Cells key, const Problem& problem, TimestampTz since, bool is_
     }
     ++logged_;
     catalog::log_error(transform_, problem.failure.empty() ? ERRCODE_UNIQUE_VIOLATION : ERRCODE_DATA_EXCEPTION,
-                       message(key, problem),
-                       text("{} at {}", shape_.display(key), pg::to_text(TIMESTAMPTZOID, TimestampTzGetDatum(since))));
+                       message(key, problem), text("{} at {}", shape_.display(key), pg::instant_text(since)));
 }
 
 int64 BadKeys::finish() {

@@ -11,6 +11,7 @@
 #include "transform/keep/bound.hpp"
 #include "transform/keep/replay.hpp"
 #include "transform/query/images.hpp"
+#include "pg/instants.hpp"
 
 namespace cdc::transform {
 namespace {
@@ -66,8 +67,7 @@ public:
         for (const TimestampTz instant : instants_to_check(versions, {first, progress_.instant})) {
             const pg::Scratch memory;
             const pg::InContext scope(memory);
-            compare(instant, rows_at(instant),
-                    text("in the history at {}", pg::to_text(TIMESTAMPTZOID, TimestampTzGetDatum(instant))));
+            compare(instant, rows_at(instant), text("in the history at {}", pg::instant_text(instant)));
         }
     }
 
