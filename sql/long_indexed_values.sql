@@ -65,3 +65,27 @@ SELECT count(*) > 0 FROM cdc_apply();
 SELECT id, name FROM dim_shop WHERE is_current AND id IS NOT NULL ORDER BY id;
 SELECT count(*) FROM cdc_verify('dim_shop');
 TABLE lookups;
+
+-- The value comes with an import, below and above the length up to which the server names the index. A B-tree on
+-- just the key stays.
+CREATE TABLE note (id text PRIMARY KEY, title text, body text);
+INSERT INTO note VALUES (1, 'short', 'short');
+SELECT cdc_enable_table('note');
+CREATE INDEX ON ods_internal.note__prior (id, hdr__to_timestamp);
+SELECT cdc_create_history_index('note', '{title}'), cdc_create_history_index('note', '{body}');
+CREATE TABLE old_note (id text, title text, body text, valid_from timestamptz, valid_to timestamptz);
+INSERT INTO old_note VALUES (1, noise(100), 'short', '2020-01-01', '2021-01-01');
+SELECT cdc_import_history('note', 'old_note', 'valid_from', 'valid_to');
+UPDATE old_note SET id = 2, title = 'short', body = noise(1000);
+SELECT cdc_import_history('note', 'old_note', 'valid_from', 'valid_to');
+SELECT id, length(title), length(body) FROM ods.note_as_of('2020-06-01') ORDER BY id;
+SELECT * FROM lookups WHERE store ~ 'note';
+SELECT count(*) FROM cdc_verify('note');
+
+-- An array has a hash index only if its elements can be hashed.
+CREATE TABLE signal (id int PRIMARY KEY, frames varbit[]);
+SELECT cdc_enable_table('signal');
+SELECT cdc_create_history_index('signal', '{frames}');
+INSERT INTO signal VALUES (1, ARRAY[('x' || noise(200))::varbit]);
+SELECT changes FROM cdc_apply('signal');
+SELECT id, length(frames[1]) FROM ods.signal_current;

@@ -6,6 +6,7 @@
 #include "store/import/past_writer.hpp"
 #include "store/schema/gaps.hpp"
 #include "store/schema/imports.hpp"
+#include "store/schema/long_values.hpp"
 #include "store/schema/marks.hpp"
 #include "store/views/objects.hpp"
 #include "store/views/row_security.hpp"
@@ -87,17 +88,8 @@ PastWritten write_as_owner(const PastTarget& target, PastRows& rows) {
     return write_past(target, rows);
 }
 
-} // namespace
-
-int64 import_history(const catalog::Object& table, Oid relation, const PeriodNames& names) {
-    const catalog::Instance instance = catalog::get_instance(table.id);
-    require_importable(table, instance);
-    lock_kept_history(relation);
-    const Period period(relation, names);
-    if (instance.source != InvalidOid) {
-        pg::lock_leaves(instance.source, AccessShareLock);
-    }
-    catalog::hold_tables(table.id);
+int64 import_versions(const catalog::Object& table, const catalog::Instance& instance, Oid relation,
+                      const Period& period) {
     catalog::Cursor cursor = catalog::require_cursor(table.id, pg::LatestSnapshot());
     const std::optional<ImportedPast> earlier = imported_past(table.id);
     const TimestampTz first_load = earlier ? earlier->first_load : cursor.history_from;
@@ -123,6 +115,22 @@ int64 import_history(const catalog::Object& table, Oid relation, const PeriodNam
     note_missing_columns(table, instance, kept, {0, written.began, first_load});
     warn_of_retention(table, kept);
     return written.versions;
+}
+
+} // namespace
+
+int64 import_history(const catalog::Object& table, Oid relation, const PeriodNames& names) {
+    const catalog::Instance instance = catalog::get_instance(table.id);
+    require_importable(table, instance);
+    lock_kept_history(relation);
+    const Period period(relation, names);
+    if (instance.source != InvalidOid) {
+        pg::lock_leaves(instance.source, AccessShareLock);
+    }
+    catalog::hold_tables(table.id);
+    int64 versions = 0;
+    write_despite_long_values(instance, [&] { versions = import_versions(table, instance, relation, period); });
+    return versions;
 }
 
 } // namespace cdc::store

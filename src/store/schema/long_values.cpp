@@ -1,17 +1,18 @@
 #include "store/schema/long_values.hpp"
 
+#include "catalog/cursor.hpp"
 #include "catalog/object.hpp"
 #include "generated/generate.hpp"
 #include "pg/compat.hpp"
 #include "pg/error.hpp"
 #include "pg/scan.hpp"
-#include "catalog/cursor.hpp"
 #include "store/schema/source.hpp"
 #include "store/schema/version.hpp"
 
 extern "C" {
 #include "catalog/pg_am.h"
 #include "commands/defrem.h"
+#include "utils/typcache.h"
 }
 
 namespace cdc::store {
@@ -34,17 +35,27 @@ struct SecondaryIndex {
     Oid index;
 };
 
-// Those that have a column of variable length. A partial index is a user's own, and is left to that user.
+// Whether an index has only key columns and the period's end, as that of a prior table of version 0.1.0 does. Such an
+// index must stay a B-tree.
+bool has_only_key(const catalog::Instance& instance, Relation index) {
+    const int16* numbers = index->rd_index->indkey.values;
+    return std::ranges::all_of(std::span(numbers, index->rd_index->indnatts), [&](int16 number) {
+        const String name = number > 0 ? get_attname(index->rd_index->indrelid, number, false) : "";
+        return name == column_name(Header::to) || contains(instance.key_names(), name);
+    });
+}
+
+// The secondary B-trees that have a column of variable length. A partial index is a user's own, and is left alone.
 Vector<SecondaryIndex> btrees_at_risk(const catalog::Instance& instance) {
     Vector<SecondaryIndex> found;
     for (const Oid table : {instance.current_table, instance.prior_table}) {
         const List* indexes =
             table == InvalidOid ? NIL : RelationGetIndexList(pg::OpenRelation(table, AccessShareLock));
         for (int i = 0; i < list_length(indexes); ++i) {
-            const pg::OpenRelation index(list_nth_oid(indexes, i), RowExclusiveLock); // which writing takes anyway
+            const pg::OpenRelation index(list_nth_oid(indexes, i), RowExclusiveLock); // a write takes this lock too
             const auto varies = [](const pg::Column& column) { return get_typlen(column.type.type) == -1; };
             if (index->rd_rel->relam == BTREE_AM_OID && !index->rd_index->indisunique && !pg::is_partial(index) &&
-                std::ranges::any_of(pg::columns_of(index->rd_att), varies)) {
+                std::ranges::any_of(pg::columns_of(index->rd_att), varies) && !has_only_key(instance, index)) {
                 found.push_back({table, index->rd_id});
             }
         }
@@ -74,8 +85,8 @@ bool has_long_entry(const catalog::Instance& instance, const SecondaryIndex& btr
     });
 }
 
-// Readers are kept out only once the replacements are built. Models know an index on expressions by its name, so the
-// first of its replacements takes that name.
+// Dropping the B-tree keeps the table's readers out until the commit, so the replacements are built first. Models know
+// an index on expressions by its name, so the first of its replacements takes that name.
 void replace_btree(const SecondaryIndex& btree) {
     const Oid table = btree.table;
     const QualifiedName old_name = pg::name_of(btree.index);
@@ -110,21 +121,30 @@ void replace_btree(const SecondaryIndex& btree) {
     }
 }
 
-// The server names the index only if the entry would at least fit a page. Returns whether any has been replaced.
+// The server names the index only if the entry would at least fit a page. A longer value that is in none of the
+// instance's tables, such as one of an imported history, may be meant for any of the B-trees.
+Vector<SecondaryIndex> unfit_btrees(const catalog::Instance& instance, const ErrorData& error) {
+    const Vector<SecondaryIndex> at_risk = btrees_at_risk(instance);
+    Vector<SecondaryIndex> unfit;
+    std::ranges::copy_if(at_risk, std::back_inserter(unfit), [&](const SecondaryIndex& btree) {
+        return (error.constraint_name != nullptr && pg::name_of(btree.index).name == error.constraint_name) ||
+               has_long_entry(instance, btree);
+    });
+    const bool exceeds_page =
+        error.message_id != nullptr && StringView(error.message_id).starts_with("index row requires");
+    return unfit.empty() && exceeds_page ? at_risk : unfit;
+}
+
+// Returns whether any B-tree has been replaced.
 bool replace_unfit_btrees(const catalog::Instance& instance, const ErrorData& error) {
-    bool has_replaced = false;
-    for (const SecondaryIndex& btree : btrees_at_risk(instance)) {
-        const QualifiedName name = pg::name_of(btree.index);
-        if ((error.constraint_name != nullptr && name.name == error.constraint_name) ||
-            has_long_entry(instance, btree)) {
-            replace_btree(btree);
-            pg::report(
-                NOTICE, ERRCODE_SUCCESSFUL_COMPLETION,
-                text("index {} has been replaced, because a value is too long for a B-tree", pg::display_name(name)));
-            has_replaced = true;
-        }
+    const Vector<SecondaryIndex> unfit = unfit_btrees(instance, error);
+    for (const SecondaryIndex& btree : unfit) {
+        const String name = pg::display_name(pg::name_of(btree.index));
+        replace_btree(btree);
+        pg::report(NOTICE, ERRCODE_SUCCESSFUL_COMPLETION,
+                   text("index {} has been replaced, because a value is too long for a B-tree", name));
     }
-    return has_replaced;
+    return !unfit.empty();
 }
 
 } // namespace
@@ -146,10 +166,12 @@ std::optional<Sql> method_for_long_values(const pg::ColumnType& type) {
         (type.collation == InvalidOid || get_collation_isdeterministic(type.collation))) {
         return Sql("spgist");
     }
-    return GetDefaultOpClass(base, HASH_AM_OID) != InvalidOid ? std::optional(Sql("hash")) : std::nullopt;
+    // An array or a row has a hash operator class even where its parts have none.
+    const bool can_hash = lookup_type_cache(base, TYPECACHE_HASH_PROC)->hash_proc != InvalidOid;
+    return can_hash ? std::optional(Sql("hash")) : std::nullopt;
 }
 
-// Most stores have no such index, and are spared the subtransaction.
+// Most stores have no B-tree at risk, and are spared the subtransaction.
 void write_despite_long_values(const catalog::Instance& instance, FunctionRef<void()> write) {
     while (!btrees_at_risk(instance).empty()) {
         ErrorData* error = pg::attempt(write);
