@@ -15,7 +15,7 @@ struct Dependency {
     bool has_unread;   // that journal has rows for the reader
 };
 
-// These read the latest committed rows, ordered by reader and input.
+// These four functions read the latest committed edges, ordered by reader and input.
 Vector<Dependency> all_dependencies();
 Vector<Dependency> edges_from(ObjectId reader);
 Vector<Dependency> edges_to(ObjectId input);

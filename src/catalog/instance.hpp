@@ -11,7 +11,7 @@ namespace cdc::catalog {
 // The default way to capture; store/schema/method.hpp has them all.
 inline constexpr const char* trigger_capture = "trigger";
 
-// That of a transform's store: see store/derived/derived_store.hpp.
+// The way in which a transform's store is filled: see store/derived/derived_store.hpp.
 inline constexpr const char* transform_capture = "transform";
 
 // The generated relations that hold or serve rows; the views have roles too, in store/views/objects.hpp.

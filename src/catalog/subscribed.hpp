@@ -8,7 +8,7 @@
 
 namespace cdc::catalog {
 
-// It doesn't before ALTER EXTENSION UPDATE.
+// Whether the catalog has cdc.subscribed, which is missing before ALTER EXTENSION UPDATE.
 bool lists_subscribed();
 
 Strings subscriptions_of(ObjectId table);
@@ -17,10 +17,10 @@ inline bool is_subscribed(ObjectId table) {
     return !subscriptions_of(table).empty();
 }
 
-// Those of one subscription, or of all.
+// The tables that one subscription has written to, or that any has.
 Set<ObjectId> subscribed_tables(std::optional<StringView> subscription = {});
 
-// It never waits, not even for a prepared transaction that has noted the same.
+// Lists a table. The call never waits, not even for a prepared transaction that has listed the same table.
 void note_subscribed(ObjectId table, StringView subscription);
 
 } // namespace cdc::catalog

@@ -26,7 +26,7 @@ TimestampTz lock_deadline() {
     return TimestampTzPlusMilliseconds(GetCurrentTimestamp(), LockTimeout > 0 ? LockTimeout : 2000);
 }
 
-// Autovacuum gives way only to those who queue.
+// Cancels an autovacuum or a worker of pg_cdc that holds the lock. By itself, autovacuum yields only to a queued lock.
 void make_background_holders_yield(const LOCKTAG& tag) {
     const LockData* locks = GetLockStatusData();
     for (const LockInstanceData& lock : std::span(locks->locks, locks->nelements)) {

@@ -205,7 +205,7 @@ void drop_relations(const Vector<catalog::RelationUse>& relations, bool cascade)
     CommandCounterIncrement();
 }
 
-// Only a generated function both returns the type and calls one of these.
+// Only a generated function both returns the type and calls one of the extension's functions listed here.
 Oid function_returning(Oid composite_type) {
     const Vector<pg::Row> rows = catalog::query(R"(
         SELECT p.oid FROM pg_depend d JOIN pg_proc p ON p.oid = d.objid

@@ -37,7 +37,8 @@ bool add_tables(Node* node, void* tables) {
     return false;
 }
 
-// The planner works through their expressions anew for each query, so their owner can't load them beforehand.
+// The planner works through the expressions of extended statistics anew for each query, so the table's owner can't load
+// them beforehand.
 void require_plain_statistics(Relation table) {
     const List* statistics = RelationGetStatExtList(table);
     for (int i = 0; i < list_length(statistics); ++i) {

@@ -9,7 +9,7 @@ namespace cdc::pg {
 // True in a scope whose DDL is pg_cdc's own. It is the setting pg_cdc.generating, so that an abort restores it.
 extern bool is_generating;
 
-// Sets it until the innermost LocalSettings end.
+// Sets is_generating until the innermost LocalSettings end.
 void start_generating();
 
 // Runs a statement and returns true if it is DDL.

@@ -97,7 +97,7 @@ Sql operator_name(Oid id);
 // That of the equality in a type's B-tree ordering; an error if it has none.
 Sql equality_operator(Oid type);
 
-// Refuses a type that has none, and so can't be part of a key.
+// Refuses a type that has no B-tree ordering, and so can't be part of a key.
 inline void require_orderable(Oid type) {
     equality_operator(type);
 }

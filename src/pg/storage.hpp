@@ -16,7 +16,7 @@ bool has_citus();
 // trigger.
 std::optional<Defect> citus_defect(Oid table);
 
-// Also for a table that is no logged heap. Neither takes a lock on the table.
+// That defect, or that the table is no logged heap. Neither function takes a lock on the table.
 std::optional<Defect> storage_defect(Oid table);
 
 // Refuses a generated table that can't serve.

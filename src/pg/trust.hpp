@@ -22,7 +22,7 @@ private:
     int previous_context_ = 0;
 };
 
-// Installs the hook that enforces it.
+// Installs the hook that enforces TrustedCodeOnly.
 void watch_function_calls();
 
 // Loads a table's partition key and the expressions of its indexes as its owner. The server keeps what it has loaded.

@@ -20,7 +20,7 @@ Datum text_array(const Strings& elements) {
         construct_array(datums.data(), static_cast<int>(datums.size()), TEXTOID, -1, false, TYPALIGN_INT));
 }
 
-// Every captured commit makes one, and construct_array() would take four times as long.
+// Every captured commit makes such an array, and construct_array() would take four times as long.
 Datum integer_array(const Vector<int32>& elements) {
     if (elements.empty()) {
         return PointerGetDatum(construct_empty_array(INT4OID));

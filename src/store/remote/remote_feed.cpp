@@ -199,7 +199,7 @@ RemoteFeed find_feed(const Instance& instance) {
     return look_up(instance.source, catalog::find_relation(instance.id, role::remote_directory));
 }
 
-// The name stays the same through a restore, and differs between two databases that pull one table.
+// The consumer's name stays the same through a restore, and differs between two databases that pull one table.
 void acknowledge(const Instance& instance, const RemoteFeed& feed, Lsn first_lsn, Lsn position) {
     const pg::RunAs owner(instance.owner());
     const String consumer = text("remote {} {}", catalog::get_object(instance.id).name, first_lsn);

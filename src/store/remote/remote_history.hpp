@@ -13,7 +13,8 @@ struct RemoteHistory {
     Vector<Gap> gaps = {};         // of the whole table, and one at most for each of the instance's own columns
 };
 
-// Nothing if it keeps none that this user may read, or if its periods need not tile under the instance's key.
+// Nothing if the other database keeps no history that this user may read, or if that history's periods need not tile
+// under the instance's key.
 std::optional<RemoteHistory> find_history(const catalog::Instance& instance, const RemoteFeed& feed);
 
 // While `use` runs, gives it a foreign table over a history view there. It has the instance's columns, and each

@@ -25,7 +25,7 @@ void write_erasures(const catalog::Instance& instance, const char* pattern, cons
     }
 }
 
-// `rows` has an ordinal, a key and an instant, each pair of the first two once.
+// `rows` is a query for an ordinal, a key and an instant. It has at most one row for each ordinal and key.
 void add_erasures(const catalog::Instance& instance, const Sql& rows, pg::Parameters parameters) {
     write_erasures(instance, R"(
         INSERT INTO {erasures} AS e (hdr__ordinal, {key}, hdr__until) {argument}
@@ -59,7 +59,7 @@ Oid create_erasures(const catalog::Instance& instance, const QualifiedName& name
     return table;
 }
 
-// Without the table's index, as in the middle of a restore, any column may be among them.
+// Without the table's index, as in the middle of a restore, every column counts as erased.
 Vector<const catalog::StoredColumn*> erased_columns(const catalog::Instance& instance) {
     Vector<const catalog::StoredColumn*> columns;
     const Oid table = erasures_table(instance);

@@ -26,11 +26,11 @@ Sql has_erasure(const catalog::Instance& instance, const catalog::StoredColumn& 
 // value of the NULL.
 Sql looks_erased(const catalog::Instance& instance, const catalog::StoredColumn& column, const Sql& alias);
 
-// Both at once, for a row that held its values until that instant.
+// looks_erased() and has_erasure() at once, for a row that held its values until `time`.
 Sql is_erased(const catalog::Instance& instance, const catalog::StoredColumn& column, const Sql& alias,
               const Sql& time);
 
-// The same for rows that no query gives, by the active snapshot. It needs no privilege.
+// is_erased() for rows that C++ has at hand. It reads by the active snapshot, and needs no privilege.
 class Erasures {
 public:
     explicit Erasures(const catalog::Instance& instance);
@@ -49,18 +49,18 @@ private:
 // A query for each key that has lost values from after an instant, with their columns' ordinals as hdr__ordinals.
 Sql erasures_after(const catalog::Instance& instance, TimestampTz time);
 
-// The rest run as the store's owner. `key` is a query for one key's columns.
+// The functions from here on write as the store's owner. `key` is a query for one key's columns.
 void note_erasure(const catalog::Instance& instance, const Sql& key, const Vector<int32>& ordinals, TimestampTz until);
 void remove_erasures(const catalog::Instance& instance, const Sql& is_key);
 
 // A column that is converted from others lacks its values wherever one of those does.
 void inherit_erasures(const catalog::Instance& instance, int32 ordinal, const Vector<int32>& inputs);
 
-// Makes the table anew for another key, once the versions and changes have that. `common` is what both keys have. The
-// views are stubs.
+// Makes the table of erasures anew, once the versions and changes have their new key. `common` has the columns that the
+// old and the new key share. The caller has made stubs of the store's views.
 void rekey_erasures(const catalog::Instance& instance, const Vector<pg::Column>& common);
 
-// For a store that has no version or change left from before an instant.
+// Removes the erasures that end before an instant, from before which the store has no version or change left.
 void expire_erasures(const catalog::Instance& instance, TimestampTz time);
 
 } // namespace cdc::store

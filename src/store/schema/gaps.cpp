@@ -6,7 +6,7 @@
 namespace cdc::store {
 namespace {
 
-// It doesn't before ALTER EXTENSION UPDATE.
+// cdc.gaps is missing before ALTER EXTENSION UPDATE.
 bool catalog_has_gaps() {
     return catalog::has_column("gaps", "object_id");
 }

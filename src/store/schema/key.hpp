@@ -35,11 +35,11 @@ private:
     const catalog::Instance& instance_;
     Vector<int> indexes_;
     KeyComparer comparer_;
-    capture::Image member_; // the one that is being compared
+    capture::Image member_; // the key of the set that is being compared
     Vector<Datum> values_;  // key after key
 };
 
-// A hash of the stored bytes of a row, for use within one process.
+// A hash of the stored bytes of a row. The fingerprints in cdc.imports are made of it, so it must not change.
 uint64 image_hash(const catalog::Instance& instance, const capture::Image& image);
 
 // `(a, b)=(1, x)`, for messages.

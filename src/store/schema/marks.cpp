@@ -8,7 +8,7 @@
 namespace cdc::store {
 namespace {
 
-// It doesn't before ALTER EXTENSION UPDATE.
+// Stale marks have no scopes before ALTER EXTENSION UPDATE.
 bool catalog_has_scopes() {
     return catalog::has_column("stale_marks", "scope");
 }

@@ -28,8 +28,8 @@ void mark_removed(const catalog::Instance& instance, Oid partition, const char* 
 // The marks that a comparison mends, each scope once. If one is about the whole table, it stands for all.
 Vector<Mark> marks_to_compare(ObjectId instance);
 
-// A comparison takes the marks that it will mend before its first snapshot, since later ones may be about rows that it
-// has passed. Taking that of the whole table takes all.
+// A comparison takes the marks that it will mend before its first snapshot, since later marks may be about rows that it
+// has passed. Taking a mark of the whole table takes every mark that a comparison mends.
 void take_marks(ObjectId instance, const Mark& mark);
 std::optional<Mark> taken_mark(ObjectId instance);
 void return_marks(ObjectId instance);
@@ -39,10 +39,10 @@ void clear_taken_marks(ObjectId instance);
 Vector<Mark> marks_to_forget(ObjectId instance);
 void clear_mark_to_forget(ObjectId instance, const Mark& mark);
 
-// Clears all but those that are about partitions to forget.
+// Clears all marks but those of partitions to forget.
 void clear_marks_to_compare(ObjectId instance);
 
-// For a change after which the scopes' constants may stand for other keys.
+// Makes each partition's mark cover all keys, after a change that may have given its bounds another meaning.
 void widen_marks(ObjectId instance);
 
 // A scope as it is, or else all keys if it names something that has been renamed or dropped since. Locks the source's

@@ -91,7 +91,7 @@ private:
     ChangeOrigin origin_;
 };
 
-// An error if there is none of that name.
+// An error if no method has that name.
 const CaptureMethod& method_named(StringView name);
 
 // The same for a name that a user gives.

@@ -12,7 +12,7 @@ struct PartitionScope {
     double rows = 0;          // the planner's estimate for the partition
 };
 
-// That of a partition of the source, at any depth, or of one that the running command has detached or dropped.
+// The scope of a partition of the source, at any depth, or of one that the running command has detached or dropped.
 PartitionScope scope_of(const catalog::Instance& instance, Oid partition);
 
 // The key's positions by which the source is partitioned, from the top down.

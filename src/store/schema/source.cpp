@@ -43,7 +43,7 @@ bool has_columns_equality(Relation table, Relation index) {
     return true;
 }
 
-// Those that are valid and cover every row, by plain columns and those columns' own equality.
+// The unique indexes that are valid and cover every row, by plain columns and those columns' own equality.
 Vector<UniqueIndex> unique_indexes(Oid source) {
     const pg::OpenRelation table(source, AccessShareLock);
     Vector<UniqueIndex> found;
@@ -62,7 +62,7 @@ Vector<UniqueIndex> unique_indexes(Oid source) {
     return found;
 }
 
-// The different sets of NOT NULL columns that are unique. Those of bare indexes count only if no constraint has one.
+// The different sets of NOT NULL columns that are unique. Bare indexes count only if no constraint gives a set.
 Vector<Strings> candidate_keys(Oid source) {
     const Vector<pg::Column> columns = pg::columns_of(source);
     const auto is_not_null = [&](const String& name) { return pg::find_column(columns, name)->not_null; };

@@ -104,7 +104,7 @@ void create_tables(const catalog::Object& object, catalog::Instance& instance, O
     const auto table = [&](const char* part, const char* role, const Sql& columns, const Sql& options,
                            const char* comment) {
         const Oid made = create(part, role, "CREATE TABLE {name} ({columns}) {options}", columns, options, comment);
-        // Without one, a publication of all tables would forbid updates and deletes.
+        // Without a replica identity, a publication of all tables would forbid updates and deletes.
         generated::run_as_owner(made, sql("ALTER TABLE {table} REPLICA IDENTITY FULL", {{"table", pg::name_of(made)}}));
         return made;
     };
@@ -113,7 +113,7 @@ void create_tables(const catalog::Object& object, catalog::Instance& instance, O
                       foreign_declarations(instance, headers), {}, comment);
     };
 
-    // Nothing plans a query on it, and truncating it would lock out writers.
+    // Nothing plans a query on the change table, and a vacuum that truncated it would lock out writers.
     Sql change_options = "WITH (vacuum_truncate = off, autovacuum_analyze_threshold = 2000000000)";
     if (object.options.has("tablespace")) {
         change_options += Sql(" TABLESPACE ") + Identifier{object.options.text("tablespace")};

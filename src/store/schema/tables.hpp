@@ -13,13 +13,13 @@ void create_tables(const catalog::Object& object, catalog::Instance& instance, O
 // Builds the current table's index, which is quicker after the first load than during it. Readers aren't blocked.
 void index_current_table(const catalog::Instance& instance);
 
-// create_tables() does this.
+// Builds the prior table's index on the key. create_tables() calls it.
 void index_prior_table(const catalog::Instance& instance);
 
 // Where NULL is a value of the key, joins compare pg::key_term(). This builds the indexes for them anew.
 void index_null_keys(const catalog::Instance& instance);
 
-// Drops what those three have built.
+// Drops the indexes that the three functions above have built.
 void drop_key_indexes(const catalog::Instance& instance);
 
 // An error if someone has altered the tables so that they can't serve.

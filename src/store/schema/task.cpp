@@ -90,7 +90,7 @@ catalog::Object insert(catalog::Object task) {
     return task;
 }
 
-// Apart from the task's own lock, so that adding a table waits for no apply, nor for others who add one.
+// This lock is not the task's own, so that adding a table waits for no apply, nor for others who add a table.
 void lock_membership(ObjectId task, LOCKMODE mode) {
     LockDatabaseObject(catalog::relation("objects"), task, 1, mode);
 }
@@ -207,7 +207,7 @@ std::optional<String> shared_internal_schema(Oid owner) {
     return may_use ? std::optional(name) : std::nullopt;
 }
 
-// Version 0.1.0 marked them by their comment, which a dump may have left out. It gave everyone the use of them.
+// Version 0.1.0 marked a shared schema by its comment, which a dump may have left out, and granted USAGE to PUBLIC.
 void note_shared_schemas(const catalog::Object& task) {
     for (const char* option : {"schema_name", "internal_schema"}) {
         const String name = task.options.text(option);

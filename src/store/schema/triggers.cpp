@@ -54,7 +54,7 @@ TriggerState state_of(Oid table, const Kind& kind) {
     return state_of(table, kind, pg::LatestSnapshot());
 }
 
-// The table's owner may lack the right to, as when another role owns a partition.
+// The extension's owner creates the trigger: the table's owner may not, if another role owns a partition.
 void create_trigger(Oid table, const Kind& kind) {
     // Creating a trigger loads the partition keys, which stay loaded while their tables are open.
     Vector<Relation> partitioned;
