@@ -183,3 +183,21 @@ SELECT count(*) FROM item WHERE id = secret AND place = secret;
 
 SELECT count(*) > 0 FROM cdc_apply();
 SELECT v.* FROM cdc.status, cdc_verify(name) v;
+
+-- A trigger fills the key that a row has left with that row's double, so that the key's changes go in a circle.
+CREATE TABLE berth (id int PRIMARY KEY, name text, secret text);
+INSERT INTO berth VALUES (1, 'a', 'original');
+SELECT cdc_enable_table('berth', excluded_columns => '{secret}');
+CREATE FUNCTION refill() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO berth VALUES (OLD.id, OLD.name, 'double');
+    RETURN NULL;
+END $$;
+CREATE TRIGGER a_refill AFTER UPDATE ON berth FOR EACH ROW WHEN (NEW.id = 2) EXECUTE FUNCTION refill();
+BEGIN;
+UPDATE berth SET name = name;
+UPDATE berth SET id = 2, name = 'z' RETURNING id;
+COMMIT;
+SELECT count(*) > 0 FROM cdc_apply();
+SELECT undo();
+TABLE berth;

@@ -24,6 +24,11 @@ bool has_flag(const Datum* values, int16 flag) {
     return (DatumGetInt16(values[flags]) & flag) != 0;
 }
 
+int16 stored_flags(const catalog::Instance& instance, const capture::ChangeLayout& layout, ItemPointerData row) {
+    ChangeFetcher fetcher(instance, SnapshotAny);
+    return DatumGetInt16(pg::Row(fetcher.fetch(row)).datum(layout.flags));
+}
+
 } // namespace
 
 bool Change::updates(int ordinal) const {
@@ -311,8 +316,8 @@ void ChangeReader::read_transaction() {
     }
 }
 
-// A circle that may begin anywhere begins at the preceding row. The change that replaced it is flagged as if that were
-// the original.
+// A circle of changes that may begin anywhere begins at the preceding row. The change that replaced the preceding row
+// is flagged as if it had replaced the original.
 void ChangeReader::order_transaction() {
     const bool knows_preceding = preceding_ && changes_.front().commit.lsn > applied_;
     Vector<Change> fired = knows_preceding ? changes_ : Vector<Change>();
@@ -328,8 +333,10 @@ void ChangeReader::order_transaction() {
     }
     first->replaces_original = true;
     if (completer_ != nullptr) {
-        completer_->complete(first->commit.lsn, first->place,
-                             {{layout_.flags, {Int16GetDatum(capture::flag::replaces_original), false}}});
+        const int stored = stored_flags(instance_, layout_, first->place);
+        const auto known =
+            static_cast<int16>((stored | capture::flag::replaces_original) & ~capture::flag::may_be_late);
+        completer_->complete(first->commit.lsn, first->place, {{layout_.flags, {Int16GetDatum(known), false}}});
     }
     changes_.assign(fired.begin(), fired.end());
     put_in_order(instance_, changes_);
@@ -343,8 +350,8 @@ bool ChangeReader::next() {
         if (changes_.front().commit.lsn <= wanted_after_) {
             continue;
         }
-        // Under a deferrable key, a row that came and went may have had a namesake that stayed. Its changes are
-        // left out, since a replay would take its delete for the other's.
+        // Under a deferrable key, a row that came and went may have shared its key with a row that stayed. The
+        // passing row's changes are left out, since a replay would delete the row that stayed.
         if (!instance_.deferrable_key || order_ == Order::stored || changes_.front().before || changes_.back().after) {
             ++steps_;
             return true;
