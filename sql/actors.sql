@@ -36,6 +36,24 @@ TABLE actors;
 SELECT hdr__actor FROM ods.other_current;
 SELECT tran_actor FROM cdc.lsn_time_mapping ORDER BY start_lsn;
 
+-- A first change that is rolled back doesn't name the transaction's actor.
+BEGIN;
+SAVEPOINT s;
+SELECT as_robot(8);
+ROLLBACK TO s;
+INSERT INTO other VALUES (8);
+COMMIT;
+BEGIN;
+SAVEPOINT s;
+INSERT INTO other VALUES (9);
+ROLLBACK TO s;
+SET LOCAL pg_cdc.actor = 'erin';
+INSERT INTO other VALUES (9);
+SET LOCAL pg_cdc.actor = '';
+COMMIT;
+SELECT cdc_scan() > 0 AS has_scanned;
+SELECT tran_actor FROM cdc.lsn_time_mapping ORDER BY start_lsn DESC LIMIT 2;
+
 -- Each change keeps its own, and a version has that of its last change.
 BEGIN;
 SET LOCAL pg_cdc.actor = 'alice';

@@ -35,6 +35,7 @@ struct Transaction {
     Vector<PendingAction> actions;
     Vector<Suspension> suspensions;
     std::optional<String> first_actor; // for a setting that is over by the commit, as a function's SET clause is
+    SubTransactionId first_change_in = InvalidSubTransactionId; // invalid again if the first change is rolled back
     bool sealed = false;
 };
 
@@ -47,7 +48,11 @@ Transaction& transaction() {
         const pg::InContext scope(TopTransactionContext);
         current = pg::make<Transaction>();
         clock::share_key(current->key);
+    }
+    if (current->first_change_in == InvalidSubTransactionId) {
+        current->first_change_in = GetCurrentSubTransactionId();
         if (*settings::actor != '\0') {
+            const pg::InContext scope(TopTransactionContext);
             current->first_actor = settings::actor;
         }
     }
@@ -107,7 +112,7 @@ Lsn write_commits(const Transaction& open) {
     const CommitWriter log;
     const std::optional<ReplicatedCommit> replicated = as_replicated(open);
     const Lsn lsn = clock::begin_commit();
-    // What an action does, as to a table's columns, is dated by the LSN.
+    // A commit action, such as a change of a table's columns, is dated by the LSN.
     const TimestampTz time = replicated && open.actions.empty() ? replicated->time_at(lsn) : lsn;
     const int32 tables = changed_tables(open);
     for (const auto& [instance, batch] : open.batches) {
@@ -127,7 +132,7 @@ void seal(Transaction& open) {
         return;
     }
     const pg::InContext scope(TopTransactionContext);
-    // This finishes what the transaction did before any SET TRANSACTION READ ONLY.
+    // The commit rows finish what the transaction wrote before any SET TRANSACTION READ ONLY.
     const bool is_read_only = std::exchange(XactReadOnly, false);
     capture_callback();
     const Lsn lsn = write_commits(open);
@@ -155,8 +160,12 @@ void on_transaction_event(XactEvent event, void* /*argument*/) {
     }
 }
 
-// Subtransaction ids only rise, so those from `aborted` up are it and its children.
+// Subtransaction ids only rise, so the ids from `aborted` up are those of the aborted one and its children.
 void roll_back(Transaction& open, SubTransactionId aborted) noexcept {
+    if (open.first_change_in >= aborted) {
+        open.first_change_in = InvalidSubTransactionId;
+        open.first_actor.reset();
+    }
     for (const auto& [instance, batch] : open.batches) {
         while (!batch->savepoints.empty() && batch->savepoints.back().subtransaction >= aborted) {
             batch->changes = batch->savepoints.back().changes;
