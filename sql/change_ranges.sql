@@ -42,6 +42,11 @@ INSERT INTO t VALUES (2);
 SELECT count_wrong();
 SELECT settle('t');
 SELECT count_wrong();
+-- A change of the reader's own ends the one before it.
+BEGIN;
+UPDATE t SET v = 9 WHERE id = 3;
+SELECT count_wrong();
+ROLLBACK;
 
 -- An old commit is read without the many after it, although its changes end at later ones.
 UPDATE t SET v = 5 WHERE id IN (100, 2000);

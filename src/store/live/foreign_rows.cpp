@@ -2,11 +2,11 @@
 
 #include "capture/transaction.hpp"
 #include "catalog/cursor.hpp"
-#include "core/mask.hpp"
 #include "store/live/change_ends.hpp"
 #include "store/live/standing.hpp"
 #include "store/read/fold.hpp"
 #include "store/schema/key_hash.hpp"
+#include "store/views/feed_queries.hpp"
 
 namespace cdc::store {
 namespace {
@@ -29,15 +29,6 @@ public:
 private:
     std::optional<KeyHasher> hasher_;
 };
-
-Datum full_mask(const catalog::Instance& instance) {
-    const auto count = static_cast<int>(instance.columns.size());
-    const Datum full = pg::zeroed_bytea(mask::size_for(count));
-    for (int ordinal = 1; ordinal <= count; ++ordinal) {
-        mask::set(pg::bytes_of(full), ordinal);
-    }
-    return full;
-}
 
 class LogWriter {
 public:
@@ -146,7 +137,7 @@ void read_log(const RowRequest& request, Selection selection) {
     selection.with_own_changes = through == last_lsn;
     // What the enabling transaction changed is part of the first load.
     selection.range.after = std::max(selection.range.after, instance.start_lsn);
-    // A change ends at its key's next one, which may lie beyond the selection.
+    // A change ends at its key's next one, which may lie beyond the selection, or be this transaction's own.
     std::optional<ChangeEnds> ends;
     if (request.needs(Header::to) && selection.search != nullptr) {
         selection.range.through = last_lsn;
@@ -157,6 +148,7 @@ void read_log(const RowRequest& request, Selection selection) {
         }
         selection = ends->selection();
     }
+    selection.with_own_changes |= request.needs(Header::to);
     const auto is_wanted = [&](const capture::Image& key) {
         return ends->may_want(key) && (request.filter == nullptr || (*request.filter)(key));
     };

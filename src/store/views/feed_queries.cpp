@@ -8,13 +8,8 @@ namespace cdc::store {
 namespace {
 
 Sql full_mask_literal(const catalog::Instance& instance) {
-    const auto count = static_cast<int>(instance.columns.size());
-    Vector<std::uint8_t> bytes(mask::size_for(count));
-    for (int ordinal = 1; ordinal <= count; ++ordinal) {
-        mask::set({bytes.data(), bytes.size()}, ordinal);
-    }
     String digits = "\\x";
-    for (const std::uint8_t byte : bytes) {
+    for (const std::uint8_t byte : pg::bytes_of(full_mask(instance))) {
         digits += text("{:02x}", unsigned{byte});
     }
     return Sql(Literal{digits}) + "::bytea";
@@ -28,8 +23,17 @@ Sql in_range() {
 
 } // namespace
 
-// An update has two rows in the log. Conditions on the LSN, time or key reach the scan, since the window is cut by
-// them.
+Datum full_mask(const catalog::Instance& instance) {
+    const auto count = static_cast<int>(instance.columns.size());
+    const Datum full = pg::zeroed_bytea(mask::size_for(count));
+    for (int ordinal = 1; ordinal <= count; ++ordinal) {
+        mask::set(pg::bytes_of(full), ordinal);
+    }
+    return full;
+}
+
+// An update has two rows in the log. Conditions on the LSN, time or key reach the scan, since the window is partitioned
+// by those columns.
 Sql visible_log(const catalog::Instance& instance) {
     return sql(R"(
         (SELECT CASE WHEN NOT hdr__is_half THEN hdr__operation

@@ -5,6 +5,9 @@
 
 namespace cdc::store {
 
+// The update mask that the feed shows for an insert or a delete: a bytea with the bit of every column set.
+Datum full_mask(const catalog::Instance& instance);
+
 // Stands for the log table, with the changes that the source's row security lets the reader see. An update that takes
 // a row out of the reader's sight is a delete there, and one that brings a row into sight is an insert.
 Sql visible_log(const catalog::Instance& instance);
