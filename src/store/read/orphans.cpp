@@ -2,8 +2,9 @@
 
 #include "capture/change_table.hpp"
 #include "capture/transaction.hpp"
-#include "pg/scan.hpp"
 #include "pg/memory.hpp"
+#include "pg/scan.hpp"
+#include "store/read/page_scan.hpp"
 
 extern "C" {
 #include "storage/bufmgr.h"
@@ -47,25 +48,19 @@ void visit_orphans(const catalog::Instance& instance, BlockNumber first, BlockNu
     const int tx_column = pg::require_column(table, "hdr__tx", INT8OID) + 1;
     const capture::OpenChanges* own = capture::own_batch(instance.id);
     const pg::LatestSnapshot snapshot;
-    ItemPointerData from;
-    ItemPointerData through;
-    ItemPointerSet(&from, first, FirstOffsetNumber);
-    ItemPointerSet(&through, last, MaxOffsetNumber);
     TupleTableSlot* row = table_slot_create(table, nullptr);
-    TableScanDesc scan = table_beginscan_tidrange(table, snapshot, &from, &through);
     CommitFinder commits(instance.id, snapshot);
     const pg::Scratch per_row;
-    for (bool goes_on = true; goes_on && table_scan_getnextslot_tidrange(scan, ForwardScanDirection, row);) {
-        CHECK_FOR_INTERRUPTS();
+    bool goes_on = true;
+    scan_pages(table, first, last, snapshot, row, [&] {
         per_row.reset();
         const pg::InContext scope(per_row);
         bool is_null = false;
         if (const int64 tx = DatumGetInt64(slot_getattr(row, tx_column, &is_null));
-            (own == nullptr || tx != own->tx) && !commits.has_commit(tx)) {
+            goes_on && (own == nullptr || tx != own->tx) && !commits.has_commit(tx)) {
             goes_on = visit(table, &row->tts_tid, snapshot);
         }
-    }
-    table_endscan(scan);
+    });
     ExecDropSingleTupleTableSlot(row);
 }
 

@@ -170,6 +170,16 @@ void define(const View& view, const catalog::Object& object, const Instance& ins
     generated::copy_column_comments(instance.source, relation);
 }
 
+// Passes over the views that a user has dropped.
+void redefine_views(const Plan& plan, const catalog::Object& object, const Instance& instance, bool is_protected,
+                    FunctionRef<bool(const View&)> is_wanted) {
+    for (const View& view : plan.views) {
+        if (is_wanted(view) && catalog::find_relation(instance.id, view.role) != InvalidOid) {
+            define(view, object, instance, is_protected);
+        }
+    }
+}
+
 void define(const Function& function, const catalog::Object& object, const Instance& instance, bool stub) {
     const Oid type = catalog::find_relation(instance.id, function.role);
     const Oid view = catalog::find_relation(instance.id, function.reads);
@@ -194,7 +204,7 @@ void create_type(const Function& function, const Instance& instance) {
         text("A row of {}", function.name.display()));
 }
 
-// A user may have dropped it.
+// A user may have dropped the function, its type or its view.
 bool exists(const Function& function, ObjectId instance) {
     const Oid type = catalog::find_relation(instance, function.role);
     return type != InvalidOid && generated::function_returning(type) != InvalidOid &&
@@ -328,12 +338,8 @@ void renew_as_of_type(const catalog::Object& object, const Instance& instance) {
 }
 
 void refresh_applied_views(const catalog::Object& object, const Instance& instance) {
-    const Plan plan(object);
-    for (const View& view : plan.views) {
-        if (shows_applied_rows(view) && catalog::find_relation(instance.id, view.role) != InvalidOid) {
-            define(view, object, instance, needs_protection(object, instance));
-        }
-    }
+    redefine_views(Plan(object), object, instance, needs_protection(object, instance),
+                   [](const View& view) { return shows_applied_rows(view); });
 }
 
 void restore_views(const catalog::Object& object, const Instance& instance) {
@@ -364,11 +370,7 @@ void restore_views(const catalog::Object& object, const Instance& instance) {
 void refresh_views(const catalog::Object& object, const Instance& instance) {
     const Plan plan(object);
     const bool is_protected = needs_protection(object, instance);
-    for (const View& view : plan.views) {
-        if (catalog::find_relation(instance.id, view.role) != InvalidOid) {
-            define(view, object, instance, is_protected);
-        }
-    }
+    redefine_views(plan, object, instance, is_protected, [](const View&) { return true; });
     set_protection(instance, is_protected);
     for (const Function& function : plan.functions) {
         if (exists(function, instance.id)) {
@@ -379,13 +381,9 @@ void refresh_views(const catalog::Object& object, const Instance& instance) {
 }
 
 void refresh_history_views(const catalog::Object& object, const Instance& instance) {
-    const Plan plan(object);
-    for (const View& view : plan.views) {
-        if (contains(std::array{role::history_view, role::live_history_view}, StringView(view.role)) &&
-            catalog::find_relation(instance.id, view.role) != InvalidOid) {
-            define(view, object, instance, has_protection(instance));
-        }
-    }
+    redefine_views(Plan(object), object, instance, has_protection(instance), [](const View& view) {
+        return contains(std::array{role::history_view, role::live_history_view}, StringView(view.role));
+    });
 }
 
 } // namespace cdc::store
