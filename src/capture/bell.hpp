@@ -6,7 +6,7 @@
 namespace cdc::capture::bell {
 
 // Has this process's latch set once, when the next transaction ends that wrote a commit row for one of the instances.
-// A snapshot taken after this call sees whatever it doesn't ring for, apart from COMMIT PREPARED. It may ring in vain.
+// A snapshot taken after this call sees each commit that doesn't ring, but for COMMIT PREPARED. Others may ring too.
 void listen(const Vector<ObjectId>& instances);
 void listen_to_all();
 void stop_listening();

@@ -22,7 +22,7 @@ struct Image {
 
     // All NULL, in the current memory context.
     static Image allocate(std::size_t columns);
-    // Values and all, in the current memory context.
+    // A deep copy, in the current memory context.
     Image copy(const catalog::Instance& instance) const;
     explicit operator bool() const { return values != nullptr; }
 };
@@ -39,7 +39,7 @@ inline constexpr char update = 'U';
 inline constexpr char remove = 'D';
 inline constexpr char before = 'B';
 
-// What comparing finds is in lower case.
+// The operation of a change that a comparison has found is in lower case.
 constexpr char found(char fired) {
     return static_cast<char>(fired | 0x20);
 }

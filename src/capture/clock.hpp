@@ -17,12 +17,12 @@ Lsn begin_commit();
 void end_commit();
 
 // Says that the commit has written its commit rows; and waits until each commit with a lower LSN has, or has ended.
-// That is never a wait for the disk or for a standby.
+// await_commit_rows() never waits for the disk or for a standby.
 void note_commit_rows();
 void await_commit_rows(Lsn below);
 
 // Draws a value, and waits until each commit with a lower LSN has called end_commit(), or for lock_timeout. At the
-// deadline it returns a lower value instead, up to which that is so.
+// deadline it returns a lower value instead, at or below which every commit has called end_commit().
 Lsn settle(TimestampTz deadline = DT_NOEND);
 
 } // namespace cdc::capture::clock

@@ -44,8 +44,8 @@ struct Author {
 // The session's login role and pg_cdc.actor.
 Author current_author();
 
-// Make it before drawing an LSN: the horizon waits for whoever holds one, and that wait is hidden from deadlock
-// detection, so the locks must come first.
+// Make a CommitWriter before drawing an LSN: the horizon waits for whoever holds an LSN, and that wait is hidden from
+// deadlock detection, so the writer's locks must come first.
 class CommitWriter {
 public:
     void write(const TransactionChanges& batch, Lsn lsn, TimestampTz commit_time, const Author& author,

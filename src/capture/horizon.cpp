@@ -57,11 +57,11 @@ Frontier find_frontier(std::optional<ObjectId> instance, Lsn after, Lsn through)
     return frontier;
 }
 
-Frontier publish_horizon(WaitPolicy patience, TimestampTz instant) {
+Frontier publish_horizon(WaitPolicy policy, TimestampTz instant) {
     const Lsn previous = read_horizon(pg::LatestSnapshot());
     const Lsn drawn = clock::settle();
     Frontier frontier = find_frontier(std::nullopt, previous, drawn);
-    while (patience == WaitPolicy::wait && frontier.blocker && !frontier.blocker->is_prepared) {
+    while (policy == WaitPolicy::wait && frontier.blocker && !frontier.blocker->is_prepared) {
         XactLockTableWait(frontier.blocker->xid, nullptr, nullptr, XLTW_None);
         frontier = find_frontier(std::nullopt, frontier.highest, drawn);
     }

@@ -15,7 +15,7 @@ struct BlockingTransaction {
     bool is_prepared;
 };
 
-// The one with the lowest LSN in a range, and the highest LSN below it.
+// The blocking transaction with the lowest LSN in a range, and the highest committed LSN below that transaction's.
 struct Frontier {
     Lsn highest = no_lsn;
     std::optional<BlockingTransaction> blocker;
@@ -29,7 +29,7 @@ enum class WaitPolicy { wait, go_on };
 // also stops below an open transaction that has taken an LSN early. Writes nothing if there is no new commit.
 // For work that waits for an instant rather than a commit: if the clock has passed `instant` and no commit has, the
 // horizon rises to the clock.
-Frontier publish_horizon(WaitPolicy patience, TimestampTz instant = DT_NOBEGIN);
+Frontier publish_horizon(WaitPolicy policy, TimestampTz instant = DT_NOBEGIN);
 
 // Says which prepared transaction holds the horizon back.
 String describe(const BlockingTransaction& blocker);

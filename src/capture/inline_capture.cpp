@@ -69,8 +69,8 @@ private:
     ItemPointerData successor_{};
 };
 
-// Stands between a statement and the plan that finds its rows. When the statement asks for another row, its count says
-// whether it changed the last.
+// Stands between a statement and the plan that finds its rows. When the statement asks for another row, its count of
+// processed rows says whether it changed the previous row.
 class InlineCapture {
 public:
     explicit InlineCapture(ModifyTableState& statement)
@@ -140,8 +140,9 @@ private:
                    : InvalidBuffer;
     }
 
-    // After a concurrent update, the statement changes a later version than it was offered. Its snapshot keeps those
-    // between from being removed. They can be this transaction's too, since a rule's statements share a snapshot.
+    // After a concurrent update, the statement changes a later version than it was offered. Its snapshot keeps the
+    // versions between from being removed. Such a version can be this transaction's own, since a rule's statements
+    // share a snapshot.
     void find_versions() {
         old_.share(scanned_page(), offered_);
         old_.read(table(), offered_);
@@ -179,8 +180,8 @@ TupleTableSlot* next_captured_row(PlanState* plan) {
     });
 }
 
-// A statement that counts its rows and runs in one go, on one heap table, which they can't leave. The trigger
-// would record what a WITH clause wrote after the statement's later changes.
+// The statement must count its rows, run in one go, and change one heap table, out of which no row can move. It must
+// have no WITH clause that writes, since the trigger would record those writes after the statement's later changes.
 bool can_capture_inline(const QueryDesc& query) {
     if ((query.operation != CMD_UPDATE && query.operation != CMD_DELETE) || !IsA(query.planstate, ModifyTableState) ||
         (query.estate->es_top_eflags & (EXEC_FLAG_EXPLAIN_ONLY | EXEC_FLAG_SKIP_TRIGGERS)) != 0) {

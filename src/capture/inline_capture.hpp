@@ -6,7 +6,7 @@
 
 namespace cdc::capture {
 
-// Takes over from the trigger if a statement that has just been started is such a one, and says whether it has.
+// Takes over from the trigger if a statement that has just been started is a plain UPDATE or DELETE; true if so.
 bool begin_inline_capture(const QueryDesc& query);
 
 // Writes what is left. It must come before the statement's AFTER triggers, and does nothing for other statements.

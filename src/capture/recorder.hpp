@@ -14,7 +14,7 @@ public:
 
     Recorder(const Route& route, Relation table, RowBuffer* buffer);
 
-    // The rows as they are stored in the table. Either may be null. So is the actor, if it is the present one.
+    // The rows as they are stored in the table. Either may be null. A null actor stands for the present actor.
     void record(TupleTableSlot* old_row, TupleTableSlot* new_row, const char* actor = nullptr);
 
 private:

@@ -47,8 +47,8 @@ TimestampTz ReplicatedCommit::time_at(Lsn lsn) const {
     return previous.time;
 }
 
-// Of the commits to the subscription's tables, by whomever. Those before `wanted` may be left out. A dirty snapshot,
-// since transactions that are prepared or still committing count.
+// The latest time of anyone's commit to the subscription's tables. Times before `wanted` may be left out. The snapshot
+// is a dirty one, since transactions that are prepared or still committing count.
 TimestampTz ReplicatedCommit::latest_time_below(Lsn lsn, TimestampTz wanted) const {
     SnapshotData dirty{};
     InitDirtySnapshot(dirty);

@@ -21,8 +21,8 @@ struct Route {
 // triggers are in use, or else the topmost.
 ObjectId instance_of(Oid table);
 
-// Locks the change table for writing. Valid for a statement. A write never fails for want of one: it is null if the
-// table isn't captured. It is also null, and the table stale, during a restore or a suspension and if it doesn't fit.
+// Locks the change table for writing. The route is valid for a statement, and null if the table isn't captured. It is
+// also null, and the table becomes stale, during a restore or a suspension and if the table's columns don't fit.
 const Route* route_from(Relation table);
 
 } // namespace cdc::capture

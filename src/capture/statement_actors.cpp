@@ -16,12 +16,12 @@ namespace {
 // The actors of the rows that one statement writes to one table, in their order.
 class TableActors {
 public:
-    // Rows may have been written under the present actor that nobody told of.
+    // The statement may have written rows under the present actor before the table was watched.
     void note_unseen_rows() { ItemPointerSetInvalid(&present_run({}).last_row); }
 
     void note(const ItemPointerData& row) { present_run(row).last_row = row; }
 
-    // Null after the last run: another part of the statement has come to the table since the last change.
+    // Null after the last run: another part of the statement has written the table since the actor last changed.
     const char* actor_of_next(Oid table, ItemPointerData row) {
         const auto is_row = [&](ItemPointerData end) {
             return ItemPointerIsValid(&end) && ItemPointerEquals(&end, &row);
@@ -100,8 +100,8 @@ struct StatementActors {
     }
 };
 
-// A foreign key's action leaves its triggers to its cause, so what is known of its rows has to outlast it. This lives
-// in TopTransactionContext.
+// The triggers of a foreign key's action fire with those of the statement that caused the action, so the actors of the
+// action's rows have to outlast the action. KeyActions lives in TopTransactionContext.
 class KeyActions {
 public:
     void begin(CommandId action) { latest_ = std::max(latest_.value_or(action), action); }
@@ -209,7 +209,7 @@ pg::QueryRegistry<RunningStatement> running_statements;
 bool has_actor_changed = false; // under a statement or after an action, at any time in this session
 
 // A rollback gives the actor back after it has closed the failed statements' tables. The statements that go on have
-// written nothing since the change that it undoes.
+// written nothing since the change of actor that the rollback undoes.
 void end_actor() {
     if (!IsTransactionState()) {
         return;

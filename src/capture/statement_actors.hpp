@@ -21,7 +21,7 @@ void follow_statement(EState& statement);
 // Follows a COPY FROM that is about to start in `memory`, until the current memory context goes.
 void follow_copy(MemoryContext memory);
 
-// The actor that was in force when the row was written for which the trigger fires now; null if it is the present one.
+// The actor who wrote the row for which the trigger is firing; null if that is the present actor.
 const char* actor_of_fired_row(const TriggerData& trigger);
 
 } // namespace cdc::capture

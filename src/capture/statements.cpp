@@ -37,8 +37,8 @@ bool find_firings(const ResultRelInfo& table, Vector<FmgrInfo*>& calls) {
     return true;
 }
 
-// Rows may wait for the end of the statement's AFTER triggers only if none of those could look for them, so ours must
-// be the only ones. A WITH clause's writes have yet to finish, and may reach other tables. Null if they can't wait.
+// Rows may wait for the end of the statement's AFTER triggers only if no trigger could look for them, so the capture
+// triggers must be the only ones. Null if the rows can't wait.
 RowBuffer* buffer_firings(const EState& statement) {
     const pg::InContext scope(statement.es_query_cxt);
     Vector<FmgrInfo*> calls;
@@ -63,7 +63,8 @@ void start_statement(QueryDesc* query, int flags) {
     }
 }
 
-// The server fires a statement's AFTER triggers here, except that a foreign key's action leaves them to its cause.
+// The server fires a statement's AFTER triggers here, except those of a foreign key's action, which fire with the
+// statement that caused the action. Nothing is buffered beside a WITH clause, whose writes have yet to finish.
 void finish_statement(QueryDesc* query) {
     finish_inline_capture(*query);
     const EState& statement = *query->estate;

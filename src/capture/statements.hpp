@@ -1,4 +1,4 @@
-// The hooks on statements. They let one that changes many rows write its changes in batches, and follow its actors.
+// The hooks on statements. They batch the changes of a statement that writes many rows, and follow its actors.
 #pragma once
 
 #include "pg/server.hpp"

@@ -11,7 +11,7 @@ inline constexpr const char* row_trigger = "pg_cdc_capture";
 inline constexpr const char* before_truncate_trigger = "pg_cdc_before_truncate";
 inline constexpr const char* after_truncate_trigger = "pg_cdc_after_truncate";
 
-// The body of them all.
+// The body of all three triggers.
 void fire_trigger(FunctionCallInfo call);
 
 // Says which function of the library calls fire_trigger.

@@ -195,7 +195,7 @@ struct LogSize {
 
 constexpr int counted_commits = 200;
 
-// Counts the first commits, and takes many more for granted if there are more.
+// Counts the first commits. If they aren't all, the log is taken to be `beyond` times as large.
 LogSize estimate_log(const catalog::Instance& instance, capture::Range range) {
     constexpr double beyond = 50;
     LogSize size;

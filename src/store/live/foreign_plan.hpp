@@ -19,7 +19,7 @@ enum PlanPart {
     key_operators,      // two for each of the key_values: the equality, and its B-tree comparison function,
                         // which is invalid for an array
     key_varies,         // not empty if one of the key_values may change on a rescan
-    open_versions_only, // not empty if only they are wanted
+    open_versions_only, // not empty if the query wants no closed version
     through_view,       // not empty if a view leads to the table
     expression_counts,  // the length of each of the lists below
 };

@@ -14,7 +14,7 @@ struct RowRequest {
     FunctionRef<void(const Version&)> emit;
 };
 
-// What a snapshot has yet to see applied; nothing while there is no such thing, or no first load.
+// The unapplied changes that a snapshot sees; nothing if there are none, or before the first load.
 std::optional<Selection> unapplied_selection(const catalog::Instance& instance, Snapshot snapshot);
 
 // The pending table: each unapplied version, and each stored one that they close or overwrite. `replace` hears of the

@@ -130,7 +130,7 @@ private:
     }
     bool is_lookup() const { return part(key_varies) != NIL; }
 
-    // A scan that finds nothing unapplied, as most do, never pays for this.
+    // A scan that finds nothing unapplied, as most do, never needs its slots, layout and conditions.
     void prepare() {
         if (output_ != nullptr) {
             return;

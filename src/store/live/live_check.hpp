@@ -19,7 +19,7 @@ void require_same_shape_since(const catalog::Instance& instance, Snapshot snapsh
 // `open_only` is for a query of the present rows alone: the history of a disabled table is still right.
 std::optional<Doubt> find_doubt(const catalog::Instance& instance, Snapshot snapshot, bool open_only);
 
-// One that is found while reading the unapplied changes.
+// A doubt that is found while reading the unapplied changes.
 Doubt doubt_from_changes(const char* reason);
 
 [[noreturn]] void refuse_live_read(const catalog::Instance& instance, const Doubt& doubt);

@@ -163,7 +163,7 @@ private:
         return *replaced_;
     }
 
-    // False for a row that is set aside, too.
+    // Also false for a row that it sets aside until the replaced rows are published.
     bool is_live(HeapTuple tuple) {
         if (replaced_ != nullptr || shared_ == nullptr || shared_->is_published()) {
             return !replaced().contains(tuple->t_self);

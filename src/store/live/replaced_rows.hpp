@@ -49,7 +49,7 @@ public:
     // Whether it reads all its keys at once, and knows of no reason to refuse before it has read them.
     virtual bool can_publish() const = 0;
 
-    // Has it publish the replaced rows as soon as it knows them; null ends that.
+    // Has the scan publish the replaced rows to `shared` as soon as it knows them. Null stops the publishing.
     virtual void publish_to(SharedRows* shared) = 0;
 
     // Null while the scan reads key by key.
@@ -64,7 +64,7 @@ class ReplacedRows {
 public:
     explicit ReplacedRows(RowSet* all = nullptr) : all_(all) {}
 
-    // It knows only what the query with this memory is allowed to scan.
+    // Asks only the pending scans of the query with this memory, whose rights the server has checked.
     static ReplacedRows* in_query(MemoryContext query, ObjectId instance);
 
     static ReplacedRows& of(FmgrInfo& call, ObjectId instance) {

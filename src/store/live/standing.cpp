@@ -24,7 +24,7 @@ uint64 serializable_number() {
     return number;
 }
 
-// Two snapshots see the same rows if they agree in this and in the transactions that were running.
+// Two snapshots see the same rows if they have the same Viewpoint and agree in the transactions that were running.
 struct Viewpoint {
     TransactionId xmax = InvalidTransactionId;
     uint64 serializable = 0; // such a transaction must read for itself, to get its predicate locks
@@ -46,7 +46,7 @@ struct Viewpoint {
     friend bool operator==(const Viewpoint&, const Viewpoint&) = default;
 };
 
-// A standby lists them all as subtransactions.
+// A standby's snapshot lists all running transactions as subtransactions.
 std::span<const TransactionId> running_in(Snapshot snapshot) {
     return snapshot->takenDuringRecovery ? std::span(snapshot->subxip, snapshot->subxcnt)
                                          : std::span(snapshot->xip, snapshot->xcnt);

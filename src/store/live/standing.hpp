@@ -1,4 +1,4 @@
-// What a snapshot sees of an instance in the catalog. Each read of a live view asks, some of them several times, so the
+// What a snapshot sees of an instance in the catalog. Each read of a live view asks, sometimes repeatedly, so the
 // answers are kept until a snapshot that sees other transactions comes.
 #pragma once
 

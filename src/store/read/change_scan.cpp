@@ -137,7 +137,7 @@ bool fill(Group& group, std::size_t size, capture::CommitScan& commits, const Se
     return true;
 }
 
-// An earlier command's snapshot sees only some of them, so their count proves nothing.
+// An earlier command's snapshot sees only some of this transaction's rows, so their count proves nothing.
 void scan_own(Relation table, int tx_position, const capture::OpenChanges& batch, Snapshot snapshot,
               ChangeVisitor visit) {
     Group group;

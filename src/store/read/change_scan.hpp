@@ -15,8 +15,8 @@ struct Selection {
     bool with_own_changes = false;             // this transaction's, which have last_lsn for an LSN
     Snapshot unseen_by = nullptr;              // if set, only the transactions that this older snapshot doesn't see
     capture::Range skipped = {no_lsn, no_lsn}; // a part of the range to leave out
-    const CommitFilter* commits =
-        nullptr;                 // if set, only the commits that it passes; a ChangeReader may give others too
+    // If set, only the commits that the filter passes. A ChangeReader may give others too.
+    const CommitFilter* commits = nullptr;
     KeySearch* search = nullptr; // if set, a ChangeReader reads only the keys that it seeks
 };
 

@@ -130,7 +130,7 @@ TimestampTz first_unapplied_in_vault(ObjectId model, Snapshot snapshot) {
     return Walk(snapshot, snapshot).of_vault(model).time;
 }
 
-// The field is free, since nothing is pulled into such a store.
+// The cursor's remote_lsn is free, since nothing is pulled into a transform's store.
 void set_next_instant(catalog::Cursor& cursor, std::optional<TimestampTz> instant) {
     cursor.remote_lsn = instant ? std::max(*instant, no_lsn + 1) : no_lsn;
 }

@@ -6,11 +6,11 @@
 
 namespace cdc::store {
 
-// The lowest LSN at which the store may still gain a change, as far as the commit rows tell that `commits` sees.
+// The lowest LSN at which the store may still gain a change, by the commit rows that the snapshot `commits` sees.
 // last_lsn if it has all; no_lsn before its first fill.
 Lsn first_unapplied_lsn(ObjectId store, Snapshot snapshot, Snapshot commits);
 
-// The LSN up to which it is complete, which is not above the horizon. Nothing before its first fill.
+// The LSN up to which the store is complete, which is not above the horizon. Nothing before its first fill.
 std::optional<Lsn> derived_bound(ObjectId store, Lsn horizon, Snapshot snapshot);
 
 // The first instant at which its versions may differ from the transform's query over the inputs, as a snapshot of this

@@ -5,8 +5,8 @@
 namespace cdc::store {
 namespace {
 
-// Making a reader costs as much as a full read of this many rows. One such row costs as much as passing over so many
-// others, or as a search of an index of so many.
+// Making a reader costs as much as a full read of this many rows. The next two are the rows that a scan passes over,
+// and the size of an index that is searched, for the cost of reading one row in full.
 constexpr int64 reader_cost = 12;
 constexpr int64 scanned_rows_per_cost = 10;
 constexpr int64 indexed_rows_per_cost = 100000;
@@ -73,7 +73,7 @@ void KeySearch::scan_committed(Snapshot snapshot, ChangeVisitor visit) const {
 }
 
 // The rows of a hash that the fetcher's snapshot sees, from one end. The index is asked for each time, since a filter's
-// functions may read a live view and have it made anew.
+// functions may read a live view and have the index made anew.
 Vector<ItemPointerData> KeySearch::find_own(const capture::ChangeLayout& layout, ChangeFetcher& fetcher, uint32 hash,
                                             ScanDirection direction, std::size_t most) const {
     const int64 key = capture::own_batch(instance_.id)->tx;
@@ -93,7 +93,7 @@ Vector<ItemPointerData> KeySearch::find_own(const capture::ChangeLayout& layout,
     return rows;
 }
 
-// Given the filter, it may leave out the rows between the ends.
+// With `passes`, the result may lack the rows between a key's first and last change.
 Vector<ItemPointerData> KeySearch::own_rows(const capture::ChangeLayout& layout, ChangeFetcher& fetcher, uint32 hash,
                                             const FunctionRef<bool(TupleTableSlot*)>* passes) {
     if (passes != nullptr) {

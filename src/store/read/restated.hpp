@@ -12,7 +12,7 @@ Lsn restated_through(ObjectId object, Snapshot snapshot);
 // Whether a model that stands at an LSN reads such a store.
 bool is_behind_restating(ObjectId model, Lsn position, Snapshot snapshot);
 
-// Whether a store has any between two LSNs, by the active snapshot. Where it may, this reads the whole store.
+// Whether a store has restated versions between two LSNs, by the active snapshot. It may read the whole store.
 bool has_restated_versions(ObjectId object, Lsn after, Lsn through);
 
 } // namespace cdc::store

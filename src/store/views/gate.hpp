@@ -12,7 +12,7 @@ Sql gated(const catalog::Object& table, const Sql& query);
 // Call it in the transaction that ends such a load.
 void note_end_of_load(ObjectId table);
 
-// Takes the condition out of the views of the loaded tables, where nobody uses those or has a snapshot from the load.
+// Takes the condition out of the views of the loaded tables, where nobody uses a view or has a snapshot from the load.
 void lift_unneeded_gates();
 
 // Does so for one table, or with 0 for all, waiting for the views as a schema change does.

@@ -113,7 +113,7 @@ const CustomPathMethods history_path_methods{
         },
     .ReparameterizeCustomPathByChild = nullptr};
 
-// As the as-of function and a join by time have it.
+// Whether both bounds are the same instant, as in the as-of function and in a join by time.
 bool is_one_instant(const Node* earliest_end, const Node* latest_start) {
     return equal(earliest_end, latest_start) ||
            (IsA(earliest_end, MinMaxExpr) &&
@@ -218,8 +218,8 @@ void add_key_paths(PlannerInfo* root, RelOptInfo* relation, const IndexOptInfo& 
     }
 }
 
-// Scanning the ranges that may have later ends is never much slower than scanning all, so it takes the place and the
-// cost of that.
+// Scanning the ranges that may have later ends is never much slower than a sequential scan, so it takes that
+// scan's place and cost.
 void scan_by_ranges(PlannerInfo* root, RelOptInfo* relation, IndexOptInfo* index) {
     constexpr Selectivity most_worth_finding = 0.5;
     const Vector<ColumnBound> bounds = bounds_among(root, relation, relation->baserestrictinfo);

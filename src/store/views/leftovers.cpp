@@ -49,7 +49,7 @@ Leftovers::Leftovers(catalog::Object task, String stem, const String& instance, 
     }
 }
 
-// The pending table is the sign, since nothing else leaves that. Only the view of the change feed is named after the
+// Only a restore leaves the pending table behind. Only the view of the change feed is named after the
 // instance, and it reads the log table.
 bool Leftovers::were_restored(const String& instance) const {
     const Oid pending = pg::find_relation(internal_name(task_, stem_, "pending"));

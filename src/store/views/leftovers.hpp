@@ -8,7 +8,7 @@ namespace cdc::store {
 
 class Leftovers {
 public:
-    // Those of an instance that would have this task, stem and name.
+    // The leftovers of an instance that would have this task, stem and name.
     Leftovers(catalog::Object task, String stem, const String& instance, Oid owner);
 
     // InvalidOid if the name is free, or is that of something else.

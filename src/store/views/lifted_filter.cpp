@@ -17,7 +17,7 @@ bool is_row_by_row(const Query* query) {
            query->limitOffset == nullptr && query->rowMarks == NIL && query->cteList == NIL;
 }
 
-// The entry of such a subquery; null for any other node.
+// The entry of a subquery that works row by row; null for any other node.
 RangeTblEntry* plain_subquery(const Query* query, void* reference) {
     RangeTblEntry* entry = reference != nullptr && IsA(reference, RangeTblRef)
                                ? rt_fetch(static_cast<RangeTblRef*>(reference)->rtindex, query->rtable)

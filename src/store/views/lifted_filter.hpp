@@ -8,7 +8,7 @@
 
 namespace cdc::store {
 
-// Moves that condition above the union, in a query that the planner has yet to flatten. The query gives the same rows
+// Moves the view's WHERE above the union, in a query that the planner has yet to flatten. The query gives the same rows
 // afterwards; one of any other shape stays as it is.
 void lift_history_filter(Query* query);
 

@@ -19,7 +19,7 @@ inline constexpr const char* all_changes_type = "all changes type";
 inline constexpr const char* net_changes_type = "net changes type";
 } // namespace role
 
-// Creates them all, for an instance that has its columns, and records the tables in it. An error if a name is taken.
+// Creates an instance's tables, views and functions, and records the tables in `instance`. Fails if a name is taken.
 void create_objects(const catalog::Object& object, catalog::Instance& instance, Oid owner);
 
 // Whether a name that an instance's task and stem would give it belongs to something else.
@@ -28,8 +28,8 @@ bool is_stem_taken(const catalog::Object& object, Oid owner);
 // Frees the tables and types from the views and functions over them, so that a column can be dropped or retyped.
 void stub_views(const catalog::Object& object, const catalog::Instance& instance);
 
-// A transform's as-of function has its columns in the order of the transform's table. If they aren't, the second makes
-// it anew, as a stub.
+// A transform's as-of function has its columns in the order of the transform's table. If the order differs,
+// renew_as_of_type() makes the function anew, as a stub.
 bool has_as_of_columns(const catalog::Instance& instance);
 void renew_as_of_type(const catalog::Object& object, const catalog::Instance& instance);
 
@@ -39,7 +39,7 @@ void restore_views(const catalog::Object& object, const catalog::Instance& insta
 // Makes the views and functions that still exist match the instance's columns and its source's row security.
 void refresh_views(const catalog::Object& object, const catalog::Instance& instance);
 
-// Only those that read the prior table.
+// Redefines only the views that read the prior table.
 void refresh_history_views(const catalog::Object& object, const catalog::Instance& instance);
 
 // Redefines only the _current and _history views.

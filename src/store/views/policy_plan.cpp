@@ -210,7 +210,8 @@ bool reads_a_table(const Query& query) {
     return false;
 }
 
-// The values of a row are copied into the subqueries of a policy, where these have no place.
+// The values of a row are copied into the subqueries of a policy, where aggregates, window functions and
+// set-returning functions have no place.
 bool spans_rows(Node* row) {
     return contain_aggs_of_level(row, 0) || contain_windowfuncs(row) || expression_returns_set(row);
 }

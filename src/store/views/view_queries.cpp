@@ -30,7 +30,7 @@ constexpr std::array<std::pair<const char*, const char*>, 21> header_comments{{
     {"hdr__changed_columns", "What an update changed"},
     {"hdr__lsn", "The transaction; NULL for the reader's own uncommitted change"},
     {"hdr__user", "The transaction's login role"},
-    {"hdr__actor", "The transaction's pg_cdc.actor"},
+    {"hdr__actor", "The pg_cdc.actor that made the change"},
     {"__$start_lsn", "The transaction"},
     {"__$end_lsn", "Always NULL"},
     {"__$seqval", "The change's place in its transaction"},
@@ -55,8 +55,8 @@ Sql branch(const Instance& instance, Oid table, const Strings& columns, const Sq
                 {"table", table == instance.prior_table ? closed_versions(instance) : Sql(pg::name_of(table))}});
 }
 
-// `is_shown` is the view's condition on the branch's rows. The planner reduces the end to 'infinity', and so loads the
-// library in time for history_plan.hpp to have its say.
+// `is_shown` is the view's condition on the branch's rows. The planner reduces cdc.stored_time() to 'infinity', and so
+// loads the library in time for the planner hook of history_plan.hpp.
 Sql current_branch(const Instance& instance, const Strings& columns, const Sql& is_shown = "true") {
     return branch(instance, instance.current_table, columns,
                   sql(R"(
