@@ -19,13 +19,19 @@ LoggedError cut_off_error() {
     return {ERRCODE_CRASH_SHUTDOWN, "the run was cut off: its process or the server stopped"};
 }
 
+// cdc.status reads runs before the extension is updated, when cdc.runs lacks this column.
+Sql failed_at_column() {
+    return catalog::has_column("runs", "failed_at") ? Sql("failed_at") : Sql("NULL::timestamptz");
+}
+
 Vector<Run> runs_where(const Sql& condition, pg::Parameters parameters = {}) {
     Vector<Run> runs;
-    for (const pg::Row& row : catalog::query(Sql(R"(
-            SELECT run_id, object_id, status, configuration, variables::text, trace, started_at, step, progress, pid,
-                   finished_at, failed_at IS NOT NULL
-            FROM cdc.runs WHERE )") + condition,
-                                             parameters)) {
+    const Sql statement = sql(R"(
+        SELECT run_id, object_id, status, configuration, variables::text, trace, started_at, step, progress, pid,
+               finished_at, {failed_at} IS NOT NULL
+        FROM cdc.runs WHERE {condition})",
+                              {{"failed_at", failed_at_column()}, {"condition", condition}});
+    for (const pg::Row& row : catalog::query(statement, parameters)) {
         runs.push_back({row.get<int64>(0), row.get<int32>(1), row.get<String>(2), row.get<String>(3),
                         row.get<String>(4), row.get<bool>(5), row.get<int64>(6), row.get<String>(7), row.get<double>(8),
                         row.get<int32>(9), row.get<int64>(10), row.get<bool>(11)});
@@ -221,12 +227,13 @@ void log_note(const Run& run, const String& step, const String& message, Timesta
 }
 
 LoggedError failure_of(const Run& run) {
-    const Vector<pg::Row> rows = catalog::query(R"(
+    const Sql statement = sql(R"(
         SELECT e.sqlstate, e.message FROM cdc.runs r JOIN cdc.errors e USING (run_id)
-        WHERE run_id = $1 AND (r.status = 'failed' OR r.failed_at IS NOT NULL)
-          AND e.logged_at BETWEEN r.started_at AND coalesce(r.failed_at, r.finished_at)
+        WHERE run_id = $1 AND (r.status = 'failed' OR {failed_at} IS NOT NULL)
+          AND e.logged_at BETWEEN r.started_at AND coalesce({failed_at}, r.finished_at)
         ORDER BY e.logged_at DESC LIMIT 1)",
-                                                {run.id});
+                              {{"failed_at", failed_at_column()}});
+    const Vector<pg::Row> rows = catalog::query(statement, {run.id});
     if (rows.empty()) {
         return cut_off_error();
     }
