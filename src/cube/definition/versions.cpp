@@ -13,12 +13,11 @@ bool maps_to_latest(const Dimension& dimension, bool as_is) {
     return as_is && !dimension.start_date.empty();
 }
 
-// A source's owner may have given the type a cast, which must not run as the cube's reader.
-Sql text_of(const Sql& value, const pg::ColumnType& type) {
-    return pg::is_built_in(type.type) ? value + "::text" : pg::cast_plainly(value, type, {TEXTOID});
-}
-
 } // namespace
+
+Sql as_text(const Sql& value, Oid type) {
+    return pg::is_built_in(type) ? value + "::text" : pg::cast_plainly(value, {type}, {TEXTOID});
+}
 
 Sql latest_first(const Dimension& dimension, const Sql& alias) {
     return "PARTITION BY " + column_list(dimension.business_key, alias) + " ORDER BY " + latest_start(dimension, alias);
@@ -57,7 +56,7 @@ Sql counted_key(const Dimension& dimension, bool as_is) {
 Sql member_text(const Dimension& dimension, const Sql& alias) {
     const Sql member = column_list(dimension.business_key, alias);
     if (!dimension.is_date && dimension.business_key.size() == 1) {
-        return text_of(member, dimension.type_of(dimension.business_key.front())) + " COLLATE \"default\"";
+        return as_text(member, dimension.type_of(dimension.business_key.front()).type) + " COLLATE \"default\"";
     }
     return sql(dimension.is_date ? "to_char({member}::timestamp, 'YYYY-MM-DD')"
                                  : "CASE WHEN {key} <> 0 THEN ROW({member})::text END",
@@ -70,10 +69,14 @@ Sql path_of(const Dimension& dimension, const Hierarchy& tree, const Sql& alias)
                                                              {"type", dimension.type_of(tree.tree->path).name()}});
 }
 
+Sql path_element_text(const Dimension& dimension, const Hierarchy& tree, const Sql& element) {
+    return as_text(element, get_element_type(dimension.type_of(tree.tree->path).type));
+}
+
 Sql label_of(const Dimension& dimension, const Hierarchy* tree, const Sql& alias) {
     if (tree == nullptr && !dimension.label.empty()) {
         return sql("coalesce({label} COLLATE \"default\", {member})",
-                   {{"label", text_of(column_of(alias, dimension.label), dimension.type_of(dimension.label))},
+                   {{"label", as_text(column_of(alias, dimension.label), dimension.type_of(dimension.label).type)},
                     {"member", member_text(dimension, alias)}});
     }
     if (tree == nullptr || tree->levels.empty()) {
@@ -81,7 +84,7 @@ Sql label_of(const Dimension& dimension, const Hierarchy* tree, const Sql& alias
     }
     const Sql label = sql("(ARRAY[{levels}])[{depth}]", {{"levels", column_list(tree->levels, alias)},
                                                          {"depth", column_of(alias, tree->tree->depth)}});
-    return "coalesce(" + text_of(label, dimension.type_of(tree->levels.front())) + ", " +
+    return "coalesce(" + as_text(label, dimension.type_of(tree->levels.front()).type) + ", " +
            member_text(dimension, alias) + ")";
 }
 

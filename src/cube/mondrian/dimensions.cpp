@@ -162,15 +162,16 @@ private:
         const model::TreeColumns& columns = *tree.tree;
         const bool is_main = &tree == dimension_.main_tree();
         const Sql member = member_text(dimension_, "d");
+        const Sql parent = column_of("d", columns.path) + "[" + column_of("d", columns.depth) + " - 1]";
         const Sql view = sql(
             R"(
 WITH members AS (
-    SELECT coalesce({member}, '#unknown') AS member, {raw_path}[{depth} - 1]::text AS parent, {name} AS name,
+    SELECT coalesce({member}, '#unknown') AS member, {parent} AS parent, {name} AS name,
            concat(to_char(coalesce({depth}, 1), 'FM00000'), {member}) AS id, coalesce({label}, 'Unknown') AS label,
            row_number() OVER (ORDER BY {order}) AS position
     FROM {versions} d)
 SELECT v.key, v.sign, v.total_sign, m.id, p.id AS parent_id, m.name, m.label, m.position
-FROM (SELECT {key} AS key, coalesce(up.member::text, '#unknown') AS member, coalesce({sign}, 1) AS sign,
+FROM (SELECT {key} AS key, coalesce({ancestor}, '#unknown') AS member, coalesce({sign}, 1) AS sign,
              CASE WHEN up.depth = coalesce({depth}, 1) THEN coalesce({total_sign}, 1) ELSE 0 END AS total_sign
       FROM {table} d, unnest({path}) WITH ORDINALITY up (member, depth) WHERE {shows}) v
 JOIN members m ON m.member = v.member COLLATE "default"
@@ -185,7 +186,8 @@ WHERE v.sign <> 0
              {"path", path_of(dimension_, tree, "d")},
              {"shows", is_main ? Sql("true") : shows_in(dimension_, tree, "d")},
              {"member", member},
-             {"raw_path", column_of("d", columns.path)},
+             {"parent", path_element_text(dimension_, tree, parent)},
+             {"ancestor", path_element_text(dimension_, tree, "up.member")},
              {"name", is_main ? exported_name(calculations_, index_, member) : "coalesce(" + member + ", '#unknown')"},
              {"label", label_of(dimension_, &tree, "d")},
              {"order", display_order(dimension_, &tree, "d")},

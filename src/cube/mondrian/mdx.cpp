@@ -130,13 +130,14 @@ private:
         }
         const Hierarchy* tree = dimension.main_tree();
         const Sql member = member_text(dimension, "d");
+        const Sql element = tree != nullptr ? path_element_text(dimension, *tree, "p.member") : Sql("p.member");
         const Sql paths = sql(R"(
             SELECT {member}, {label},
                    ARRAY(SELECT {name} FROM unnest({path}) WITH ORDINALITY p (member, depth) ORDER BY depth)
             FROM {versions} d WHERE {member} = ANY ($1))",
                               {{"member", member},
                                {"label", label_of(dimension, tree, "d")},
-                               {"name", exported_name(calculations_, index_, "p.member::text")},
+                               {"name", exported_name(calculations_, index_, element)},
                                {"path", tree != nullptr ? path_of(dimension, *tree, "d") : "ARRAY[" + member + "]"},
                                {"versions", latest_versions(dimension)}});
         for (const pg::Row& row : pg::query(paths, {keys}, {.see = pg::See::active})) {

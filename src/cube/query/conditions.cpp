@@ -1,5 +1,6 @@
 #include "cube/query/conditions.hpp"
 
+#include "cube/definition/versions.hpp"
 #include "pg/conversion.hpp"
 #include "pg/error.hpp"
 
@@ -71,10 +72,6 @@ Strings key_values(const Dimension& dimension, const String& member) {
 
 Oid coordinate_type(const Dimension& dimension, const String& column) {
     return dimension.is_plain(column) ? dimension.type_of(column).type : TEXTOID;
-}
-
-Sql as_text(const Sql& value, Oid type) {
-    return pg::is_built_in(type) ? value + "::text" : pg::cast_plainly(value, {type}, {TEXTOID});
 }
 
 Sql level_member(const Dimension& dimension, const Hierarchy& hierarchy, const Vector<Sql>& values, const Sql& depth) {

@@ -8,9 +8,6 @@ namespace cdc::cube {
 // The type that the values of a dimension's column have as coordinates.
 Oid coordinate_type(const Dimension& dimension, const String& column);
 
-// A value as text. A source's owner may have given its type a cast, which must not run as the cube's reader.
-Sql as_text(const Sql& value, Oid type);
-
 // A member of a hierarchy of levels as text: its values from the top, joined by slashes.
 Sql level_member(const Dimension& dimension, const Hierarchy& hierarchy, const Vector<Sql>& values, const Sql& depth);
 
@@ -28,7 +25,7 @@ Sql matches_column(const Dimension& dimension, const Slice& slice);
 // `depth` is that of the cell's member, if the hierarchy is an axis too: a slice shows no member above its own.
 Sql matches_levels(const Dimension& dimension, const Slice& slice, const Sql& depth);
 
-// Whether the business key is in a range. One of several columns is compared column by column.
+// Whether the business key is in a range. A key of several columns is compared column by column.
 Sql is_key_in(const Dimension& dimension, const Range& range);
 
 } // namespace cdc::cube

@@ -209,7 +209,7 @@ private:
             return;
         }
         join_laterally("unnest(" + path_of(dimension_, *rolled_, "d") + ") WITH ORDINALITY up (member, depth)");
-        member_ = as_text("up.member", member_type(*rolled_)) + " COLLATE \"default\"";
+        member_ = path_element_text(dimension_, *rolled_, "up.member") + " COLLATE \"default\"";
         counting_ = rolled_;
         depths_ = {"up.depth::int"};
         is_past_axes_ = true;
@@ -246,7 +246,7 @@ private:
                 "{alias} (depth)",
                 {{"path", path_of(dimension_, tree, "d")},
                  {"match", is_typed(slice) ? matches("p.member", slice, key_type())
-                                           : matches(as_text("p.member", member_type(tree)), slice, TEXTOID)},
+                                           : matches(path_element_text(dimension_, tree, "p.member"), slice, TEXTOID)},
                  {"alias", alias}}));
         conditions_.push_back(alias + ".depth IS NOT NULL");
         if (!slice.axis.is_whole) {
@@ -299,8 +299,6 @@ private:
     }
 
     Oid key_type() const { return dimension_.type_of(dimension_.business_key.front()).type; }
-
-    Oid member_type(const Hierarchy& tree) const { return get_element_type(dimension_.type_of(tree.tree->path).type); }
 
     void join_laterally(const Sql& relation) { joins_ += "\n        CROSS JOIN LATERAL " + relation; }
 

@@ -1,5 +1,6 @@
 #include "cube/query/resolved_query.hpp"
 
+#include "cube/definition/versions.hpp"
 #include "cube/query/conditions.hpp"
 #include "pg/error.hpp"
 
