@@ -80,7 +80,8 @@ Set<String> absent_members(const Cube& cube, const Dimension& dimension, const S
     return absent;
 }
 
-// Whether a slice of one value names nothing. Any value of its type may yet come to an attribute of the fact.
+// Whether a slice of one value names no member. An attribute of the fact may yet get any value of its type, so none of
+// those values is absent.
 bool is_absent(const Cube& cube, const Slice& slice) {
     const Dimension& dimension = cube.dimensions[slice.axis.dimension];
     if (slice.axis.kind == Axis::Kind::members) {
@@ -163,7 +164,7 @@ void refuse_unknown_members(const Calculations& all, const Vector<UnknownMember>
     }
 }
 
-// Whatever a query could refuse later.
+// Refuses now the formulas that a query would refuse later: those nested too deep, and parents that form a cycle.
 void require_solvable(const Calculations& all) {
     FormulaIds ids(all.size());
     std::iota(ids.begin(), ids.end(), 0);

@@ -14,7 +14,7 @@ bool names_measures(const String& written) {
     return find_name({measures_dimension}, written).has_value();
 }
 
-// Nothing for the measures.
+// The axis that a calculated member is declared for; nothing for the measures.
 std::optional<Axis> formula_axis(const Cube& cube, const String& written) {
     if (names_measures(written) && !contains(cube.roles(), written)) {
         return std::nullopt;
@@ -148,7 +148,7 @@ void Calculations::link(const Cube& cube, std::size_t id) {
     }
 }
 
-// The place is in the cycle's last formula.
+// The error gives a position in the formula of the cycle that is solved last.
 void Calculations::require_no_cycle() const {
     FormulaIds cycle = find_cycle(uses_);
     if (cycle.empty()) {

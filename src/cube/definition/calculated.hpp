@@ -52,13 +52,14 @@ public:
     // The numbers of the dimensions that have formulas, in order.
     Set<int> dimensions() const;
 
-    // What an operand stands for, if it is named through another axis of its formula's dimension than its members.
+    // The slice that an operand stands for if the operand names a level, an attribute or a hierarchy of its formula's
+    // dimension. Null for an operand that names a member.
     const Slice* slice_of(const String& operand) const;
 
     std::optional<std::size_t> find(int dimension, const String& member) const;
     FormulaIds of_dimension(int dimension) const;
 
-    // The calculated members above one, from the top, and then itself.
+    // The calculated members above member `id`, from the top, and then `id` itself.
     FormulaIds lineage(std::size_t id) const;
 
     Vector<FormulaIds> steps(const FormulaIds& wanted) const;
@@ -80,7 +81,8 @@ private:
     Map<String, Slice> slices_;
 };
 
-// What a calculated member is declared for, by the name that is stored; an error if that can have none.
+// The name under which a calculated member's dimension, level or attribute is stored. An error for a hierarchy, which
+// can have no calculated members.
 String formula_dimension(const Cube& cube, const String& written);
 
 } // namespace cdc::cube

@@ -15,7 +15,7 @@ inline constexpr const char* measures_dimension = "measures";
 
 using Hierarchy = model::StarHierarchy;
 
-// Its hierarchies are the chosen ones, the main one first.
+// A dimension as a cube has it: with only the chosen hierarchies, the main one first.
 struct Dimension : model::StarDimension {
     explicit Dimension(const model::StarDimension& of_star);
 
@@ -30,14 +30,14 @@ struct Dimension : model::StarDimension {
     bool is_parent_child() const;
     const Hierarchy* find_hierarchy(const String& written) const;
 
-    // Its business key, levels and attributes.
+    // The columns that can be axes: the business key, the levels and the attributes.
     Strings axis_columns() const;
     pg::ColumnType type_of(const String& column) const; // without domain, length or collation
 
     // Whether a column's values can be sorted, and listed in an array. Others are taken as text.
     bool is_plain(const String& column) const;
 
-    // Its keys, and the columns that place a member in its hierarchies.
+    // The surrogate and business keys, the label, and the columns that place a member in its hierarchies.
     Strings member_columns() const;
 
     Vector<pg::Column> columns;
@@ -62,8 +62,8 @@ struct Cube {
     bool stores_measure(const String& name) const;
     bool has(Aggregator aggregator) const;
 
-    // A relation of facts, less those that the filter leaves out, with the keys of their attributes. It reads
-    // rightly under pg::pin_syntax().
+    // A relation of facts, less those that the filter leaves out, with the keys of their attributes. The filter is
+    // deparsed SQL, so run the result under pg::pin_syntax().
     Sql filtered(const Sql& facts) const;
 
     // The day of a fact as yyyymmdd, for `last`.

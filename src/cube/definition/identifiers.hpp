@@ -1,11 +1,11 @@
-// Names as users write them. Those of a cube come from SQL and from data, so both spellings are taken.
+// Names as users write them. A cube's names come from SQL and from data, so a name may be an identifier or plain text.
 #pragma once
 
 #include "pg/server.hpp"
 
 namespace cdc::cube {
 
-// The name that text is exactly, or else the one that SQL would read it as.
+// The position of the name that equals `written`, or else of the name that SQL would read `written` as.
 std::optional<std::size_t> find_name(const Strings& names, StringView written);
 
 // Takes an identifier, folded or unquoted, and the blanks around it from the front of text. Empty if there is none.

@@ -19,7 +19,7 @@ struct WrittenMeasure {
     Vector<Call> calls = {};              // the innermost first
 };
 
-// An error if it is malformed.
+// An error if the text is malformed.
 WrittenMeasure parse_measure(const String& written);
 
 } // namespace cdc::cube

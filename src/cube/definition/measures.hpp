@@ -44,7 +44,8 @@ struct Measure {
     bool is_derived() const { return frame != TimeFrame() || share_of; }
 };
 
-// Those of the option `measures`, or else the sum of each numeric measure of the fact. The cube has its dimensions.
+// The measures that the option `measures` lists, or else the sum of each numeric measure of the fact. The cube's
+// dimensions must have been chosen.
 Vector<Measure> choose_measures(const Cube& cube);
 
 } // namespace cdc::cube

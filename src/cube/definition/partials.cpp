@@ -7,8 +7,8 @@ namespace {
 
 using PartialKind = Partial::Kind;
 
-// The SQL of one kind. {t} is the cell's value and {x} that of the change; {t_day}, {t_count} and so on are beside
-// them.
+// The SQL for one kind of partial. {t} is the partial in the stored cell and {x} the partial in the change. {t_day},
+// {t_count}, {x_day} and {x_count} are the last day and the count of the same two rows.
 struct PartialRule {
     const char* prefix; // none for a housekeeping column
     const char* type;
@@ -19,7 +19,7 @@ struct PartialRule {
     const char* is_lost;
 };
 
-// In the order of Partial::Kind. A sum can't give back a NaN or an infinity, the numbers that x - x isn't 0 for.
+// In the order of Partial::Kind. A NaN or an infinity can't be subtracted from a sum; `x - x <> 0` detects both.
 constexpr std::array<PartialRule, 7> partial_rules{{
     {"", "bigint", "count(*)", "sum({t})", "{t} + {x}", "{t} - {x}", ""},
     {"", "bigint", "max({day})", "max({t})", "greatest({t}, {x})", "{t}", "{x} >= {t}"},

@@ -12,7 +12,7 @@ struct Partial {
     String source = {}; // a measure of the fact
     bool is_float = false;
 
-    // Whether a column is called like one, and so is not one that the table's owner added.
+    // Whether a column has the name of a partial, and so was not added by the table's owner.
     static bool is_name(const Cube& cube, StringView column);
 
     String name(const Cube& cube) const;
@@ -22,21 +22,21 @@ struct Partial {
     Sql of_facts(const Cube& cube, const Sql& facts) const;
     Sql of_cells(const Cube& cube, const Sql& cells) const;
 
-    // What it becomes in `cell` when the facts of the cell `change` come, or go.
+    // The partial's new value in `cell` when the facts of the cell `change` are added, or removed.
     Sql plus(const Cube& cube, const Sql& cell, const Sql& change) const;
     Sql minus(const Cube& cube, const Sql& cell, const Sql& change) const;
 
-    // When minus() can't tell, as for a maximum that goes; empty if it always can.
+    // The condition under which minus() is wrong, as when the maximum is removed; empty if minus() is always right.
     Sql is_lost(const Cube& cube, const Sql& cell, const Sql& change) const;
 
     friend bool operator==(const Partial& a, const Partial& b) { return a.kind == b.kind && a.source == b.source; }
 };
 
-// The first is the number of facts.
+// The partials that the measures need. The first partial is the number of facts.
 Vector<Partial> partials_of(const Cube& cube);
 Vector<Partial> partials_of(const Vector<Measure>& measures);
 
-// A measure as an aggregate over cells. Each counts with `weight`, 1 or -1, if there is one.
+// A measure as an aggregate over cells. Each cell counts with `weight`, 1 or -1, unless `weight` is empty.
 Sql measure_of_cells(const Cube& cube, const Measure& measure, const Sql& cells, const Sql& weight);
 
 } // namespace cdc::cube

@@ -19,7 +19,7 @@ void verify(const catalog::Object& object, FunctionRef<void(const String& key, c
 // Computes every cell anew, and chooses the aggregates again. Returns the number of rows written.
 int64 rebuild(const catalog::Object& cube);
 
-// Lets the journals go of what only this cube had yet to read.
+// Marks the cube's inputs as read, so that their journals keep no rows for this cube.
 void withdraw(const catalog::Object& cube);
 
 } // namespace cdc::cube

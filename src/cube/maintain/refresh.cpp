@@ -12,7 +12,7 @@
 namespace cdc::cube {
 namespace {
 
-// Past both, reading the journal once for each table costs more than starting over.
+// When the changes exceed both limits, reading the journal once for each table costs more than refilling the cube.
 constexpr double many_changes = 100000;
 constexpr double share_worth_refilling = 0.5;
 
@@ -147,7 +147,7 @@ std::optional<int64> refresh_in_place(const Cube& cube) {
     return written;
 }
 
-// Statements are many and brief, and compiling one would take longer than running it.
+// A refresh runs many brief statements, and JIT compilation would take longer than running them.
 class RefreshSettings : pg::LocalSettings {
 public:
     RefreshSettings() {

@@ -17,7 +17,7 @@ struct Source {
 // The keys of a table, and then its values.
 Strings stored_columns(const Cube& cube, Combination dimensions);
 
-// A query for those columns, by the stored signs, in the order of the keys.
+// A query for the stored_columns(), in the order of the keys. It takes the signs from the cube's signs tables.
 Sql roll_up(const Cube& cube, const Source& source, Combination dimensions);
 
 } // namespace cdc::cube

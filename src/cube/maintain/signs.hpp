@@ -7,17 +7,17 @@
 
 namespace cdc::cube {
 
-// InvalidOid for a dimension that has none. Its columns are key, sign and sign_now.
+// A dimension's signs table, or InvalidOid if it has none. The columns are key, sign and sign_now.
 Oid signs_table(const Cube& cube, const Dimension& dimension);
 
-// Whether exactly the dimensions with operators have one.
+// Whether exactly the dimensions with operators have a signs table.
 bool has_right_signs_tables(const Cube& cube);
 
-// Makes that so, and fills them.
+// Creates and drops signs tables until has_right_signs_tables() holds, and fills them.
 void reset_signs(const Cube& cube);
 
-// A query for the versions whose signs are not the stored ones, with the right ones. Given what is unread of the
-// dimension, it looks only at the members that have changed.
+// A query for the versions whose stored signs are out of date, with their right signs. Given the dimension's unread
+// journal, the query looks only at the members that have changed.
 Sql changed_signs(const Cube& cube, const Dimension& dimension, const model::Unread* unread);
 
 void store_signs(const Cube& cube, const Dimension& dimension, const model::Unread* unread);

@@ -46,7 +46,8 @@ bool has_keys(const Vector<pg::Column>& columns, const Strings& keys) {
            std::all_of(keys.begin(), keys.end(), [&](const String& key) { return pg::find_column(columns, key); });
 }
 
-// Nothing if an aggregate has a key that the cube has lost, or all that it has left.
+// The dimensions of an aggregate. Nothing if the aggregate has a key that the cube has lost, or has every dimension
+// that the cube still has.
 std::optional<Combination> combination_of(const Cube& cube, Oid aggregate) {
     const Vector<pg::Column> columns = pg::columns_of(aggregate);
     Combination dimensions = 0;
@@ -212,7 +213,7 @@ Vector<Combination> stored_combinations(const Cube& cube) {
     return stored;
 }
 
-// Estimates can be stale, so they decide only between those of which neither covers the other.
+// Row estimates can be stale, so they decide only between cuboids of which neither covers the other.
 Cuboid smallest_covering(const Vector<Cuboid>& cuboids, Combination dimensions) {
     Cuboid smallest = cuboids.front();
     double fewest = std::numeric_limits<double>::infinity();
@@ -255,7 +256,7 @@ void require_distinct_columns(const Cube& cube) {
     }
 }
 
-// By way of the default names, so that two columns can swap theirs.
+// Renames by way of the default names, so that two columns can swap their names.
 void rename_housekeeping(const Cube& cube, const Housekeeping& earlier) {
     if (earlier.all() == cube.housekeeping.all()) {
         return;

@@ -75,8 +75,8 @@ void compare_signs(const Cube& cube, const Dimension& dimension, Report report) 
 void verify(const catalog::Object& object, Report report) {
     const pg::LocalSettings settings;
     pg::pin_syntax(settings);
-    // A rewrite would look empty to an earlier snapshot. The order is that of whoever alters these tables, who may
-    // have redefined the cube too.
+    // A rewritten table would look empty to an earlier snapshot, so the locks come first. They are taken in the order
+    // in which DDL takes them. That DDL may have redefined the cube too, so the definition is read again.
     const Cube unlocked(object);
     LockRelationOid(unlocked.star.table, AccessShareLock);
     LockRelationOid(unlocked.table(), AccessShareLock);

@@ -79,8 +79,8 @@ String sliced_cell(const Cube& cube, const Slice& slice) {
                 own, other, *name, bracketed(all_member));
 }
 
-// The unique names of the members of one dimension. A real member's spells out where it is in the tree now. Calculated
-// ones are all at the top, since Mondrian takes none below a member of a parent-child level.
+// The unique names of the members of one dimension. A real member's name is its present path in the tree. Calculated
+// members are all at the top, since Mondrian takes none below a member of a parent-child level.
 class MemberNames {
 public:
     MemberNames(const Cube& cube, const Calculations& calculations, int index)

@@ -94,7 +94,7 @@ String distinct_name(const String& counted) {
     return text("hdr__distinct {}", counted);
 }
 
-// Its member 1 has the facts that count in a dimension's total, with either sign.
+// The name of a hidden dimension whose member 1 has the facts that count in a dimension's total, with either sign.
 String counted_dimension(const Dimension& dimension) {
     return text("hdr__counted {}", dimension.role);
 }

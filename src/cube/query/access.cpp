@@ -54,7 +54,7 @@ ReadingSettings::ReadingSettings() {
     set("jit", "off");
 }
 
-// Whoever alters a cube's tables starts with its own, so a reader waits for that one, and before it reads the
+// DDL on a cube's tables locks the cube's own table first. A reader therefore waits for that table before it reads the
 // definition.
 Cube readable_cube(const catalog::Object& object) {
     const Oid table = catalog::find_relation(object.id, catalog::role::table);

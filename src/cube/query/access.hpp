@@ -16,7 +16,7 @@ public:
 Cube readable_cube(const catalog::Object& object);
 
 // Makes sure, for a scope, that the active snapshot sees cells that were made by this definition. An error if that
-// takes a newer one, and the transaction has only one.
+// needs a newer snapshot, and the transaction's isolation level allows only one.
 class CellSnapshot {
 public:
     explicit CellSnapshot(const Cube& cube);
@@ -28,8 +28,8 @@ private:
 // An error with the reason, unless the active snapshot sees the cube filled.
 void require_filled(const Cube& cube);
 
-// Its own table, and the aggregates that the user may read. An error while they lag behind a change to the star's
-// shape.
+// The cube's own table, and the aggregates that the user may read. An error while these tables lag behind a change to
+// the star's shape.
 Vector<Cuboid> readable_cuboids(const Cube& cube);
 
 } // namespace cdc::cube

@@ -161,7 +161,7 @@ Sql MovedDates::step_back(const Mapping& days, Period period) const {
          {"partition", partition_by(days.coordinates)}});
 }
 
-// Its `key` is a date.
+// From the days that the priors lead back to, to their cells. The mapping's `key` is a date.
 Mapping MovedDates::earlier_days() const {
     Mapping days = map_dimension(periods_, index_, whole_years());
     for (const DatePeriod& prior : frame_.priors) {

@@ -13,7 +13,7 @@ using CellVisitor =
 // Visits the cells that aren't empty, in display order.
 void query_cells(const catalog::Object& object, const Request& request, CellVisitor visit);
 
-// The same as a query with a column for each axis and measure.
+// The SQL of query_cells(), with a column for each axis and measure.
 Sql query_text(const catalog::Object& object, const Request& request);
 
 } // namespace cdc::cube

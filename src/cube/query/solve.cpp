@@ -7,7 +7,7 @@ namespace {
 
 constexpr const char* measure_coordinate = "measure";
 
-// Over `cell`, a jsonb object of the operands' values.
+// A term as SQL over `cell`, a jsonb object of the operands' values.
 Sql term_sql(const Formula& formula, const Term& term) {
     if (term.kind == Term::Kind::number) {
         return Sql(Literal{term.text}) + "::numeric";

@@ -76,8 +76,8 @@ bool is_cut_off(RunId run);
 // Records a run that was cut off as failed. The caller holds the job's lock.
 void close_if_cut_off(const Run& run);
 
-// The same, except that a run whose on_failure step has yet to begin stays open, and waits for a new process to run
-// that step. Returns whether the run waits.
+// As close_if_cut_off, except that a run whose on_failure step has yet to begin stays open, and waits for a new process
+// to run that step. Returns whether the run waits.
 bool take_up_if_cut_off(const Run& run);
 
 // What `resume` skips. A step's key is its place in the job, with the rows of the loops around it.

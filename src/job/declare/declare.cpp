@@ -74,7 +74,8 @@ bool has_default_start(const catalog::Object& job) {
            catalog::canonical_text(pg::Timestamp{GetCurrentTransactionStartTimestamp()});
 }
 
-// The options of a repeated call, with the object's own starting_at if the call's gives the same times or is left out.
+// The options of a repeated call. The job keeps its stored starting_at if the call leaves that argument out, or gives a
+// start that leads to the same times.
 catalog::Options with_known_start(const catalog::Object& existing, catalog::Object wanted, bool replaces) {
     if (existing.kind != catalog::kind::job) {
         return std::move(wanted.options);

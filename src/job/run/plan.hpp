@@ -19,8 +19,7 @@ struct Step {
 
 Vector<Step> plan_steps(const catalog::Object& holder, const std::optional<String>& search_path = {});
 
-// The job's on_failure step, if it has one. The labels of that step and of the steps within it start with "on_failure:
-// ".
+// The job's on_failure step, if it has one. Its label, and those of the steps within it, start with "on_failure:".
 Vector<Step> plan_failure_step(const catalog::Object& job, const std::optional<String>& search_path);
 
 // Says whether to leave a step out, given its whole key.

@@ -19,7 +19,7 @@ struct Outcome {
 // Checks and runs the job's steps up to the first that fails for good.
 Outcome run_job_steps(const pg::Transactions& transactions, const catalog::Object& job, const Run& run);
 
-// The same for the on_failure step, which has the job's timeout anew and leaves nothing for `resume` to take over.
+// Checks and runs the on_failure step, which has the job's timeout anew and leaves nothing for `resume` to take over.
 Outcome run_failure_step(const pg::Transactions& transactions, const catalog::Object& job, const Run& run,
                          const Variables& variables);
 
