@@ -5,30 +5,13 @@
 namespace cdc::model {
 namespace {
 
-// A later lookup that is found by an earlier one's columns depends on that one too.
+// The names of the values that come from a lookup's row, or from a later lookup that is found by that row.
 Strings values_behind(const Projection& projection, std::size_t lookup) {
-    const Input& input = projection.input();
-    pg::Scope scope;
-    Set<std::size_t> dependent{lookup};
-    const auto reads_one = [&](const pg::Expression& expression) {
-        const Set<int> positions = expression.positions();
-        return std::any_of(positions.begin(), positions.end(),
-                           [&](int position) { return dependent.contains(scope.table_at(position)); });
-    };
-    for (std::size_t table = 0; table < input.tables.size(); ++table) {
-        const Origin& origin = table == 0 ? projection.source() : projection.lookups()[table - 1].origin();
-        scope.add(input.tables[table].alias, origin.name, origin.columns);
-        if (table > lookup && reads_one(pg::parse_condition(input.tables[table].condition, scope))) {
-            dependent.insert(table);
-        }
+    Strings columns;
+    for (const pg::Column& column : projection.lookups()[lookup - 1].origin().columns) {
+        columns.push_back(column.name);
     }
-    Strings names;
-    for (const Mapping& value : input.values) {
-        if (reads_one(pg::parse_expression(value.expression, scope))) {
-            names.push_back(value.name);
-        }
-    }
-    return names;
+    return values_reading(projection.input(), lookup, columns);
 }
 
 Sql names_row(const TracedTable& table, const Extent& extent, const Sql& alias = "p") {
@@ -42,7 +25,7 @@ Sql names_row(const TracedTable& table, const Extent& extent, const Sql& alias =
     if (extent.forgets_in != 0) {
         // A row that is older than a column of the key is known by the other columns.
         return sql("num_nonnulls({key}) > 0 AND ({is_same}) IS NOT FALSE",
-                   {{"key", column_list(table.columns, "p")}, {"is_same", join(tests, " AND ")}});
+                   {{"key", column_list(table.columns, alias)}, {"is_same", join(tests, " AND ")}});
     }
     return sql("num_nulls({key}) = 0 AND NOT EXISTS (SELECT FROM ({versions}) s WHERE {is_same})",
                {{"key", column_list(table.columns, alias)},
