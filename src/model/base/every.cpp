@@ -33,12 +33,15 @@ RegularDates regular_dates(const catalog::Object& model, const Settings& setting
                  text("{} would have more than {} dates", model.display(), max_snapshot_dates),
                  {.hint = "Declare it again with a longer interval in every, passing replace => true."});
     }
-    const Sql query =
-        sql(R"(
+    const Sql origin = every.month == 0 ? Sql("date_bin($4, first, '2001-01-01')")
+                                        : sql(R"(timestamp '2001-01-01' + $4 * floor(((extract(year FROM first) - 2001)
+                                                 * 12 + extract(month FROM first) - 1) / {months})::int)",
+                                              {{"months", every.month}});
+    const Sql query = sql(R"(
         SELECT DISTINCT timezone($1, local)
         FROM timezone($1, $2) first, generate_series({origin}, timezone($1, greatest($2, $3)) + $4 * 2, $4) local
         WHERE local + $4 > first ORDER BY 1)",
-            {{"origin", every.month != 0 ? Sql("timestamp '2001-01-01'") : Sql("date_bin($4, first, '2001-01-01')")}});
+                          {{"origin", origin}});
     RegularDates found;
     for (const pg::Row& row :
          pg::query(query, {settings.time_zone, pg::Timestamp{first}, pg::Timestamp{until}, every})) {
