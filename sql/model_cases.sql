@@ -53,3 +53,37 @@ TABLE prices;
 UPDATE landed SET day = '2020-01-04';
 SELECT settled(), cdc_rebuild('dw.dim_price');
 TABLE prices;
+
+-- A parent of another type is compared as a member.
+CREATE TABLE by_number (id text PRIMARY KEY, parent int);
+CREATE TABLE padded (id char(3) PRIMARY KEY, parent text);
+INSERT INTO by_number VALUES ('1', NULL), ('2', 1), ('3', 2);
+INSERT INTO padded VALUES ('a', NULL), ('b', 'a ');
+SELECT cdc_create_hierarchy('dw.dim_by_number', 'by_number', 'id', 'parent'),
+       cdc_create_hierarchy('dw.dim_padded', 'padded', 'id', 'parent');
+SELECT settled();
+UPDATE by_number SET parent = NULL WHERE id = '2';
+SELECT settled();
+SELECT id, path, is_leaf FROM dw.dim_by_number_current ORDER BY id;
+SELECT id::text, depth, is_leaf FROM dw.dim_padded ORDER BY id;
+
+-- Snapshots at multiples of months go back before the year from which they are counted.
+CREATE TABLE staged (id int PRIMARY KEY, city text, loaded_on date);
+INSERT INTO staged VALUES (1, 'Ghent', '1998-05-05');
+SELECT cdc_create_hub('dv.hub_staged', 'staged', load_date => 'loaded_on'),
+       cdc_create_satellite('dv.sat_staged', 'staged', 'dv.hub_staged'),
+       cdc_create_pit('dv.pit_staged', 'dv.hub_staged', every => '9 months');
+SELECT settled();
+SELECT (snapshot_date AT TIME ZONE 'UTC')::date FROM dv.pit_staged ORDER BY 1 LIMIT 5;
+
+-- A parent that is out of range for the member's type is bad data of its own row, until it is corrected.
+CREATE TABLE narrow (id smallint PRIMARY KEY, parent bigint);
+INSERT INTO narrow VALUES (32767, NULL);
+SELECT cdc_create_hierarchy('dw.dim_narrow', 'narrow', 'id', 'parent');
+SELECT settled();
+INSERT INTO narrow VALUES (1, 32768), (2, 32767);
+SELECT settled();
+SELECT id, path, is_leaf FROM dw.dim_narrow_current ORDER BY id;
+UPDATE narrow SET parent = 2 WHERE id = 1;
+SELECT settled();
+SELECT id, path, is_leaf FROM dw.dim_narrow_current ORDER BY id;

@@ -1,8 +1,44 @@
 #include "model/dimension/tree_timelines.hpp"
 
 #include "model/base/conversion.hpp"
+#include "model/base/foreign_code.hpp"
 
 namespace cdc::model {
+namespace {
+
+// Whether a parent must be converted to be compared with a member that is a string. Other types either have no
+// equality with the member's type, or have one that differs from the member's own.
+bool needs_conversion(const pg::ColumnType& parent, const pg::ColumnType& member) {
+    const auto is_string = [](Oid type) { return TypeCategory(type) == TYPCATEGORY_STRING; };
+    return parent.type != member.type && is_string(member.type) && !(is_exact_text(member) && is_string(parent.type));
+}
+
+// The parent in a row of the source, in the form in which it is compared with members and indexed.
+Sql parent_term(const pg::Column& parent, const pg::ColumnType& member, const Sql& alias) {
+    Sql value = column_of(alias, parent.name);
+    if (!needs_conversion(parent.type, member)) {
+        return value;
+    }
+    require_own_code(parent, Handling::keyed);
+    return "(" + cast_to(value, member) + ")";
+}
+
+// The parent in a version `s`, as a member. A number that is out of range for an integer member is NULL here, since the
+// projection reports it as bad data of its own row.
+Sql parent_as_member(const pg::Column& parent, const Field& member) {
+    constexpr auto integers = std::to_array<Oid>({INT2OID, INT4OID, INT8OID});
+    constexpr auto wider = std::to_array<Oid>({INT4OID, INT8OID, NUMERICOID, FLOAT4OID, FLOAT8OID});
+    const Sql value = column_of("s", parent.name);
+    if (parent.type.type == member.type.type || !contains(integers, member.type.type) ||
+        !contains(wider, parent.type.type)) {
+        return cast_to(value, member.type);
+    }
+    const int64 largest = PG_INT64_MAX >> (64 - member.length * BITS_PER_BYTE);
+    return sql("CASE WHEN {value} >= -{largest} - 1 AND {value} < {largest} + 0.5 THEN {member} END",
+               {{"value", value}, {"largest", largest}, {"member", cast_to(value, member.type)}});
+}
+
+} // namespace
 
 TreeTimelines::TreeTimelines(const catalog::Object& model, const Definition& definition,
                              const Vector<Projection*>& projections, Strings paths)
@@ -102,16 +138,23 @@ KeyCache<Vector<TreeTimelines::ForgottenPlace>>* TreeTimelines::forgotten_places
 
 Strings TreeTimelines::basis() const {
     const pg::ColumnType& parent = inputs.front()->source().column(parent_column_).type;
+    if (needs_conversion(parent, member().type)) {
+        return {"converted parents"};
+    }
     return may_round(parent, {member().type.type}) ? Strings{"exact parents"} : Strings();
 }
 
 void TreeTimelines::index_sources() const {
     DimensionTimelines::index_sources();
-    inputs.front()->source().index({parent_column_});
+    const Origin& source = inputs.front()->source();
+    const pg::Column& parent = source.column(parent_column_);
+    source.index({parent.name},
+                 needs_conversion(parent.type, member().type) ? parent_term(parent, member().type, {}) : Sql());
 }
 
 Sql TreeTimelines::is_child_of(const Sql& parent) const {
-    return column_of("s", parent_column_) + " " + pg::equality_operator(member().type.type) + " " + parent;
+    return parent_term(inputs.front()->source().column(parent_column_), member().type, "s") + " " +
+           pg::equality_operator(member().type.type) + " " + parent;
 }
 
 // The model's own rows know of times that the source no longer does.
@@ -172,7 +215,7 @@ Vector<Sql> TreeTimelines::changed_keys(const Extent& extent) const {
                         {"type", member().type.declaration()},
                         {"child", column_of("s", input.input().key.front())},
                         {"children", versions_since(is_child_of("k.hdr__k1"), {})},
-                        {"parent", cast_to(column_of("s", parent_column_), member().type)},
+                        {"parent", parent_as_member(input.source().column(parent_column_), member())},
                         {"own", versions_since(keying.matches(input), keying.known_values(input))}}));
     return keys;
 }
