@@ -5,7 +5,8 @@
 #include "model/engine/journal_writer.hpp"
 #include "model/engine/provenance.hpp"
 #include "model/vault/loads.hpp"
-#include "model/vault/rehash.hpp"
+#include "model/vault/referrers.hpp"
+#include "model/vault/vault_key.hpp"
 #include "store/schema/stored_versions.hpp"
 
 namespace cdc::model {
@@ -95,10 +96,7 @@ Sql keys_of_that_row_alone(const VaultKey& key, const catalog::Instance& table, 
 
 // The other tables of a hub with a sequence go by the business key.
 void remove_row(const VaultTable& hub, const pg::Value& key) {
-    const Strings names = hub.has_sequence() ? hub.definition.key_names : Strings{hub.key()};
-    Vector<pg::Column> columns = pg::columns_of(table_of(hub.object));
-    const auto is_other = [&](const pg::Column& column) { return !contains(names, column.name); };
-    columns.erase(std::remove_if(columns.begin(), columns.end(), is_other), columns.end());
+    const Vector<pg::Column> columns = hub.row_columns();
     for (const char* role : {provenance_role, loads_role, validity_role, "table"}) {
         if (const Oid table = catalog::find_relation(hub.object.id, role); table != InvalidOid) {
             pg::execute(sql("DELETE FROM ONLY {table} t USING {hub} h WHERE {key} = $1 AND {same}",
@@ -109,16 +107,6 @@ void remove_row(const VaultTable& hub, const pg::Value& key) {
                         {key});
         }
     }
-}
-
-bool is_referred_to(const VaultTable& hub, const pg::Value& key) {
-    const Vector<Referrer> referrers = referrers_of(hub);
-    return std::any_of(referrers.begin(), referrers.end(), [&](const Referrer& referrer) {
-        const pg::RunAs owner(catalog::owner_of(referrer.table.object));
-        return pg::execute(sql("SELECT FROM {table} WHERE {column} = $1 LIMIT 1",
-                               {{"table", referrer.table.table()}, {"column", Identifier{referrer.column}}}),
-                           {key}) > 0;
-    });
 }
 
 } // namespace
@@ -144,7 +132,8 @@ int64 forget_former_keys(const catalog::Object& hub, const catalog::Instance& ta
     }
     int64 removed = 0;
     for (const pg::Row& row : pg::query(keys)) {
-        if (const pg::Value value{key.table.key_type().type, row.datum(0)}; !is_referred_to(key.table, value)) {
+        if (const pg::Value value{key.table.key_type().type, row.datum(0)};
+            !is_referred_to(key.table, value.datum, pg::See::statement)) {
             remove_row(key.table, value);
             ++removed;
         }

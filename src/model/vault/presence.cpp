@@ -2,10 +2,10 @@
 
 #include "catalog/cursor.hpp"
 #include "catalog/relations.hpp"
-#include "model/engine/left_out.hpp"
+#include "model/base/key_cache.hpp"
+#include "model/vault/referrers.hpp"
 #include "model/vault/rehash.hpp"
 #include "pg/error.hpp"
-#include "model/base/key_cache.hpp"
 
 namespace cdc::model {
 namespace {
@@ -120,16 +120,6 @@ Rows Sightings::rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips
     return all;
 }
 
-bool Sightings::is_referred_to(Cell key) const {
-    const Vector<Referrer> referrers = referrers_of(timelines_.key.table);
-    return std::any_of(referrers.begin(), referrers.end(), [&](const Referrer& referrer) {
-        const pg::RunAs owner(catalog::owner_of(referrer.table.object));
-        return pg::execute(sql("SELECT FROM {table} WHERE {column} = $1 LIMIT 1",
-                               {{"table", referrer.table.table()}, {"column", Identifier{referrer.column}}}),
-                           {{timelines_.key.table.key_type().type, key.value}}, {.see = pg::See::active}) > 0;
-    });
-}
-
 // A row goes if no other source row is known to have held its key. The retained history settles that for newer rows.
 Rows Sightings::without(const Erasure& erasure, const Rows& stored) {
     erased_ = pg::make<Strings>();
@@ -146,7 +136,7 @@ Rows Sightings::without(const Erasure& erasure, const Rows& stored) {
             copy[load_date_ + 1] =
                 has_span(true) ? record_sources_->after(erasure.values, row[load_date_ + 1]) : row[load_date_ + 1];
         } else if ((loads != nullptr || time_of(row[load_date_]) < erasure.history_from) && has_span(true) &&
-                   !has_span(false) && !is_referred_to(row.front())) {
+                   !has_span(false) && !is_referred_to(timelines_.key.table, row.front().value, pg::See::active)) {
             erased_->push_back(tie);
         } else {
             kept.push_back(row);

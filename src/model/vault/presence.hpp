@@ -47,8 +47,6 @@ public:
     bool has_erased(const String& tie) const { return contains(*erased_, tie); }
 
 private:
-    bool is_referred_to(Cell key) const;
-
     Cells row_of(Cells key, Cells values, TimestampTz load_date, Cell record_source) const;
 
     const VaultTimelines& timelines_;

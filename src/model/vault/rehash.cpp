@@ -7,6 +7,7 @@
 #include "model/base/model.hpp"
 #include "model/engine/provenance.hpp"
 #include "model/vault/loads.hpp"
+#include "model/vault/referrers.hpp"
 #include "pg/error.hpp"
 #include "pg/row_store.hpp"
 
@@ -281,24 +282,6 @@ private:
 };
 
 } // namespace
-
-Vector<Referrer> referrers_of(const VaultTable& table) {
-    Vector<Referrer> found;
-    for (const ObjectId id : catalog::dependents_of(table.object.id)) {
-        const catalog::Object model = catalog::get_object(id);
-        if (model.kind != "link" && model.kind != "satellite") {
-            continue;
-        }
-        const VaultTable other(model);
-        for (std::size_t i = 0; i < other.definition.references.size(); ++i) {
-            if (const Reference& reference = other.definition.references[i]; reference.model == table.object.name) {
-                found.push_back(
-                    {other, other.role_column(i), contains(other.definition.settings.driving_key, reference.role)});
-            }
-        }
-    }
-    return found;
-}
 
 // Links and satellites compare keys as their parent does, so they can have a new basis even if no key moves.
 bool rehash_keys(const VaultKey& key) {

@@ -7,15 +7,6 @@
 
 namespace cdc::model {
 
-// A column of a link or satellite that holds the keys of a hub or link.
-struct Referrer {
-    VaultTable table;
-    String column;
-    bool is_driving;
-};
-
-Vector<Referrer> referrers_of(const VaultTable& table);
-
 // Gives each row of a hub or link the hash of its business key and merges the rows whose keys are equal, also in the
 // links and satellites that refer to it. Returns whether any key changed.
 bool rehash_keys(const VaultKey& key);

@@ -73,7 +73,7 @@ Sql VaultTimelines::of_first_sighting(const Sql& value) const {
     if (!key.keeps_spellings()) {
         return value;
     }
-    const auto as_text = [](std::size_t i) { return cast_to(Keying::raw(i), {TEXTOID}) + R"( COLLATE "C")"; };
+    const auto as_text = [](std::size_t i) { return as_hashed_text(Keying::raw(i)); };
     return sql("first_value({value}) OVER (PARTITION BY {parts} ORDER BY v.hdr__from, v.hdr__input, {texts})",
                {{"value", value}, {"parts", join(version_parts())}, {"texts", join_each(key.stored, as_text)}});
 }
