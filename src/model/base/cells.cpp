@@ -92,7 +92,7 @@ bool KeyType::less(Cells a, Cells b) const {
     return false;
 }
 
-// A key that has a NULL gets one more value, with a character for each part that tells which.
+// A key that has a NULL gets one more value, with a character for each part that tells whether that part is NULL.
 Strings KeyType::to_text(Cells key) const {
     Strings values;
     String nulls;

@@ -67,7 +67,7 @@ inline bool is_true(Cell cell) {
 // A type with its default collation.
 pg::ColumnType plain_type(Oid type);
 
-// A cast that changes nothing, unless someone has altered a generated table. It never cuts a value short.
+// A cast that changes nothing, unless someone has altered a generated table. The cast never cuts a value short.
 Sql cast_to(const Sql& value, const pg::ColumnType& type);
 
 Sql time_literal(TimestampTz time);

@@ -16,7 +16,7 @@ bool reads_lookup(const String& expression, const String& alias) {
 
 } // namespace
 
-// Most expressions of a wide model lack the name altogether, and needn't be parsed.
+// Most expressions of a wide model lack the column's name altogether, and needn't be parsed.
 bool reads_columns(const String& expression, const Input& input, std::size_t table, const Strings& columns) {
     const auto has = [](const String& text, StringView part) { return text.view().find(part) != StringView::npos; };
     return !expression.empty() && std::ranges::any_of(columns, [&](const String& column) {

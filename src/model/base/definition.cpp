@@ -124,7 +124,7 @@ String key_column_for(const String& role) {
     return generated_name("", role, "_key");
 }
 
-// Looked for among the dependencies, since another object may have taken the name of one that is gone.
+// The object must be among the model's dependencies, since another object may have taken the name of one that is gone.
 catalog::Object dependency(const catalog::Object& model, const String& name) {
     std::optional<catalog::Object> found = catalog::find_object(name);
     if (!found || !catalog::reads(model.id, found->id)) {

@@ -86,7 +86,7 @@ struct Input {
     const Mapping* find_value(StringView name) const;
     Strings attribute_names() const;
 
-    // Whether it has every key that another input has, at the same times.
+    // Whether this input has every key that another input has, at the same times.
     bool covers(const Input& other) const;
 
     // The expression that gives its rows their own times, as effective_time or load_date. Empty if there is none.
@@ -134,7 +134,7 @@ struct Definition {
     // Stores the definition, with the other changes to `model`. The caller holds the model's lock.
     void save_in(catalog::Object& model) const;
 
-    // The objects that it reads, by name.
+    // The objects that the model reads, by name.
     Strings reads() const;
 
     String housekeeping_name(const String& default_name) const;
@@ -154,7 +154,7 @@ catalog::Object dependency(const catalog::Object& model, const String& name);
 // For a model whose reference no longer fits the key of the model that it names.
 [[noreturn]] void fail_for_new_key(const catalog::Object& model, const String& referenced);
 
-// An error if it is gone.
+// The model's table in a role; an error if that table is gone.
 Oid table_of(const catalog::Object& model, const char* role = "table");
 
 } // namespace cdc::model

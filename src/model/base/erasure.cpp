@@ -4,7 +4,8 @@
 
 namespace cdc::model {
 
-// While two rows hold a key it keeps the values that it had, so only another row that held it alone shares them.
+// While two source rows hold a key, the key keeps its earlier values. So a stored row shares its values with another
+// source row only if that row held the key alone for a time.
 bool Erasure::takes(TimestampTz from, TimestampTz to) const {
     Vector<Span> spans;
     for (const Period& period : periods) {

@@ -9,7 +9,7 @@ namespace cdc::model {
 // Whether a model or a cube is still stored as 0.1.0 left it. It can be read until model::upgrade() converts it.
 bool is_stored_flat(const catalog::Object& model);
 
-// The call that declared the model is unknown.
+// Reads a flat definition. The result lacks the call that declared the model, which 0.1.0 didn't store.
 Definition from_flat(const catalog::Options& flat);
 
 // What a declaration determines: neither the state nor the calls.

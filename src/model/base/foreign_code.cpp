@@ -45,7 +45,7 @@ String checks_in(Oid type) {
     return text("the checks of a domain in type {}", format_type_be(type));
 }
 
-// The casts that the parser has chosen.
+// Removes a foreign domain's check from a cast that the parser has chosen, and refuses a cast that runs foreign code.
 void disarm(Node* node, const String& subject) {
     if (const auto* check = reinterpret_cast<CoerceToDomain*>(node);
         IsA(node, CoerceToDomain) && has_foreign_domain(check->resulttype)) {

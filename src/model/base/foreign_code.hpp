@@ -8,7 +8,7 @@
 
 namespace cdc::model {
 
-// An OID in the row that a system cache has for another.
+// The OID in one attribute of the row that a system cache has for `key`.
 Oid cached_oid(int cache, Oid key, AttrNumber attribute);
 
 bool is_foreign_function(Oid function);
@@ -32,7 +32,7 @@ enum class Handling {
     keyed,   // also cast to other types, and read from text
 };
 
-// An error if that would run foreign code.
+// An error if handling a column's values in this way would run foreign code.
 void require_own_code(const pg::Column& column, Handling handling);
 
 } // namespace cdc::model

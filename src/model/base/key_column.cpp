@@ -31,7 +31,7 @@ pg::ColumnType common_type(const pg::ColumnType& a, const pg::ColumnType& b) {
     return plain_type(is_local_time(a.type) && is_local_time(b.type) ? TIMESTAMPOID : TEXTOID);
 }
 
-// As a foreign key of type `other` is compared with its parent's.
+// The type in which a key of type `own` is compared with a foreign key of type `other` that refers to it.
 pg::ColumnType compared_type(const pg::ColumnType& own, const pg::ColumnType& other) {
     const auto is_decimal = [](Oid type) { return is_integer(type) || type == NUMERICOID; };
     if (own == other) {

@@ -49,10 +49,10 @@ struct ErasedValues {
     Lsn kept_lsn;
 };
 
-// Likewise for those values, which the store has noted as erased but still has. Returns the number of rows written.
+// Like forget(), for values that the store has noted as erased but still has. Returns the number of rows written.
 int64 forget_values(const catalog::Object& model, ObjectId source, const Strings& key, ErasedValues values);
 
-// Likewise removes from rows older than the retained history what they have from rows that the vault has forgotten.
+// Removes from the rows older than the retained history what they have from rows that the vault has forgotten.
 int64 forget_lost_vault_rows(const catalog::Object& model);
 
 // Whether the model's next apply would reshape and recompute it. Runs as its owner.

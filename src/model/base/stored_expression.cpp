@@ -83,7 +83,7 @@ void qualify_equality(Node* node, const pg::Scope& scope) {
     }
 }
 
-// The error of the first try, if neither fits.
+// Reads an expression as it is, or else with its enums loosened. Returns the error of the first try if both fail.
 ErrorData* read_either_way(const String& written, const pg::Scope& scope, bool is_condition, pg::Expression& result) {
     const String subject = text("expression \"{}\"", written);
     const auto read = [&](bool is_loose) {

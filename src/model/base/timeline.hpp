@@ -16,7 +16,7 @@ struct Span {
     TimestampTz changed_at = DT_NOBEGIN; // when its values last changed in a way that a conversion may have hidden
 };
 
-// Every span that lasts past `since`. What the model holds of the time before that is taken to be right.
+// Every span of a key that lasts past `since`. What the model holds of the time before `since` is taken to be right.
 struct Timeline {
     Cells key; // as the model's tables have it
     TimestampTz since;
@@ -43,7 +43,7 @@ using ActiveSpans = std::span<const Span* const>;
 void sweep(std::span<const Span> spans, TimestampTz from, TimestampTz to,
            FunctionRef<void(TimestampTz from, TimestampTz to, ActiveSpans)> visit);
 
-// The same from a timeline's start on.
+// Sorts a timeline's spans, and visits the periods from the timeline's start on.
 void sweep(Timeline& timeline, FunctionRef<void(TimestampTz from, TimestampTz to, ActiveSpans)> visit);
 
 void sort_by_start(Vector<Span>& spans);

@@ -15,7 +15,7 @@ public:
 
     bool empty() const { return sources_.empty(); }
 
-    // Afterwards, makes the readers' expressions what their declaring calls would make them now.
+    // Once the types have changed, makes the readers' expressions what their declaring calls would make them now.
     void resolve_again(FunctionRef<void(ObjectId)> lock) const;
 
 private:

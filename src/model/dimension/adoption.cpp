@@ -22,7 +22,8 @@ String without_style(const String& name) {
     return plain;
 }
 
-// The engine passes these as they are: a timestamp is a timestamptz in UTC, and a small integer is a large one.
+// The engine passes values of these types unconverted: a timestamp is a timestamptz in UTC, and a small integer is a
+// large one.
 bool can_stand_for(Oid own, Oid expected) {
     constexpr auto integers = std::to_array<Oid>({INT2OID, INT4OID, INT8OID});
     return own == expected || (expected == TIMESTAMPTZOID && own == TIMESTAMPOID) ||

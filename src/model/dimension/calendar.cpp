@@ -39,7 +39,7 @@ constexpr std::array<CalendarColumn, 15> calendar{{{"date", DATEOID, "d"},
                                                    {"fiscal_quarter", INT4OID, "extract(quarter FROM f)"},
                                                    {"fiscal_month", INT4OID, "extract(month FROM f)"}}};
 
-// Days that it has stay, since facts may refer to them.
+// The days that the table has already stay, since facts may refer to them.
 class Calendar final : public Design, public QueryTable {
 public:
     Calendar(const Definition& definition, const catalog::Object* model) : definition_(definition), model_(model) {

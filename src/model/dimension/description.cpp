@@ -59,7 +59,7 @@ bool has_business_time(const catalog::Object& model) {
            Definition::of(model).inputs.front().find_value(own_time_value) != nullptr;
 }
 
-// Levels of which a new definition has dropped one are left out.
+// An added hierarchy is left out if a new definition has dropped one of its levels.
 StarDimension describe_dimension(const catalog::Object& dimension) {
     const Definition definition = Definition::of(dimension);
     StarDimension described;

@@ -8,7 +8,7 @@ namespace cdc::model {
 
 Strings dimension_kinds();
 
-// Without a role.
+// The description has no role.
 StarDimension describe_dimension(const catalog::Object& dimension);
 
 // Declares a hierarchy over a dimension's attributes, as the current user.

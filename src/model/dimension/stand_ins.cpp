@@ -16,7 +16,7 @@ std::optional<TimestampTz> time_argument(const Request& request, StringView name
                : std::nullopt;
 }
 
-// Untyped, since an adopted table may have a timestamp. That takes the time in UTC.
+// The constant has no type, since an adopted table may have a timestamp column, which then takes the time in UTC.
 Sql time_constant(Cell time) {
     return time.isnull ? Sql("NULL") : Sql(Literal{catalog::canonical_text({TIMESTAMPTZOID, time.value})});
 }

@@ -22,7 +22,7 @@ Sql is_inferred(const Definition& definition, const StarDimension& dimension);
 Sql member_insertion(const Definition& definition, const StarDimension& dimension, const Sql& key,
                      const Vector<Sql>& business_key, const char* status);
 
-// Unless the dimension has it. For this function and the next, the caller holds the dimension's lock.
+// Does nothing if the unknown member exists. For this function and the next, the caller holds the dimension's lock.
 void add_unknown_member(const catalog::Object& dimension);
 
 // Gives the stand-ins the values and the period that the definition now has for them.

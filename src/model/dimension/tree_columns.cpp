@@ -30,7 +30,7 @@ Cell array_cell(Cells elements, Oid type) {
             false};
 }
 
-// None for NULL.
+// A NULL array has no elements.
 Cells elements_of(Cell array) {
     if (array.isnull) {
         return {};

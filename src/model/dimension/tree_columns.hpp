@@ -15,7 +15,7 @@ enum TreeColumn { depth_column, is_leaf_column, path_column, tree_order_column, 
 
 Vector<Attribute> tree_attributes(const StarHierarchy& tree, const TreeTimelines& timelines);
 
-// Fills all of them but is_leaf. Returns what is wrong with an operator, if anything.
+// Fills all of a tree's columns but is_leaf. Returns what is wrong with an operator, if anything.
 const ErrorData* fill_tree_columns(const TreeTimelines& timelines, const Lineage& lineage, Cells levels, Cells others);
 
 // Takes out of a version's columns what its ancestors, or it itself, had from a forgotten row during [from, to). The
@@ -23,7 +23,8 @@ const ErrorData* fill_tree_columns(const TreeTimelines& timelines, const Lineage
 void erase_places(const TreeTimelines& timelines, KeyCache<Vector<TreeTimelines::ForgottenPlace>>& places,
                   TimestampTz from, TimestampTz to, Cells levels, Cells others);
 
-// Likewise for tree_order, which every version has from the member's last place: the columns and period of that.
+// Like erase_places(), for tree_order. Every version has that from the member's last place, whose columns are
+// `last_place` and whose period is [from, to).
 void erase_from_order(const TreeTimelines& timelines, KeyCache<Vector<TreeTimelines::ForgottenPlace>>& places,
                       Cells last_place, TimestampTz from, TimestampTz to, Cells others);
 

@@ -43,7 +43,7 @@ public:
         bool has_parent; // which is erased while the member stays
     };
 
-    // Those of an extent, by member.
+    // The forgotten places of an extent, by member.
     KeyCache<Vector<ForgottenPlace>>* forgotten_places(const Extent& extent) const;
 
     Strings basis() const override;

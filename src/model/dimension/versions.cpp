@@ -104,7 +104,7 @@ bool Versions::can_number_after(const Rows& stored) const {
            std::none_of(stored.begin(), stored.end(), [&](Cells row) { return row[version_].isnull; });
 }
 
-// The stored rows don't say what the latest or the previous value was before the last state.
+// The stored rows don't say what an overwritten attribute's latest or previous value was before the last state.
 bool Versions::can_replace_last_state(const State& state, const Rows& stored) const {
     if (overwritten_.empty() || stored.empty()) {
         return true;

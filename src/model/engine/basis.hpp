@@ -10,7 +10,7 @@ namespace cdc::model {
 
 bool has_new_basis(const Plan& plan);
 
-// In the plan's definition, which the caller saves.
+// Notes the design's basis in the plan's definition, which the caller saves.
 void note_basis(Plan& plan);
 
 // Makes a model count as having a new basis. The caller saves the model.

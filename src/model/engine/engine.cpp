@@ -1,5 +1,5 @@
 // The timeline engine. Appending, filling, rebuilding, verifying and forgetting are one pass: read the timelines of
-// some keys, let the kind's rules say which rows each should have, and hand the difference to a output.
+// some keys, let the kind's rules say which rows each should have, and hand the difference to an output.
 #include "catalog/cursor.hpp"
 #include "model/engine/basis.hpp"
 #include "model/engine/journal.hpp"
@@ -230,7 +230,7 @@ bool is_outdated(const Plan& plan) {
     return has_new_basis(plan) || types_have_changed(plan);
 }
 
-// Of a dimension; 0 for any other kind. Reshaping removes the versions whose key has no form in a new type.
+// A dimension's number of versions; 0 for any other kind. Reshaping removes those whose key has no form in a new type.
 int64 count_versions(const Plan& plan) {
     return kind_of(plan.object).is_dimension
                ? pg::query("SELECT count(*) FROM " + Sql(pg::name_of(table_of(plan.object)))).front().get<int64>(0)

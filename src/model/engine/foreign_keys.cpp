@@ -17,7 +17,7 @@ extern "C" {
 namespace cdc::model {
 namespace {
 
-// It tells the keys that pg_cdc has declared from the owner's, also after a dump.
+// The prefix tells the keys that pg_cdc has declared from the owner's, also after a dump.
 constexpr StringView declared_prefix = "pg_cdc_";
 
 String declared_name(const Reference& reference) {
@@ -80,7 +80,7 @@ Vector<StarKey> star_keys_on(Oid table) {
               .hint = "Drop the constraint, and declare the fact with foreign_keys => true."});
 }
 
-// Returns the earlier state. It needs no lock beyond a writer's, since no other session ever sees the change.
+// Returns the trigger's earlier state. The change needs no lock beyond a writer's, since no other session ever sees it.
 char set_firing(Oid trigger, char firing) {
     const pg::OpenRelation triggers(TriggerRelationId, RowExclusiveLock);
     const pg::LatestSnapshot snapshot;

@@ -23,7 +23,8 @@ Vector<catalog::RelationUse> internal_tables(ObjectId model) {
     return tables;
 }
 
-// The trigger goes with the extension, and a dump may leave out the comment.
+// An orphan is known by pg_cdc's trigger or by its comment, since dropping the extension removes the trigger and a dump
+// may leave out the comment.
 bool is_orphan(Oid table, Oid owner) {
     const char* comment = GetComment(table, RelationRelationId, 0);
     return get_rel_relkind(table) == RELKIND_RELATION && pg::owner_of(table) == owner &&

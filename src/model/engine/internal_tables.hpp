@@ -6,17 +6,17 @@
 
 namespace cdc::model {
 
-// Of a table's role. The other tables are there for users to read, beside the model's own.
+// Whether the table in a role is internal. The other tables are there for users to read, beside the model's own.
 bool is_internal_role(StringView role);
 
 // A free name for a new one, such as ods_internal.dw_fact_sale__journal. An orphan that has the name is dropped: one
 // that a restore of the schema alone has made, or that has outlasted the extension.
 QualifiedName claim_internal_name(ObjectId model, const String& suffix);
 
-// Passes over those that are gone already.
+// Passes over the tables that are gone already.
 void drop_internal_tables(ObjectId model, bool cascade);
 
-// Version 0.1.0 kept them beside the model's own table. The caller holds the model's lock.
+// Version 0.1.0 kept the internal tables beside the model's own table. The caller holds the model's lock.
 void move_internal_tables(ObjectId model);
 
 // Gives an object's generated relations and functions to the owner of the model's table.

@@ -39,7 +39,7 @@ void JournalWriter::record(Cells before, Cells after) {
     if (!is_wanted_ || starts_over_) {
         return;
     }
-    // Without its table, which the owner may drop, a journal can say no more than that.
+    // Without its table, which the owner may drop, a journal can only tell the readers to start over.
     starts_over_ = (layout_.only_grows && !before.empty()) || (writer_ == nullptr && !columns_.empty());
     const auto is_same = [&](std::size_t i) { return layout_.columns[i].field.same(before[i], after[i]); };
     if (starts_over_ || writer_ == nullptr ||

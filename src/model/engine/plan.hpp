@@ -20,11 +20,11 @@ public:
     Definition definition;
     Design& design;
 
-    // Of all its tables, the model's own first.
+    // The layouts of all the model's tables, its own table first.
     Vector<const Layout*> layouts() const;
     Oid table(const Layout& layout) const { return table_of(object, layout.role); }
 
-    // The first instant from which it can be recomputed.
+    // The first instant from which the model can be recomputed.
     TimestampTz history_from() const;
 
     // Saves the definition's state, if that has changed. The caller holds the model's lock.

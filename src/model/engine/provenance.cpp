@@ -56,7 +56,7 @@ bool is_held_by_misfit(const Design& design) {
            });
 }
 
-// It comes first in its stage, and takes the row keys off the spans' values before other rules see them.
+// The provenance comes first in its stage, and takes the row keys off the spans' values before other rules see them.
 class Provenance final : public Rules {
 public:
     Provenance(const catalog::Object& model, const Design& design) : traced_value_(design.traced_value) {
@@ -155,7 +155,7 @@ private:
         return last;
     }
 
-    // The same for those alone that the timeline has. If none was read, stand-ins take their place.
+    // Like cut_all(), for only the rows of the timeline's source rows. If no row was read, stand-ins take their place.
     TreeMap<String, Cells> cut_changed_rows(const Timeline& timeline, const Rows& rows) const {
         TreeMap<String, Cells> older;
         for (const Span& span : timeline.spans) {
@@ -227,8 +227,9 @@ bool has_hidden_its_rows(const Definition& earlier, const InputTimelines& source
     });
 }
 
-// That the provenance says where row `m` has all its values from: the row was still in force when the record of its
-// key began. That says too little of values that outlast their version, of events, and of a link's several rows.
+// The condition that the provenance says where row `m` has all its values from: the row was still in force when the
+// provenance of its key began. That test is too weak for values that outlast their version, for events, and for a
+// link's several rows, which never count as traced.
 Sql is_traced(const Plan& plan, const Layout& main) {
     const Settings& settings = plan.definition.settings;
     if (plan.design.traced_value || !settings.type0.empty() || !settings.type3.empty()) {

@@ -46,7 +46,7 @@ const Layout* provenance_in(const Design& design);
 // `earlier` is the definition that made its rows.
 void note_untraced_rows(Plan& plan, const Definition& earlier);
 
-// Fails if the model still has such rows, and any row of the source may have given them values.
+// Fails if the model still has rows without provenance, and any row of the source may have given them values.
 void require_all_traced(const Plan& plan, ObjectId source);
 
 } // namespace cdc::model

@@ -21,7 +21,7 @@ void refresh_views(const Plan& plan);
 // The indexes that a first pass is quicker without.
 void index_filled_tables(const Plan& plan, const Stage& stage);
 
-// Unless that would mean a wait, as for autovacuum, which then does it. The current user must own the table.
+// Skips a table that is locked, as by autovacuum, which then analyzes it. The current user must own the table.
 void analyze_unless_busy(Oid table);
 
 void create_journal(const Plan& plan);

@@ -18,10 +18,10 @@ struct Traces {
     Sql keys(const Fields& stored_key) const;
 };
 
-// Those of the row that an extent forgets. Without one, those of the rows that the vault under the model has lost.
+// The traces of the row that an extent forgets. If it forgets none, the traces of the rows that the vault has lost.
 Vector<Traces> traces_in(const catalog::Object& model, const InputTimelines& sources, const Extent& extent);
 
-// A stage that rewrites all stored rows of those keys by the rules' without().
+// A stage that rewrites all stored rows of the traces' keys by the rules' without().
 Stage erasing_stage(const Plan& plan, const Traces& traces);
 
 // Likewise for the erased values in the keys that name the row, which need no provenance. It is run over an extent that

@@ -7,7 +7,7 @@
 
 namespace cdc::model {
 
-// That of the table with a row for each source row.
+// The role of the fact's table that has a row for each source row.
 const char* role_of_rows(const Definition& definition);
 
 String reference_value(std::size_t reference, std::size_t part);

@@ -107,7 +107,7 @@ public:
             return span.from >= timeline.since && !span.values.empty() &&
                    span.from == time_of(span.values[first_value_ - 1]);
         };
-        // Nor has one whose last good state is being erased.
+        // A row whose last good state is being erased has no state to keep either.
         const auto is_unknown = [](const Skip& skip) { return skip.sqlstate == unknown_value_sqlstate; };
         const bool has_earlier_state =
             !skips.empty() && skips.front().from <= timeline.since &&

@@ -8,7 +8,7 @@
 namespace cdc::model {
 namespace {
 
-// A member with more is searched for each fact.
+// A member with more versions is searched for each fact.
 constexpr std::size_t max_cached_versions = 32;
 
 pg::Column column_in(const StarDimension& dimension, const String& name) {
@@ -22,7 +22,7 @@ pg::Column column_in(const StarDimension& dimension, const String& name) {
     return *found;
 }
 
-// Such columns are read as numbers, which is safe for any type that is passed by value.
+// The key and the start are read as numbers, which is safe for any type that is passed by value.
 int position_of_number(const StarDimension& dimension, const String& name) {
     const pg::Column column = column_in(dimension, name);
     return get_typbyval(column.type.type)

@@ -8,7 +8,7 @@
 
 namespace cdc::model {
 
-// With the types that the dimension's table has.
+// A dimension's business key, with the types that the dimension's table has.
 Fields business_key_of(const StarDimension& dimension);
 
 // Unless `may_add` is false, the caller holds the dimension's lock.
@@ -16,7 +16,8 @@ class Members {
 public:
     Members(catalog::Object dimension, const StarDimension& described, bool may_add);
 
-    // The unknown member's if a part of the business key is NULL. A member that is missing and may not be added has -1.
+    // The surrogate key of the member's version at a time: the unknown member's if a part of the business key is NULL,
+    // and -1 for a member that is missing and may not be added.
     int64 key_for(Cells business_key, TimestampTz time);
 
 private:

@@ -17,7 +17,7 @@ public:
     std::optional<TimestampTz> first_new() const { return first_new_; }
     TimestampTz next() const { return next_; }
 
-    // Those of the pass from an instant on.
+    // The dates of the pass from an instant on.
     std::span<const TimestampTz> from(TimestampTz since);
 
 private:

@@ -3,13 +3,13 @@
 namespace cdc::model {
 namespace {
 
-// Beyond this, summing everything again is no dearer.
+// Beyond this many keys, summing everything again is no dearer.
 constexpr std::size_t max_touched_keys = 2000000;
 
-// Beyond this, the touched sums are computed again.
+// If the changes take more memory than this, the touched sums are computed again.
 constexpr Size most_bytes_of_changes = Size{64} << 20U;
 
-// Such a trigger may store another row than it was given.
+// A BEFORE row trigger may store another row than it was given.
 bool has_before_row_trigger(Oid table) {
     const pg::OpenRelation relation(table, AccessShareLock);
     const TriggerDesc* triggers = relation->trigdesc;

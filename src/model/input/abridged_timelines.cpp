@@ -5,8 +5,8 @@
 
 namespace cdc::model {
 
-// The stored rows know nothing of the time after this. One table's changes come in the order of their times, but those
-// of several do so only if one clock gave the times, and the vault is read as far as it has come.
+// The last instant that the stored rows may have been made from. One table's changes come in the order of their times,
+// but the changes of several tables do so only if one clock gave the times. The vault is read as far as it has come.
 TimestampTz InputTimelines::settled_until(const Extent& extent) const {
     // The rows of a forgotten partition have gone without a change.
     if (const bool shares_keys = inputs.size() > 1 || !keying.covers_row_key(*inputs.front());

@@ -10,11 +10,11 @@ namespace cdc::model {
 std::optional<Sql> keys_changed(const Keying& keying, const Projection& input, const Extent& extent);
 Vector<Sql> keys_affected_by_lookups(const Keying& keying, const Projection& input, const Extent& extent);
 
-// The same for some versions of one lookup, counted from 1. `changed` is a FROM list like that of changed_rows().
+// The keys that some versions of one lookup, counted from 1, affect. `changed` is a FROM list as changed_rows() makes.
 Sql keys_affected_by_rows(const Keying& keying, const Projection& input, std::size_t lookup, const Extent& extent,
                           const Sql& changed);
 
-// The same for the rows of its source: queries for the row key, and hdr__since.
+// Queries for the rows of an input's source that the changes affect: each has the row key, and hdr__since.
 Vector<Sql> rows_affected(const Projection& input, const Extent& extent);
 
 // Those of an origin's changes in which a row came, went, or got another value in one of some columns.
@@ -29,7 +29,7 @@ struct HeldKeys {
     Fields columns; // one for each of the keying's
 };
 
-// Those of them that contain the key of a forgotten row, and so were that row's, however long ago.
+// The held keys that contain the key of a forgotten row, and so were that row's, however long ago.
 Sql keys_once_held(const Keying& keying, const Projection& input, const Extent& extent, const HeldKeys& held);
 
 // A FROM list with each changed row `c` of an origin, and its versions `s` from just before its first change on.
@@ -41,7 +41,7 @@ Sql distinct_changes(const Origin& origin, const Sql& changes);
 // The condition for those versions `s` of a row `c` that end after an instant.
 Sql is_version_of_changed_row(const Origin& origin, const Sql& after);
 
-// The indexes that lookups need, there and back.
+// Makes the indexes that lead from a source row to its looked-up rows, and from a looked-up row back.
 void index_lookups(const Projection& input);
 
 } // namespace cdc::model

@@ -111,7 +111,7 @@ public:
     bool has_expired() const override { return history_from() > (imported_ ? imported_->began : instance_.start_lsn); }
     Lsn forgotten_through() const override { return store::forgotten_through(object.id); }
 
-    // A constraint may have gone since a model relied on it, so this is asked only when one is declared.
+    // A constraint may have gone since a model relied on it, so uniqueness is required only when a model is declared.
     bool is_unique(const Strings& names) const override {
         return includes(names, key) || !catalog::query(R"(
             SELECT FROM pg_index i

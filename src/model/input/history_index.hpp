@@ -10,7 +10,7 @@ namespace cdc::model {
 void index_history(const catalog::Instance& instance, const Strings& names, const Sql& terms,
                    FunctionRef<void()> before_making);
 
-// The same at a user's request, which it checks.
+// Checks a user's request for such indexes, and makes them.
 void create_history_index(const catalog::Object& table, const Strings& names);
 
 // The columns of the indexes that users have asked for and that are still there, by their present names and sorted.

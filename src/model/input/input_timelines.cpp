@@ -6,7 +6,7 @@
 namespace cdc::model {
 namespace {
 
-// A row that holds a key until now hides those that came after it. The one that came first is kept in front.
+// Drops the last span if the first span covers its whole period. The span that ends last is kept in front.
 void drop_if_hidden(Vector<Span>& spans) {
     const auto hides = [](const Span& a, const Span& b) {
         return a.error == nullptr && b.error == nullptr && a.to >= b.to &&
@@ -129,7 +129,7 @@ bool InputTimelines::pass_over_forgotten(Timeline& timeline) const {
     return true;
 }
 
-// An implied input holds the key of another table.
+// The rows of an implied input's source leave no traces, since that input holds only the key of another table.
 bool InputTimelines::may_keep_traces_of(ObjectId table) const {
     const auto hides_its_rows = [&](const Projection* input) {
         const auto reads_it = [&](const Lookup& lookup) { return lookup.origin().object.id == table; };
@@ -217,8 +217,8 @@ SpanQuery InputTimelines::spans(const Extent& extent, bool with_all_history) con
             needs_only_presence && !can_fail()};
 }
 
-// A hub may have hundreds of inputs. One without changes matters only to a key that the hub has already, and not even
-// then if the first input or a changed one has held the key throughout.
+// A hub may have hundreds of inputs. An input without changes matters only to a key that the hub has already, and not
+// even then if the first input or a changed input has held the key throughout.
 SpanQuery InputTimelines::narrowed_spans(const Extent& extent, const Vector<Sql>& keys, const Sql& stored_keys) const {
     constexpr std::size_t few_inputs = 3;
     SpanQuery query = spans(extent, reads_all_history && !extent.changed_after);

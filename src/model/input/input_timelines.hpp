@@ -89,7 +89,7 @@ private:
     void probe(const pg::PreparedQuery*& query, FunctionRef<Sql()> text, Timeline& timeline,
                FunctionRef<bool()> is_enough);
 
-    // Of the pass at hand.
+    // What the abridged timelines of the current pass need in order to be extended.
     struct Pass {
         Extent extent;
         TimestampTz start;

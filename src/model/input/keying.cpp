@@ -101,7 +101,7 @@ bool Keying::is_row_key(const Projection& input) const {
            std::none_of(group.begin(), group.end(), splits_rows);
 }
 
-// Where the source's key is among the columns, its index finds the row and the others only have to agree.
+// Where the source's key is among the columns, its index finds the row, and the other columns only have to agree.
 Vector<std::size_t> Keying::indexed(const Projection& input) const {
     if (!covers_row_key(input)) {
         return group;

@@ -7,7 +7,7 @@
 namespace cdc::model {
 namespace {
 
-// To the table that the most bare columns come from.
+// The backlink leads to the table that gives the join the most bare columns.
 Backlink backlink_of(const pg::Scope& scope, const Join& join) {
     Vector<Backlink> links(scope.tables().size());
     for (std::size_t i = 0; i < join.columns.size(); ++i) {
@@ -40,7 +40,7 @@ Join::Join(const pg::Scope& scope, std::size_t table, const pg::Expression& cond
     }
 }
 
-// Comparisons with constants go first.
+// Comparisons with constants are the first to be left out.
 void Join::keep_identifying(const Origin& origin) {
     for (const bool only_constants : {true, false}) {
         for (std::size_t i = columns.size(); i-- > 0 && columns.size() > 1;) {
@@ -160,7 +160,7 @@ const Lookup::Versions& Lookup::versions_of(Cells parameters, TimestampTz since)
     return known;
 }
 
-// Empty if a part of the key is NULL.
+// The probe's parameters for the row in the evaluator; empty if a part of the lookup's key is NULL.
 Cells Lookup::parameters_for(const pg::Evaluator& evaluator) const {
     const Cells parameters = make_cells(key_.size() + 1);
     for (std::size_t i = 0; i < key_.size(); ++i) {
@@ -192,8 +192,8 @@ Vector<Span> Lookup::matches(const pg::Evaluator& evaluator, TimestampTz from, T
     return found;
 }
 
-// They include the last version that had begun by `time`, or else the first. Each reading goes twice as far back as it
-// must, so that ever earlier times take few.
+// The result includes the last version that had begun by `time`, or else the first version. Each reading goes twice as
+// far back as it must, so that ever earlier times take few readings.
 const Lookup::Versions& Lookup::versions_back_to(Cells parameters, TimestampTz time) {
     const Versions* known = &(*cache_)[parameters.subspan(1)];
     if (time < known->since) {

@@ -12,7 +12,7 @@ namespace cdc::model {
 struct Join {
     Join(const pg::Scope& scope, std::size_t table, const pg::Expression& condition);
 
-    // Leaves only as many as identify a row of the origin.
+    // Leaves only as many equalities as identify a row of the origin.
     void keep_identifying(const Origin& origin);
 
     Strings columns;
@@ -29,7 +29,7 @@ struct Backlink {
 
 class Lookup {
 public:
-    // It is the last table of the scope.
+    // The looked-up table must be the last table of the scope.
     Lookup(const Origin& origin, const pg::Scope& scope, const String& condition, bool is_as_of,
            Set<int>& positions_read);
 
@@ -46,8 +46,8 @@ public:
     // until trim().
     Vector<Span> matches(const pg::Evaluator& evaluator, TimestampTz from, TimestampTz to);
 
-    // The same for a lookup as of `time`. Each has the period in which it was the answer for that time: the last
-    // version that had begun by then, or else the first.
+    // Like matches(), for a lookup as of `time`. Each version has the period in which it was the answer for that time.
+    // The answer is the last version that had begun by `time`, or else the first version.
     Vector<Span> matches_as_of(const pg::Evaluator& evaluator, TimestampTz time, TimestampTz from, TimestampTz to);
 
     // Puts a version, or NULLs, in the evaluator.

@@ -71,10 +71,10 @@ public:
     // A query for the changes that the extent is about: the row key, and hdr__since. Nothing if there are none.
     virtual std::optional<Sql> changes(const Extent& extent) const = 0;
 
-    // Whether those are all that it has had since, so that a row with one of them has one version from then on.
+    // Whether the origin has had no changes after the extent, so that a row that changed once has one version since.
     virtual bool has_no_other_changes(const Extent& /*extent*/) const { return false; }
 
-    // The first instant whose state it has, and whether it once had earlier ones, by the active snapshot.
+    // The first instant whose state the origin has, and whether it once had earlier ones, by the active snapshot.
     virtual TimestampTz history_from() const = 0;
     virtual bool has_expired() const = 0;
 

@@ -55,7 +55,7 @@ public:
     // The values that come, or once came, from the erased columns of one of its tables.
     Strings values_erased_in(std::size_t table, const ErasedValues& erased) const;
 
-    // Of the columns that it reads, in the source and the lookups.
+    // The types of the columns that the input reads, in the source and the lookups.
     Strings read_types() const;
 
     // Before this instant, an expression may meet an old value that has no form in its column's type and that it can't
@@ -66,10 +66,10 @@ public:
     TimestampTz unknown_until() const { return unknown_until_; }
     TimestampTz unknown_until(std::size_t value) const { return values_[value].doubts.until; }
 
-    // The model's rows from before this instant have such values, from an earlier column of the same name.
+    // The model's rows from before this instant have values that the store lacks, from an earlier column of that name.
     TimestampTz kept_until() const;
 
-    // Whether it does more than copy columns.
+    // Whether the projection does more than copy columns.
     bool can_fail() const { return can_fail_; }
 
     void open(const Extent& extent, OnError on_error);

@@ -75,7 +75,7 @@ Sql SpanQuery::all_versions(FunctionRef<Sql(const Projection&)> condition) const
     return join(each, " UNION ALL ");
 }
 
-// `k` for a version `v`.
+// The FROM item with the key `k` of a version `v`.
 Sql SpanQuery::own_parts() const {
     const auto part = [&](std::size_t i) {
         return keying.columns[i].normal(Keying::raw(i)) + " AS " + Keying::part_name(i);
@@ -128,8 +128,8 @@ Sql SpanQuery::everything(const Sql& stored_keys) const {
                 {"order", numbers_to(names.size())}});
 }
 
-// A key that an older row still holds has been there all along, however many others came and went. Where that
-// spares reading other inputs, so has a key whose one row was only updated.
+// A condition that fails for a key `k` which has been present all along, and so needs no pass. Such a key is one that
+// an older row still holds or, where that spares reading other inputs, one whose only row was merely updated.
 Sql SpanQuery::is_unsettled() const {
     Sql condition = "true";
     for (const std::size_t i : inputs_read()) {
@@ -183,7 +183,7 @@ Sql SpanQuery::stored_key() const {
     return join(parts);
 }
 
-// From a FROM list with keys `k` and their versions `v`.
+// Selects the headers and the span from a FROM list with keys `k` and their versions `v`.
 Sql SpanQuery::select(const Sql& from) const {
     return sql("SELECT {stored}, {since}, k.hdr__since, {columns} FROM {from} WHERE {is_kept}",
                {{"stored", stored_key()},

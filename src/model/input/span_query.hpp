@@ -34,10 +34,10 @@ struct SpanQuery {
     // Like changed(), for the changed rows of each key alone. Nothing if there are none.
     std::optional<Sql> changed_rows_only() const;
 
-    // The same for one key. The parameters are its parts, and the first instant of its timeline that is news.
+    // Like changed(), for one key. The parameters are the key's parts, and its timeline's `news_from`.
     Sql one_key() const;
 
-    // The same for the rows that have held the key from that instant on, the last changed first if `by_age`.
+    // Like one_key(), for the rows that have held the key from `news_from` on, the last changed first if `by_age`.
     Sql standing_rows(bool by_age) const;
 
     // The spans alone, for the first input's versions `s` that meet a condition.

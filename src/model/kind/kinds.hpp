@@ -35,7 +35,7 @@ struct Kind {
     void (*keep_rows)(const catalog::Object& model, Definition& definition) = nullptr;
 };
 
-// An error if it is no kind of model.
+// An error if the object is not a model of one of these kinds.
 const Kind& kind_of(const catalog::Object& model);
 
 extern const Kind dimension_kind;

@@ -63,7 +63,7 @@ void require_right_to_build_on(const catalog::Object& model, Oid owner);
 // The model that a name stands for; an error unless it is of one of these kinds.
 catalog::Object model_of_kind(const String& name, const Strings& kinds);
 
-// The same for a model that a definition names; also an error unless `owner` may build on that model.
+// Like model_of_kind(), for a model that a definition names; also an error unless `owner` may build on that model.
 catalog::Object named_model(const String& name, const Strings& kinds, Oid owner);
 
 ReferenceClause read_reference(const String& written);

@@ -34,8 +34,8 @@ public:
     // The rows that should replace `stored`.
     virtual Rows rows(Timeline& timeline, const Rows& stored, Vector<Skip>& skips) = 0;
 
-    // Asked after that if the key has older rows than were needed: whether those take values from the wanted rows, and
-    // then how each does.
+    // Asked after rows() if the key has older rows than were needed: whether the older rows take values from the wanted
+    // rows. If they do, overwrite_older() is called for each of them.
     virtual bool overwrites_older(const Rows& /*stored*/, const Rows& /*wanted*/) const { return false; }
     virtual void overwrite_older(Cells /*row*/, const Rows& /*wanted*/) {}
 
@@ -70,7 +70,7 @@ public:
     // The first stage's timelines, in a kind that keeps the history of business keys.
     InputTimelines* sources = nullptr;
 
-    // The same in a fact too.
+    // Like `sources`, but a fact always has them too.
     virtual InputTimelines* input_timelines() const { return sources; }
 
     // Among a span's values, its business time or its tie, where that says which row of its key it makes.
@@ -82,7 +82,8 @@ public:
     // Gives the stored rows their hashes again. Returns whether keys have changed.
     virtual bool rehash() const { return false; }
 
-    // Before the tables take new types, merges the rows that a unique index would then refuse. Returns the same.
+    // Before the tables take new types, merges the rows that a unique index would then refuse. Returns whether keys
+    // have changed.
     virtual bool merge_for_new_types() const { return false; }
 
     // Asked once the tables exist.

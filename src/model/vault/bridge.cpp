@@ -85,7 +85,7 @@ public:
     }
 
 private:
-    // A change that is older than the last date is rare, so it isn't traced to the keys that it concerns.
+    // A change that is older than the last date is rare, so it makes every key be recomputed.
     Vector<Sql> late_keys(const Sql& last_date) const override {
         Vector<Sql> found;
         for (const VaultTable& table : tables_) {

@@ -44,7 +44,7 @@ Strings quoted_all(Strings names) {
     return names;
 }
 
-// Only those to a primary key in the same schema. A partitioned table may have them on its partitions.
+// Only the foreign keys to a primary key in the same schema. A partitioned table may have them on its partitions.
 Vector<ForeignKey> foreign_keys_of(Oid relation) {
     Vector<ForeignKey> found;
     for (const pg::Row& row : catalog::query(R"(
@@ -171,7 +171,7 @@ private:
                     role == target ? String() : text(" AS {}", quote_identifier(role.c_str())));
     }
 
-    // The table that it refers to, unless that would be ambiguous: then its column, without _id.
+    // A foreign key's role is the table that it refers to or, where that would be ambiguous, its column without _id.
     String role_for(const SourceTable& table, const ForeignKey& key) const {
         const auto count = std::count_if(table.foreign_keys.begin(), table.foreign_keys.end(),
                                          [&](const ForeignKey& other) { return other.target == key.target; });

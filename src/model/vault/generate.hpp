@@ -8,7 +8,7 @@ namespace cdc::model {
 // The declarations, in an order in which they can be made.
 Vector<Request> vault_for_schema(const String& source_schema, const String& target_schema);
 
-// One of them with the arguments that its call leaves out.
+// Gives such a declaration the arguments that its call leaves out.
 Request with_defaults(Request request);
 
 // A declaration as the statement that makes it.

@@ -62,7 +62,7 @@ StringView native_encoding(Cells parts) {
     return {encoded.data, static_cast<std::size_t>(encoded.len)};
 }
 
-// Nothing if every part is NULL or blank, and that is not wanted.
+// Nothing if every part is NULL or blank, unless `even_if_empty` is set.
 std::optional<StringView> automatedv_encoding(Cells parts, bool even_if_empty) {
     Strings folded;
     for (const Cell part : parts) {

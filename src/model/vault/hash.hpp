@@ -19,14 +19,14 @@ inline bool is_automatedv(HashProfile profile) {
     return profile != HashProfile::native;
 }
 
-// An error if it is none.
+// An error if no profile has the name.
 HashProfile hash_profile(StringView name);
 
 // Parts are text cells. An automatedv key that is all NULL has no hash.
 Cell hash_key(Cells parts, HashProfile profile);
 Cell hashdiff(Cells parts, HashProfile profile);
 
-// A ghost's.
+// The hash of a ghost row, which is all zeros.
 Cell zero_hash(HashProfile profile);
 
 // Turns values into text as a cast does.

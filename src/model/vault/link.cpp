@@ -31,7 +31,7 @@ void add_hub(const Declaration& declaration, const String& written, Resolver& re
     }
 }
 
-// `written` has them with commas in between. They come back in the link's order.
+// `written` has the roles with commas in between. The result has them in the link's order.
 Strings driving_roles(const String& written, const Definition& definition) {
     Strings roles;
     for (const Reference& reference : definition.references) {

@@ -26,7 +26,7 @@ struct Load {
     Cells carried;              // the values that the table keeps
 };
 
-// It comes before the tables that it serves in their stage, and takes the staged spans out of their timeline.
+// The loads come before the tables that they serve in their stage, and take the staged spans out of the timeline.
 class Loads final : public Rules {
 public:
     enum class Kept { first, last, all };
@@ -52,7 +52,7 @@ public:
     // After can_continue(): whether the loads alone say what becomes of the key at hand.
     bool settle_key() const { return settles_key_; }
 
-    // After rows() or without(): those of the key at hand from the last date before the timeline's start on, in order.
+    // After rows() or without(): the current key's loads from the last date before the timeline's start on, in order.
     const Vector<Load>& of_key() const { return *of_key_; }
 
 private:

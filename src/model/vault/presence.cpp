@@ -163,7 +163,8 @@ Validity::Validity(const catalog::Object& model, const Definition& definition, c
     }
 }
 
-// Any later row of the key ends a period. These outrank the sources' own.
+// Adds a span for each stored period before kept_until(), which any later row of the key ends. These spans outrank the
+// sources' own.
 void Validity::add_kept_spans(const Rows& stored, Vector<Span>& spans) const {
     const auto start = [&](Cells row) { return time_of(row[*layout.time]); };
     for (auto row = stored.begin(); row != stored.end() && start(*row) < kept_until(); ++row) {
@@ -206,7 +207,8 @@ Cells Validity::open_row(const Rows& stored, TimestampTz instant) const {
     return open;
 }
 
-// Stands in for the source rows that didn't change. It lasts while a row that held the open one is known to be there.
+// A span that stands in for the source rows that didn't change. It lasts until a changed source row that held the open
+// row goes.
 std::optional<Span> Validity::span_of_open_row(const Timeline& timeline, const Rows& stored) const {
     const Cells open = open_row(stored, timeline.since);
     if (open.empty() || !timeline.has_changed_rows_only || timeline.has_standing_row) {
@@ -222,7 +224,8 @@ std::optional<Span> Validity::span_of_open_row(const Timeline& timeline, const R
     return held;
 }
 
-// From the end of that span on, a changed row must hold the key, and with a tie one that outranks all unchanged rows.
+// From the end of span_of_open_row() on, a changed source row must hold the key. With a tie, that row must also outrank
+// all unchanged rows.
 bool Validity::can_continue(const Timeline& timeline, const Rows& stored) {
     if (loads != nullptr && loads->settle_key()) {
         return true;
@@ -239,7 +242,6 @@ bool Validity::can_continue(const Timeline& timeline, const Rows& stored) {
     return covered == DT_NOEND && timeline.since >= kept_until();
 }
 
-// The spans that stand in for others go again, since the holders count source rows.
 // A link row that a forgotten source row had made the winner stays so until the key's next change.
 std::optional<Span> Validity::span_of_forgotten_row(const Timeline& timeline, const Rows& stored) const {
     const Cells open =
@@ -254,6 +256,7 @@ std::optional<Span> Validity::span_of_forgotten_row(const Timeline& timeline, co
     return held;
 }
 
+// The stand-in spans are removed again at the end, since the holders count source rows.
 Rows Validity::rows(Timeline& timeline, const Rows& stored, Vector<Skip>& /*skips*/) {
     Vector<Span> stand_ins;
     if (loads == nullptr || layout.ties.empty()) {
@@ -374,7 +377,7 @@ bool PresenceDesign::rehash() const {
     return rehash_keys(timelines_.key);
 }
 
-// Only a hub with a sequence is unique on its business key. Where its values don't convert, retyping says so.
+// Only a hub with a sequence is unique on its business key. If its values don't convert, retyping raises the error.
 bool PresenceDesign::merge_for_new_types() const {
     bool has_merged = false;
     return timelines_.key.table.has_sequence() && pg::attempt([&] { has_merged = rehash(); }) == nullptr && has_merged;

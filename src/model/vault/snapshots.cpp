@@ -47,7 +47,7 @@ bool SnapshotTable::learn(ModelState& state) const {
     return false;
 }
 
-// A source that is added to the parent can bring one.
+// A source that is added to the parent can bring a load that is earlier than the first one so far.
 bool SnapshotTable::has_earlier_load() const {
     const std::optional<Sql> changes = tables_.front().changes(model_.id);
     return changes &&

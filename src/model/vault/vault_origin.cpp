@@ -130,7 +130,7 @@ private:
         }
     }
 
-    // Of the hub or link `t`.
+    // Adds the key columns of the hub or link `t`.
     void add_keys_of(const VaultTable& table, const String& key_column) {
         const Strings& names = table.definition.key_names;
         row_key = {key_column};

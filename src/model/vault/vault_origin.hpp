@@ -7,7 +7,7 @@ namespace cdc::model {
 
 const Origin& vault_origin(const catalog::Object& model);
 
-// Of all its rows, a satellite's with their multi-active keys.
+// The business keys of all the model's rows. A satellite's come with their multi-active keys.
 HeldKeys business_keys_in(const catalog::Object& model);
 
 } // namespace cdc::model

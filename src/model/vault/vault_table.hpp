@@ -68,10 +68,10 @@ private:
     Sql same_row(const Sql& a, const Sql& b) const;
 };
 
-// load_date and record_source.
+// Adds load_date and record_source to a layout, and returns the place of load_date.
 std::size_t add_load_columns(Layout& layout, const Definition& definition);
 
-// Gives a layout that has those its ghost, whose keys are yet to be set.
+// Gives a layout that has the load columns its ghost row, whose keys are yet to be set.
 void add_ghost(Layout& layout, std::size_t load_date);
 
 } // namespace cdc::model
