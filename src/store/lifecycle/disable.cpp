@@ -20,22 +20,40 @@ bool needs_extension(const catalog::RelationUse& use) {
     return contains(roles, use.role) || get_rel_relkind(use.relation) == RELKIND_FOREIGN_TABLE;
 }
 
+// Takes the lock that dropping the triggers needs. Another table may replace the source during the wait.
+void lock_triggered_source(ObjectId id) {
+    Oid locked = InvalidOid;
+    while (catalog::uses_triggers(id)) {
+        const Oid source = catalog::find_relation(id, catalog::role::source);
+        if (source == locked || !pg::relation_exists(source)) {
+            return;
+        }
+        pg::lock_leaves(source, AccessExclusiveLock);
+        locked = source;
+    }
+}
+
 } // namespace
 
+// The instance is read after both waits: whoever held those locks may have changed, disabled or removed it.
 bool stop_capture(ObjectId id) {
-    catalog::Instance instance = catalog::get_instance(id);
-    if (instance.enabled) {
-        method_of(instance).detach(instance);
-    }
+    lock_triggered_source(id);
     generated::lock_object_for_ddl(id);
-    const bool was_enabled = catalog::instance_state(id).enabled; // another call may have held the lock
-    if (std::exchange(instance.enabled, false)) {
+    std::optional<catalog::Instance> found = catalog::find_instance(id);
+    if (!found) {
+        return false;
+    }
+    catalog::Instance& instance = *found;
+    const bool was_enabled = instance.enabled;
+    if (was_enabled) {
+        method_of(instance).detach(instance);
+        instance.enabled = false;
         catalog::note_new_state(id);
         keep_trigger_gap(instance);
         begin_gap(instance, Gap::whole_table);
     }
     catalog::save_instance(instance);
-    // The partitions that are still to be forgotten are so when capture is resumed.
+    // The marks of partitions that are still to be forgotten stay, to be followed when capture is resumed.
     pg::relation_exists(instance.source) ? clear_marks_to_compare(id)
                                          : catalog::clear_stale_marks(id, pg::LatestSnapshot());
     Sweep::remove(id, Sweep::comparison);
