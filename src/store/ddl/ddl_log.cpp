@@ -22,7 +22,7 @@ void stamp_ddl(ObjectId id, Lsn lsn, int64 /*argument*/) {
                      {id, lsn, pg::Timestamp{lsn}});
 }
 
-// With its semicolon, if it has one.
+// One statement of a script, with its semicolon if it has one.
 String statement_in(StringView script, int location, int length) {
     const StringView rest = script.substr(std::max(location, 0));
     return trimmed(length > 0 ? rest.substr(0, length + 1) : rest);
@@ -41,7 +41,7 @@ Strings statements_where(const String& script, bool (*passes)(Node*)) {
     return statements;
 }
 
-// Running CREATE TABLE alters its parse tree.
+// Running CREATE TABLE alters its parse tree, so that command is recognized by the table's name.
 bool is_running_command(Node* parsed) {
     if (IsA(parsed, CreateStmt) && IsA(running_command, CreateStmt)) {
         return std::strcmp(reinterpret_cast<CreateStmt*>(parsed)->relation->relname,

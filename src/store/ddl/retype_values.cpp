@@ -39,7 +39,7 @@ Vector<pg::TypedSql> arguments(const Instance& instance, const Retyping& retypin
     return list;
 }
 
-// Nothing for a misfit.
+// The converted value, from a row of arguments(). Nothing for a misfit.
 std::optional<NullableDatum> new_value(const Retyping& retyping, const pg::Row& arguments) {
     const auto count = static_cast<int>(retyping.conversion.inputs().size());
     const bool has_value = arguments.get<bool>(count);

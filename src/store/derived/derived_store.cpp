@@ -76,7 +76,7 @@ catalog::Object describe(const catalog::Object& transform, Oid table) {
     return object;
 }
 
-// Without its domain, whose checks the table makes.
+// A column is stored without its domain, whose checks the transform's table makes.
 pg::Column stored_form(const pg::Column& column) {
     return {.name = column.name, .type = column.type.base()};
 }

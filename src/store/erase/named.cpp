@@ -36,7 +36,7 @@ bool is_earlier_namesake(const StoredColumn& column, const String& name) {
            generated_name("", name, suffix) == column.name;
 }
 
-// A column's kept values come after it.
+// One pass is enough, since the columns for a column's originals and misfits come after it.
 void add_with_copies(const Instance& instance, const StoredColumn& named, Set<int>& indexes) {
     for (const StoredColumn& column : instance.columns) {
         if (&column == &named || is_earlier_namesake(column, named.name) || indexes.contains(column.original_of - 1) ||

@@ -79,7 +79,7 @@ String name_in(StringView token) {
     return token.starts_with('"') ? pg::parse_identifier(token) : lower_case(token);
 }
 
-// Strings, and the numbers of a default. Other numbers are mostly the modifiers of types.
+// Replaces a command's strings, and the numbers of a default. Other numbers are mostly the modifiers of types.
 String without_constants(const String& command, const Vector<StringView>& tokens) {
     String result;
     const char* copied = command.data();

@@ -103,7 +103,7 @@ ValueEncoder::Function function_for(Oid type) {
     }
 }
 
-// That of an extension's type, such as hstore. Only a superuser can declare a function in C.
+// The cast to json of an extension's type, such as hstore. It must be in C, which only a superuser can declare.
 Oid compiled_cast_to_json(Oid type) {
     Oid function = InvalidOid;
     if (type < FirstNormalObjectId ||

@@ -51,7 +51,7 @@ void sort_and_dedupe(Vector<int32>& pages) {
     pages.erase(std::unique(pages.begin(), pages.end()), pages.end());
 }
 
-// It changes when rows come or go, when a table is rewritten or restored, and when a key changes.
+// The stamp changes when rows come or go, when a table is rewritten or restored, and when a key changes.
 int64 stamp_of(const Transaction& transaction, Instances& instances) {
     uint64 stamp = 0;
     for (const Part& part : transaction.parts) {

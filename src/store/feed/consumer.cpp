@@ -155,7 +155,7 @@ catalog::Object create_consumer(const String& name, const Vector<ObjectId>& sour
     }
     catalog::insert_object(consumer);
     catalog::set_dependencies(consumer.id, sources);
-    // It must get whatever a transform's table has yet to show.
+    // The consumer starts no later than a transform is applied, so that it gets what the transform has yet to show.
     for (const ObjectId source : sources) {
         if (catalog::get_instance(source).is_derived()) {
             const pg::LatestSnapshot snapshot;

@@ -18,7 +18,7 @@ namespace {
 
 constexpr const char* lost_commits = "rows of cdc.commits were removed";
 
-// What takes opening the tables, which the caller has locked.
+// Finds the faults that show only once the tables are opened. The caller has locked them.
 String find_drift(const catalog::Instance& instance) {
     if (!columns_match(instance)) {
         return "its columns changed while event triggers were off";

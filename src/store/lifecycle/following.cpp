@@ -119,7 +119,7 @@ private:
         return error == nullptr;
     }
 
-    // What fails again and again does so before it has locked the table's writers out.
+    // The checks that would fail on every retry come first, before enabling locks the table's writers out.
     void start_anew(const EnableRequest& request) const {
         check_options(request);
         if (!request.allow_publication) {

@@ -26,7 +26,7 @@ namespace {
 
 using Inserts = pg::TableWriter::Inserts;
 
-// The stamp that a transaction has drawn, unless it has drawn several.
+// The provisional LSN that this transaction has drawn for its first loads; no_lsn if it has drawn several.
 struct {
     TransactionId transaction = InvalidTransactionId;
     Lsn sole = no_lsn;

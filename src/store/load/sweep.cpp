@@ -16,7 +16,7 @@ namespace sweep_column {
 enum { instance, kind, last_key, stamp, noted, rows_done, rows_expected, piece_rows };
 } // namespace sweep_column
 
-// It doesn't before ALTER EXTENSION UPDATE.
+// The catalog lacks cdc.sweeps until ALTER EXTENSION UPDATE has run.
 bool catalog_has_sweeps() {
     return catalog::has_column("sweeps", "object_id");
 }

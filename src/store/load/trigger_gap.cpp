@@ -8,7 +8,7 @@ void keep_trigger_gap(const catalog::Instance& instance) {
     if (!catalog::has_column("gaps", "object_id")) {
         return; // gaps begin with the update of the extension
     }
-    // Both reasons that trigger_defect() gives begin so.
+    // The pattern matches both reasons that trigger_defect() gives.
     for (const pg::Row& row : catalog::query(R"(
             SELECT since FROM cdc.stale_marks WHERE object_id = $1 AND reason LIKE 'a capture trigger was %'
             ORDER BY since LIMIT 1)",

@@ -52,7 +52,7 @@ QualifiedName name_for_runs(const catalog::Object& object, int ordinal) {
     }
 }
 
-// Nothing if that can't be done now. Values are then copied, and a later apply tries again.
+// Creates a column's table of runs. Nothing if it can't now: values are then copied, and a later apply tries again.
 std::optional<SharedColumn> begin_sharing(const Instance& instance, int index) {
     if (is_published(instance.current_table) || (instance.keeps_history() && is_published(instance.prior_table))) {
         return std::nullopt;
