@@ -25,6 +25,16 @@ is(sql($node, 'SET ROLE pg_monitor; SELECT name, state FROM cdc.status'),
     sql($node, 'SELECT name, state FROM cdc.status'), 'a monitor sees the status already');
 $contents = contents($node);
 
+is(sql($node, <<'SQL'), 'commits', 'default privileges open no new table of the catalog, and an earlier grant stays');
+BEGIN;
+CREATE ROLE analyst;
+GRANT SELECT ON cdc.commits TO analyst;
+ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO analyst;
+ALTER EXTENSION pg_cdc UPDATE;
+SELECT relname FROM pg_extension, pg_class c WHERE c.oid = ANY (extconfig) AND has_table_privilege('analyst', c.oid, 'SELECT');
+ROLLBACK;
+SQL
+
 # What grows with the history: the tables of stores and models and the commit log, with their indexes and TOAST tables.
 sql($node, <<'SQL');
 CREATE SCHEMA test_internal;

@@ -1093,10 +1093,12 @@ CREATE FUNCTION cdc.leave_policy(entered internal, result anyelement) RETURNS an
 LANGUAGE c STABLE PARALLEL RESTRICTED AS 'MODULE_PATHNAME', 'cdc_leave_policy';
 COMMENT ON FUNCTION cdc.leave_policy IS 'Internal: ends what cdc.enter_policy began';
 
--- Nobody keeps a right to write the catalog. Rights to read it, and to call the functions that manage, stay as they are.
+-- Nobody keeps a right to write the catalog. Rights to read the earlier tables, and to call the functions that manage,
+-- stay as they are. The new tables hold values of users' rows, so default privileges don't reach them.
 DO $$
 DECLARE
     statement text;
+    earlier_tables oid[] := (SELECT extconfig FROM pg_catalog.pg_extension WHERE extname = 'pg_cdc');
 BEGIN
     -- pg_dump saves the rows of every catalog table. The database's owner can read them, and so can still dump it.
     FOR statement IN
@@ -1136,7 +1138,8 @@ BEGIN
         SELECT pg_catalog.format('REVOKE %s ON %s FROM %s CASCADE', privilege_type, object,
                                  CASE WHEN grantee = 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
         FROM granted
-        WHERE grantee <> extowner AND privilege_type <> 'SELECT'
+        WHERE grantee <> extowner
+          AND (privilege_type <> 'SELECT' OR objid <> ALL (earlier_tables) AND grantee <> 'pg_database_owner'::regrole)
         UNION ALL
         -- Each function checks the rights that it needs.
         SELECT pg_catalog.format('GRANT EXECUTE ON ROUTINE %s TO PUBLIC', p.oid::regprocedure)
