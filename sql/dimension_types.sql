@@ -121,3 +121,12 @@ SELECT settled();
 UPDATE airport SET name = 'Shivaji';
 SELECT settled();
 SELECT name FROM dw.dim_leg ORDER BY version;
+
+-- Only open_end itself marks an adopted row as open, and a later end doesn't.
+CREATE TABLE lease (id int PRIMARY KEY, rent int);
+INSERT INTO lease VALUES (1, 10);
+CREATE TABLE dim_lease (id int, rent int, start_date timestamptz, end_date timestamptz);
+INSERT INTO dim_lease VALUES (1, 10, '2020-01-01', '2100-01-01'), (2, 20, '2020-01-01', '2200-01-01');
+SELECT cdc_create_dimension('dim_lease', 'lease', open_end => '2100-01-01');
+SELECT settled();
+SELECT id, rent FROM dim_lease_current;

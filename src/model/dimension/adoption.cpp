@@ -150,8 +150,12 @@ bool is_open_end(Cell end, Cell open_end) {
 }
 
 Sql is_open_end(const Sql& end, Cell open_end) {
-    const TimestampTz first = open_end.isnull ? year_9999 : std::min(year_9999, time_of(open_end));
-    return sql("({end} IS NULL OR {end} >= {first})", {{"end", end}, {"first", Literal{pg::instant_text(first)}}});
+    const bool is_earlier = !open_end.isnull && time_of(open_end) < year_9999;
+    return sql(
+        "({end} IS NULL OR {end} >= {year_9999}{or_open_end})",
+        {{"end", end},
+         {"year_9999", Literal{pg::instant_text(year_9999)}},
+         {"or_open_end", is_earlier ? " OR " + end + " = " + Literal{pg::instant_text(time_of(open_end))} : Sql()}});
 }
 
 } // namespace cdc::model
