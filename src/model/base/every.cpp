@@ -24,7 +24,17 @@ void require_countable(const Interval& every) {
     }
 }
 
-// The dates count from 1 January 2001, a Monday.
+// The multiples count from 1 January 2001, a Monday.
+Sql multiple_up_to(const Sql& first, const Interval& every, const Sql& interval) {
+    if (every.month == 0) {
+        return sql("date_bin({every}, {first}, '2001-01-01')", {{"every", interval}, {"first", first}});
+    }
+    return sql(R"(
+        timestamp '2001-01-01' + {every}
+            * floor(((extract(year FROM {first}) - 2001) * 12 + extract(month FROM {first}) - 1) / {months})::int)",
+               {{"every", interval}, {"first", first}, {"months", every.month}});
+}
+
 RegularDates regular_dates(const catalog::Object& model, const Settings& settings, TimestampTz first,
                            TimestampTz until) {
     const Interval every = settings.every.value_or(Interval{});
@@ -33,15 +43,11 @@ RegularDates regular_dates(const catalog::Object& model, const Settings& setting
                  text("{} would have more than {} dates", model.display(), max_snapshot_dates),
                  {.hint = "Declare it again with a longer interval in every, passing replace => true."});
     }
-    const Sql origin = every.month == 0 ? Sql("date_bin($4, first, '2001-01-01')")
-                                        : sql(R"(timestamp '2001-01-01' + $4 * floor(((extract(year FROM first) - 2001)
-                                                 * 12 + extract(month FROM first) - 1) / {months})::int)",
-                                              {{"months", every.month}});
     const Sql query = sql(R"(
         SELECT DISTINCT timezone($1, local)
         FROM timezone($1, $2) first, generate_series({origin}, timezone($1, greatest($2, $3)) + $4 * 2, $4) local
         WHERE local + $4 > first ORDER BY 1)",
-                          {{"origin", origin}});
+                          {{"origin", multiple_up_to("first", every, "$4")}});
     RegularDates found;
     for (const pg::Row& row :
          pg::query(query, {settings.time_zone, pg::Timestamp{first}, pg::Timestamp{until}, every})) {

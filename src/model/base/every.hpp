@@ -10,6 +10,9 @@ namespace cdc::model {
 
 void require_countable(const Interval& every);
 
+// The last multiple of `every` that is not after the local timestamp `first`. `interval` is `every` in the query.
+Sql multiple_up_to(const Sql& first, const Interval& every, const Sql& interval);
+
 struct RegularDates {
     Vector<TimestampTz> dates;
     std::optional<TimestampTz> next; // the first one after those

@@ -1,5 +1,6 @@
 #include "transform/keep/multiples.hpp"
 
+#include "model/base/every.hpp"
 #include "transform/keep/listing.hpp"
 #include "transform/keep/replay.hpp"
 
@@ -24,17 +25,13 @@ void add_difference(Listing& before, Listing& after, TimestampTz instant, Events
 // Near a change of the zone's offset, local times are not in the order of their instants, so the series has a margin.
 // The zone is set as it is for the query, since timezone() reads names such as CET and 5 in another way.
 Multiples multiples_in(const ResolvedQuery& query, const Interval& every, Period period) {
-    const Sql origin = every.month == 0 ? Sql("date_bin($3, first, '2001-01-01')")
-                                        : sql(R"(timestamp '2001-01-01' + $3 * floor(((extract(year FROM first) - 2001)
-                                                 * 12 + extract(month FROM first) - 1) / {months})::int)",
-                                              {{"months", every.month}});
     const Sql statement = sql(R"(
         SELECT DISTINCT local::timestamptz
         FROM least($1::timestamp, ($1 + interval '3 hours')::timestamp - interval '3 hours') first,
              greatest($2::timestamp, ($2 - interval '3 hours')::timestamp + interval '3 hours') last,
              generate_series({origin}, last + $3 * 2, $3) local
         ORDER BY 1)",
-                              {{"origin", origin}});
+                              {{"origin", model::multiple_up_to("first", every, "$3")}});
     const pg::LocalSettings settings;
     settings.set("TimeZone", query.time_zone.c_str());
     Multiples multiples;
