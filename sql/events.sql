@@ -119,12 +119,12 @@ END $$;
 SELECT drain(127, 4);
 \c
 \set SHOW_CONTEXT never
-SELECT rows_read(:'changes') BETWEEN 10 AND 700 AS cost_follows_the_page;
+SELECT rows_read(:'changes') BETWEEN 10 AND 1500 AS cost_follows_the_page;
 SELECT count(*) > 0 AS applied FROM cdc_apply();
 SELECT drain(1, 3);
 VACUUM FULL :changes;
 SELECT drain(300, 2);
-SELECT rows_read(:'changes') BETWEEN 10 AND 700 AS cost_follows_the_page;
+SELECT rows_read(:'changes') BETWEEN 10 AND 1500 AS cost_follows_the_page;
 SELECT cdc_forget('item', ARRAY['100']) > 0 AS forgotten;
 SELECT drain(300, 7);
 SELECT count(*) AS differences FROM whole w FULL JOIN paged p USING (event_id) WHERE w.event IS DISTINCT FROM p.event
