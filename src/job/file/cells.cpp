@@ -24,6 +24,20 @@ String date_part(const String& pattern) {
     return before.size() == pattern.size() ? pattern : String(before.substr(0, before.find_last_of("DdMmYyNn") + 1));
 }
 
+// Whether a pattern has a time that the types of dates can't be left to read: one without colons, one that is joined to
+// the date, or one with an unusual mark before its seconds or their fraction.
+bool has_unusual_time(const String& pattern) {
+    const String lower = lower_case(pattern);
+    const std::size_t hours = lower.view().find("hh");
+    if (hours == no_place) {
+        return false;
+    }
+    const auto has = [&](StringView part) { return lower.view().find(part, hours) != no_place; };
+    const auto follows = [&](StringView gap) { return lower.view().substr(0, hours).ends_with(gap); };
+    return !has(":mi") || (has("ss") && !has(":ss")) || has("ss:") || has("ss,") ||
+           std::ranges::none_of(std::array{" ", " fm", "\"t\""}, follows);
+}
+
 // Unlike to_date(), this refuses text that is left over or missing. Returns ISO text.
 String parse_strictly(StringView value, const String& pattern) {
     Oid type = InvalidOid;
@@ -78,7 +92,8 @@ bool has_four_digit_year(StringView iso) {
 
 Cell::Cell(const Format& format, const pg::Column& column)
     : format_(&format), type_(column.type), base_type_(type_.base().type), kind_(kind_of(base_type_)),
-      date_format_(format.date_format_of(column.name)), reads_iso_(!is_year_day_month(date_format_)) {
+      date_format_(format.date_format_of(column.name)), reads_iso_(!is_year_day_month(date_format_)),
+      has_unusual_time_(has_unusual_time(date_format_)) {
     Oid function = InvalidOid;
     getTypeInputInfo(type_.type, &function, &input_parameter_);
     fmgr_info(function, &input_);
@@ -162,21 +177,28 @@ char* Cell::respell_date(char* field) const {
     if (reads_iso_ && is_iso_date(field)) {
         return field;
     }
+    if (String iso; has_unusual_time_ && parse_date(field, field, date_format_, iso) == nullptr) {
+        return pstrdup(iso.c_str());
+    }
+    // The type reads a time with colons in any of its spellings. A date column is written without the pattern's time.
+    const bool may_lack_time = base_type_ == DATEOID || date_format_.view().find(':') != no_place;
     const auto [date, time] = split_off_time(field);
-    return pstrdup(text("{} {}", parse_date(field, date), time).c_str());
+    String iso;
+    if (ErrorData* error = parse_date(field, date, may_lack_time ? date_part(date_format_) : date_format_, iso)) {
+        ReThrowError(error);
+    }
+    return pstrdup(text("{} {}", iso, time).c_str());
 }
 
-// Where a time has colons, the type reads the time in any of its spellings, and `date` is the field without the time.
-String Cell::parse_date(const char* field, StringView date) const {
-    const bool has_plain_time = date_format_.view().find(':') != no_place;
-    String iso;
-    if (ErrorData* error = pg::catch_error(
-            [&] { iso = parse_strictly(date, has_plain_time ? date_part(date_format_) : date_format_); })) {
+// Sets `iso` from `date`, which is the field or its start. Returns the error if `date` doesn't fit the pattern.
+ErrorData* Cell::parse_date(const char* field, StringView date, const String& pattern, String& iso) const {
+    if (ErrorData* error = pg::catch_error([&] { iso = parse_strictly(date, pattern); })) {
         if (ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_DATA_EXCEPTION) {
             error->message = psprintf("the date \"%s\" does not fit the date_format '%s': does the column need another "
                                       "pattern in date_formats?",
                                       field, date_format_.c_str());
             error->detail = error->hint = nullptr;
+            return error;
         }
         ReThrowError(error);
     }
@@ -188,7 +210,7 @@ String Cell::parse_date(const char* field, StringView date) const {
         pg::fail(ERRCODE_INVALID_DATETIME_FORMAT,
                  text("the date \"{}\" has a short year: should the date_format have YY?", field));
     }
-    return iso;
+    return nullptr;
 }
 
 String Cell::write(Datum value) {

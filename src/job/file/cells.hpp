@@ -26,7 +26,7 @@ public:
 private:
     char* respell_number(char* field) const;
     char* respell_date(char* field) const;
-    String parse_date(const char* field, StringView date) const;
+    ErrorData* parse_date(const char* field, StringView date, const String& pattern, String& iso) const;
     String write_date(Datum value, const String& iso) const;
 
     const Format* format_;
@@ -35,6 +35,7 @@ private:
     Kind kind_;
     String date_format_;
     bool reads_iso_; // whether an ISO date may stand beside those in the date_format
+    bool has_unusual_time_;
     FmgrInfo input_{};
     FmgrInfo output_{};
     Oid input_parameter_ = InvalidOid;
