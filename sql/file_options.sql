@@ -115,3 +115,18 @@ SELECT cdc_create_flow('named', 'SELECT 1 AS n', target_file => folder() || '/{n
 \set VERBOSITY sqlstate
 CALL cdc_run_job('j', '{"name": "f.zip"}');
 SELECT message FROM errors;
+
+-- A time is read as its pattern spells it, and a date column needs no time.
+SELECT pattern, reads('t ' || type, format('date_format => %L', pattern), E't\n"' || value || '"') FROM (VALUES
+    ('timestamptz', 'DD/Mon/YYYY:HH24:MI:SS TZHTZM', '01/May/2025:15:04:05 +0200'),
+    ('timestamp', 'DD.MM.YYYY HH24:MI:SS,MS', '01.05.2025 15:04:05,250'),
+    ('timestamp', 'DD.MM.YYYY HH24:MI:SS:MS', '01.05.2025 15:04:05:250'),
+    ('timestamp', 'DD.MM.YYYY HH24:MI:SS:MS', '01.05.2025 15:04'),
+    ('timestamp', 'DD.MM.YYYY HH24:MI.SS', '01.05.2025 15:04.05'),
+    ('timestamp', 'YYYYMMDDHH24MISS', '20250501'),
+    ('date', 'YYYYMMDDHH24MISS', '20250501'),
+    ('date', 'YYYYMMDDHH24MISS', '20250501150405')) v (type, pattern, value);
+
+-- Beside a blank after each delimiter, quotes keep their meaning.
+SELECT reads('a int, b text', '', E'a, b\n1, ""\n2," x"\n3, \n4, "y,"" z"'),
+       reads('a int, b text', $$null_string => 'NA'$$, E'a, b\n1, "NA"\n2, NA');

@@ -63,9 +63,31 @@ void look_ahead(LineReader& lines, int records, FunctionRef<void()> visit) {
     }
 }
 
-bool has_padding(std::span<char*> fields) {
-    return std::all_of(fields.begin() + 1, fields.end(),
-                       [](const char* field) { return field == nullptr || *field == ' '; });
+// The fields of a record as they are written, with their quotes.
+Vector<StringView> written_fields(StringView record, const Dialect& dialect) {
+    Vector<StringView> fields;
+    std::size_t start = 0;
+    bool is_quoted = false;
+    for (std::size_t i = 0; i < record.size(); ++i) {
+        if (is_quoted && record[i] == dialect.escape && i + 1 < record.size() &&
+            (record[i + 1] == dialect.quote || record[i + 1] == dialect.escape)) {
+            ++i;
+        } else if (record[i] == dialect.quote) {
+            is_quoted = !is_quoted;
+        } else if (record[i] == dialect.delimiter && !is_quoted) {
+            fields.push_back(record.substr(start, i - start));
+            start = i + 1;
+        }
+    }
+    fields.push_back(record.substr(start));
+    return fields;
+}
+
+// A blank within quotes belongs to the value.
+bool has_padding(const Vector<StringView>& written, StringView null_string) {
+    return written.size() > 1 && std::all_of(written.begin() + 1, written.end(), [&](StringView field) {
+               return field == null_string || field.starts_with(' ');
+           });
 }
 
 String excerpt_of(StringView record) {
@@ -104,7 +126,7 @@ Header::Header(const Format& format, LineReader& lines) : format_(format) {
     }
     keys_ = keys_in(lines);
     record_ = lines.record();
-    is_padded_ = has_padding(lines.fields());
+    is_padded_ = has_padding(written_fields(lines.record(), format.dialect()), format.null_string);
     for (const pg::Column& column : format.columns) {
         const Vector<std::size_t> fields = fields_named(keys_, column);
         if (fields.empty()) {
@@ -195,11 +217,18 @@ void Header::check(const LineReader& lines, bool is_first_row) {
     }
 }
 
-void Header::remove_padding(std::span<char*> fields) const {
-    if (is_padded_ && has_padding(fields)) {
-        for (char*& field : fields.subspan(1)) {
-            field = field == nullptr || format_.null_string == field + 1 ? nullptr : field + 1;
-        }
+void Header::remove_padding(const LineReader& lines) const {
+    if (!is_padded_) {
+        return;
+    }
+    const Vector<StringView> written = written_fields(lines.record(), format_.dialect());
+    const std::span<char*> fields = lines.fields();
+    if (written.size() != fields.size() || !has_padding(written, format_.null_string)) {
+        return;
+    }
+    for (std::size_t i = 1; i < fields.size(); ++i) {
+        const bool is_null = fields[i] == nullptr || written[i].substr(1) == format_.null_string.view();
+        fields[i] = is_null ? nullptr : fields[i] + 1;
     }
 }
 

@@ -20,7 +20,7 @@ public:
     void check(const LineReader& lines, bool is_first_row);
 
     // Where the header and the row both have a blank after every delimiter, that blank is no part of the values.
-    void remove_padding(std::span<char*> fields) const;
+    void remove_padding(const LineReader& lines) const;
 
 private:
     [[noreturn]] void refuse(LineReader& lines, const pg::Column& missing) const;

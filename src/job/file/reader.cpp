@@ -100,7 +100,7 @@ private:
         is_in_row_ = true;
         lines_.require_sound_quotes();
         header_->check(lines_, std::exchange(is_first_row_, false));
-        header_->remove_padding(lines_.fields());
+        header_->remove_padding(lines_);
         for (std::size_t i = 0; i < cells_.size(); ++i) {
             column_ = &format_.columns[i];
             const NullableDatum value = cells_[i].read(lines_.fields()[header_->field_of(i)]);
