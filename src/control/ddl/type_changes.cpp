@@ -202,6 +202,16 @@ bool after_domain_change(const AlterDomainStmt& change) {
     return followed;
 }
 
+// A link or satellite offers its hubs' keys without storing them, so a model can name a key from several steps away.
+void add_with_readers(ObjectId id, Set<ObjectId>& models) {
+    check_stack_depth();
+    if (catalog::get_object(id).is_model() && models.insert(id).second) {
+        for (const ObjectId reader : catalog::dependents_besides_sinks(id)) {
+            add_with_readers(reader, models);
+        }
+    }
+}
+
 // Stored values show the new label by themselves, but the vault's hashes and the constants of definitions have its
 // text.
 bool after_label_rename(const AlterEnumStmt& change) {
@@ -209,6 +219,7 @@ bool after_label_rename(const AlterEnumStmt& change) {
     const TypeUses uses = columns_holding(type);
     Set<ObjectId> models;
     Set<ObjectId> holders;
+    Set<ObjectId> models_on_holders;
     ship_again(uses, &change);
     for (const auto& [id, indexes] : uses.stores) {
         holders.insert(id);
@@ -224,11 +235,10 @@ bool after_label_rename(const AlterEnumStmt& change) {
         }
     }
     for (const auto& [id, columns] : uses.models) {
-        const Vector<ObjectId> readers = catalog::dependents_besides_sinks(id);
-        models.insert(readers.begin(), readers.end());
-        models.insert(id);
+        add_with_readers(id, models_on_holders);
         holders.insert(id);
     }
+    models.merge(models_on_holders);
     for (const ObjectId id : models) {
         model::follow_renamed_label(id, type, change.oldVal, change.newVal);
     }

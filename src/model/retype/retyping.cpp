@@ -238,7 +238,8 @@ bool reads_any(ObjectId model, ObjectId source, const Set<int>& indexes) {
 }
 
 void follow_renamed_label(ObjectId id, Oid type, const String& old_label, const String& new_label) {
-    if (catalog::Object model = locked_for_ddl(id); has_inputs(model)) {
+    catalog::Object model = locked_for_ddl(id);
+    if (has_inputs(model) || model.kind == pit_kind.name || model.kind == bridge_kind.name) {
         const pg::RunAs owner(catalog::owner_of(model));
         const auto rename = [&](String& expression) {
             expression = expression.empty() ? expression : pg::rename_label(expression, type, old_label, new_label);
@@ -249,8 +250,9 @@ void follow_renamed_label(ObjectId id, Oid type, const String& old_label, const 
             std::for_each(input.tables.begin(), input.tables.end(), [&](Reading& table) { rename(table.condition); });
             rename(input.filter);
         }
+        rename(definition.settings.filter);
         definition.save_in(model);
-        if (may_keep_old_rows(model) && !definition.state.adopted_at) {
+        if (has_inputs(model) && may_keep_old_rows(model) && !definition.state.adopted_at) {
             rename_copied_label(model, definition, type, old_label, new_label);
         }
     }
