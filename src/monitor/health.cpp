@@ -21,7 +21,7 @@
 namespace cdc::monitor {
 namespace {
 
-// No worker runs until the update, so that problem stands for both.
+// No worker runs until the extension is updated, so a version conflict is reported in place of the missing worker.
 void check_version_and_worker(Report& report) {
     const Vector<catalog::Object>& objects = report.objects();
     if (const String conflict = catalog::version_conflict(); !conflict.empty()) {
@@ -108,7 +108,7 @@ private:
                catalog::state_since(object.id).value_or(overdue) < overdue;
     }
 
-    // It stops at the first, whatever the size of the backlog.
+    // The scan stops at the first change, whatever the size of the backlog.
     bool has_changes_before(const catalog::Object& object, Lsn overdue) const {
         for (const auto& [table, position] : control::positions_of(object.id, report_.snapshot())) {
             for (capture::CommitScan commits(table, {position, overdue}, report_.snapshot()); commits.next();) {

@@ -115,7 +115,7 @@ bool claim_seat(Oid database, Role role) {
     return false;
 }
 
-// The launcher of version 0.1.0 asks by the entry.
+// The launcher of version 0.1.0 requests a stop in the database's entry, not in the worker's seat.
 bool is_entry_stopped() {
     const LockedRegistry locked;
     return own_entry != nullptr && own_entry->stop_requested_at != 0;

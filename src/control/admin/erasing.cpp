@@ -97,7 +97,7 @@ int64 follow_transforms(const catalog::Object& model, const RewrittenKeys& rewri
         if (!has_old_lookups(model, store)) {
             continue;
         }
-        // Forgetting needs a key to name, and would remove the rows of a model whose source the transform is too.
+        // model::forget needs a key with values. It would also remove whole rows if the transform were the source.
         if (contains(keys, Strings()) ||
             model::Definition::of(model).inputs.front().source() == catalog::get_object(store).name) {
             fail_for_old_lookups(store);

@@ -71,7 +71,7 @@ void keep_disabled(const catalog::Object& table) {
     store::leave_uncaptured(catalog::find_relation(table.id, catalog::role::source), store::disabled_by_user);
 }
 
-// `clear_users` runs before the locks, so that a refusal holds nobody up, and again for those who came meanwhile.
+// `clear_users` runs before the locks, so that a refusal holds nobody up, and again for dependents made meanwhile.
 void lock_for_removal(const catalog::Object& object, FunctionRef<void()> clear_users) {
     clear_users();
     if (object.kind == kind::task) {
@@ -142,7 +142,7 @@ void drop(const catalog::Object& object, bool cascade, bool drop_data, void (*ch
         if (!cascade) {
             require_unused(object, "Drop that first, or pass cascade => true.");
         }
-        // The last made goes first: a hub reads a table no more once the link that brought it is gone.
+        // The newest dependent goes first: a hub stops reading a table once the link that brought the table is gone.
         for (Vector<catalog::Object> users = users_of(object); !users.empty(); users = users_of(object)) {
             drop(users.back(), cascade, drop_data, check);
         }

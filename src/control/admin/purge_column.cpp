@@ -64,7 +64,7 @@ int64 require_no_old_lookups(const catalog::Object& model, const Models& concern
     return 0;
 }
 
-// The transforms that read the column lose its values in place, and all that is built on those or on the vault follows.
+// Transforms that read the column lose its values in place. Their readers follow, as do transforms that read models.
 int64 purge_transforms(const Models& models, const transform::Erasure& erasure) {
     const auto reads_vault = [&](const catalog::Object& model) {
         return std::ranges::any_of(catalog::dependencies_of(model.id), [&](ObjectId id) {

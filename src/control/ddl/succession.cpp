@@ -84,7 +84,7 @@ void add_earlier_claims(const DdlNotes& notes, Vector<Claim>& claims) {
     }
 }
 
-// They are all judged before the first move, since two instances may be about to trade tables.
+// All claims are judged before the first move, since two instances may be about to trade tables.
 Vector<Claim> claims_in(const DdlNotes& notes) {
     Vector<Claim> claims;
     add_claims_of_transaction(notes, claims);
@@ -128,7 +128,7 @@ Strings successors_key(const Claim& claim) {
     return std::move(*key);
 }
 
-// What the table's own instance has kept out stays out, unless the successor stores it already.
+// The columns that a displaced instance excluded stay excluded, unless the moving instance stores them already.
 void inherit_exclusions(ObjectId id, const Strings& names) {
     catalog::Instance instance = catalog::get_instance(id);
     const auto is_new = [&](const String& name) {
@@ -163,7 +163,7 @@ void keep_private(const catalog::Instance& instance) {
     }
 }
 
-// Nobody has seen under the instance's name what was written to its old table after the renaming.
+// Changes to the old table after its renaming are discarded, since they were never visible under the old name.
 void move_capture(const Claim& claim) {
     LockRelationOid(claim.table, AccessShareLock);
     const Strings key = successors_key(claim);

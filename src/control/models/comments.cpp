@@ -135,7 +135,7 @@ public:
         return is_complete;
     }
 
-    // False if the copy is locked. What is built on it has a note of its own if it can't follow.
+    // False if the copy's relation is locked. If copies of this copy are locked, a note is left for a later try.
     bool follow(const Place& copy, const String& comment, const String& former) {
         const auto needs_it = [&] {
             const String present = copy.comment();
@@ -243,7 +243,7 @@ void note_comment(Node* statement) {
     }
 }
 
-// Most applies find the table without a page.
+// The table of notes is usually empty, and its size says so without a query.
 void spread_noted_comments(Oid relation) {
     if (const pg::OpenRelation notes(catalog::relation("comment_changes"), AccessShareLock);
         RelationGetNumberOfBlocks(notes) == 0) {

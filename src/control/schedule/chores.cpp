@@ -24,7 +24,7 @@ bool is_large(const ApplyBatch& batch, BatchSize size) {
     return batch.changes >= many_changes || (batch.changes >= size.changes() && size.changes() > BatchSize::smallest);
 }
 
-// Only workers take this lock, so that a long apply keeps nobody from the task's own.
+// Only workers take this lock. They use it in place of the task's own lock, which a long apply would keep from users.
 LOCKTAG task_turn_tag(ObjectId task) {
     LOCKTAG tag = catalog::lock_tag(task);
     tag.locktag_field4 = 1;

@@ -50,7 +50,7 @@ Run::Shipping Run::ship(ObjectId id, const ShippingOptions& options) {
     if (!admit(id, catalog::dependencies_of(id))) {
         return shipping;
     }
-    // Only what the transaction has done before can roll back and leave the target ahead.
+    // If this transaction has written already, its rollback would leave the target ahead of the source.
     const bool is_tentative = TransactionIdIsValid(GetTopTransactionIdIfAny());
     run_target(id, [&](const catalog::Object& sink) -> std::optional<String> {
         require_all_sources(sink);

@@ -23,7 +23,7 @@ constexpr int64 slice = USECS_PER_SEC / 10;
 // How soon a worker looks again at a task that was due but that it couldn't apply.
 constexpr int64 shortest_second_look = USECS_PER_SEC / 10;
 
-// Long work is tried again at once after its first cancel, since what waited may have been nothing.
+// Long work is tried again at once after its first cancel, since no other work may have been waiting after all.
 constexpr int64 first_overrun_pause = USECS_PER_SEC / 2;
 
 template <class T>
@@ -41,7 +41,7 @@ void Schedule::add_slow(Chore chore) {
     }
 }
 
-// What has a backlog or takes long must not hold up the round.
+// A chore that has a backlog or takes long must not hold up the round.
 void Schedule::add(Chore chore, Vector<Chore>& queue) {
     if (const Turn turn = timetable_.turn_of(chore); turn.has_more || turn.setbacks > 0) {
         add_slow(chore);
@@ -50,7 +50,7 @@ void Schedule::add(Chore chore, Vector<Chore>& queue) {
     }
 }
 
-// For what any one of the workers does at intervals.
+// Whether a chore that the workers share is due. If so, the chore counts as done now.
 bool Schedule::take_turn(Chore chore, int64 interval, TimestampTz now) {
     const bool is_due = std::abs(now - timetable_.turn_of(chore).last) >= interval;
     if (is_due) {
@@ -100,7 +100,7 @@ bool Schedule::plan_task(const catalog::Object& task, TimestampTz now) {
     return due_at <= now;
 }
 
-// A first load doesn't wait for its task's turn, nor does what is half done.
+// A first load doesn't wait for its task's turn, nor does a fetch that is half done.
 void Schedule::plan_fetch(const catalog::Object& table, bool task_is_due, TimestampTz now) {
     if (awaits_retry(table.id, timetable_, now) || is_paused(table)) {
         return;

@@ -21,7 +21,7 @@ bool has_waited_enough(ObjectId sink, Timetable& timetable, TimestampTz now) {
     return since != 0 && std::abs(now - since) >= longest_unevenness;
 }
 
-// Other workers pass over what is locked, so keeping each lock while waiting for the next gets all of them in the end.
+// Other workers skip locked objects, so keeping each lock while waiting for the next gets all the locks in the end.
 // The tables come last, since a model may take long. False if the worker's lock_timeout has run out.
 bool lock_upstream(Vector<catalog::Object> upstream, FunctionRef<void()> will_wait) {
     std::stable_partition(upstream.begin(), upstream.end(),

@@ -29,7 +29,7 @@ Oid table_to_adopt(const catalog::Object& model, const QualifiedName& table) {
     return existing;
 }
 
-// Columns can be added and retyped, but the rows must be known by the same ones.
+// Columns can be added and retyped, but the same columns must identify the rows.
 void require_same_identity(const Leftovers& leftovers, Oid table, const Layout& layout) {
     leftovers.require_fit(table, layout.present_names());
     Vector<int> positions;

@@ -201,7 +201,7 @@ void note_leftovers(const catalog::Object& model) {
     if (!latest) {
         return;
     }
-    // The others have what expired history can't tell again, such as the times of milestones.
+    // Other internal tables stay: they hold what expired history can't give again, such as the times of milestones.
     if (model.kind == catalog::kind::cube) {
         drop_internal_tables(model.id, false);
     } else if (const Oid journal = catalog::find_relation(model.id, journal_role); journal != InvalidOid) {

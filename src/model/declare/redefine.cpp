@@ -30,7 +30,7 @@ void require_no_way_back(const catalog::Object& model, ObjectId reads, Set<Objec
     }
 }
 
-// Reshaping notes the sources' types, after which only the basis can say that the stored hashes are those of others.
+// Reshaping notes the sources' new types. The basis is then outdated, since the stored hashes are of the old types.
 void reconform_to(Plan& plan, const Definition& earlier) {
     const Strings types = earlier.state.read_types;
     const bool is_retyped = types != plan.design.stages.front().timelines->read_types() &&

@@ -71,7 +71,7 @@ bool has_lost_history(const catalog::Object& model) {
     });
 }
 
-// The attributes that an expression computes from a column. A model's row doesn't say what from, so they stay.
+// The attributes that an expression computes from a column. A model's row lacks the inputs, so they aren't converted.
 Vector<pg::Column> computed_from(const catalog::Object& model, const Input& input, const Reading& reading,
                                  const pg::Column& source_column) {
     const Vector<pg::Column> columns = pg::columns_of(table_of(model));
