@@ -89,3 +89,15 @@ SELECT cdc_create_history_index('signal', '{frames}');
 INSERT INTO signal VALUES (1, ARRAY[('x' || noise(200))::varbit]);
 SELECT changes FROM cdc_apply('signal');
 SELECT id, length(frames[1]) FROM ods.signal_current;
+
+-- The value comes with a transform's restated history. Its consumers are told of each rewritten row once.
+CREATE TABLE draft (id int PRIMARY KEY, title text, body text);
+INSERT INTO draft VALUES (1, 'one', 'short'), (2, 'two', noise(100)), (3, 'three', noise(1000));
+SELECT cdc_create_transform('shown', 'SELECT id, title AS words, title AS more FROM draft');
+SELECT count(*) > 0 FROM cdc_apply();
+SELECT cdc_create_history_index('shown', '{words}'), cdc_create_history_index('shown', '{more}');
+SELECT cdc_create_transform('shown', 'SELECT id, left(body, 3200) AS words, body AS more FROM draft', replace => true);
+SELECT id, length(words), length(more) FROM shown_history ORDER BY id;
+SELECT id, count(*) FROM ods_internal.public_shown__changes GROUP BY id ORDER BY id;
+SELECT * FROM lookups WHERE store ~ 'shown';
+SELECT count(*) FROM cdc_verify('shown');

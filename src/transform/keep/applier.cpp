@@ -7,6 +7,7 @@
 #include "pg/error.hpp"
 #include "store/derived/derived_store.hpp"
 #include "store/read/restated.hpp"
+#include "store/schema/long_values.hpp"
 #include "transform/keep/key_writers.hpp"
 #include "transform/keep/multiples.hpp"
 #include "transform/keep/restated_keys.hpp"
@@ -284,22 +285,34 @@ void Applier::rewrite_history(Events& events, TimestampTz first, Lsn position) {
     const std::optional<catalog::Cursor> cursor = catalog::read_cursor(store_);
     events.add_keys_of(instance.current_table);
     Announcements announcements(shape_);
-    RestatedKeys restated(instance, shape_, cursor && first >= cursor->history_from && !is_redefined());
     const auto report = [&](const RewrittenKey& rewritten) {
-        restated.add(rewritten.key);
         if (report_) {
             (*report_)(rewritten);
         } else if (cursor) {
             announcements.add(rewritten.before, rewritten.after);
         }
     };
+    std::optional<RestatedKeys> restated;
     int64 versions = 0;
-    write(events, [&](BadKeys& bad_keys, ResultTable& table) {
-        catalog::Progress shown(transform_.id, static_cast<double>(events.rows().size()));
-        HistoryRewriter history(instance, shape_, first, position, events.rows().size());
-        RestatingWriter writer(table, history, shown, report);
-        resolve_keys(transform_.id, query_, events, bad_keys, writer);
-        versions = history.finish();
+    int64 keys_reported = 0;
+    // Each attempt rewrites the same keys in the same order. A failed one loses its sink marks, but not its reports.
+    store::write_despite_long_values(instance, [&] {
+        restated.emplace(instance, shape_, cursor && first >= cursor->history_from && !is_redefined());
+        int64 keys_rewritten = 0;
+        const auto note_rewritten = [&](const RewrittenKey& rewritten) {
+            restated->add(rewritten.key);
+            if (++keys_rewritten > keys_reported) {
+                report(rewritten);
+                keys_reported = keys_rewritten;
+            }
+        };
+        write(events, [&](BadKeys& bad_keys, ResultTable& table) {
+            catalog::Progress shown(transform_.id, static_cast<double>(events.rows().size()));
+            HistoryRewriter history(instance, shape_, first, position, events.rows().size());
+            RestatingWriter writer(table, history, shown, note_rewritten);
+            resolve_keys(transform_.id, query_, events, bad_keys, writer);
+            versions = history.finish();
+        });
     });
     outcome_.changes = std::max(outcome_.changes, versions);
     store::set_derived_history(store_, cursor ? std::min(cursor->history_from, first) : first, position,
@@ -316,7 +329,7 @@ void Applier::rewrite_history(Events& events, TimestampTz first, Lsn position) {
         model::analyze_unless_busy(instance.prior_table);
     }
     if (versions > 0 || !cursor || first < cursor->history_from) {
-        restated.finish();
+        restated->finish();
         outdate_readers(store_);
         outcome_.strands_readers = true;
     }
