@@ -157,3 +157,25 @@ INSERT INTO member VALUES (4, 'NEW member', 'chess');
 DELETE FROM member WHERE id = 4;
 SELECT cdc_forget('member', '{4}') > 0 AS erased;
 SELECT found('NEW');
+
+-- A copy of the key doesn't lead to all old values where a WITH query is used twice, or a total leaves the key out.
+CREATE TABLE clerk (id int PRIMARY KEY, boss int, name text);
+INSERT INTO clerk VALUES (1, NULL, 'BOSS name'), (2, 1, 'clerk');
+\o /dev/null
+SELECT cdc_create_transform('dw.bosses', $$
+    WITH c AS (SELECT * FROM clerk) SELECT a.id, b.name FROM c a JOIN c b ON b.id = a.boss$$);
+SELECT cdc_create_transform('dw.rolled', 'SELECT id, min(name) FROM clerk GROUP BY ROLLUP (id)', '{id}',
+                            every => '0.1 seconds');
+SELECT settled(), pg_sleep(0.15);
+UPDATE clerk SET name = 'anonymous' WHERE id = 1;
+SELECT pg_sleep(0.15);
+SELECT FROM cdc_apply();
+SELECT cdc_alter('clerk', 'retention', '0'), cdc_alter('clerk', 'history_retention', '0');
+SELECT FROM cdc_cleanup();
+\o
+SELECT refusal($$SELECT cdc_forget('clerk', '{1}', '{name}')$$);
+SELECT cdc_drop('dw.bosses', drop_data => true);
+SELECT refusal($$SELECT cdc_forget('clerk', '{1}', '{name}')$$);
+SELECT cdc_drop('dw.rolled', drop_data => true);
+SELECT cdc_forget('clerk', '{1}', '{name}') >= 0 AS erased;
+SELECT found('BOSS');

@@ -1,43 +1,21 @@
 #include "transform/keep/origins.hpp"
 
-#include "core/ascii.hpp"
-#include "pg/tokens.hpp"
 #include "transform/query/lineage.hpp"
 #include "catalog/dependencies.hpp"
 
 namespace cdc::transform {
-namespace {
-
-// Whether each row of the result has values from only one row of an input.
-bool reads_one_row(const Definition& definition, int input) {
-    const Vector<StringView> tokens = pg::scan_tokens(definition.text);
-    const String name = ResolvedQuery::input_name(input);
-    int scans = 0;
-    for (std::size_t i = 0; i < tokens.size(); ++i) {
-        if (lower_case(tokens[i]) == "over") {
-            return false;
-        }
-        scans += name == tokens[i] && (i + 1 == tokens.size() || tokens[i + 1] != ".") ? 1 : 0;
-    }
-    return scans == 1;
-}
-
-} // namespace
 
 Origins origins_of(const Definition& definition) {
-    Vector<bool> is_single;
-    while (is_single.size() < definition.inputs.size()) {
-        is_single.push_back(reads_one_row(definition, static_cast<int>(is_single.size())));
-    }
+    const Lineage lineage = lineage_of(definition);
     Origins origins;
-    for (const ColumnLineage& column : lineage_of(definition).columns) {
+    for (const ColumnLineage& column : lineage.columns) {
         Set<InputColumn> used = column.reads;
         used.insert(column.copy_of.begin(), column.copy_of.end());
         for (const InputColumn& each : used) {
             const InputReading& input = definition.inputs[each.first];
             origins.columns.push_back({column.name, input.source, input.columns[each.second].ordinal,
                                        column.reads.contains(each), column.copy_of.contains(each),
-                                       is_single[each.first]});
+                                       lineage.single_row_inputs.contains(each.first)});
         }
     }
     return origins;

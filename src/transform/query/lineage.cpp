@@ -154,6 +154,50 @@ private:
     Map<const Query*, Columns> conditions_;
 };
 
+// How often a query reads each input: once, or 2 for more often. A WITH query counts each time that it is used.
+using Scans = Map<int, int>;
+
+const Scans& scans_of(const Level& level, Map<const Query*, Scans>& known) {
+    check_stack_depth();
+    if (known.contains(level.query)) {
+        return known.at(level.query);
+    }
+    Scans scans;
+    const auto add = [&](const Scans& more) {
+        for (const auto& [input, count] : more) {
+            scans[input] = std::min(scans[input] + count, 2);
+        }
+    };
+    for (const int index : entries_read(level.query)) {
+        if (const std::optional<int> input = input_of(*level.entry(index))) {
+            add({{*input, 1}});
+        } else if (const std::optional<Level> inner = level.behind(*level.entry(index))) {
+            add(scans_of(*inner, known));
+        }
+    }
+    for_each_child(level.query, [&](Query* child, const SubLink* link) {
+        if (link != nullptr) {
+            add(scans_of({child, &level}, known));
+        }
+    });
+    return known.emplace(level.query, scans).first->second;
+}
+
+// A window function reads other rows than its own, and a grouping set may give a total without the keys of its rows.
+Set<int> single_row_inputs(const Level& level) {
+    bool mixes_rows = false;
+    for_each_level(
+        level, [&](const Level& each) { mixes_rows |= each.query->hasWindowFuncs || each.query->groupingSets != NIL; });
+    Set<int> inputs;
+    Map<const Query*, Scans> known;
+    for (const auto& [input, count] : scans_of(level, known)) {
+        if (count == 1 && !mixes_rows) {
+            inputs.insert(input);
+        }
+    }
+    return inputs;
+}
+
 } // namespace
 
 Lineage lineage_of(const Definition& definition) {
@@ -173,6 +217,7 @@ Lineage lineage_of(const Definition& definition) {
         lineage.columns.push_back(
             {target->resname, tracer.of_result(level, target->resno), Tracer::copied(level, node(target->expr))});
     }
+    lineage.single_row_inputs = single_row_inputs(level);
     return lineage;
 }
 

@@ -17,6 +17,9 @@ struct ColumnLineage {
 struct Lineage {
     Vector<ColumnLineage> columns;
     Set<InputColumn> conditions; // the columns that decide which rows there are: of filters, joins, groups and limits
+
+    // The inputs of which a result row that has a copy of one row's key has no values from any other row.
+    Set<int> single_row_inputs = {};
 };
 
 // It goes by the definition alone, and so serves for a transform that can't be computed any more.
