@@ -157,3 +157,11 @@ INSERT INTO word VALUES (0, 'w0', 0);
 COMMIT;
 SELECT count(*) > 0 AS applied FROM cdc_apply();
 SELECT count(*) FROM alike JOIN as_heavy USING (id);
+
+-- count() leaves a literal without a type.
+SELECT cdc_create_transform('algebra.counted', $$
+    SELECT count('x') AS every_row, count(NULL) AS no_row, count('x') FILTER (WHERE id < 3) AS some_rows FROM word$$);
+SELECT count(*) > 0 AS applied FROM cdc_apply('algebra.counted');
+INSERT INTO word VALUES (-1, 'w-1', -1);
+SELECT count(*) > 0 AS applied FROM cdc_apply();
+TABLE counted;

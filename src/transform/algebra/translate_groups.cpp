@@ -118,7 +118,9 @@ const Term* Translator::aggregate(const Aggref* call, GroupBuilder& groups, Leve
                                  : groups.count(filtered((Phrase() << "true").as_boolean(), filter));
     }
     if (is_among({F_COUNT_ANY})) {
-        return groups.count(first_value());
+        // A literal such as the one in count('x') has no type, and an attribute needs one.
+        const Term* value = first_value();
+        return groups.count(value->type.type == UNKNOWNOID ? (Phrase() << value << "::text").as(text_type) : value);
     }
     if (is_among({F_SUM_INT2, F_SUM_INT4, F_SUM_INT8, F_SUM_NUMERIC})) {
         return groups.sum(first_value());
