@@ -8,7 +8,7 @@
 
 namespace cdc::transform {
 
-// Whether its rows are still those of an earlier query.
+// Whether a transform's rows are still those of an earlier query.
 bool awaits_redefinition(const catalog::Object& transform, const Progress& progress);
 
 class Applier {
@@ -27,7 +27,7 @@ public:
     // Has apply() restate from an instant on, before which the inputs are as they were.
     void restate_from(TimestampTz instant) { wrong_from_ = std::min(wrong_from_, instant); }
 
-    // As keep.hpp has it. It is called once.
+    // Does the work of apply() in keep.hpp. Call it only once for each Applier.
     model::Outcome apply(std::optional<Lsn> from, Lsn through);
 
 private:

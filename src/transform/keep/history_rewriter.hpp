@@ -24,7 +24,7 @@ public:
     HistoryRewriter(const catalog::Instance& store, const ResultShape& shape, TimestampTz first, Lsn through,
                     int64 expected_versions);
 
-    // As KeyWriter has them. The key is nothing if no version has been rewritten.
+    // The steps of a KeyWriter. end_key() returns nothing if none of the key's versions has been rewritten.
     KeyRow begin_key(Cells key);
     void change(TimestampTz time, const KeyRow& before, const KeyRow& after);
     std::optional<RewrittenKey> end_key(const KeyRow& last);

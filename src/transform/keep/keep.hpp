@@ -18,7 +18,7 @@ void make_side_tables(const catalog::Object& transform);
 // it. It marks the transform as due.
 void outdate(const catalog::Object& transform);
 
-// These three are as model/base/model.hpp has them. Without `from`, apply restates: it computes all of the past that
+// model/base/model.hpp describes these three calls. Without `from`, apply restates: it computes all of the past that
 // the inputs retain, and rewrites what differs. Outcome::changes then counts what it had to write, so that is also
 // cdc_rebuild. If the past has changed, the models that read the store are outdated, and strands_readers is set.
 bool has_work(const catalog::Object& transform);
