@@ -6,6 +6,9 @@ namespace cdc::catalog {
 
 Vector<TableSnapshot> snapshots_of(ObjectId consumer, Snapshot snapshot) {
     Vector<TableSnapshot> found;
+    if (!has_column("snapshots", "round")) {
+        return found; // cdc.status asks before the extension is updated
+    }
     pg::IndexScan rows(relation("snapshots"), relation("snapshots_pkey"), snapshot);
     rows.seek({{0, BTEqualStrategyNumber, Int32GetDatum(consumer)}});
     while (rows.next()) {
