@@ -3,7 +3,6 @@
 #include "catalog/sink_marks.hpp"
 #include "generated/row_marks.hpp"
 #include "catalog/dependencies.hpp"
-#include "catalog/sink_marks.hpp"
 #include "generated/generate.hpp"
 #include "pg/conversion.hpp"
 #include "pg/error.hpp"
