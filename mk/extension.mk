@@ -5,7 +5,7 @@ EXTENSION := pg_cdc
 EXTENSION_VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" pg_cdc.control)
 DATA := $(call files,$(UPDATE_FILES))
 DATA_built := $(BUILD)/pg_cdc--$(EXTENSION_VERSION).sql
-EXTRA_CLEAN := $(addprefix $(BUILD)/,obj pch releases results flags objects unit_tests asan_first.so pg_cdc.* pg_cdc_test.*)
+EXTRA_CLEAN := $(addprefix $(BUILD)/,obj pch lint releases results flags objects unit_tests asan_first.so pg_cdc.* pg_cdc_test.*)
 NO_INSTALLCHECK := 1
 override with_llvm = no
 include $(PGXS)
