@@ -1,8 +1,8 @@
 #include "store/read/page_hints.hpp"
 
-#include "capture/commit_log.hpp"
-#include "catalog/snapshots.hpp"
+#include "catalog/access.hpp"
 #include "pg/role.hpp"
+#include "pg/row_store.hpp"
 
 extern "C" {
 #include "common/hashfn.h"
@@ -30,21 +30,20 @@ void renew_page_hints(const catalog::Instance& instance, Lsn horizon) {
             GROUP BY tx, run) runs, unnest(ARRAY[first, pages]::int[]) WITH ORDINALITY numbers (number, place)
         GROUP BY tx)",
                          {{"changes", pg::name_of(instance.change_table)}});
-    const pg::LatestSnapshot snapshot;
-    Vector<std::pair<int64, Lsn>> lsns;
-    for (capture::CommitScan commits(instance.id, {catalog::before_snapshots, horizon}, snapshot); commits.next();) {
-        lsns.emplace_back(commits.row().tx(), commits.row().lsn());
+    pg::RowStore found({{"tx", {INT8OID}}, {"pages", {INT4ARRAYOID}}});
+    {
+        const pg::RunAs owner(instance.owner());
+        found.add_all(runs, {.see = pg::See::latest});
     }
-    std::sort(lsns.begin(), lsns.end());
-    const pg::RunAs owner(instance.owner());
-    pg::for_each_row(runs, {}, {.see = pg::See::active}, [&](const pg::Row& row) {
-        const auto found =
-            std::lower_bound(lsns.begin(), lsns.end(), std::pair{row.get<int64>(0), catalog::before_snapshots});
-        if (found != lsns.end() && found->first == row.get<int64>(0)) {
-            catalog::execute("UPDATE cdc.commits SET pages = $3 WHERE object_id = $1 AND lsn = $2 AND pages <> $3",
-                             {instance.id, found->second, pg::Value(INT4ARRAYOID, row.datum(1))});
-        }
-    });
+    const pg::RunAs extension(catalog::owner());
+    // After a restore the commit log has no statistics, and a nested loop would scan `found` for each commit.
+    extension.settings().set("enable_nestloop", "off");
+    pg::QueryOptions options = found.as_table("found");
+    options.see = pg::See::latest;
+    pg::execute(R"(
+        UPDATE cdc.commits c SET pages = f.pages FROM found f
+        WHERE c.object_id = $1 AND c.lsn <= $2 AND c.tx = f.tx AND c.pages <> f.pages)",
+                {instance.id, horizon}, options);
 }
 
 } // namespace cdc::store
