@@ -6,9 +6,31 @@
 
 extern "C" {
 #include "catalog/pg_authid.h"
+#include "utils/timestamp.h"
 }
 
 namespace cdc::pg {
+namespace {
+
+// pg_file_settings parses the configuration files, which is too slow for each commit. So it is read once for each
+// reload.
+const char* search_path_of_server() {
+    static char* path = nullptr;
+    static TimestampTz read_at_reload = 0;
+    if (path == nullptr || read_at_reload != PgReloadTime) {
+        const Sql configured = R"(
+            SELECT coalesce((SELECT setting FROM pg_file_settings WHERE name = 'search_path' AND applied LIMIT 1),
+                            '"$user", public'))";
+        char* fresh = MemoryContextStrdup(TopMemoryContext, query(configured).front().get<String>(0).c_str());
+        if (char* former = std::exchange(path, fresh)) {
+            pfree(former);
+        }
+        read_at_reload = PgReloadTime;
+    }
+    return path;
+}
+
+} // namespace
 
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static): only valid within the object's scope
 void LocalSettings::set(const char* name, const char* value) const {
@@ -50,10 +72,11 @@ void use_own_search_path(const LocalSettings& settings, const Set<Oid>& schemas)
                 (SELECT substr(s, length('search_path=') + 1) FROM pg_db_role_setting, unnest(setconfig) s
                  WHERE starts_with(s, 'search_path=') AND setrole IN (0, $1) AND setdatabase IN (0, $2)
                  ORDER BY setrole DESC, setdatabase DESC LIMIT 1),
-                (SELECT setting FROM pg_file_settings WHERE name = 'search_path' AND applied LIMIT 1),
-                '"$user", public'))";
-        path.push_back(
-            query(configured, {Reference{user}, Reference{MyDatabaseId}}, {.keep_plan = true}).front().get<String>(0));
+                $3))";
+        const Vector<Row> rows =
+            query(configured, {Reference{user}, Reference{MyDatabaseId}, String(search_path_of_server())},
+                  {.keep_plan = true});
+        path.push_back(rows.front().get<String>(0));
     }
     if (path.back().empty()) {
         path.pop_back();
