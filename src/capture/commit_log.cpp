@@ -69,8 +69,8 @@ Author current_author() {
 
 void CommitWriter::write(const TransactionChanges& batch, Lsn lsn, TimestampTz commit_time, const Author& author,
                          int32 tables) const {
-    // store/read/orphans.cpp finds a commit row by this order.
-    Assert(lsn > batch.tx);
+    // store/read/orphans.cpp finds a commit row by this order. A snapshot has one negative number for both.
+    Assert(lsn < 0 ? lsn == batch.tx : lsn > batch.tx);
     Assert(batch.changes == 0 || !batch.pages.runs().empty());
     bell::note(batch.instance);
     const pg::Value none(InvalidOid, 0, true);
